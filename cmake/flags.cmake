@@ -1,0 +1,30 @@
+# Compiler settings, and the instruction sets that *_simd.c files are compiled for.
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -ffp-contract=off -fno-math-errno
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+if(MIVOX_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MIVOX_SANITIZE)
+  add_compile_options(-fsanitize=${MIVOX_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_compile_definitions(MV_SANITIZE)
+  add_link_options(-fsanitize=${MIVOX_SANITIZE})
+endif()
+
+add_library(mivox_internal INTERFACE)
+target_include_directories(mivox_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
+set(MIVOX_ISAS base)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND MIVOX_ISAS avx2 avx512)
+  set(MIVOX_ISA_FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+  set(MIVOX_ISA_FLAGS_avx512 ${MIVOX_ISA_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                             -mprefer-vector-width=512)
+endif()

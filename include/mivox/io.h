@@ -1,0 +1,21 @@
+/* Reading and writing image files. docs/formats.md lists the formats and their options. */
+#ifndef MIVOX_IO_H
+#define MIVOX_IO_H
+
+#include "options.h"
+
+/* Reads a file or folder, recognised by its content. */
+MIVOX_API mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,
+                                  mivox_image **image);
+
+/* Writes the format that the path's ending names. A failure leaves an existing file as it was. */
+MIVOX_API mivox_status mivox_write(mivox_context *context, mivox_image *image, const char *path,
+                                   const mivox_options *options);
+
+/* Fails at once if mivox_write would refuse this ending or folder: call it before long work. */
+MIVOX_API mivox_status mivox_check_output(const char *path);
+
+/* Writes bytes to a file, whole or not at all. */
+MIVOX_API mivox_status mivox_write_bytes(const char *path, const void *bytes, size_t count);
+
+#endif

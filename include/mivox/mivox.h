@@ -1,0 +1,11 @@
+/* mivox: medical image processing on CUDA, OpenCL or the CPU. This header includes the whole API. */
+#ifndef MIVOX_H
+#define MIVOX_H
+
+#include "base.h"
+#include "context.h"
+#include "image.h"
+#include "io.h"
+#include "options.h"
+
+#endif

@@ -1,0 +1,48 @@
+#ifndef MV_CORE_CONTEXT_H
+#define MV_CORE_CONTEXT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include <mivox/context.h>
+
+#include "core/error.h"
+
+enum { MV_MAX_THREADS = 256, MV_MAX_DEVICES = 16 };
+
+/* One entry of the device setting, such as cuda:1. The index is -1 where none was given. */
+typedef struct mv_device_name {
+    char kind[8];
+    int index;
+} mv_device_name;
+
+struct mivox_context {
+    int threads;
+    bool strict;
+    size_t device_memory; /* 0: no cap */
+    mv_device_name named[MV_MAX_DEVICES];
+    int named_count; /* 0: auto */
+
+    /* The engine's started devices, dropped when a setting that concerns them changes. */
+    struct mv_fleet *fleet;
+    void (*drop_fleet)(struct mv_fleet *fleet);
+
+    atomic_bool cancelled;
+    const mivox_context *parent; /* whose cancellation also stops this one */
+    pthread_mutex_t callback_lock;
+    mivox_warning_fn on_warning;
+    void *warning_user;
+    mivox_progress_fn on_progress;
+    void *progress_user;
+};
+
+/* A context for a side thread: the parent's thread count and cancellation, and no callbacks. */
+mivox_status mv_context_create_child(const mivox_context *parent, mivox_context **child);
+
+MV_PRINTF(2) void mv_warn(mivox_context *context, const char *format, ...);
+/* Reports progress, and gives MIVOX_CANCELLED if the user wants to stop. */
+mivox_status mv_progress(mivox_context *context, const char *task, double fraction);
+mivox_status mv_check_cancelled(const mivox_context *context);
+
+#endif

@@ -1,0 +1,30 @@
+#ifndef MV_CORE_IMAGE_H
+#define MV_CORE_IMAGE_H
+
+#include <stdatomic.h>
+
+#include <mivox/options.h>
+
+#include "core/buffer.h"
+#include "core/geometry.h"
+#include "core/types.h"
+
+struct mivox_image {
+    atomic_int references;
+    mivox_type type;
+    mivox_geometry geometry;
+    mv_buffer buffer;
+    mivox_options *properties; /* NULL when there are none */
+};
+
+/* An image with no voxels yet: mivox_image_edit_voxels gives it uninitialised ones. */
+mivox_status mv_image_new(mivox_type type, const mivox_geometry *geometry, mivox_image **image);
+/* An image with uninitialised voxels on the host. */
+mivox_status mv_image_allocate(mivox_type type, const mivox_geometry *geometry, mivox_image **image,
+                               void **voxels);
+
+/* Properties describe the scan, never the patient. */
+mivox_status mv_image_set_property(mivox_image *image, const char *name, const char *value);
+mivox_status mv_image_copy_properties(mivox_image *to, const mivox_image *from);
+
+#endif

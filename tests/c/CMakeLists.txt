@@ -1,0 +1,12 @@
+# Each test_*.c is one cmocka program, which may use the library's internal headers.
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  message(FATAL_ERROR "The tests need cmocka: install libcmocka-dev")
+endif()
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS test_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE mivox_static mivox_internal ${CMOCKA_LIBRARY} m)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
