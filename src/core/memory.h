@@ -7,6 +7,6 @@
 
 /* Uninitialised and aligned to 64 bytes. On failure gives NULL and sets the error message. */
 void *mv_alloc(size_t bytes);
-void mv_free(void *block);
+void mv_free(void *memory);
 
 #endif

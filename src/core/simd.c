@@ -21,8 +21,8 @@ static void detect(void) {
         best = MV_ISA_AVX512;
 #endif
     const char *wanted = getenv("MIVOX_ISA");
-    for (mv_isa isa = MV_ISA_BASE; wanted && isa < best; isa++)
-        if (strcmp(wanted, mv_isa_name(isa)) == 0)
+    for (mv_isa isa = MV_ISA_BASE; wanted && isa < MV_ISA_AVX512; isa++)
+        if (isa < best && strcmp(wanted, mv_isa_name(isa)) == 0)
             best = isa;
 }
 

@@ -1,0 +1,62 @@
+"""The rules that keep the source in shape."""
+
+import re
+import subprocess
+
+import pytest
+from support import BUILD, ROOT
+
+pytestmark = [
+    pytest.mark.unsanitized,
+    pytest.mark.skipif(not (ROOT / "src").is_dir(), reason="needs the source"),
+]
+
+# An area may include its own headers and those of the areas listed. Any other area is an application.
+COMPUTING = {"core", "device", "engine", "ops"}
+MAY_INCLUDE = {
+    "core": set(),
+    "io": {"core"},
+    "render": {"core"},
+    "phantom": {"core"},
+    "device": {"core"},
+    "engine": {"core", "device"},
+    "ops": COMPUTING,
+    "pipeline": COMPUTING | {"io"},
+}
+
+
+def sources(folder):
+    endings = {".c", ".h", ".inc", ".def", ".cl", ".cu", ".cpp"}
+    return [path for path in sorted((ROOT / folder).rglob("*")) if path.suffix in endings]
+
+
+def includes(path):
+    return re.findall(r'^\s*#\s*include\s+"([^"]+)"', path.read_text(), re.MULTILINE)
+
+
+def test_includes_point_one_way():
+    areas = {path.name for path in (ROOT / "src").iterdir()}
+    wrong = []
+    for path in sources("src"):
+        area = path.relative_to(ROOT / "src").parts[0]
+        allowed = MAY_INCLUDE.get(area, set(MAY_INCLUDE)) | {area}
+        wrong += [
+            f"{path}: {name}" for name in includes(path) if name.split("/")[0] in (areas | {".."}) - allowed
+        ]
+    assert not wrong
+
+
+def test_the_command_and_examples_see_only_the_public_headers():
+    paths = sources("cli") + sources("examples") + sources("include")
+    assert not [f"{path}: {name}" for path in paths for name in includes(path) if "src/" in name]
+
+
+def test_files_stay_short():
+    paths = sources("src") + sources("cli") + sources("include")
+    assert not [path for path in paths if len(path.read_text().splitlines()) >= 500]
+
+
+def test_exported_symbols_are_the_listed_ones():
+    table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libmivox.so"], text=True)
+    exported = {line.split()[-1] for line in table.splitlines()}
+    assert exported == set((ROOT / "tests" / "exports.txt").read_text().split())
