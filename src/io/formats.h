@@ -1,0 +1,81 @@
+/* What a file format is. A new one is one file that defines mv_NAME_format, and a line in formats.def. */
+#ifndef MV_IO_FORMATS_H
+#define MV_IO_FORMATS_H
+
+#include "core/files.h"
+#include "core/image.h"
+#include "core/params.h"
+#include "io/input.h"
+
+/* The options of mivox_read, in the order of their table in read.c. */
+enum {
+    MV_READ_SPACING,
+    MV_READ_GREY,
+    MV_READ_SERIES,
+    MV_READ_RESAMPLE_SLICES,
+    MV_READ_OUTSIDE_DATA,
+    MV_READ_SIZE,
+    MV_READ_TYPE,
+    MV_READ_OFFSET,
+    MV_READ_ENDIAN,
+    MV_READ_OPTION_COUNT
+};
+
+enum { MV_HEAD_SIZE = 1024, MV_PATH_SIZE = 4096 };
+
+/* The open file that a reader is given. The caller puts its name before a failure's message. */
+typedef struct mv_reading {
+    mivox_context *context;
+    const mv_value *options;
+    mv_input input;
+    bool gzipped;
+    int head_size;
+    u8 head[MV_HEAD_SIZE + 1]; /* the first bytes, inflated if `gzipped`, then zeros */
+} mv_reading;
+
+typedef struct mv_writing {
+    mivox_context *context;
+    const char *path;
+    const char *ending; /* as the format's table spells it */
+    mivox_type type;
+    const mivox_geometry *geometry;
+    const u8 *voxels;
+    i64 bytes;
+    int compression;  /* 0 to 9, or -1 for the format's habit */
+    mv_output output; /* opened on `path`, and closed by the caller */
+} mv_writing;
+
+typedef struct mv_file_format {
+    const char *name;
+    const char *endings[6]; /* lower case; `write` makes the first `written_endings` of them */
+    int written_endings;
+    bool may_be_gzipped;
+    bool is_picture; /* a folder of these is a stack of slices */
+    bool (*recognise)(const mv_reading *reading);
+    mivox_status (*read)(const mv_reading *reading, mivox_image **image);
+    mivox_status (*write)(mv_writing *writing);
+} mv_file_format;
+
+#define X(name) extern const mv_file_format mv_##name##_format;
+#include "io/formats.def"
+#undef X
+
+/* Ended by NULL, in the order in which they are tried. */
+extern const mv_file_format *const mv_formats[];
+
+/* The length of the known ending, such as .nii.gz, that `path` has; 0 for none. */
+size_t mv_format_ending_length(const char *path);
+/* The format with the longest ending that `path` has, and that ending's index; or NULL. */
+const mv_file_format *mv_format_of_name(const char *path, int *ending);
+
+/* Opens a file and reads its head. Close `reading->input` afterwards. */
+mivox_status mv_reading_open(mv_reading *reading, mivox_context *context, const mv_value *options,
+                             const char *path);
+/* The format that the content shows, or NULL. */
+const mv_file_format *mv_format_of_content(const mv_reading *reading);
+
+/* `path` with its last `dropped` characters replaced by `ending`, in upper case if they were. */
+mivox_status mv_sibling_path(char sibling[static MV_PATH_SIZE], const char *path, size_t dropped,
+                             const char *ending);
+
+#endif

@@ -1,0 +1,127 @@
+/* mivox_read: options, choice of reader, and what holds for every format. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include <mivox/io.h>
+
+#include "core/numbers.h"
+#include "core/parallel.h"
+#include "io/formats.h"
+
+static const char *const byte_orders[] = {"little", "big", NULL};
+
+static const mv_param read_params[] = {
+    [MV_READ_SPACING] = {"spacing", MV_PARAM_LENGTHS, "the spacing", .low = 1e-9, .high = 1e9},
+    [MV_READ_GREY] = {"grey", MV_PARAM_FLAG, "whether to turn colour into grey"},
+    [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, "the DICOM series to read"},
+    [MV_READ_RESAMPLE_SLICES] = {"resample-slices", MV_PARAM_FLAG, "whether to even out DICOM slices"},
+    [MV_READ_OUTSIDE_DATA] = {"allow-outside-data", MV_PARAM_FLAG, "whether a header may name any file"},
+    [MV_READ_SIZE] = {"size", MV_PARAM_TEXT, "the size of raw data"},
+    [MV_READ_TYPE] = {"type", MV_PARAM_CHOICE, "the type of raw data", .choices = mv_type_names},
+    [MV_READ_OFFSET] = {"offset", MV_PARAM_INTEGER, "the bytes before raw data", .high = INFINITY},
+    [MV_READ_ENDIAN] = {"endian", MV_PARAM_CHOICE, "the byte order of raw data", .choices = byte_orders},
+    [MV_READ_OPTION_COUNT] = {0},
+};
+
+static mivox_status refuse_unknown(const mv_reading *reading) {
+    if (reading->input.size == 0)
+        return mv_fail(MIVOX_ERROR_DATA, "the file is empty");
+    if (memcmp(reading->head, "PK\3\4", 4) == 0)
+        return mv_fail(MIVOX_ERROR_DATA, "this is a zip archive: unpack it first");
+    int ending;
+    const mv_file_format *named = mv_format_of_name(reading->input.path, &ending);
+    if (named && named->recognise)
+        return mv_fail(MIVOX_ERROR_DATA, "the content is not %s, or its header is damaged or cut off",
+                       named->name);
+    return mv_fail(MIVOX_ERROR_DATA,
+                   "this is no image format that mivox knows; for raw data give --size and --type");
+}
+
+static mivox_status read_content(const mv_reading *reading, mivox_image **image) {
+    const mv_file_format *format = mv_format_of_content(reading);
+    if (!format)
+        return refuse_unknown(reading);
+    if (reading->gzipped && !format->may_be_gzipped)
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "this %s file is inside a gzip file: unpack it with gunzip",
+                       format->name);
+    return format->read(reading, image);
+}
+
+static mivox_status read_path(mivox_context *context, const char *path, const mv_value *options,
+                              mivox_image **image) {
+    mv_reading reading;
+    MV_TRY(mv_reading_open(&reading, context, options, path));
+    const mivox_status status = read_content(&reading, image);
+    mv_input_close(&reading.input);
+    return status;
+}
+
+static mivox_status override_spacing(const mv_value *spacing, mivox_geometry *geometry) {
+    if (spacing->lengths.count == 2 && geometry->size[2] > 1)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the image has slices, so spacing needs three values, not '%s'",
+                       spacing->text);
+    for (int axis = 0; axis < (spacing->lengths.count == 2 ? 2 : 3); axis++)
+        geometry->spacing[axis] = spacing->lengths.along[axis];
+    geometry->spacing_known = 1;
+    return MIVOX_OK;
+}
+
+enum { SCAN_PIECE = 1 << 18 };
+
+typedef struct scan {
+    const mivox_image *image;
+    atomic_int_fast64_t nonfinite;
+} scan;
+
+static mivox_status count_nonfinite(void *shared, int64_t piece, int worker) {
+    (void)worker;
+    scan *whole = shared;
+    const i64 start = piece * SCAN_PIECE;
+    const i64 end = mv_min(start + SCAN_PIECE, mv_total_voxels(&whole->image->geometry));
+    const u32 *words = whole->image->buffer.host;
+    u32 count = 0;
+    if (whole->image->type == MIVOX_F32)
+        for (i64 i = start; i < end; i++)
+            count += (words[i] & 0x7F800000) == 0x7F800000;
+    else
+        for (i64 i = start; i < end; i++)
+            count += !isfinite(((const f64 *)whole->image->buffer.host)[i]);
+    whole->nonfinite += count;
+    return MIVOX_OK;
+}
+
+static mivox_status warn_of_nonfinite(mivox_context *context, const char *path, const mivox_image *image) {
+    if (!mv_type_is_float(image->type) || !context->on_warning)
+        return MIVOX_OK;
+    scan whole = {.image = image};
+    const i64 pieces = mv_ceil_div(mv_total_voxels(&image->geometry), SCAN_PIECE);
+    MV_TRY(mv_parallel(context, pieces, count_nonfinite, &whole));
+    if (whole.nonfinite)
+        mv_warn(context, "%s: NaN or infinity in %" PRId64 " of its voxels", path, (i64)whole.nonfinite);
+    return MIVOX_OK;
+}
+
+mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,
+                        mivox_image **image) {
+    MV_REQUIRE(image);
+    *image = NULL;
+    MV_REQUIRE(context);
+    MV_REQUIRE(path);
+    mv_value values[MV_READ_OPTION_COUNT];
+    MV_TRY(mv_params_parse(read_params, options, values));
+    MV_TRY(mv_progress(context, "reading", 0));
+    mivox_status status = read_path(context, path, values, image);
+    if (!status && values[MV_READ_SPACING].given)
+        status = override_spacing(&values[MV_READ_SPACING], &(*image)->geometry);
+    if (!status)
+        status = warn_of_nonfinite(context, path, *image);
+    if (!status)
+        status = mv_progress(context, "reading", 1);
+    if (!status)
+        return MIVOX_OK;
+    mivox_image_release(*image);
+    *image = NULL;
+    return status == MIVOX_ERROR_FILE || status == MIVOX_CANCELLED ? status
+                                                                   : mv_fail_within(status, "%s", path);
+}
