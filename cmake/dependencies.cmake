@@ -35,6 +35,7 @@ endfunction()
 
 mivox_use_library(LIBDEFLATE HEADER libdeflate.h LIBRARY deflate PACKAGE libdeflate-dev
                   PURPOSE "faster gzip reading")
+mivox_use_library(JPEG REQUIRED HEADER jpeglib.h LIBRARY jpeg PACKAGE libjpeg-dev)
 mivox_use_library(PNG REQUIRED HEADER png.h LIBRARY png PACKAGE libpng-dev)
 mivox_use_library(ZLIB REQUIRED HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)
 target_link_libraries(mivox_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)

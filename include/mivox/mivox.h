@@ -5,7 +5,10 @@
 #include "base.h"
 #include "context.h"
 #include "image.h"
+#include "info.h"
 #include "io.h"
 #include "options.h"
+#include "phantom.h"
+#include "view.h"
 
 #endif

@@ -48,3 +48,14 @@ void mv_voxel_store(mivox_type type, void *voxels, int64_t index, double value) 
         MV_ALL_TYPES(STORE)
     }
 }
+
+void mv_voxels_load(mivox_type type, const void *voxels, int64_t first, int64_t count, double *values) {
+    switch (type) {
+#define LOAD_RUN(enumerator, T, lowest, highest)                                                             \
+    case enumerator:                                                                                         \
+        for (int64_t i = 0; i < count; i++)                                                                  \
+            values[i] = ((const T *)voxels)[first + i];                                                      \
+        break;
+        MV_ALL_TYPES(LOAD_RUN)
+    }
+}

@@ -47,5 +47,7 @@ double mv_type_highest(mivox_type type);
  * even, saturate, and NaN gives 0 in an integer type. */
 double mv_voxel_load(mivox_type type, const void *voxels, int64_t index);
 void mv_voxel_store(mivox_type type, void *voxels, int64_t index, double value);
+/* Converts a run of voxels, for code that is warm but serves every type. */
+void mv_voxels_load(mivox_type type, const void *voxels, int64_t first, int64_t count, double *values);
 
 #endif
