@@ -32,7 +32,7 @@ foreach(isa IN LISTS MIVOX_ISAS)
     list(APPEND objects $<TARGET_OBJECTS:mivox_${isa}>)
   endif()
 endforeach()
-include(cmake/kernels.cmake OPTIONAL)
+include(cmake/kernels.cmake)
 
 add_library(mivox SHARED ${objects})
 # The pool's threads outlive dlclose, so the library must stay loaded.

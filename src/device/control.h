@@ -1,0 +1,42 @@
+/* What the engine needs beyond device.h: finding and opening devices, overlap, and timing. */
+#ifndef MV_DEVICE_CONTROL_H
+#define MV_DEVICE_CONTROL_H
+
+#include "device/device.h"
+
+/* Counts the devices of a kind, "cuda" or "opencl", which starts its driver. With no driver it fails
+ * with MIVOX_ERROR_UNSUPPORTED, and with a broken one with MIVOX_ERROR_DEVICE. */
+mivox_status mv_device_count(const char *kind, int *count);
+mivox_status mv_device_describe(const char *kind, int index, mv_device_info *info);
+/* `memory_cap` is 0 for none. */
+mivox_status mv_device_open(const char *kind, int index, size_t memory_cap, mv_device **device);
+void mv_device_release(mv_device *device);
+/* False in a forked child, where the parent's devices must be left alone. */
+bool mv_device_is_ours(const mv_device *device);
+
+/* Keeps other threads from fetching images off the device, and sets how many threads stage transfers. */
+void mv_device_lock(mv_device *device, int copy_threads);
+void mv_device_unlock(mv_device *device);
+
+/* Lanes run side by side. Everything in device.h is queued on the compute lane. */
+typedef enum mv_lane { MV_LANE_COMPUTE, MV_LANE_UPLOAD, MV_LANE_DOWNLOAD, MV_LANE_COUNT } mv_lane;
+
+/* Later work on `lane` waits for all that is now queued on `other`. */
+void mv_lane_follow(mv_device *device, mv_lane lane, mv_lane other);
+void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, size_t bytes);
+/* The bytes reach `host` during later downloads, and at the latest in mv_device_finish. */
+void mv_download_on(mv_lane lane, void *host, mv_mem *from, size_t offset, size_t bytes);
+
+/* mv_device_finish adds the device's time between these two to *ms. */
+void mv_timer_start(mv_device *device, double *ms);
+void mv_timer_stop(mv_device *device);
+
+typedef struct mv_traffic {
+    size_t uploaded, downloaded;
+    size_t peak_bytes; /* held from the driver, in use or spare */
+} mv_traffic;
+
+/* The traffic since the previous call. */
+mv_traffic mv_device_take_traffic(mv_device *device);
+
+#endif

@@ -1,0 +1,129 @@
+/* Builds OpenCL programs, and keeps their binaries on disk. The cache is only ever a short cut:
+ * whatever goes wrong with it, the program is built from source. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include <mivox/io.h>
+
+#include "core/files.h"
+#include "core/hash.h"
+#include "device/opencl_driver.h"
+
+extern const char mv_dialect_source[];
+
+enum { PATH_SIZE = 4096, OPTIONS_SIZE = 512 };
+
+static void spell_options(const mv_opencl_link *link, const char *variant, char options[OPTIONS_SIZE]) {
+    cl_device_fp_config support = 0;
+    mv_cl.GetDeviceInfo(link->id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof support, &support, NULL);
+    const bool exact = support & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    /* -w, since some drivers print warnings on the process's standard error. */
+    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s",
+                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    while (*variant && length < OPTIONS_SIZE) {
+        const int word = (int)strcspn(variant, " ");
+        length += mv_format(options + length, (size_t)(OPTIONS_SIZE - length), " -D%.*s", word, variant);
+        variant += word + (variant[word] == ' ');
+    }
+}
+
+static bool cache_path(const mv_opencl_link *link, const char *source, const char *options,
+                       char path[PATH_SIZE]) {
+    const char *own = getenv("MIVOX_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char *root = own ? own : shared && *shared ? shared : home;
+    if (!root || !*root || strlen(root) > PATH_SIZE / 2)
+        return false;
+    const int length = mv_format(path, PATH_SIZE, "%s%s", root,
+                                 own            ? ""
+                                 : root == home ? "/.cache/mivox"
+                                                : "/mivox");
+    if (mv_make_folder(path))
+        return false;
+    uint64_t key =
+        mv_hash_text(mv_hash_text(mv_hash_text(MV_HASH_START, mv_dialect_source), source), options);
+    const cl_device_info facts[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION};
+    for (size_t i = 0; i < MV_COUNT(facts); i++) {
+        char fact[1024] = "";
+        mv_cl.GetDeviceInfo(link->id, facts[i], sizeof fact - 1, fact, NULL);
+        key = mv_hash_text(key, fact);
+    }
+    mv_format(path + length, (size_t)(PATH_SIZE - length), "/%016" PRIx64 ".clbin", key);
+    return true;
+}
+
+/* A cache file is a checksum and then the binary, since drivers crash on damaged binaries. */
+static cl_program load_cached(const mv_opencl_link *link, const char *path, const char *options) {
+    char *content;
+    size_t size;
+    if (mv_file_load(path, 256 * MV_MIB, &content, &size))
+        return NULL;
+    cl_program program = NULL;
+    uint64_t checksum;
+    if (size > sizeof checksum) {
+        const unsigned char *binary = (unsigned char *)content + sizeof checksum;
+        size -= sizeof checksum;
+        memcpy(&checksum, content, sizeof checksum);
+        if (checksum == mv_hash(MV_HASH_START, binary, size))
+            program = mv_cl.CreateProgramWithBinary(link->context, 1, &link->id, &size, &binary, NULL, NULL);
+    }
+    if (program && mv_cl.BuildProgram(program, 1, &link->id, options, NULL, NULL) != CL_SUCCESS) {
+        mv_cl.ReleaseProgram(program);
+        program = NULL;
+    }
+    free(content);
+    return program;
+}
+
+static void store_cached(cl_program program, const char *path) {
+    uint64_t checksum;
+    size_t size = 0;
+    mv_cl.GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    unsigned char *content = size ? malloc(sizeof checksum + size) : NULL;
+    if (!content)
+        return;
+    unsigned char *binary = content + sizeof checksum;
+    if (mv_cl.GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) == CL_SUCCESS) {
+        checksum = mv_hash(MV_HASH_START, binary, size);
+        memcpy(content, &checksum, sizeof checksum);
+        mivox_write_bytes(path, content, sizeof checksum + size);
+    }
+    free(content);
+}
+
+static mivox_status fail_with_log(const mv_opencl_link *link, cl_program program) {
+    size_t size = 0;
+    mv_cl.GetProgramBuildInfo(program, link->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(1, size + 1);
+    if (log)
+        mv_cl.GetProgramBuildInfo(program, link->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    mv_set_message("the kernel does not compile:\n%s", log ? log : "");
+    free(log);
+    return MIVOX_ERROR_UNSUPPORTED;
+}
+
+mivox_status mv_opencl_load_program(void *opened, const mv_kernel_file *file, const char *variant,
+                                    void **loaded) {
+    const mv_opencl_link *link = opened;
+    char options[OPTIONS_SIZE], path[PATH_SIZE];
+    spell_options(link, variant, options);
+    const bool cached = cache_path(link, file->source, options, path);
+    *loaded = cached ? load_cached(link, path, options) : NULL;
+    if (*loaded)
+        return MIVOX_OK;
+
+    const char *parts[] = {mv_dialect_source, file->source};
+    cl_int error;
+    cl_program program = mv_cl.CreateProgramWithSource(link->context, MV_COUNT(parts), parts, NULL, &error);
+    MV_TRY(mv_opencl_checked(error));
+    error = mv_cl.BuildProgram(program, 1, &link->id, options, NULL, NULL);
+    if (error) {
+        const mivox_status status =
+            error == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(link, program) : mv_opencl_checked(error);
+        mv_cl.ReleaseProgram(program);
+        return status;
+    }
+    if (cached)
+        store_cached(program, path);
+    *loaded = program;
+    return MIVOX_OK;
+}

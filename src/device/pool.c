@@ -1,0 +1,154 @@
+/* Device memory. Released blocks are kept for reuse, since a driver takes longer to allocate one than
+ * a kernel takes to fill it. The pool never holds more than twice the most that was ever in use. */
+#include <stdlib.h>
+
+#include "core/system.h"
+#include "core/text.h"
+#include "device/internal.h"
+
+enum { GRAIN = 512, ASK_DRIVER_EVERY_MS = 250 };
+
+static void drop_oldest_spare(mv_device *device) {
+    mv_mem **oldest = &device->pool.spare;
+    while ((*oldest)->next_spare)
+        oldest = &(*oldest)->next_spare;
+    device->backend->finish(device->link); /* queued work may still use it; a failure shows again later */
+    device->backend->deallocate(device->link, (*oldest)->handle);
+    device->pool.held_bytes -= (*oldest)->bytes;
+    free(*oldest);
+    *oldest = NULL;
+}
+
+void mv_pool_drop_spares(mv_device *device) {
+    while (device->pool.spare)
+        drop_oldest_spare(device);
+}
+
+/* A block may be an eighth too large, which mv_device_room allows for. */
+static mv_mem *take_spare(mv_pool *pool, size_t bytes) {
+    mv_mem **best = NULL;
+    for (mv_mem **link = &pool->spare; *link; link = &(*link)->next_spare) {
+        const size_t size = (*link)->bytes;
+        if (size >= bytes && size <= bytes + bytes / 8 && (!best || size < (*best)->bytes))
+            best = link;
+    }
+    mv_mem *mem = best ? *best : NULL;
+    if (mem)
+        *best = mem->next_spare;
+    return mem;
+}
+
+static mivox_status take_new(mv_device *device, size_t bytes, mv_mem **taken) {
+    mv_pool *pool = &device->pool;
+    char wanted[24], limit[24];
+    if (bytes > device->info.largest_buffer)
+        return mv_fail(MIVOX_ERROR_MEMORY, "%s is more than the device's largest buffer, %s",
+                       mv_format_bytes(wanted, (double)bytes),
+                       mv_format_bytes(limit, (double)device->info.largest_buffer));
+    const size_t live = pool->live_bytes + bytes;
+    if (live > pool->cap)
+        return mv_fail(MIVOX_ERROR_MEMORY, "%s of device memory is needed, and %s is allowed",
+                       mv_format_bytes(wanted, (double)live), mv_format_bytes(limit, (double)pool->cap));
+    const size_t most_live = live > pool->most_live_bytes ? live : pool->most_live_bytes;
+    while (pool->spare && (pool->held_bytes + bytes > pool->cap || pool->held_bytes + bytes > 2 * most_live))
+        drop_oldest_spare(device);
+
+    void *handle;
+    if (device->backend->allocate(device->link, bytes, &handle)) {
+        mv_pool_drop_spares(device);
+        MV_TRY(device->backend->allocate(device->link, bytes, &handle));
+    }
+    *taken = calloc(1, sizeof **taken);
+    if (!*taken) {
+        device->backend->deallocate(device->link, handle);
+        return mv_fail_memory();
+    }
+    **taken = (mv_mem){.device = device, .handle = handle, .bytes = bytes};
+    pool->most_live_bytes = most_live;
+    pool->held_bytes += bytes;
+    if (pool->held_bytes > pool->peak_held_bytes)
+        pool->peak_held_bytes = pool->held_bytes;
+    return MIVOX_OK;
+}
+
+mv_mem *mv_mem_alloc(mv_device *device, size_t bytes) {
+    if (mv_fault_due(device, MV_FAULT_ALLOCATE))
+        mv_device_note(device, mv_fail(MIVOX_ERROR_MEMORY, "MIVOX_FAULT failed an allocation"));
+    if (device->failure)
+        return NULL;
+    bytes = (size_t)mv_round_up(mv_max((int64_t)bytes, 1), GRAIN);
+    pthread_mutex_lock(&device->pool.lock);
+    mv_mem *mem = take_spare(&device->pool, bytes);
+    if (!mem)
+        mv_device_note(device, take_new(device, bytes, &mem));
+    if (mem) {
+        mem->references = 1;
+        device->pool.live_bytes += mem->bytes;
+        device->references++;
+    }
+    pthread_mutex_unlock(&device->pool.lock);
+    return mem;
+}
+
+mv_mem *mv_mem_retain(mv_mem *mem) {
+    if (mem)
+        mem->references++;
+    return mem;
+}
+
+void mv_mem_release(mv_mem *mem) {
+    if (!mem || --mem->references > 0 || !mv_device_is_ours(mem->device))
+        return;
+    mv_device *device = mem->device;
+    pthread_mutex_lock(&device->pool.lock);
+    device->pool.live_bytes -= mem->bytes;
+    mem->next_spare = device->pool.spare;
+    device->pool.spare = mem;
+    pthread_mutex_unlock(&device->pool.lock);
+    mv_device_release(device);
+}
+
+mv_device *mv_mem_device(const mv_mem *mem) {
+    return mem->device;
+}
+
+size_t mv_device_room(mv_device *device) {
+    mv_pool *pool = &device->pool;
+    pthread_mutex_lock(&pool->lock);
+    size_t total = pool->cap;
+    if (device->backend->free_memory) {
+        /* Other programs share the card, but asking is too slow to do for every small image. */
+        if (mv_now_ms() - pool->asked_ms > ASK_DRIVER_EVERY_MS) {
+            pool->driver_free_bytes = device->backend->free_memory(device->link) + pool->held_bytes;
+            pool->asked_ms = mv_now_ms();
+        }
+        total = pool->driver_free_bytes < total ? pool->driver_free_bytes : total;
+    }
+    const size_t room = total > pool->live_bytes ? total - pool->live_bytes : 0;
+    pthread_mutex_unlock(&pool->lock);
+    return room - room / 8;
+}
+
+mv_mem *mv_scratch(mv_device *device, size_t bytes) {
+    if (device->scratch_count == MV_SCRATCH_SLOTS)
+        mv_device_note(device, mv_fail(MIVOX_ERROR_MEMORY, "too many scratch buffers"));
+    mv_mem *mem = mv_mem_alloc(device, bytes);
+    if (mem)
+        device->scratch[device->scratch_count++] = mem;
+    return mem;
+}
+
+mv_mem *mv_scratch_copy(mv_device *device, const void *host, size_t bytes) {
+    mv_mem *mem = mv_scratch(device, bytes);
+    mv_upload(mem, 0, host, bytes);
+    return mem;
+}
+
+int mv_scratch_mark(const mv_device *device) {
+    return device->scratch_count;
+}
+
+void mv_scratch_rewind(mv_device *device, int mark) {
+    while (device->scratch_count > mark)
+        mv_mem_release(device->scratch[--device->scratch_count]);
+}

@@ -1,0 +1,155 @@
+/* Copies to, from and within a device. */
+#include "core/parallel.h"
+#include "device/internal.h"
+
+/* Pinning costs about a millisecond a megabyte, so slots start small and grow with the transfers. */
+#define SMALLEST_SLOT (MV_MIB / 16)
+#define LARGEST_SLOT (4 * MV_MIB)
+
+static bool usable(const mv_mem *mem, size_t offset, size_t bytes) {
+    if (mem && offset + bytes > mem->bytes)
+        mv_device_note(mem->device, mv_fail(MIVOX_ERROR_DEVICE, "a copy runs past the end of its buffer"));
+    return mem && bytes && !mem->device->failure;
+}
+
+/* Waits for the slot's transfer, and delivers it if it was a download. */
+static void settle(mv_device *device, mv_staging_slot *slot) {
+    if (!slot->busy)
+        return;
+    if (mv_device_note(device, device->backend->await(device->link, slot->event)) && slot->destination)
+        mv_parallel_copy(device->copy_threads, slot->destination, slot->host, slot->bytes);
+    slot->busy = false;
+}
+
+static void unpin(mv_device *device, mv_staging_slot *slot) {
+    if (slot->capacity)
+        device->backend->unpin(device->link, slot->host, slot->pinned);
+    slot->capacity = 0;
+}
+
+/* The ring's next slot, with room for as much of `bytes` as a slot can hold. */
+static mv_staging_slot *next_slot(mv_device *device, mv_staging_ring *ring, size_t bytes) {
+    mv_staging_slot *slot = &ring->slots[ring->next];
+    ring->next = (ring->next + 1) % MV_STAGING_SLOTS;
+    settle(device, slot);
+    slot->bytes = bytes < LARGEST_SLOT ? bytes : LARGEST_SLOT;
+    if (slot->capacity < slot->bytes && !device->failure) {
+        size_t capacity = SMALLEST_SLOT;
+        while (capacity < slot->bytes)
+            capacity *= 2;
+        unpin(device, slot);
+        if (mv_device_note(device, device->backend->pin(device->link, capacity, &slot->host, &slot->pinned)))
+            slot->capacity = capacity;
+    }
+    return device->failure ? NULL : slot;
+}
+
+static void occupy(mv_device *device, mv_staging_slot *slot, mv_lane lane, mivox_status queued) {
+    slot->busy = mv_device_note(device, queued) &&
+                 mv_device_note(device, device->backend->mark(device->link, lane, &slot->event));
+}
+
+void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, size_t bytes) {
+    if (!usable(to, offset, bytes))
+        return;
+    mv_device *device = to->device;
+    mv_staging_slot *slot;
+    for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->uploads, bytes - done));
+         done += slot->bytes) {
+        mv_parallel_copy(device->copy_threads, slot->host, (const char *)host + done, slot->bytes);
+        occupy(
+            device, slot, lane,
+            device->backend->upload(device->link, lane, to->handle, offset + done, slot->host, slot->bytes));
+    }
+    device->uploaded += bytes;
+}
+
+void mv_download_on(mv_lane lane, void *host, mv_mem *from, size_t offset, size_t bytes) {
+    if (!usable(from, offset, bytes))
+        return;
+    mv_device *device = from->device;
+    mv_staging_slot *slot;
+    for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->downloads, bytes - done));
+         done += slot->bytes) {
+        slot->destination = (char *)host + done;
+        occupy(device, slot, lane,
+               device->backend->download(device->link, lane, from->handle, offset + done, slot->host,
+                                         slot->bytes));
+    }
+    device->downloaded += bytes;
+}
+
+/* An idle ring starts again at its first slot, so that small jobs pin no more than they use. */
+static void drain(mv_device *device, mv_staging_ring *ring) {
+    for (int i = 0; i < MV_STAGING_SLOTS; i++)
+        settle(device, &ring->slots[(ring->next + i) % MV_STAGING_SLOTS]);
+    ring->next = 0;
+}
+
+void mv_staging_drain(mv_device *device) {
+    drain(device, &device->downloads);
+    drain(device, &device->uploads);
+}
+
+void mv_staging_destroy(mv_device *device) {
+    mv_staging_ring *rings[] = {&device->uploads, &device->downloads};
+    for (size_t ring = 0; ring < MV_COUNT(rings); ring++)
+        for (int i = 0; i < MV_STAGING_SLOTS; i++) {
+            mv_staging_slot *slot = &rings[ring]->slots[i];
+            unpin(device, slot);
+            if (slot->event)
+                device->backend->drop_event(device->link, slot->event);
+        }
+}
+
+void mv_upload(mv_mem *to, size_t offset, const void *host, size_t bytes) {
+    mv_upload_on(MV_LANE_COMPUTE, to, offset, host, bytes);
+}
+
+void mv_download(void *host, mv_mem *from, size_t offset, size_t bytes) {
+    mv_download_on(MV_LANE_COMPUTE, host, from, offset, bytes);
+    if (from)
+        drain(from->device, &from->device->downloads);
+}
+
+void mv_mem_copy(mv_mem *to, size_t to_offset, mv_mem *from, size_t from_offset, size_t bytes) {
+    if (!usable(to, to_offset, bytes) || !usable(from, from_offset, bytes))
+        return;
+    mv_device *device = to->device;
+    mv_device_note(
+        device, device->backend->copy(device->link, to->handle, to_offset, from->handle, from_offset, bytes));
+}
+
+void mv_mem_fill(mv_mem *mem, size_t offset, uint8_t byte, size_t bytes) {
+    if (usable(mem, offset, bytes))
+        mv_device_note(mem->device,
+                       mem->device->backend->fill(mem->device->link, mem->handle, offset, byte, bytes));
+}
+
+static mivox_status fetch(mv_mem *mem, void *host, size_t bytes) {
+    mv_device *device = mem->device;
+    if (!mv_device_is_ours(device))
+        return mv_fail(MIVOX_ERROR_DEVICE,
+                       "the image is on a device that was started before this process forked");
+    pthread_mutex_lock(&device->lock);
+    mv_download(host, mem, 0, bytes);
+    const mivox_status status = mv_device_finish(device);
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}
+
+void mv_buffer_keep(mv_buffer *buffer, mv_mem *mem) {
+    static const mv_mem_methods methods = {fetch, mv_mem_release};
+    mv_buffer_set_mem(buffer, mv_mem_retain(mem), &methods);
+}
+
+mv_mem *mv_buffer_to_device(mv_buffer *buffer, mv_device *device) {
+    if (buffer->mem && buffer->mem->device == device)
+        return mv_mem_retain(buffer->mem);
+    void *host;
+    if (!mv_device_note(device, mv_buffer_host(buffer, &host)))
+        return NULL;
+    mv_mem *mem = mv_mem_alloc(device, buffer->bytes);
+    mv_upload(mem, 0, host, buffer->bytes);
+    return mem;
+}
