@@ -25,6 +25,9 @@ typedef enum mivox_status {
     MIVOX_CANCELLED = 7
 } mivox_status;
 
+/* Plain text is for people, and its layout may change. JSON only ever gains keys. */
+typedef enum mivox_text_format { MIVOX_PLAIN = 0, MIVOX_JSON = 1 } mivox_text_format;
+
 /* Why this thread's latest failed call failed. Valid until the thread calls mivox again. */
 MIVOX_API const char *mivox_error_message(void);
 

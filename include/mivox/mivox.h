@@ -4,11 +4,13 @@
 
 #include "base.h"
 #include "context.h"
+#include "devices.h"
 #include "image.h"
 #include "info.h"
 #include "io.h"
 #include "options.h"
 #include "phantom.h"
+#include "pipeline.h"
 #include "view.h"
 
 #endif

@@ -1,0 +1,41 @@
+/* Pipelines of operators. docs/operators.md describes the operators and how steps are written. */
+#ifndef MIVOX_PIPELINE_H
+#define MIVOX_PIPELINE_H
+
+#include "options.h"
+
+/* A list of checked steps. Once built, it may be run from several threads, each with its own context. */
+typedef struct mivox_pipeline mivox_pipeline;
+
+MIVOX_API mivox_status mivox_pipeline_create(mivox_pipeline **pipeline);
+MIVOX_API void mivox_pipeline_destroy(mivox_pipeline *pipeline);
+
+/* Adds steps written as "median:radius=1 gaussian:sigma=1.5mm", and reads any files that they name.
+ * After a failure the pipeline is as it was. */
+MIVOX_API mivox_status mivox_pipeline_add(mivox_context *context, mivox_pipeline *pipeline,
+                                          const char *steps);
+/* Adds one step, whose parameters may be images in memory. */
+MIVOX_API mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pipeline,
+                                               const char *name, const mivox_options *parameters);
+
+/* Optional: call before reading an input of about this many voxels. If the job calls for a GPU, its
+ * driver starts in the background. */
+MIVOX_API void mivox_pipeline_prepare(mivox_context *context, const mivox_pipeline *pipeline, int64_t voxels);
+
+/* Gives a new image. The input's voxels are not changed. */
+MIVOX_API mivox_status mivox_pipeline_run(mivox_context *context, const mivox_pipeline *pipeline,
+                                          mivox_image *input, mivox_image **output);
+/* The same, and reports times, devices and transfers as JSON. Free it with mivox_free. */
+MIVOX_API mivox_status mivox_pipeline_profile(mivox_context *context, const mivox_pipeline *pipeline,
+                                              mivox_image *input, mivox_image **output, char **json);
+/* Times repeated runs. The one option is `repeats`. Free the report with mivox_free. */
+MIVOX_API mivox_status mivox_pipeline_bench(mivox_context *context, const mivox_pipeline *pipeline,
+                                            mivox_image *input, const mivox_options *options,
+                                            mivox_text_format format, char **report);
+
+/* Describes one operator and its parameters, or all of them if `name` is NULL.
+ * Free the description with mivox_free. */
+MIVOX_API mivox_status mivox_describe_operators(const char *name, mivox_text_format format,
+                                                char **description);
+
+#endif

@@ -1,0 +1,53 @@
+#include "engine/chain.h"
+
+int64_t mv_chain_halo(const mv_chain *chain, int stage) {
+    int64_t halo = 0;
+    for (; stage < chain->count; stage++)
+        halo += chain->stages[stage].halo[2];
+    return halo;
+}
+
+mv_planes mv_chain_needs(const mv_chain *chain, int stage, mv_planes output) {
+    if (stage == chain->count)
+        return output;
+    const int64_t depth = chain->stages[stage].in.geometry.size[2], halo = mv_chain_halo(chain, stage);
+    if (chain->stages[stage].whole)
+        return (mv_planes){0, depth};
+    return (mv_planes){mv_max(output.first - halo, 0), mv_min(output.end + halo, depth)};
+}
+
+double mv_chain_core_ms(const mv_chain *chain) {
+    double ms = 0;
+    for (int i = 0; i < chain->count; i++)
+        ms += mv_stage_core_ms(&chain->stages[i]);
+    return ms;
+}
+
+static mv_volume shape_of(mivox_type type, const mivox_geometry *geometry, mv_planes planes) {
+    return (mv_volume){
+        .type = type, .nx = geometry->size[0], .ny = geometry->size[1], .nz = mv_plane_count(planes)};
+}
+
+mv_task mv_chain_task(const mv_chain *chain, int index, int64_t volume, mv_planes in, mv_planes out) {
+    const mv_stage *stage = &chain->stages[index];
+    mv_task task = {.context = chain->context,
+                    .stage = stage,
+                    .in = shape_of(stage->in.type, &stage->in.geometry, in),
+                    .out = shape_of(stage->out.type, &stage->out.geometry, out),
+                    .shift = out.first - in.first,
+                    .first_plane = out.first,
+                    .volume = volume};
+    if (stage->operand)
+        task.operand = shape_of(stage->operand->type, &stage->operand->geometry, out);
+    return task;
+}
+
+size_t mv_plane_offset(const mv_layout *layout, int64_t volume, int64_t plane) {
+    const int64_t *size = layout->geometry.size;
+    return (size_t)(volume % size[3] * size[2] + plane) * mv_plane_bytes(layout);
+}
+
+mivox_status mv_chain_progress(const mv_chain *chain, double fraction) {
+    return mv_progress(chain->context, "filtering",
+                       chain->progress_from + (chain->progress_to - chain->progress_from) * fraction);
+}

@@ -1,0 +1,60 @@
+/* The public view of devices: listing them, and putting an image on one. */
+#include <math.h>
+
+#include <mivox/devices.h>
+
+#include "core/simd.h"
+#include "core/system.h"
+#include "engine/run.h"
+
+static void describe(mv_text *text, bool json, const mv_device_info *info) {
+    char memory[24];
+    if (!json) {
+        mv_text_printf(text, "%-9s %s, %s%s%s\n", info->name, info->model,
+                       mv_format_bytes(memory, (double)info->memory),
+                       *info->unusable ? "; runs through OpenCL, as " : "", info->unusable);
+        return;
+    }
+    mv_text_printf(text, "%s\n  {\"name\": \"%s\", \"model\": ", text->length ? "," : "[", info->name);
+    mv_text_json(text, info->model);
+    mv_text_printf(text, ", \"gpu\": %s, \"memory_bytes\": %zu, \"note\": ", info->is_gpu ? "true" : "false",
+                   info->memory);
+    mv_text_json(text, info->unusable);
+    mv_text_printf(text, "}");
+}
+
+mivox_status mivox_list_devices(mivox_context *context, mivox_text_format format, char **list) {
+    static const char *const kinds[] = {"cuda", "opencl"};
+    MV_REQUIRE(context);
+    MV_REQUIRE(list);
+    const bool json = format == MIVOX_JSON;
+    mv_text text = {0};
+    mv_device_info info = {.name = "cpu", .memory = mv_machine_memory()};
+    mv_format(info.model, sizeof info.model, "%d threads, %s vectors", context->threads,
+              mv_isa_name(mv_best_isa()));
+    describe(&text, json, &info);
+    for (size_t kind = 0; kind < MV_COUNT(kinds); kind++) {
+        int count;
+        mivox_status status = mv_device_count(kinds[kind], &count);
+        for (int i = 0; !status && i < count; i++)
+            if ((status = mv_device_describe(kinds[kind], i, &info)) == MIVOX_OK)
+                describe(&text, json, &info);
+        if (status && status != MIVOX_ERROR_UNSUPPORTED)
+            mv_warn(context, "the %s driver does not work: %s", kinds[kind], mivox_error_message());
+    }
+    if (json)
+        mv_text_printf(&text, "\n]\n");
+    return mv_text_finish(&text, list);
+}
+
+mivox_status mivox_image_to_device(mivox_context *context, mivox_image *image) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(image);
+    mv_crew crew;
+    MV_TRY(mv_choose_crew(context, (mv_estimate){.cpu_ms = INFINITY}, &crew));
+    return crew.members[0] ? mv_image_upload(context, image, crew.members[0]) : MIVOX_OK;
+}
+
+const char *mivox_image_device(const mivox_image *image) {
+    return mv_member_name(image && image->buffer.mem ? mv_mem_device(image->buffer.mem) : NULL);
+}

@@ -1,0 +1,34 @@
+/* The devices that a context uses: starting them, choosing among them, and leaving them for the CPU. */
+#ifndef MV_ENGINE_FLEET_H
+#define MV_ENGINE_FLEET_H
+
+#include "core/context.h"
+#include "device/control.h"
+
+/* Rough times for a job on all the context's threads, and on a started GPU with its transfers. */
+typedef struct mv_estimate {
+    double cpu_ms, gpu_ms;
+} mv_estimate;
+
+/* Who does a job. There is at least one member, and NULL stands for the CPU. */
+typedef struct mv_crew {
+    mv_device *members[MV_MAX_DEVICES];
+    int count;
+    char reason[256];
+} mv_crew;
+
+/* The devices that the context names, or under auto the one that should finish first. They belong to
+ * the context. Fails if a named device is absent. */
+mivox_status mv_choose_crew(mivox_context *context, mv_estimate estimate, mv_crew *crew);
+
+/* Starts, in the background, what mv_choose_crew would start for such a job. */
+void mv_start_crew_early(mivox_context *context, mv_estimate estimate);
+
+/* Call this when `device` cannot do `work`, with the status whose message says why. It gives MIVOX_OK
+ * after one warning if the work may move to the CPU, and a failure if it may not. */
+mivox_status mv_fall_back(mivox_context *context, mv_device *device, mivox_status status, const char *work);
+
+/* "cpu" for NULL. */
+const char *mv_member_name(const mv_device *member);
+
+#endif

@@ -1,0 +1,29 @@
+#ifndef MV_ENGINE_PLAN_H
+#define MV_ENGINE_PLAN_H
+
+#include "engine/op.h"
+
+enum { MV_MAX_STEPS = 256 };
+
+/* An operator with its arguments. */
+typedef struct mv_step {
+    const mv_op *op;
+    const mv_value *args;
+    const char *text; /* for messages and profiles */
+} mv_step;
+
+typedef struct mv_plan {
+    mv_stage *stages;
+    int count;
+} mv_plan;
+
+mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int count, const mv_layout *input,
+                            mv_plan *plan);
+void mv_plan_destroy(mv_plan *plan);
+
+/* The time that the stage takes on one CPU core. */
+double mv_stage_core_ms(const mv_stage *stage);
+size_t mv_plane_bytes(const mv_layout *layout);
+size_t mv_layout_bytes(const mv_layout *layout);
+
+#endif

@@ -1,0 +1,16 @@
+/* Conversion between voxel types, for the cast operator and for others that need a working type. */
+#ifndef MV_OPS_CAST_H
+#define MV_OPS_CAST_H
+
+#include "core/simd.h"
+#include "engine/op.h"
+
+MV_SIMD_DECLARE(void, mv_convert,
+                (mivox_type to_type, void *to, mivox_type from_type, const void *from, int64_t count));
+
+/* Queues the conversion of all of `from` into `to`. */
+void mv_convert_on_device(mv_device *device, const mv_volume *to, const mv_volume *from);
+/* The volume itself if it has that type, and otherwise a converted copy in scratch memory. */
+mv_volume mv_converted_on_device(mv_device *device, const mv_volume *volume, mivox_type type);
+
+#endif

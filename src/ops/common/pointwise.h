@@ -1,0 +1,29 @@
+/* The frame of operators whose output voxel depends on the same input voxel alone. */
+#ifndef MV_OPS_POINTWISE_H
+#define MV_OPS_POINTWISE_H
+
+#include "engine/op.h"
+
+/* Computes `count` voxels, from voxel `first` of the task's volumes on. */
+typedef void (*mv_span_fn)(const mv_task *task, int64_t first, int64_t count);
+
+/* Shares the task's voxels out among the threads. */
+mivox_status mv_for_spans(const mv_task *task, mv_span_fn compute);
+
+static inline void *mv_voxel_at(const mv_volume *volume, int64_t index) {
+    return (char *)volume->voxels + (size_t)index * mivox_type_size(volume->type);
+}
+
+/* The grid of a kernel whose threads each move 16 bytes of the wider of two types. */
+static inline mv_grid mv_grid_packed(int64_t count, mivox_type a, mivox_type b) {
+    return mv_grid_1d(
+        mv_ceil_div(count, 16 / mv_max((int64_t)mivox_type_size(a), (int64_t)mivox_type_size(b))), 256);
+}
+
+/* A kernel argument of a voxel type, converted as the cast operator would. `storage` must outlive it. */
+static inline mv_arg mv_voxel_arg(mivox_type type, double value, double *storage) {
+    mv_voxel_store(type, storage, 0, value);
+    return (mv_arg){.value = storage, .size = mivox_type_size(type)};
+}
+
+#endif

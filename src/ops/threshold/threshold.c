@@ -1,0 +1,80 @@
+#include "ops/threshold/threshold.h"
+
+#include <math.h>
+
+#include "ops/common/pointwise.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(threshold);
+
+enum { LOW, HIGH };
+
+static const mv_param params[] = {
+    [LOW] = {"low", MV_PARAM_NUMBER, .help = "the least value that passes"},
+    [HIGH] = {"high", MV_PARAM_NUMBER, .help = "the greatest value that passes"},
+    {0},
+};
+
+mv_interval mv_interval_of(mivox_type type, double low, double high) {
+    if (type == MIVOX_F32) {
+        const float from = (float)low, to = (float)high;
+        low = from < low ? nextafterf(from, INFINITY) : from;
+        high = to > high ? nextafterf(to, -INFINITY) : to;
+    } else if (type != MIVOX_F64) {
+        low = fmax(ceil(low), mv_type_lowest(type));
+        high = fmin(floor(high), mv_type_highest(type));
+    }
+    return low <= high ? (mv_interval){low, high} : (mv_interval){1, 0};
+}
+
+static mivox_status plan(mv_stage *stage) {
+    const mv_value *args = stage->args;
+    const double low = args[LOW].given ? args[LOW].number : -INFINITY;
+    const double high = args[HIGH].given ? args[HIGH].number : INFINITY;
+    if (!args[LOW].given && !args[HIGH].given)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give low, high or both");
+    if (!(low <= high))
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "low (%g) must not be above high (%g)", low, high);
+    *(mv_interval *)stage->state = mv_interval_of(stage->in.type, low, high);
+    stage->out.type = MIVOX_U8;
+    stage->cost = 0.1;
+    return MIVOX_OK;
+}
+
+static void threshold_span(const mv_task *task, int64_t first, int64_t count) {
+    const mv_interval *passed = task->stage->state;
+    MV_SIMD_PICK(mv_threshold)
+    (mv_voxel_at(&task->out, first), task->in.type, mv_voxel_at(&task->in, first), count, *passed);
+}
+
+static mivox_status run_cpu(const mv_task *task) {
+    return mv_for_spans(task, threshold_span);
+}
+
+void mv_threshold_on_device(const mv_task *task, mv_interval passed) {
+    const mivox_type type = task->in.type;
+    const int64_t count = mv_voxel_count(&task->in);
+    double low, high;
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_threshold, "threshold", "IN=%s", mivox_type_name(type));
+    mv_launch(kernel, mv_grid_packed(count, type, MIVOX_U8), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
+              MV_I64(count), mv_voxel_arg(type, passed.low, &low), mv_voxel_arg(type, passed.high, &high));
+}
+
+static mivox_status run_gpu(const mv_task *task) {
+    mv_threshold_on_device(task, *(const mv_interval *)task->stage->state);
+    return mv_device_status(task->device);
+}
+
+const mv_op mv_threshold_op = {
+    .name = "threshold",
+    .summary = "Make a mask of the voxels within a range",
+    .details =
+        "Gives u8: 1 where low <= value <= high, and 0 elsewhere and for NaN. Either bound may be left out.",
+    .example = "threshold:low=300",
+    .params = params,
+    .state_size = sizeof(mv_interval),
+    .plan = plan,
+    .cpu = run_cpu,
+    .gpu = run_gpu,
+};

@@ -1,0 +1,142 @@
+#include "pipeline/pipeline.h"
+
+#include <stdlib.h>
+
+#include <mivox/io.h>
+
+#include "core/files.h"
+#include "core/options.h"
+#include "engine/run.h"
+#include "io/kernel.h"
+#include "ops/registry.h"
+
+#define LARGEST_TEXT_FILE (4 * MV_MIB)
+
+mivox_status mivox_pipeline_create(mivox_pipeline **pipeline) {
+    MV_REQUIRE(pipeline);
+    *pipeline = calloc(1, sizeof **pipeline);
+    return *pipeline ? MIVOX_OK : mv_fail_memory();
+}
+
+static void destroy_store(mv_step_store *store) {
+    for (int i = 0; i < MV_MAX_PARAMS; i++) {
+        mivox_image_release(store->images[i]);
+        free(store->contents[i]);
+    }
+    mivox_options_destroy(store->parameters);
+    free(store->text);
+    free(store);
+}
+
+void mv_pipeline_truncate(mivox_pipeline *pipeline, int count) {
+    while (pipeline->count > count)
+        destroy_store(pipeline->stores[--pipeline->count]);
+}
+
+void mivox_pipeline_destroy(mivox_pipeline *pipeline) {
+    if (pipeline)
+        mv_pipeline_truncate(pipeline, 0);
+    free(pipeline);
+}
+
+static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_step_store *store, int index) {
+    mv_value *value = &store->args[index];
+    double number;
+    size_t size;
+    if (!value->present || value->image)
+        return MIVOX_OK;
+    if (kind == MV_PARAM_FILE)
+        MV_TRY(mv_file_load(value->text, LARGEST_TEXT_FILE, &store->contents[index], &size));
+    else if (kind == MV_PARAM_KERNEL)
+        MV_TRY(mv_read_kernel(context, value->text, &store->images[index]));
+    else if (kind == MV_PARAM_IMAGE || (kind == MV_PARAM_OPERAND && !mv_parse_number(value->text, &number)))
+        MV_TRY(mivox_read(context, value->text, NULL, &store->images[index]));
+    value->image = store->images[index];
+    value->content = store->contents[index];
+    return MIVOX_OK;
+}
+
+static mivox_status fill_store(mivox_context *context, const mv_op *op, const mivox_options *parameters,
+                               mv_step_store *store) {
+    MV_TRY(mivox_options_create(&store->parameters));
+    MV_TRY(mv_options_merge(store->parameters, parameters));
+    MV_TRY(mv_params_parse(op->params, store->parameters, store->args));
+    for (int i = 0; op->params[i].name; i++)
+        MV_TRY(load_file(context, op->params[i].kind, store, i));
+    mv_text text = {0};
+    mv_text_printf(&text, "%s", op->name);
+    for (int i = 0; i < store->parameters->count; i++) {
+        const mv_option *option = &store->parameters->entries[i];
+        mv_text_printf(&text, "%c%s=%s", i ? ',' : ':', option->name, option->text);
+    }
+    return mv_text_finish(&text, &store->text);
+}
+
+mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pipeline, const char *name,
+                                     const mivox_options *parameters) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(pipeline);
+    MV_REQUIRE(name);
+    const mv_op *op;
+    MV_TRY(mv_op_find(name, &op));
+    if (pipeline->count == MV_MAX_STEPS)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "a pipeline has at most %d steps", MV_MAX_STEPS);
+    mv_step_store *store = calloc(1, sizeof *store);
+    if (!store)
+        return mv_fail_memory();
+    const mivox_status status = fill_store(context, op, parameters, store);
+    if (status) {
+        destroy_store(store);
+        return mv_fail_within(status, "%s", name);
+    }
+    pipeline->steps[pipeline->count] = (mv_step){op, store->args, store->text};
+    pipeline->stores[pipeline->count++] = store;
+    return MIVOX_OK;
+}
+
+void mivox_pipeline_prepare(mivox_context *context, const mivox_pipeline *pipeline, int64_t voxels) {
+    if (!context || !pipeline || !pipeline->count)
+        return;
+    mv_estimate estimate = {0};
+    mivox_context *quiet;
+    if (context->named_count == 0 && !mv_context_create_child(context, &quiet)) {
+        /* Plan for a typical scan of that size. A pipeline that does not suit one is left to start late. */
+        const int64_t depth = mv_clamp(voxels / ((int64_t)256 * 256), 1, MV_MAX_AXIS);
+        const mv_layout typical = {MIVOX_I16, mv_geometry(3, 256, 256, depth)};
+        mv_plan plan;
+        if (!mv_plan_create(quiet, pipeline->steps, pipeline->count, &typical, &plan)) {
+            estimate = mv_plan_estimate(context, &plan);
+            mv_plan_destroy(&plan);
+        }
+        mivox_context_destroy(quiet);
+    }
+    mv_start_crew_early(context, estimate);
+}
+
+mivox_status mivox_pipeline_run(mivox_context *context, const mivox_pipeline *pipeline, mivox_image *input,
+                                mivox_image **output) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(pipeline);
+    MV_REQUIRE(input);
+    MV_REQUIRE(output);
+    return mv_run(context, pipeline->steps, pipeline->count, input, NULL, output);
+}
+
+mivox_status mivox_pipeline_profile(mivox_context *context, const mivox_pipeline *pipeline,
+                                    mivox_image *input, mivox_image **output, char **json) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(pipeline);
+    MV_REQUIRE(input);
+    MV_REQUIRE(output);
+    MV_REQUIRE(json);
+    mv_profile profile = {0};
+    MV_TRY(mv_run(context, pipeline->steps, pipeline->count, input, &profile, output));
+    mv_text text = {0};
+    mv_profile_json(&profile, pipeline->steps, pipeline->count, &text);
+    const mivox_status status = mv_text_finish(&text, json);
+    if (status) {
+        mivox_image_release(*output);
+        *output = NULL;
+    }
+    return status;
+}

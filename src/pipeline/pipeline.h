@@ -1,0 +1,26 @@
+#ifndef MV_PIPELINE_PIPELINE_H
+#define MV_PIPELINE_PIPELINE_H
+
+#include <mivox/pipeline.h>
+
+#include "engine/plan.h"
+
+/* What a step's arguments point into. */
+typedef struct mv_step_store {
+    mivox_options *parameters;
+    mv_value args[MV_MAX_PARAMS];
+    mivox_image *images[MV_MAX_PARAMS];
+    char *contents[MV_MAX_PARAMS];
+    char *text;
+} mv_step_store;
+
+struct mivox_pipeline {
+    mv_step steps[MV_MAX_STEPS];
+    mv_step_store *stores[MV_MAX_STEPS];
+    int count;
+};
+
+/* Removes the steps from `count` on. */
+void mv_pipeline_truncate(mivox_pipeline *pipeline, int count);
+
+#endif
