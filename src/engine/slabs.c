@@ -143,10 +143,11 @@ static mivox_status compute_slab(worker *self, int64_t slab) {
 
 static mivox_status pull_slabs(worker *self, slab_buffers *buffers) {
     slab_queue *queue = self->queue;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every worker has the queue */
     for (int64_t slab; !queue->stopped && (slab = queue->next++) < queue->count; self->slabs++) {
         queue->taken_by[slab] = self->number;
         MV_TRY(mv_chain_progress(queue->chain, (double)slab / (double)queue->count));
-        MV_TRY(self->device ? queue_slab(self, buffers, slab) : compute_slab(self, slab));
+        MV_TRY(buffers ? queue_slab(self, buffers, slab) : compute_slab(self, slab));
     }
     return MIVOX_OK;
 }

@@ -92,7 +92,7 @@ static mivox_status parse_weights(char *text, weights *kernel, mivox_image **ima
     MV_TRY(end_plane(kernel));
     if (kernel->values.failed)
         return mv_fail_memory();
-    if (kernel->depth == 0)
+    if (!kernel->values.data)
         return mv_fail(MIVOX_ERROR_DATA, "the file holds no weights");
     const mivox_geometry geometry =
         mv_geometry(kernel->depth > 1 ? 3 : 2, kernel->width, kernel->height, kernel->depth);
