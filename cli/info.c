@@ -4,12 +4,12 @@ static mivox_status run(invocation *call) {
     mivox_image *image;
     char *text;
     TRY(read_input(call, call->words[0], &image));
-    TRY(mivox_image_describe(call->context, image, call->options, &text));
+    TRY(mivox_image_describe(call->context, image, call->values[0] ? MIVOX_JSON : MIVOX_PLAIN, &text));
     print_and_free(text);
     return MIVOX_OK;
 }
 
-static const flag flags[] = {{"json", NULL, "print JSON", true}, {0}};
+static const flag flags[] = {{"json", NULL, "print JSON", false}, {0}};
 
 const command info_command = {
     .name = "info",

@@ -34,7 +34,7 @@ MIVOX_API const char *mivox_error_message(void);
 /* The version of the library in use, which may be later than MIVOX_VERSION. */
 MIVOX_API const char *mivox_version(void);
 
-/* Frees a string that mivox returned through a `char **` parameter. */
+/* Frees text or bytes that mivox returned through a `char **` or `void **` parameter. */
 MIVOX_API void mivox_free(void *text);
 
 /* The name in `names` that `typed` is most likely a slip for, or NULL. */

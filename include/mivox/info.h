@@ -2,7 +2,7 @@
 #ifndef MIVOX_INFO_H
 #define MIVOX_INFO_H
 
-#include "options.h"
+#include "image.h"
 
 /* Set struct_size before the call. The figures are of the finite voxels, and NaN if there are none. */
 typedef struct mivox_statistics {
@@ -16,8 +16,8 @@ typedef struct mivox_statistics {
 MIVOX_API mivox_status mivox_image_statistics(mivox_context *context, mivox_image *image,
                                               mivox_statistics *statistics);
 
-/* The text of `mivox info`, to be freed with mivox_free. Option: json=1. */
+/* The text of `mivox info`, to be freed with mivox_free. */
 MIVOX_API mivox_status mivox_image_describe(mivox_context *context, mivox_image *image,
-                                            const mivox_options *options, char **text);
+                                            mivox_text_format format, char **text);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "core/image.h"
 #include "core/options.h"
-#include "core/params.h"
 #include "core/text.h"
 #include "render/orientation.h"
 
@@ -106,16 +105,13 @@ static void write_plain(mv_text *text, const mivox_image *image, const mivox_sta
     }
 }
 
-mivox_status mivox_image_describe(mivox_context *context, mivox_image *image, const mivox_options *options,
+mivox_status mivox_image_describe(mivox_context *context, mivox_image *image, mivox_text_format format,
                                   char **text) {
-    static const mv_param params[] = {{.name = "json", .kind = MV_PARAM_FLAG}, {0}};
     MV_REQUIRE(image);
     MV_REQUIRE(text);
-    mv_value json;
-    MV_TRY(mv_params_parse(params, options, &json));
     mivox_statistics statistics = {.struct_size = sizeof statistics};
     MV_TRY(mivox_image_statistics(context, image, &statistics));
     mv_text built = {0};
-    (json.integer ? write_json : write_plain)(&built, image, &statistics);
+    (format == MIVOX_JSON ? write_json : write_plain)(&built, image, &statistics);
     return mv_text_finish(&built, text);
 }
