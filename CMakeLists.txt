@@ -52,6 +52,8 @@ add_executable(mivox_command ${command_sources})
 set_target_properties(mivox_command PROPERTIES OUTPUT_NAME mivox)
 target_link_libraries(mivox_command PRIVATE mivox_static m)
 
+include(cmake/install.cmake)
+
 if(MIVOX_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
