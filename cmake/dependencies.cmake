@@ -33,8 +33,10 @@ function(mivox_use_library name)
   endif()
 endfunction()
 
-mivox_use_library(LIBDEFLATE HEADER libdeflate.h LIBRARY deflate PACKAGE libdeflate-dev
-                  PURPOSE "faster gzip reading")
+mivox_use_library(OPENJPEG HEADER openjpeg.h FOLDERS openjpeg-2.5 openjpeg-2.4 openjpeg-2.3 LIBRARY openjp2
+                  PACKAGE libopenjp2-7-dev PURPOSE "JPEG 2000")
+mivox_use_library(ZSTD HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev PURPOSE "Zstandard in TIFF")
+mivox_use_library(LIBDEFLATE REQUIRED HEADER libdeflate.h LIBRARY deflate PACKAGE libdeflate-dev)
 mivox_use_library(JPEG REQUIRED HEADER jpeglib.h LIBRARY jpeg PACKAGE libjpeg-dev)
 mivox_use_library(PNG REQUIRED HEADER png.h LIBRARY png PACKAGE libpng-dev)
 mivox_use_library(ZLIB REQUIRED HEADER zlib.h LIBRARY z PACKAGE zlib1g-dev)

@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #define ZLIB_CONST
-#include <zlib.h>
-#ifdef MV_HAVE_LIBDEFLATE
 #include <libdeflate.h>
-#endif
+#include <zlib.h>
 
 #include "core/memory.h"
 #include "core/numbers.h"
@@ -168,7 +166,6 @@ static mivox_status inflate_in_steps(mivox_context *context, const mv_input *inp
     return !status && got ? fail_long(count) : status;
 }
 
-#ifdef MV_HAVE_LIBDEFLATE
 mivox_status mv_inflate_memory(const u8 *stream_bytes, i64 size, u8 *bytes, i64 least, i64 room) {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     if (!inflater)
@@ -189,19 +186,9 @@ mivox_status mv_inflate_memory(const u8 *stream_bytes, i64 size, u8 *bytes, i64 
         return result == LIBDEFLATE_INSUFFICIENT_SPACE ? fail_long(room) : fail_damaged();
     return (i64)made < least ? fail_short(least) : MIVOX_OK;
 }
-#else
-mivox_status mv_inflate_memory(const u8 *stream_bytes, i64 size, u8 *bytes, i64 least, i64 room) {
-    uLongf made = (uLongf)room;
-    const int result = uncompress(bytes, &made, stream_bytes, (uLong)size);
-    if (result != Z_OK)
-        return result == Z_BUF_ERROR ? fail_long(room) : fail_damaged();
-    return (i64)made < least ? fail_short(least) : MIVOX_OK;
-}
-#endif
 
 mivox_status mv_inflate_file(mivox_context *context, const mv_input *input, i64 offset, u8 *bytes,
                              i64 count) {
-#ifdef MV_HAVE_LIBDEFLATE
     /* libdeflate is twice as fast as zlib, but needs the whole stream in memory and cannot be stopped. */
     if (input->size - offset <= (i64)(512 * MV_MIB)) {
         u8 *whole;
@@ -212,6 +199,5 @@ mivox_status mv_inflate_file(mivox_context *context, const mv_input *input, i64 
             return status ? status : mv_check_cancelled(context);
         /* zlib tells a cut-off stream from an overlong one more surely. */
     }
-#endif
     return inflate_in_steps(context, input, offset, bytes, count);
 }

@@ -1,12 +1,10 @@
 #include "io/payload.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <math.h>
 #include <unistd.h>
 #include <zlib.h>
-#ifdef MV_HAVE_LIBDEFLATE
-#include <libdeflate.h>
-#endif
 
 #include "core/memory.h"
 #include "core/numbers.h"
@@ -37,11 +35,7 @@ typedef struct packing {
 } packing;
 
 static u32 checksum_of(mv_wrapper wrapper, const u8 *bytes, size_t count) {
-#ifdef MV_HAVE_LIBDEFLATE
     return wrapper == MV_GZIP ? libdeflate_crc32(0, bytes, count) : libdeflate_adler32(1, bytes, count);
-#else
-    return (u32)(wrapper == MV_GZIP ? crc32_z(0, bytes, count) : adler32_z(1, bytes, count));
-#endif
 }
 
 static u8 *room_of(const packing *work, i64 piece) {
