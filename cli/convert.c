@@ -7,13 +7,23 @@ static mivox_status run(invocation *call) {
     return mivox_write(call->context, image, call->words[1], call->options);
 }
 
+static const flag flags[] = {
+    {"compression", "LEVEL", "0 (none), 1 (fastest) to 9 (smallest)", true},
+    {0},
+};
+
 const command convert_command = {
     .name = "convert",
     .usage = "IN OUT",
     .summary = "Write an image in another format, with values and geometry unchanged",
-    .example = "mivox convert scan.hdr scan.nii.gz",
+    .details =
+        "IN is DICOM (a file or folder), NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG, a folder of pictures,\n"
+        ".npy or raw data. OUT ends in .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd, .tif, .png, .npy or "
+        ".raw.",
+    .example = "mivox convert ct_folder/ ct.nii.gz",
     .least_words = 2,
     .most_words = 2,
     .reads_images = true,
+    .flags = flags,
     .run = run,
 };

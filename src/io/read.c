@@ -7,7 +7,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
-#include "io/formats.h"
+#include "io/folder.h"
 
 static const char *const byte_orders[] = {"little", "big", NULL};
 
@@ -39,6 +39,9 @@ static mivox_status refuse_unknown(const mv_reading *reading) {
 }
 
 static mivox_status read_content(const mv_reading *reading, mivox_image **image) {
+    for (int option = MV_READ_SIZE; option <= MV_READ_ENDIAN; option++)
+        if (reading->options[option].given)
+            return mv_raw_format.read(reading, image);
     const mv_file_format *format = mv_format_of_content(reading);
     if (!format)
         return refuse_unknown(reading);
@@ -50,6 +53,8 @@ static mivox_status read_content(const mv_reading *reading, mivox_image **image)
 
 static mivox_status read_path(mivox_context *context, const char *path, const mv_value *options,
                               mivox_image **image) {
+    if (mv_is_folder(path))
+        return mv_read_folder(context, path, options, image);
     mv_reading reading;
     MV_TRY(mv_reading_open(&reading, context, options, path));
     const mivox_status status = read_content(&reading, image);
