@@ -12,15 +12,18 @@
 static const char *const byte_orders[] = {"little", "big", NULL};
 
 static const mv_param read_params[] = {
-    [MV_READ_SPACING] = {"spacing", MV_PARAM_LENGTHS, "the spacing", .low = 1e-9, .high = 1e9},
-    [MV_READ_GREY] = {"grey", MV_PARAM_FLAG, "whether to turn colour into grey"},
-    [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, "the DICOM series to read"},
-    [MV_READ_RESAMPLE_SLICES] = {"resample-slices", MV_PARAM_FLAG, "whether to even out DICOM slices"},
-    [MV_READ_OUTSIDE_DATA] = {"allow-outside-data", MV_PARAM_FLAG, "whether a header may name any file"},
-    [MV_READ_SIZE] = {"size", MV_PARAM_TEXT, "the size of raw data"},
-    [MV_READ_TYPE] = {"type", MV_PARAM_CHOICE, "the type of raw data", .choices = mv_type_names},
-    [MV_READ_OFFSET] = {"offset", MV_PARAM_INTEGER, "the bytes before raw data", .high = INFINITY},
-    [MV_READ_ENDIAN] = {"endian", MV_PARAM_CHOICE, "the byte order of raw data", .choices = byte_orders},
+    [MV_READ_SPACING] = {"spacing", MV_PARAM_LENGTHS, .help = "the spacing", .low = 1e-9, .high = 1e9},
+    [MV_READ_GREY] = {"grey", MV_PARAM_FLAG, .help = "whether to turn colour into grey"},
+    [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, .help = "the DICOM series to read"},
+    [MV_READ_RESAMPLE_SLICES] = {"resample-slices", MV_PARAM_FLAG,
+                                 .help = "whether to even out DICOM slices"},
+    [MV_READ_OUTSIDE_DATA] = {"allow-outside-data", MV_PARAM_FLAG,
+                              .help = "whether a header may name any file"},
+    [MV_READ_SIZE] = {"size", MV_PARAM_TEXT, .help = "the size of raw data"},
+    [MV_READ_TYPE] = {"type", MV_PARAM_CHOICE, .help = "the type of raw data", .choices = mv_type_names},
+    [MV_READ_OFFSET] = {"offset", MV_PARAM_INTEGER, .help = "the bytes before raw data", .high = INFINITY},
+    [MV_READ_ENDIAN] = {"endian", MV_PARAM_CHOICE, .help = "the byte order of raw data",
+                        .choices = byte_orders},
     [MV_READ_OPTION_COUNT] = {0},
 };
 

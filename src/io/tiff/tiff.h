@@ -7,7 +7,8 @@
 /* The tags that mivox reads or writes, by ascending number. */
 #define MV_TIFF_TAGS(X)                                                                                      \
     X(SUBFILE_TYPE, 254)                                                                                     \
-    X(WIDTH, 256) X(HEIGHT, 257) X(BITS, 258) X(COMPRESSION, 259) X(PHOTOMETRIC, 262) X(FILL_ORDER, 266)     \
+    X(WIDTH, 256)                                                                                            \
+    X(HEIGHT, 257) X(BITS, 258) X(COMPRESSION, 259) X(PHOTOMETRIC, 262) X(FILL_ORDER, 266)                   \
         X(DESCRIPTION, 270) X(STRIP_OFFSETS, 273) X(ORIENTATION, 274) X(CHANNELS, 277) X(STRIP_ROWS, 278)    \
             X(STRIP_SIZES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284)                     \
                 X(RESOLUTION_UNIT, 296) X(PREDICTOR, 317) X(COLOUR_MAP, 320) X(TILE_WIDTH, 322)              \
