@@ -113,9 +113,7 @@ def main() -> None:
             "Read SimpleITK's .nii.gz",
             lambda: library.calls.mivox_image_release(library.read(theirs)),
             lambda: SimpleITK.ReadImage(str(theirs)),
-            lambda: (
-                f"peak {(peak_bytes(theirs) - theirs.stat().st_size) / volume_bytes:.2f}x the volume, and the file"
-            ),
+            lambda: f"peak {(peak_bytes(theirs) - theirs.stat().st_size) / volume_bytes:.2f}x, and the file",
         )
 
 

@@ -243,6 +243,23 @@ def test_one_odd_slice_is_named(tmp_path, odd, saying):
     refused("info", folder, saying=["im7", saying])
 
 
+def test_slices_without_positions_go_by_their_numbers(tmp_path):
+    def unplaced(index):
+        return {"ImagePositionPatient": None, "InstanceNumber": index, "AcquisitionTime": f"12000{index % 2}"}
+
+    got = read(series(tmp_path, each=unplaced))
+    assert_same(got.voxels, VOXELS)
+    assert "no position" in got.warnings
+
+
+def test_magnitude_comes_before_phase(tmp_path):
+    series(tmp_path, VOXELS[2:4], prefix="a", each=lambda _: {"ImageType": ["ORIGINAL", "PRIMARY", "P"]})
+    folder = series(
+        tmp_path, VOXELS[:2], prefix="b", each=lambda _: {"ImageType": ["ORIGINAL", "PRIMARY", "M"]}
+    )
+    assert_same(read(folder).voxels, VOXELS[:4].reshape(2, 2, 6, 8))
+
+
 def test_several_series(tmp_path):
     series(tmp_path)
     series(tmp_path, VOXELS[:3], prefix="b", each=lambda _: {"SeriesInstanceUID": "1.4", "SeriesNumber": 7})

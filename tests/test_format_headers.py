@@ -90,7 +90,8 @@ def test_encodings_and_spellings(tmp_path, header, data):
         (NRRD + 'encoding: raw\nspacings: 2 3 4\nunits: "um" "um" "cm"\n\n', [0.002, 0.003, 40]),
         (
             NRRD
-            + 'encoding: raw\nspace: LPS\nspace units: "m" "m" "m"\nspace directions: ( 1, 0, 0 )(0,2,0) (0,0,3)\n\n',
+            + 'encoding: raw\nspace: LPS\nspace units: "m" "m" "m"\n'
+            + "space directions: ( 1, 0, 0 )(0,2,0) (0,0,3)\n\n",
             [1e3, 2e3, 3e3],
         ),
         (META + "ElementSpacing = 0,5 0,25 2\nElementDataFile = LOCAL\n", [0.5, 0.25, 2]),

@@ -1,6 +1,7 @@
 """What mivox writes, as it and other programs read it back; and the sample files."""
 
 import json
+import resource
 
 import numpy as np
 import pytest
@@ -135,3 +136,17 @@ def test_real_files(test_data):
             assert np.allclose(info["origin"], entry["origin_lps"], atol=1e-3), path
             assert np.allclose(np.ravel(info["direction"]), entry["direction_lps"], atol=1e-3), path
             assert np.allclose(info["spacing"][:2], entry["spacing_mm"][:2], atol=1e-4), path
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".mha", ".tif"])
+def test_a_large_cut_off_file_is_refused_before_it_is_inflated(tmp_path, ending):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
+
+    with open(tmp_path / "zeros", "wb") as file:
+        file.truncate(1 << 27)
+    path = tmp_path / f"out{ending}"
+    mivox("convert", tmp_path / "zeros", path, "--size", "512x512x512", "--type", "u8", "--compression", 1)
+    path.write_bytes(path.read_bytes()[:-20])
+    refused("info", path, preexec_fn=limit_memory, saying="cut off")

@@ -15,7 +15,7 @@ enum { CHUNK = 1 << 16, STEP = 4 << 20, GZIP_OR_ZLIB = 32 + MAX_WBITS, BARE = -M
 
 static mivox_status fail_short(i64 count) {
     return mv_fail(MIVOX_ERROR_DATA,
-                   "the file is cut off or its header is wrong: the compressed data do not hold the %" PRId64
+                   "the file is cut off or its header is wrong: the compressed data are not the %" PRId64
                    " bytes that it declares",
                    count);
 }

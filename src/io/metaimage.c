@@ -20,6 +20,7 @@ enum {
     BIG_END,
     BINARY,
     COMPRESSED,
+    PACKED_SIZE,
     SKIP,
     FILES,
     FIELD_COUNT
@@ -37,6 +38,7 @@ static const char *const field_names[FIELD_COUNT][3] = {{"ObjectType"},
                                                         {"BinaryDataByteOrderMSB", "ElementByteOrderMSB"},
                                                         {"BinaryData"},
                                                         {"CompressedData"},
+                                                        {"CompressedDataSize"},
                                                         {"HeaderSize"},
                                                         {"ElementDataFile"}};
 
@@ -163,6 +165,8 @@ static mivox_status read_array(const mv_reading *reading, char **fields, mv_arra
     MV_TRY(take_flag(fields, BINARY, &binary));
     MV_TRY(take_flag(fields, COMPRESSED, &compressed));
     MV_TRY(take_integers(fields, SKIP, &storage.skipped_bytes, 1));
+    if (!storage.files)
+        MV_TRY(take_integers(fields, PACKED_SIZE, &storage.packed_bytes, 1));
     if (!storage.files && storage.skipped_bytes > 0) /* counted from the file's start */
         storage.skipped_bytes = mv_max(storage.skipped_bytes - header.offset, 0);
     storage.encoding = compressed ? MV_ENCODING_DEFLATE : binary ? MV_ENCODING_RAW : MV_ENCODING_TEXT;

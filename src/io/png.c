@@ -3,7 +3,7 @@
 #include <png.h>
 #include <stdlib.h>
 
-#include "core/memory.h"
+#include "core/numbers.h"
 #include "io/array.h"
 #include "io/bytes.h"
 #include "io/inflate.h"
@@ -97,7 +97,17 @@ static mivox_status decode(transfer *work) {
     return MIVOX_OK;
 }
 
+/* A cut-off file is refused before it is inflated. Some programs pad the end. */
+static mivox_status check_end(const mv_input *input) {
+    u8 tail[16384];
+    const i64 size = mv_min(input->size, sizeof tail);
+    MV_TRY(mv_input_read(input, input->size - size, tail, size));
+    return memmem(tail, (size_t)size, "IEND", 4) ? MIVOX_OK
+                                                 : mv_fail(MIVOX_ERROR_DATA, "the file is cut off");
+}
+
 static mivox_status read_png(const mv_reading *reading, mivox_image **image) {
+    MV_TRY(check_end(&reading->input));
     transfer work = {.reading = reading};
     work.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &work, escape, ignore_warning);
     work.info = png_create_info_struct(work.png);

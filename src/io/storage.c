@@ -92,6 +92,7 @@ static mivox_status read_stored(mivox_context *context, const mv_input *input, i
         return mv_array_load(context, array, input,
                              skip < 0 ? mv_max(offset, input->size - bytes) : offset + skip);
     case MV_ENCODING_DEFLATE:
+        MV_TRY(mv_input_require(input, offset, storage->packed_bytes));
         return storage->skips_inflated ? mv_array_inflate(context, array, input, offset, skip)
                                        : mv_array_inflate(context, array, input, offset + skip, 0);
     default:

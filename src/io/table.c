@@ -136,9 +136,9 @@ static mivox_status note_mark(mv_table *table, const char *cell, const mv_cell_n
         use->doubtful_line = table->line;
         mv_format(use->doubtful_cell, sizeof use->doubtful_cell, "%s", cell);
     }
-    if (comma.doubtful_line && (point.sure_line || point.doubtful_line) && !comma.sure_line)
+    if (comma.doubtful_line && (point.sure_line || point.doubtful_line))
         return fail_doubtful(table, &comma);
-    if (point.doubtful_line && comma.sure_line && !point.sure_line)
+    if (point.doubtful_line && comma.sure_line)
         return fail_doubtful(table, &point);
     table->point = point;
     table->comma = comma;

@@ -19,7 +19,7 @@ mivox_status mv_read_line(mv_line_reader *reader, char **line) {
     for (const char *end = NULL; !end && reader->offset < reader->input->size;) {
         if (reader->offset > (i64)(32 * MV_MIB))
             return mv_fail(MIVOX_ERROR_DATA, "the header is longer than the limit of 32 MiB");
-        char piece[PIECE + 1] = "";
+        char piece[PIECE + 2] = ""; /* with a byte to look ahead, and a zero */
         const i64 size = mv_min(PIECE + 1, reader->input->size - reader->offset);
         MV_TRY(mv_input_read(reader->input, reader->offset, piece, size));
         const size_t count = (size_t)mv_min((i64)strcspn(piece, "\r\n"), PIECE);

@@ -39,6 +39,7 @@ typedef struct mv_storage {
     mv_encoding encoding;
     i64 skipped_lines;
     i64 skipped_bytes;   /* -1: the voxels end the file */
+    i64 packed_bytes;    /* the size of the compressed data, or 0 if the header does not say */
     bool skips_inflated; /* the bytes are skipped after inflating, not before */
     /* NULL for voxels after the header. Else a name, LIST with names on the following lines, or a
      * pattern with its first, last and step such as "slice%03d.raw 1 40 1". */

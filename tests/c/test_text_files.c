@@ -74,6 +74,7 @@ TEST(what_is_wrong_or_ambiguous_is_named) {
         {"id\tx\n1\t1,234\n", "line 2: '1,234'"},
         {"id;x\n1;1,234\n2;0.5\n", "line 2: '1,234'"},
         {"id;x\n1;0,5\n2;1.234\n", "line 3: '1.234'"},
+        {"id;x\n1;0,5\n2;2.5e-3\n3;2.000\n", "line 4: '2.000'"},
     };
     for (size_t i = 0; i < MV_COUNT(cases); i++)
         assert_fails(parse(cases[i][0]), MIVOX_ERROR_DATA, cases[i][1]);

@@ -18,6 +18,7 @@ typedef enum mv_dicom_coding {
 
 /* What orders the frames at one position, weightiest first. */
 enum {
+    MV_ORDER_PART, /* magnitude, phase, real, imaginary */
     MV_ORDER_SEGMENT,
     MV_ORDER_ECHO,
     MV_ORDER_TEMPORAL,

@@ -1,7 +1,6 @@
 /* From a parsed DICOM file to its frames, each with a place in the patient where the file gives one. */
 #include <stdlib.h>
 
-#include "core/memory.h"
 #include "core/numbers.h"
 #include "io/axes.h"
 #include "io/bytes.h"
@@ -173,7 +172,18 @@ static mivox_status list_frames(const mv_dicom_source *source, mv_dicom *file) {
     return MIVOX_OK;
 }
 
+static int complex_part(const char *image_type) {
+    static const char *const names[] = {"\\P\\", "\\PHASE\\", "\\R\\", "\\REAL\\", "\\I\\", "\\IMAGINARY\\"};
+    char values[2 * MV_DICOM_TEXT + 1];
+    mv_format(values, sizeof values, "%s\\", image_type);
+    for (int i = 0; i < (int)MV_COUNT(names); i++)
+        if (strstr(values, names[i]))
+            return 1 + i / 2;
+    return 0;
+}
+
 static void fill_gaps(const mv_dicom *file, mv_dicom_frame *frame) {
+    frame->order[MV_ORDER_PART] = complex_part(file->image_type);
     if (!(frame->pixel_spacing[0] > 0 && frame->pixel_spacing[1] > 0)) {
         const bool usable = file->detector_spacing[0] > 0 && file->detector_spacing[1] > 0;
         for (int i = 0; i < 2; i++)
@@ -185,8 +195,10 @@ static void fill_gaps(const mv_dicom *file, mv_dicom_frame *frame) {
         frame->scale.slope *= file->dose_scale;
     if (!(mv_normalise3(frame->orientation) > 0.5 && mv_normalise3(frame->orientation + 3) > 0.5))
         frame->position[0] = NAN;
+    /* Slices without positions go by their numbers alone, as they may have been acquired interleaved. */
     for (int i = 0; i < MV_ORDER_COUNT; i++)
-        frame->order[i] = isfinite(frame->order[i]) ? frame->order[i] : 0;
+        if (!isfinite(frame->order[i]) || (isnan(frame->position[0]) && i != MV_ORDER_INSTANCE))
+            frame->order[i] = 0;
 }
 
 mivox_status mv_dicom_complete(const mv_dicom_source *source, mv_dicom *file) {

@@ -63,7 +63,7 @@ static i64 frame_number(const mv_slice *slice) {
 }
 
 static int compare_attributes(const mv_slice *a, const mv_slice *b) {
-    int order = strcmp(a->file->image_type, b->file->image_type); /* magnitude before phase */
+    int order = 0;
     for (int i = 0; i < MV_ORDER_COUNT && !order; i++)
         order = compare_numbers(a->frame->order[i], b->frame->order[i]);
     return order ? order : compare_numbers((double)frame_number(a), (double)frame_number(b));
