@@ -1,5 +1,7 @@
 """Plain definitions of what the operators compute, and a way to run steps on arrays."""
 
+import os
+
 import numpy as np
 from support import mivox
 
@@ -62,3 +64,62 @@ def cast(array, kind):
             return array.astype(dtype)
         whole = np.rint(np.nan_to_num(array.astype(np.float64), nan=0))
         return whole.clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+
+
+def per_axis(values):
+    """A z, y, x or y, x sequence as a step's x, y, z."""
+    return "x".join(f"{value:g}" for value in [*values[::-1], 0][:3])
+
+
+def border_text(border, value):
+    return f"border={border}" + f",value={value}" * (border == "constant")
+
+
+def with_border(array, reach, border, value, operate):
+    """Pads explicitly, so that the rule also holds where the window is larger than the image."""
+    modes = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "constant": "constant"}
+    extra = {"constant_values": value} if border == "constant" else {}
+    wide = operate(np.pad(array, [(r, r) for r in reach], modes[border], **extra))
+    return wide[tuple(slice(r, r + n) for r, n in zip(reach, array.shape, strict=True))]
+
+
+def by_rank(array, value, operate):
+    """Runs a rank filter on the ranks of the values, where NaN is last and SciPy cannot round."""
+    values, ranks = np.unique(
+        np.append(array.ravel(), np.array(value).astype(array.dtype)), return_inverse=True
+    )
+    return values[operate(ranks[:-1].reshape(array.shape), ranks[-1])]
+
+
+def ball(radii):
+    offsets = np.ogrid[tuple(slice(-int(r + 1e-6), int(r + 1e-6) + 1) for r in radii)]
+    return sum((d / (r or 1)) ** 2 for d, r in zip(offsets, radii, strict=True)) <= 1 + 1e-6
+
+
+def awkward_shape(rng, most_voxels=30000):
+    """Sizes on either side of the tiles' and vectors' widths, and very small ones."""
+    while True:
+        shape = (
+            rng.choice([1, 2, 3, 7, 18, 45]),
+            rng.choice([1, 2, 5, 17, 33, 70]),
+            rng.choice([1, 3, 15, 32, 65, 130, 257]),
+        )
+        if np.prod(shape) <= most_voxels:
+            return tuple(map(int, shape[1:] if rng.random() < 0.15 else shape))
+
+
+def with_specials(rng, array, count=3):
+    """Floats get a few NaNs of either sign, and infinities."""
+    if array.dtype.kind == "f" and array.size > 50:
+        array.flat[rng.integers(array.size, size=4 * count)] = [np.nan, -np.nan, np.inf, -np.inf] * count
+    return array
+
+
+def rounds(device):
+    """How many random cases a test tries. MIVOX_TEST_ROUNDS multiplies it, for a longer hunt."""
+    return {"cpu": 3, "opencl": 1, "cuda": 1}[device] * int(os.environ.get("MIVOX_TEST_ROUNDS", 1))
+
+
+def instruction_set(round_number):
+    """The environment that makes successive rounds use each build of the CPU code."""
+    return {"MIVOX_ISA": ["avx512", "avx2", "base"][round_number % 3]}

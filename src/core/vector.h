@@ -6,12 +6,24 @@
 #include "core/simd.h"
 #include "core/types.h"
 
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 #if defined(__AVX512F__)
 #define MV_VECTOR_BYTES 64
+#define MV_X86(name) _mm512##name
+#define MV_X86_INTEGERS __m512i
 #elif defined(__AVX2__)
 #define MV_VECTOR_BYTES 32
+#define MV_X86(name) _mm256##name
+#define MV_X86_INTEGERS __m256i
 #else
 #define MV_VECTOR_BYTES 16
+#define MV_X86(name) _mm##name
+#define MV_X86_INTEGERS __m128i
 #endif
 
 #define MV_LANES(T) (MV_VECTOR_BYTES / (int)sizeof(T))
@@ -32,33 +44,74 @@ MV_DEFINE_VECTOR(f64);
 #define MV_INLINE static inline __attribute__((always_inline, unused))
 #define MV_UNROLL _Pragma("GCC unroll 128")
 
-/* Defines mv_min_u8, mv_max_u8 and so on. Compilers turn each loop into one instruction. */
-#define MV_DEFINE_MIN_MAX(T)                                                                                 \
+/* The first `bytes` of a vector, for rows shorter than one. */
+MV_INLINE vu8 mv_load_part(const void *from, size_t bytes) {
+    vu8 part = {0};
+    __builtin_memcpy(&part, from, bytes);
+    return part;
+}
+
+/* mv_min_u8, mv_max_u8 and so on, for u8, i16, u16, i32, i64 and f32. Compilers turn a loop over the
+ * lanes into one instruction, but take minutes over a sorting network of them, so x86 names its own. */
+#define MV_MIN_MAX_BY_LANES(T)                                                                               \
     MV_INLINE v##T mv_min_##T(v##T a, v##T b) {                                                              \
-        v##T least = a;                                                                                      \
         for (int i = 0; i < MV_LANES(T); i++)                                                                \
-            least[i] = a[i] < b[i] ? a[i] : b[i];                                                            \
-        return least;                                                                                        \
+            a[i] = a[i] < b[i] ? a[i] : b[i];                                                                \
+        return a;                                                                                            \
     }                                                                                                        \
     MV_INLINE v##T mv_max_##T(v##T a, v##T b) {                                                              \
-        v##T most = a;                                                                                       \
         for (int i = 0; i < MV_LANES(T); i++)                                                                \
-            most[i] = a[i] > b[i] ? a[i] : b[i];                                                             \
-        return most;                                                                                         \
+            a[i] = a[i] > b[i] ? a[i] : b[i];                                                                \
+        return a;                                                                                            \
     }
-MV_DEFINE_MIN_MAX(u8)
-MV_DEFINE_MIN_MAX(i16)
-MV_DEFINE_MIN_MAX(u16)
-MV_DEFINE_MIN_MAX(i32)
-MV_DEFINE_MIN_MAX(i64)
-MV_DEFINE_MIN_MAX(f32)
+#define MV_MIN_MAX_BY_MASK(T)                                                                                \
+    MV_INLINE v##T mv_min_##T(v##T a, v##T b) {                                                              \
+        return b ^ ((a ^ b) & (v##T)(a < b));                                                                \
+    }                                                                                                        \
+    MV_INLINE v##T mv_max_##T(v##T a, v##T b) {                                                              \
+        return a ^ ((a ^ b) & (v##T)(a < b));                                                                \
+    }
+#define MV_MIN_MAX_BY_NAME(T, native, suffix)                                                                \
+    MV_INLINE v##T mv_min_##T(v##T a, v##T b) {                                                              \
+        return (v##T)MV_X86(_min_##suffix)((native)a, (native)b);                                            \
+    }                                                                                                        \
+    MV_INLINE v##T mv_max_##T(v##T a, v##T b) {                                                              \
+        return (v##T)MV_X86(_max_##suffix)((native)a, (native)b);                                            \
+    }
+
+#ifdef __x86_64__
+MV_MIN_MAX_BY_NAME(u8, MV_X86_INTEGERS, epu8)
+MV_MIN_MAX_BY_NAME(i16, MV_X86_INTEGERS, epi16)
+MV_MIN_MAX_BY_NAME(f32, vf32, ps)
+#else
+MV_MIN_MAX_BY_LANES(u8)
+MV_MIN_MAX_BY_LANES(i16)
+MV_MIN_MAX_BY_LANES(f32)
+#endif
+#ifdef __AVX2__
+MV_MIN_MAX_BY_NAME(u16, MV_X86_INTEGERS, epu16)
+MV_MIN_MAX_BY_NAME(i32, MV_X86_INTEGERS, epi32)
+#else
+MV_MIN_MAX_BY_MASK(u16)
+MV_MIN_MAX_BY_MASK(i32)
+#endif
+MV_MIN_MAX_BY_MASK(i64)
+
+/* Stores to an aligned address without first reading it into the cache. It suits outputs too large to
+ * stay there. Call mv_stream_fence before another thread reads them. */
+#if defined(__x86_64__) && !defined(MV_SANITIZE)
+#define mv_stream(pointer, vector) MV_X86(_stream_ps)((float *)(pointer), (vf32)(vector))
+#define mv_stream_fence() _mm_sfence()
+#else
+#define mv_stream(pointer, vector) (MV_AT(vf32, pointer) = (vf32)(vector))
+#define mv_stream_fence() ((void)0)
+#endif
+#define MV_STREAM_FROM_BYTES (16 * MV_MIB)
 
 /* a * b + c. The build turns off automatic contraction, so that a voxel's bits never depend on
  * which unrolled copy of a loop computed it; this is the way to ask for a fused one. */
-#if defined(__AVX512F__)
-#define mv_fma_f32(a, b, c) ((vf32)__builtin_ia32_vfmaddps512_mask(a, b, c, 0xFFFF, 4))
-#elif defined(__AVX2__)
-#define mv_fma_f32(a, b, c) ((vf32)__builtin_ia32_vfmaddps256(a, b, c))
+#ifdef __AVX2__
+#define mv_fma_f32(a, b, c) ((vf32)MV_X86(_fmadd_ps)(a, b, c))
 #else
 #define mv_fma_f32(a, b, c) ((a) * (b) + (c))
 #endif

@@ -25,6 +25,7 @@ typedef float f32;
 
 #ifdef __CUDACC__
 #define CUDA 1
+#define NVIDIA_SM (__CUDA_ARCH__ / 10) /* also set under NVIDIA's OpenCL, which takes inline PTX; else 0 */
 typedef unsigned long long u64;
 typedef long long i64;
 typedef double f64;

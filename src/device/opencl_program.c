@@ -12,14 +12,18 @@
 extern const char mv_dialect_source[];
 
 enum { PATH_SIZE = 4096, OPTIONS_SIZE = 512 };
+enum { NVIDIA_CAPABILITY_MAJOR = 0x4000, NVIDIA_CAPABILITY_MINOR = 0x4001 };
 
 static void spell_options(const mv_opencl_link *link, const char *variant, char options[OPTIONS_SIZE]) {
     cl_device_fp_config support = 0;
     mv_cl.GetDeviceInfo(link->id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof support, &support, NULL);
     const bool exact = support & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    cl_uint major = 0, minor = 0; /* left alone by other makers' drivers */
+    mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MAJOR, sizeof major, &major, NULL);
+    mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MINOR, sizeof minor, &minor, NULL);
     /* -w, since some drivers print warnings on the process's standard error. */
-    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s",
-                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s -DNVIDIA_SM=%u",
+                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", 10 * major + minor);
     while (*variant && length < OPTIONS_SIZE) {
         const int word = (int)strcspn(variant, " ");
         length += mv_format(options + length, (size_t)(OPTIONS_SIZE - length), " -D%.*s", word, variant);

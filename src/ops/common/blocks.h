@@ -1,0 +1,35 @@
+/* The CPU frame of window filters. It cuts a task into blocks that fit the cache, and gives each to the
+ * filter with its surroundings in place, in a working type, and padded so that no loop has a tail. */
+#ifndef MV_OPS_BLOCKS_H
+#define MV_OPS_BLOCKS_H
+
+#include "ops/common/border.h"
+
+/* A block's rows are a multiple of this long and aligned to it, and it has a multiple of so many. */
+enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4 };
+
+typedef struct mv_block {
+    const void *in; /* the first voxel of the first output's window */
+    void *out;
+    int64_t in_row, in_plane, out_row, out_plane; /* strides, in elements */
+    int64_t nx, ny, nz;
+} mv_block;
+
+typedef struct mv_block_filter {
+    size_t element_size;
+    int64_t before[3], after[3]; /* how far the window reaches */
+    int64_t most_planes;         /* in a block */
+    int border;
+    const void *outside; /* the constant, as an element */
+    /* Turn a run of voxels into elements, and elements into output voxels. */
+    void (*load)(const mv_task *task, void *elements, const void *voxels, int64_t count);
+    void (*store)(const mv_task *task, void *voxels, const void *elements, int64_t count);
+    void (*compute)(const mv_task *task, const mv_block *block);
+} mv_block_filter;
+
+mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter);
+
+/* Fills `count` elements with copies of one. */
+void mv_fill_elements(void *elements, const void *value, size_t size, int64_t count);
+
+#endif

@@ -1,0 +1,46 @@
+#include "ops/common/tile.h"
+
+#include <stdlib.h>
+
+#include "ops/cast/cast.h"
+
+int mv_tune(const char *name, int usual) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
+mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border) {
+    return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz, (int)shift, 1, border};
+}
+
+/* More cuts along z fill the device better, and each costs a halo. Takes the count that ends soonest. */
+mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int halo) {
+    const int64_t across = mv_ceil_div(frame->nx, shape.width), down = mv_ceil_div(frame->ny, shape.height);
+    const int64_t places = (int64_t)mv_device_about(device)->units * shape.resident;
+    const int64_t planes = mv_ceil_div(frame->out_nz, shape.lanes);
+    int64_t soonest = INT64_MAX;
+    for (int64_t cuts = 1; cuts <= mv_min(planes, 2 * places); cuts += 1 + cuts / 16) {
+        const int64_t depth = mv_ceil_div(planes, cuts);
+        const int64_t time =
+            mv_ceil_div(across * down * mv_ceil_div(planes, depth), places) * (depth + halo + 2);
+        if (time < soonest) {
+            soonest = time;
+            frame->depth = (int)depth;
+        }
+    }
+    if (mv_tune("CUTS", 0))
+        frame->depth = (int)mv_ceil_div(planes, mv_tune("CUTS", 0));
+    return (mv_grid){{across, down, mv_ceil_div(planes, frame->depth)},
+                     {shape.width * shape.height / shape.rows, 1, 1}};
+}
+
+mv_volume mv_tiled_input(mv_device *device, const mv_volume *volume) {
+    const mivox_type type = volume->type;
+    const bool tuned = type == MIVOX_U8 || type == MIVOX_I16 || type == MIVOX_U16;
+    return mv_converted_on_device(device, volume, tuned ? type : MIVOX_F32);
+}
+
+void mv_stage_limit_planes(mv_stage *stage) {
+    if (stage->in.geometry.size[0] * stage->in.geometry.size[1] > (int64_t)1 << 30)
+        stage->gpu_refusal = "a slice has more than 2^30 voxels";
+}

@@ -1,0 +1,30 @@
+/* Launching the kernels that are built on tile.inc. */
+#ifndef MV_OPS_TILE_H
+#define MV_OPS_TILE_H
+
+#include "ops/common/border.h"
+#include "ops/common/frame.h"
+
+/* Must agree with the kernel's macros. */
+typedef struct mv_tile_shape {
+    int width, height; /* TILE_X, TILE_Y */
+    int rows;          /* ROWS: the outputs of one thread */
+    int lanes;         /* LANES */
+    int resident;      /* the groups that a multiprocessor holds at once */
+} mv_tile_shape;
+
+mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border);
+
+/* Sets frame->depth, and gives the grid. `halo` is how many planes beyond its own a group must read. */
+mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int halo);
+
+/* The volume if float_tile.inc is compiled for its type, and otherwise an f32 copy in scratch memory. */
+mv_volume mv_tiled_input(mv_device *device, const mv_volume *volume);
+
+/* Window kernels index a plane with 32 bits. Sets the stage's gpu_refusal if its planes are larger. */
+void mv_stage_limit_planes(mv_stage *stage);
+
+/* TEMPORARY */
+int mv_tune(const char *name, int usual);
+
+#endif

@@ -1,0 +1,118 @@
+#include "ops/convolve/convolve.h"
+
+#include <math.h>
+
+#include "ops/cast/cast.h"
+#include "ops/common/tile.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(convolve);
+
+enum { KERNEL, BORDER };
+enum { WIDEST_TILED = 7, MOST_WEIGHTS = 1 << 21 };
+
+static const mv_param params[] = {
+    [KERNEL] = {"kernel", MV_PARAM_KERNEL, "the weights, as an image or a text file", .required = true},
+    MV_BORDER_PARAMS,
+    {0},
+};
+
+static mivox_status check_kernel(const mv_stage *stage, const mivox_geometry *kernel) {
+    if (kernel->size[3] > 1)
+        return mv_fail(MIVOX_ERROR_DATA, "the kernel is a series of volumes, but must be 2D or 3D");
+    if (kernel->size[2] > 1 && stage->in.geometry.dimensions == 2)
+        return mv_fail(MIVOX_ERROR_DATA, "the kernel is 3D and the image is 2D");
+    const int64_t longest = mv_max(mv_max(kernel->size[0], kernel->size[1]), kernel->size[2]);
+    if (mv_volume_voxels(kernel) > MOST_WEIGHTS || longest / 2 > MV_MAX_RADIUS)
+        return mv_fail(MIVOX_ERROR_DATA, "the kernel is beyond the limit of %d weights, and %d along an axis",
+                       MOST_WEIGHTS, 2 * MV_MAX_RADIUS + 1);
+    return MIVOX_OK;
+}
+
+static mivox_status plan(mv_stage *stage) {
+    mv_window *window = stage->state;
+    mivox_image *kernel = stage->args[KERNEL].image;
+    const void *given;
+    MV_TRY(mv_stage_border(stage, BORDER, &window->border));
+    MV_TRY(check_kernel(stage, &kernel->geometry));
+    MV_TRY(mivox_image_voxels(kernel, &given));
+    const int64_t count = mv_volume_voxels(&kernel->geometry);
+    double *weights = mv_stage_alloc(stage, (size_t)count * sizeof *weights);
+    if (!weights)
+        return MIVOX_ERROR_MEMORY;
+    for (int64_t i = 0; i < count; i++) { /* a convolution is a correlation with the kernel reversed */
+        weights[i] = mv_voxel_load(kernel->type, given, count - 1 - i);
+        if (!isfinite(weights[i]))
+            return mv_fail(MIVOX_ERROR_DATA, "the kernel holds a weight that is not finite");
+    }
+    window->weights = weights;
+    for (int axis = 0; axis < 3; axis++) {
+        window->size[axis] = kernel->geometry.size[axis];
+        window->before[axis] = (window->size[axis] - 1) / 2;
+        stage->halo[axis] = window->size[axis] / 2;
+    }
+    stage->out.type = mv_float_type(stage->in.type);
+    stage->scratch = stage->in.type == stage->out.type ? 0 : sizeof(float);
+    stage->cost = 0.5 + 0.022 * (double)count;
+    mv_stage_limit_planes(stage);
+    return MIVOX_OK;
+}
+
+static mivox_status run_cpu(const mv_task *task) {
+    return MV_SIMD_PICK(mv_convolve)(task);
+}
+
+static void launch_tiled(const mv_task *task, int side) {
+    const mv_window *window = task->stage->state;
+    const int64_t *size = window->size, *before = window->before;
+    const int planes = size[2] == 1 ? 1 : side, count = planes * side * side;
+    float cube[WIDEST_TILED * WIDEST_TILED * WIDEST_TILED] = {0};
+    for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++) {
+        const int64_t x = i % size[0] + side / 2 - before[0],
+                      y = i / size[0] % size[1] + side / 2 - before[1];
+        cube[((i / (size[0] * size[1]) + planes / 2 - before[2]) * side + y) * side + x] =
+            (float)window->weights[i];
+    }
+    bool has_zero = false;
+    for (int i = 0; i < count; i++)
+        has_zero |= cube[i] == 0;
+    const mv_arg taps = {.value = cube, .size = (size_t)count * sizeof *cube};
+    const bool may_meet_nan = mv_type_is_float(task->in.type) || !isfinite((float)window->border.value);
+    mv_mem *sparse = has_zero && may_meet_nan ? mv_scratch_copy(task->device, cube, taps.size) : NULL;
+
+    const mv_volume in = mv_tiled_input(task->device, &task->in);
+    mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
+    const mv_tile_shape shape = {64, mv_tune("TY", 16), mv_tune("ROWS", 4), 1, mv_tune("RES", 4)};
+    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, planes - 1);
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_convolve, "convolve",
+                                      "IN=%s SIDE=%d FLAT=%d ROWS=%d TILE_Y=%d", mivox_type_name(in.type),
+                                      side, planes == 1, shape.rows, shape.height);
+    mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
+              MV_F32(window->border.value), MV_MEM(sparse));
+}
+
+static mivox_status run_gpu(const mv_task *task) {
+    const mv_window *window = task->stage->state;
+    const int64_t side = mv_max(mv_max(window->size[0], window->size[1]), mv_max(window->size[2], 3)) | 1;
+    if (side > WIDEST_TILED || task->in.type == MIVOX_F64) {
+        const mv_volume in = mv_converted_on_device(task->device, &task->in, task->out.type);
+        return mv_correlate_on_device(task->device, window, &in, &task->out, task->shift);
+    }
+    launch_tiled(task, (int)side);
+    return mv_device_status(task->device);
+}
+
+const mv_op mv_convolve_op = {
+    .name = "convolve",
+    .summary = "Convolve with a kernel from a file",
+    .details =
+        "As scipy.ndimage.convolve, for a 2D or 3D kernel of odd or even size; a 2D one works slice by "
+        "slice. The weights are used as they are, without scaling. A text file has one row a line, and a "
+        "blank line between planes. Gives f32, or f64 from f64.",
+    .example = "convolve:kernel=sharpen.txt",
+    .params = params,
+    .state_size = sizeof(mv_window),
+    .plan = plan,
+    .cpu = run_cpu,
+    .gpu = run_gpu,
+};

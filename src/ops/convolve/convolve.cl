@@ -1,0 +1,84 @@
+// variants: IN=u8|i16|u16|f32 SIDE=3|5|7 FLAT=0|1 ROWS=4 TILE_Y=16
+// variants: IN=f32 SIDE=3|5|7 FLAT=0 ROWS=8 TILE_Y=16|32
+/* A small kernel, padded to a square or a cube. Each input plane adds to the sums of every output
+ * plane that it touches, which wait in registers. */
+#define HALO (SIDE / 2)
+#define PLANES (FLAT ? 1 : SIDE)
+#define TILE_X 64
+#include "ops/common/float_tile.inc"
+
+typedef struct cube {
+    f32 weights[PLANES][SIDE][SIDE];
+} cube;
+
+/* 0 times NaN or infinity is NaN, though a zero weight should hide them. Such a sum is made again
+ * without the zeros, in the same order so that it has the same bits. */
+DEVICE f32 sum_without_zeros(GLOBAL const IN *in, const mv_frame frame, GLOBAL const f32 *weights,
+                             f32 outside, int x, int y, int z) {
+    f32 sum = 0;
+    NO_UNROLL
+    for (int tap = 0; tap < PLANES * SIDE * SIDE && sum == sum; tap++) {
+        if (weights[tap] == 0)
+            continue;
+        const int i = mv_border_index(x - HALO + tap % SIDE, frame.nx, frame.border);
+        const int j = mv_border_index(y - HALO + tap / SIDE % SIDE, frame.ny, frame.border);
+        const int k = mv_border_index(z - PLANES / 2 + tap / (SIDE * SIDE), frame.nz, frame.border);
+        sum = fma(weights[tap], (i | j | k) < 0 ? outside : (f32)in[((i64)k * frame.ny + j) * frame.nx + i],
+                  sum);
+    }
+    return sum;
+}
+
+/* `sparse` is the same weights in device memory, or NULL if no sum needs to be made again. */
+KERNEL(convolve, THREADS)
+(GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const cube taps, f32 outside,
+ GLOBAL const f32 *RESTRICT sparse) {
+    SHARED f32 tiles[2][TILE_SIZE];
+    tile_walk walk;
+    tile_begin(&walk, frame);
+    tile_fetch(&walk, in, frame, -(PLANES / 2));
+    f32 sums[PLANES][ROWS] = {{0}}; /* sums[k] has had k + 1 planes */
+    for (int z = 1 - PLANES; z < walk.planes; z++) {
+        LOCAL f32 *tile = tiles[z & 1];
+        tile_commit(&walk, tile, frame, outside);
+        BARRIER();
+        if (z + 1 < walk.planes)
+            tile_fetch(&walk, in, frame, z + PLANES / 2 + 1);
+        UNROLL
+        for (int k = PLANES - 1; k >= 0; k--) {
+            UNROLL
+            for (int row = 0; row < ROWS; row++)
+                sums[k][row] = k ? sums[k ? k - 1 : 0][row] : 0;
+        }
+        UNROLL
+        for (int y = 0; y < ROWS + SIDE - 1; y++) {
+            UNROLL
+            for (int i = 0; i < SIDE; i++) {
+                const f32 voxel = tile[(OWN_Y + y) * PITCH + OWN_X + i];
+                UNROLL
+                for (int j = 0; j < SIDE; j++) {
+                    UNROLL
+                    for (int k = 0; k < PLANES; k++)
+                        if (y - j >= 0 && y - j < ROWS)
+                            sums[k][y - j] = fma(taps.weights[k][j][i], voxel, sums[k][y - j]);
+                }
+            }
+        }
+        if (z < 0)
+            continue;
+        tile_store(&walk, out, frame, z, sums[PLANES - 1]);
+        if (sparse) {
+            u32 spoiled = 0;
+            UNROLL
+            for (int row = 0; row < ROWS; row++)
+                spoiled |= (u32)(sums[PLANES - 1][row] != sums[PLANES - 1][row]) << row;
+            int rows;
+            GLOBAL f32 *target = tile_target(&walk, out, frame, 0, z, &rows);
+            for (int row = 0; spoiled && row < rows; row++, spoiled >>= 1)
+                if (spoiled & 1)
+                    target[row * frame.nx] =
+                        sum_without_zeros(in, frame, sparse, outside, GROUP_X * TILE_X + OWN_X,
+                                          GROUP_Y * TILE_Y + OWN_Y + row, walk.first_plane + z + frame.shift);
+        }
+    }
+}

@@ -1,0 +1,138 @@
+#include "ops/gaussian/separable.h"
+
+#include <math.h>
+
+#include "ops/cast/cast.h"
+#include "ops/common/tile.h"
+#include "ops/convolve/correlate.h"
+#include "ops/gaussian/separable_taps.h"
+
+MV_KERNEL_FILE(separable);
+
+/* The variants of separable.cl, cheapest first. */
+static const struct variant {
+    int halo, halo_z;
+    mv_tile_shape shape;
+} variants[] = {
+    {4, 0, {64, 32, 8, 1, 2}},  {4, 2, {64, 32, 8, 1, 2}},  {4, 4, {64, 32, 8, 1, 2}},
+    {8, 0, {32, 32, 4, 1, 2}},  {8, 4, {32, 32, 4, 1, 2}},  {8, 8, {32, 32, 4, 1, 2}},
+    {16, 0, {64, 32, 4, 1, 1}}, {16, 4, {64, 32, 4, 1, 1}},
+};
+
+static const struct variant *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
+    for (size_t i = 0; i < MV_COUNT(variants) && type != MIVOX_F64; i++)
+        if (mv_max(radius[0], radius[1]) <= variants[i].halo && radius_z <= variants[i].halo_z)
+            return &variants[i];
+    return NULL;
+}
+
+/* `sigma` is NULL for equal weights. */
+static mivox_status plan_filter(mv_stage *stage, const double *sigma, mv_separable *filter) {
+    const int64_t *radius = filter->radius;
+    stage->out.type = mv_float_type(stage->in.type);
+    stage->cost = 0.6;
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t count = 2 * radius[axis] + 1;
+        double *weights = mv_stage_alloc(stage, (size_t)count * sizeof *weights), sum = 0;
+        if (!weights)
+            return MIVOX_ERROR_MEMORY;
+        for (int64_t i = 0; i < count; i++) {
+            const double distance = sigma && count > 1 ? (double)(i - radius[axis]) / sigma[axis] : 0;
+            weights[i] = exp(-0.5 * distance * distance);
+            sum += weights[i];
+        }
+        for (int64_t i = 0; i < count; i++)
+            weights[i] /= sum;
+        filter->weights[axis] = weights;
+        stage->halo[axis] = radius[axis];
+        stage->cost += 0.05 * (double)radius[axis];
+    }
+    const bool one_pass = variant_for(stage->in.type, radius, radius[2]);
+    const bool converts =
+        stage->in.type == MIVOX_I8 || stage->in.type == MIVOX_I32 || stage->in.type == MIVOX_U32;
+    stage->scratch = (double)mivox_type_size(stage->out.type) * (one_pass ? converts : 2);
+    mv_stage_limit_planes(stage);
+    return MIVOX_OK;
+}
+
+mivox_status mv_plan_gaussian(mv_stage *stage, int sigma_param, mv_border border, mv_separable *filter) {
+    double sigma[3];
+    MV_TRY(mv_stage_lengths(stage, sigma_param, MV_MAX_RADIUS / 4.0, sigma));
+    filter->border = border;
+    for (int axis = 0; axis < 3; axis++)
+        filter->radius[axis] = (int64_t)(4 * sigma[axis] + 0.5);
+    return plan_filter(stage, sigma, filter);
+}
+
+mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border border, mv_separable *filter) {
+    MV_TRY(mv_stage_radii(stage, radius_param, filter->radius));
+    filter->border = border;
+    return plan_filter(stage, NULL, filter);
+}
+
+static void launch_tiled(const mv_task *task, const mv_separable *filter, const struct variant *variant,
+                         const mv_volume *out, int64_t shift) {
+    const int64_t *radius = filter->radius;
+    mv_separable_taps taps = {
+        .rx = (int)radius[0], .ry = (int)radius[1], .rz = variant->halo_z ? (int)radius[2] : 0};
+    for (int k = 0; k < (int)MV_COUNT(taps.z); k++) {
+        taps.x[k] = k <= taps.rx ? (float)filter->weights[0][taps.rx + k] : 0;
+        taps.y[k] = k <= taps.ry ? (float)filter->weights[1][taps.ry + k] : 0;
+        taps.z[k] = k <= 2 * taps.rz ? (float)filter->weights[2][k] : 0;
+    }
+    const mv_volume in = mv_tiled_input(task->device, &task->in);
+    mv_frame frame = mv_frame_of(&in, out, shift, filter->border.rule);
+    mv_tile_shape shape = variant->shape;
+    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
+                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
+    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 2 * taps.rz);
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_separable, "separable",
+                      "IN=%s HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mivox_type_name(in.type),
+                      variant->halo, variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
+    mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
+              MV_F32(filter->border.value));
+}
+
+static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
+    mv_device *device = task->device;
+    const int64_t *radius = filter->radius;
+    const struct variant *variant = variant_for(task->in.type, radius, radius[2]);
+    if (variant) {
+        launch_tiled(task, filter, variant, &task->out, task->shift);
+        return mv_device_status(device);
+    }
+    /* Otherwise x and y together if they fit a tile, and then a pass for each axis that is left. */
+    variant = variant_for(task->in.type, radius, 0);
+    mv_volume current = task->in, spare = task->in;
+    spare.type = task->out.type;
+    spare.mem = NULL;
+    if (variant) {
+        current = spare;
+        current.mem = mv_scratch(device, mv_volume_bytes(&spare));
+        launch_tiled(task, filter, variant, &current, 0);
+    } else {
+        current = mv_converted_on_device(device, &task->in, task->out.type);
+    }
+    const int last = radius[2] ? 2 : radius[1] ? 1 : 0;
+    for (int axis = variant ? 2 : 0; axis < last + 1; axis++) {
+        if (!radius[axis] && axis < last)
+            continue;
+        mv_window line = {.size = {1, 1, 1}, .weights = filter->weights[axis], .border = filter->border};
+        line.size[axis] = 2 * radius[axis] + 1;
+        line.before[axis] = radius[axis];
+        if (axis == last)
+            return mv_correlate_on_device(device, &line, &current, &task->out, task->shift);
+        mv_volume next = spare;
+        if (!next.mem)
+            next.mem = mv_scratch(device, mv_volume_bytes(&next));
+        MV_TRY(mv_correlate_on_device(device, &line, &current, &next, 0));
+        spare.mem = current.mem == task->in.mem ? NULL : current.mem;
+        current = next;
+    }
+    return mv_device_status(device);
+}
+
+mivox_status mv_run_separable(const mv_task *task, const mv_separable *filter) {
+    return task->device ? run_on_device(task, filter) : MV_SIMD_PICK(mv_separable_cpu)(task, filter);
+}

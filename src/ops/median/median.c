@@ -1,0 +1,119 @@
+#include "ops/median/median.h"
+
+#include <math.h>
+
+#include "ops/common/keys.h"
+#include "ops/common/tile.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(median_networks);
+MV_KERNEL_FILE(median_search);
+
+enum { RADIUS, BORDER };
+enum { LARGEST_WINDOW = 1 << 21, SEARCH_ROWS = 4 };
+
+static const mv_param params[] = {
+    [RADIUS] = {"radius", MV_PARAM_LENGTHS, "how far the box reaches from its centre", .required = true,
+                .high = INFINITY},
+    MV_BORDER_PARAMS,
+    {0},
+};
+
+static const struct {
+    int side, depth;
+} networks[] = {
+#define LIST(side, depth) {side, depth},
+    MV_MEDIAN_NETWORKS(LIST)};
+
+static bool has_gpu_network(const mv_median *median, mivox_type type) {
+    return median->network >= 0 && (type == MIVOX_F32 || mivox_type_size(type) <= 2);
+}
+
+static double padded_plane(const mv_median *median, int64_t nx, int64_t ny) {
+    return (double)(nx + 2 * median->radius[0]) * (double)(ny + 2 * median->radius[1] + SEARCH_ROWS);
+}
+
+static mivox_status plan(mv_stage *stage) {
+    mv_median *median = stage->state;
+    const int64_t *radius = median->radius, *size = stage->in.geometry.size;
+    MV_TRY(mv_stage_exact_border(stage, BORDER, &median->border));
+    MV_TRY(mv_stage_radii(stage, RADIUS, median->radius));
+    const double window = (double)((2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + 1));
+    if (window > LARGEST_WINDOW)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the window has %.0f voxels, beyond the limit of %d", window,
+                       LARGEST_WINDOW);
+    memcpy(stage->halo, radius, sizeof stage->halo);
+    median->network = -1;
+    for (int i = 0; i < (int)MV_COUNT(networks) && stage->in.type != MIVOX_F64; i++)
+        if (radius[0] == networks[i].side / 2 && radius[1] == radius[0] && radius[2] == networks[i].depth / 2)
+            median->network = i;
+    const double bytes = (double)mivox_type_size(stage->in.type);
+    stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03 * bytes));
+    if (!has_gpu_network(median, stage->in.type)) /* twice, for the constant's plane in the thinnest slab */
+        stage->scratch = (radius[2] ? 1.5 : 2) * bytes * padded_plane(median, size[0], size[1]) /
+                         (double)(size[0] * size[1]);
+    mv_stage_limit_planes(stage);
+    return MIVOX_OK;
+}
+
+static mivox_status run_cpu(const mv_task *task) {
+    return MV_SIMD_PICK(mv_median_cpu)(task);
+}
+
+static void launch_network(const mv_task *task, const mv_median *median, mv_frame frame) {
+    const mivox_type type = task->in.type;
+    const int side = networks[median->network].side, depth = networks[median->network].depth;
+    mv_tile_shape shape = depth == 1  ? (mv_tile_shape){64, 32, 8, 1, 2}
+                          : side == 3 ? (mv_tile_shape){64, 8, 2, 1, 2}
+                                      : (mv_tile_shape){32, 8, 1, 1, 1};
+    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
+                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
+    shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
+    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, depth - 1);
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
+                                      "T=%s FLAT=%d SIDE=%d DEPTH=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d",
+                                      mv_key_variant(type), depth == 1, side, depth == 1 ? 0 : depth,
+                                      shape.width, shape.height, shape.rows, shape.resident);
+    mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
+              MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)));
+}
+
+static void launch_search(const mv_task *task, const mv_median *median, mv_frame frame) {
+    mv_device *device = task->device;
+    const mv_volume *in = &task->in;
+    const int64_t *radius = median->radius, planes = in->nz + (median->border.rule == MV_BORDER_CONSTANT);
+    const uint64_t outside = mv_voxel_bits(in->type, median->border.value),
+                   flip = mv_key_flip(in->type, false);
+    const char *variant = mv_key_variant(in->type);
+    mv_mem *keys = mv_scratch(device, (size_t)padded_plane(median, in->nx, in->ny) * (size_t)planes *
+                                          mivox_type_size(in->type));
+    mv_launch(mv_kernel_get(device, &mv_kernels_median_search, "pad_keys", "T=%s", variant),
+              mv_grid_3d(in->nx + 2 * radius[0], in->ny + 2 * radius[1] + SEARCH_ROWS, planes),
+              MV_MEM(in->mem), MV_MEM(keys), MV_VALUE(frame), MV_I32(radius[0]), MV_I32(radius[1]),
+              MV_VALUE(outside), MV_VALUE(flip));
+    mv_launch(mv_kernel_get(device, &mv_kernels_median_search, "median_search", "T=%s", variant),
+              mv_grid_3d(in->nx, mv_ceil_div(in->ny, SEARCH_ROWS), task->out.nz), MV_MEM(keys),
+              MV_MEM(task->out.mem), MV_VALUE(frame), MV_I32(radius[0]), MV_I32(radius[1]), MV_I32(radius[2]),
+              MV_VALUE(flip));
+}
+
+static mivox_status run_gpu(const mv_task *task) {
+    const mv_median *median = task->stage->state;
+    const mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
+    (has_gpu_network(median, task->in.type) ? launch_network : launch_search)(task, median, frame);
+    return mv_device_status(task->device);
+}
+
+const mv_op mv_median_op = {
+    .name = "median",
+    .summary = "Take the median of a box, which removes noise and keeps edges",
+    .details =
+        "As scipy.ndimage.median_filter with size 2 radius + 1. Keeps the type and the exact values. NaN "
+        "ranks above infinity. Radii 1, 2, 2x2x1, 1x1x0, 2x2x0 and 3x3x0 are much the fastest.",
+    .example = "median:radius=1",
+    .params = params,
+    .state_size = sizeof(mv_median),
+    .plan = plan,
+    .cpu = run_cpu,
+    .gpu = run_gpu,
+};

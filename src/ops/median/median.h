@@ -1,0 +1,22 @@
+#ifndef MV_OPS_MEDIAN_H
+#define MV_OPS_MEDIAN_H
+
+#include "core/simd.h"
+#include "ops/common/blocks.h"
+
+/* The windows that have sorting networks: X(side, depth), where depth 1 is slice by slice. */
+#define MV_MEDIAN_NETWORKS(X) X(3, 1) X(5, 1) X(7, 1) X(3, 3) X(5, 3) X(5, 5)
+
+typedef struct mv_median {
+    int64_t radius[3];
+    mv_border border;
+    int network; /* the window's place in that list, or -1 */
+} mv_median;
+
+typedef void (*mv_block_fn)(const mv_task *task, const mv_block *block);
+
+MV_SIMD_DECLARE(mivox_status, mv_median_cpu, (const mv_task *task));
+/* For keys of 1, 2 or 4 bytes. */
+MV_SIMD_DECLARE(mv_block_fn, mv_median_network, (int network, size_t key_size));
+
+#endif

@@ -1,0 +1,101 @@
+// variants: T=u8|u16|f32 FLAT=1 SIDE=3|5|7 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2
+// variants: T=u8|u16|f32 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=2
+// variants: T=u8|u16|f32 FLAT=0 SIDE=5 DEPTH=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=3
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=8 ROWS=2 RES=5
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=16 ROWS=4 RES=3
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=16 ROWS=4 RES=1
+// variants: T=u8 FLAT=1 SIDE=5 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=16 RES=3
+#define HALO (SIDE / 2)
+#include "ops/common/key_tile.inc"
+#include "ops/median/networks.h"
+
+#if FLAT
+#undef DEPTH
+#define DEPTH SIDE
+#endif
+#define FUNCTION DEVICE
+#define EACH UNROLL
+#define NAMED(name) name##_keys
+#include "ops/median/walk.inc"
+
+DEVICE void load_row(u32 *row, LOCAL const u32 *tile, int y) {
+    UNROLL
+    for (int i = 0; i < SIDE; i++)
+        row[i] = tile[(OWN_Y + y) * PITCH + OWN_X + i];
+    sort_row_keys(row);
+}
+
+#if FLAT
+/* Each plane on its own, walking down the thread's rows. */
+KERNEL_DENSE(median, THREADS, RES)
+(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
+    SHARED u32 tiles[2][TILE_SIZE];
+    tile_walk walk;
+    tile_begin(&walk, frame);
+    tile_fetch(&walk, in, frame, 0);
+    for (int z = 0; z < walk.planes; z++) {
+        tile_commit(&walk, tiles[z & 1], frame, outside, flip);
+        BARRIER();
+        if (z + 1 < walk.planes)
+            tile_fetch(&walk, in, frame, z + 1);
+        median_walk_keys column = {{{0}}};
+        u32 medians[ROWS + SIDE - 1];
+        UNROLL
+        for (int y = 0; y < ROWS + SIDE - 1; y += 2) {
+            u32 first[SIDE], second[SIDE];
+            load_row(first, tiles[z & 1], y);
+            take_first_keys(&column, first);
+            medians[y] = first_median_keys(&column);
+            load_row(second, tiles[z & 1], y + 1);
+            medians[y + 1] = take_second_keys(&column, first, second);
+        }
+        tile_store(&walk, out, frame, z, medians + SIDE - 1, flip);
+    }
+}
+#else
+#define TWOS ((ROWS + 1) / 2)
+
+DEVICE void load_squares(u32 squares[2 * TWOS][SLICE], LOCAL const u32 *tile) {
+    u32 rows[2 * TWOS + SIDE - 1][SIDE] = {{0}};
+    UNROLL
+    for (int y = 0; y < ROWS + SIDE - 1; y++)
+        load_row(rows[y], tile, y);
+    UNROLL
+    for (int row = 0; row < ROWS; row += 2)
+        sort_squares_keys(squares + row, rows + row);
+}
+
+KERNEL_DENSE(median, THREADS, RES)
+(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
+    SHARED u32 tiles[2][TILE_SIZE];
+    tile_walk walk;
+    tile_begin(&walk, frame);
+    tile_fetch(&walk, in, frame, -(DEPTH / 2));
+    median_walk_keys columns[ROWS] = {{{{0}}}};
+    for (int z = 1 - DEPTH; z < walk.planes; z += 2) {
+        u32 first[2 * TWOS][SLICE], second[2 * TWOS][SLICE], medians[ROWS];
+        tile_commit(&walk, tiles[0], frame, outside, flip);
+        BARRIER();
+        tile_fetch(&walk, in, frame, z + DEPTH / 2 + 1);
+        load_squares(first, tiles[0]);
+        UNROLL
+        for (int row = 0; row < ROWS; row++) {
+            take_first_keys(&columns[row], first[row]);
+            medians[row] = first_median_keys(&columns[row]);
+        }
+        if (z >= 0)
+            tile_store(&walk, out, frame, z, medians, flip);
+
+        tile_commit(&walk, tiles[1], frame, outside, flip);
+        BARRIER();
+        tile_fetch(&walk, in, frame, z + DEPTH / 2 + 2);
+        load_squares(second, tiles[1]);
+        UNROLL
+        for (int row = 0; row < ROWS; row++)
+            medians[row] = take_second_keys(&columns[row], first[row], second[row]);
+        if (z >= 0 && z + 1 < walk.planes)
+            tile_store(&walk, out, frame, z + 1, medians, flip);
+    }
+}
+#endif

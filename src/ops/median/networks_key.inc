@@ -1,0 +1,23 @@
+/* Every window of MV_MEDIAN_NETWORKS, for the key type KEY. */
+#define SIDE 3
+#define PLANES 1
+#include "ops/median/networks_block.inc"
+#define PLANES 3
+#include "ops/median/networks_block.inc"
+#undef SIDE
+
+#define SIDE 5
+#define PLANES 1
+#include "ops/median/networks_block.inc"
+#define PLANES 3
+#include "ops/median/networks_block.inc"
+#define PLANES 5
+#include "ops/median/networks_block.inc"
+#undef SIDE
+
+#define SIDE 7
+#define PLANES 1
+#include "ops/median/networks_block.inc"
+#undef SIDE
+
+#undef KEY

@@ -1,0 +1,31 @@
+/* What the launchers of morphology tell their kernels. */
+#ifndef MV_OPS_CHORD_H
+#define MV_OPS_CHORD_H
+
+/* A run of the element along x, from -half_width to half_width. */
+typedef struct mv_chord {
+    int dy, dz, half_width;
+} mv_chord;
+
+#define MV_TILED_REACH 8
+
+/* rows[half_width][dz] is the farthest dy that a chord of this half width has at dz or -dz, or -1 where no
+ * such chord adds to what the planes farther out have. */
+typedef struct mv_small_element {
+    int rx, rz;
+    int rows[MV_TILED_REACH + 1][MV_TILED_REACH + 1];
+} mv_small_element;
+
+/* One pass of the general path. It takes the least of the earlier pass at -count to count times
+ * `stride` along `axis`, and of the input on the rows of some chords. */
+typedef struct mv_erosion_pass {
+    int axis, stride, count;
+    int first_chord, chord_count;
+    int rx, ry, rz; /* how near a face the constant joins in */
+} mv_erosion_pass;
+
+/* The levels are the OR of all voxels, and the OR of the inverse of all but the zeros. They share no
+ * bit if every voxel is either zero or one same value. */
+#define MV_IS_MASK(levels) (((levels)[0] & (levels)[1] & 0xFF) == 0)
+
+#endif

@@ -1,0 +1,39 @@
+/* The path for masks. Asking the host whether an image is one would stall the device, so both this
+ * path and the grey one are queued, and the kernels of the wrong one return at once. */
+#include "ops/common/tile.h"
+#include "ops/morphology/morphology.h"
+
+MV_KERNEL_FILE(erode_bits);
+
+static int64_t word_count(const mv_volume *volume) {
+    return mv_ceil_div(volume->nx, 32) * volume->ny * volume->nz;
+}
+
+mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
+    const mv_element *element = erosions->element;
+    const mv_volume *in = &erosions->in, *out = &erosions[count - 1].out;
+    if (in->type != MIVOX_U8 || !element->chords || element->reach[0] >= 32 || element->border.value != 0 ||
+        word_count(in) > INT32_MAX)
+        return NULL;
+    mv_mem *chords =
+        mv_scratch_copy(device, element->chords, (size_t)element->chord_count * sizeof(mv_chord));
+    mv_mem *levels = mv_scratch(device, 2 * sizeof(u32)), *bits[2];
+    mv_mem_fill(levels, 0, 0, 2 * sizeof(u32));
+    for (int i = 0; i < 2; i++)
+        bits[i] = mv_scratch(device, (size_t)word_count(in) * sizeof(u32));
+    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "pack", NULL), mv_grid_1d(word_count(in), 256),
+              MV_MEM(in->mem), MV_MEM(bits[0]), MV_I32(in->nx), MV_I64(in->ny * in->nz), MV_MEM(levels));
+    for (int i = 0; i < count; i++) {
+        const mv_erosion *half = &erosions[i];
+        const mv_frame frame = mv_frame_of(&half->in, &half->out, half->shift, element->border.rule);
+        mv_grid grid = mv_grid_1d(word_count(in) / in->nz, 256);
+        grid.groups[2] = half->out.nz;
+        mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "erode_bits", NULL), grid, MV_MEM(bits[i]),
+                  MV_MEM(bits[1 - i]), MV_VALUE(frame), MV_MEM(chords), MV_I32(element->chord_count),
+                  MV_U32(half->dilates ? UINT32_MAX : 0), MV_MEM(levels));
+    }
+    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "unpack", NULL),
+              mv_grid_1d(mv_ceil_div(mv_voxel_count(out), 16), 256), MV_MEM(bits[count % 2]),
+              MV_MEM(out->mem), MV_I32(out->nx), MV_I64(mv_voxel_count(out)), MV_MEM(levels));
+    return levels;
+}

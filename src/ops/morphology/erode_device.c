@@ -1,0 +1,156 @@
+/* Erosion on a GPU: one tiled pass for a small element, and otherwise a series of simple ones. */
+#include "ops/common/keys.h"
+#include "ops/common/tile.h"
+#include "ops/morphology/morphology.h"
+
+MV_KERNEL_FILE(erode_tiled);
+MV_KERNEL_FILE(erode_passes);
+
+/* The variants of erode_tiled.cl, cheapest first. */
+static const struct variant {
+    int halo, halo_z;
+    mv_tile_shape shape;
+} variants[] = {
+    {1, 1, {64, 16, 8, 1, 4}}, {2, 2, {64, 16, 8, 1, 4}}, {5, 0, {32, 32, 4, 1, 2}},
+    {3, 3, {64, 16, 4, 1, 2}}, {8, 0, {32, 32, 4, 1, 1}}, {5, 5, {32, 32, 4, 1, 2}},
+    {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
+};
+
+static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
+    for (size_t i = 0; i < MV_COUNT(variants) && (type == MIVOX_F32 || mivox_type_size(type) <= 2); i++)
+        if (mv_max(reach[0], reach[1]) <= variants[i].halo && reach[2] <= variants[i].halo_z)
+            return &variants[i];
+    return NULL;
+}
+
+double mv_erosion_scratch(const mv_element *element, mivox_type type) {
+    return variant_for(element->reach, type) ? 0 : 2 * (double)mivox_type_size(type);
+}
+
+static mv_small_element small_element(const mv_element *element, const int64_t reach[3]) {
+    mv_small_element small = {.rx = (int)reach[0], .rz = (int)reach[2]};
+    memset(small.rows, -1, sizeof small.rows);
+    if (element->is_box) {
+        small.rows[small.rx][small.rz] = (int)reach[1];
+        return small;
+    }
+    for (const mv_chord *chord = element->chords; chord < element->chords + element->chord_count; chord++)
+        if (chord->dz >= 0 && chord->dy > small.rows[chord->half_width][chord->dz])
+            small.rows[chord->half_width][chord->dz] = chord->dy;
+    for (int half = 0; half <= small.rx; half++)
+        for (int dz = 0; dz < small.rz; dz++)
+            if (small.rows[half][dz] == small.rows[half][dz + 1])
+                small.rows[half][dz] = -1;
+    return small;
+}
+
+static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int64_t reach[3],
+                         mv_mem *levels) {
+    const mivox_type type = erosion->in.type;
+    const mv_border border = erosion->element->border;
+    const struct variant *variant = variant_for(reach, type);
+    const mv_small_element small = small_element(erosion->element, reach);
+    mv_tile_shape shape = variant->shape;
+    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
+                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
+    shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
+    mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
+    const mv_grid grid = mv_tile_grid(device, &frame, shape, variant->halo_z + small.rz);
+    mv_kernel *kernel =
+        mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
+                      "T=%s HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mv_key_variant(type),
+                      variant->halo, variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
+    mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
+              MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
+              MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels));
+}
+
+/* All passes but the last cover every input plane, and take turns with two buffers. */
+typedef struct passes {
+    mv_device *device;
+    const mv_erosion *erosion;
+    mv_mem *levels, *chords, *buffers[2], *earlier;
+} passes;
+
+static mv_volume next_buffer(passes *all) {
+    mv_volume next = all->erosion->in;
+    next.mem = all->buffers[all->earlier == all->buffers[0]];
+    return next;
+}
+
+static void launch_pass(passes *all, mv_erosion_pass pass, bool is_last) {
+    const mv_erosion *erosion = all->erosion;
+    const mv_element *element = erosion->element;
+    const mivox_type type = erosion->in.type;
+    const mv_volume out = is_last ? erosion->out : next_buffer(all);
+    const mv_frame frame = mv_frame_of(&erosion->in, &out, is_last ? erosion->shift : 0,
+                                       is_last ? element->border.rule : MV_BORDER_NEAREST);
+    const uint64_t outside = mv_voxel_bits(type, element->border.value),
+                   flip = mv_key_flip(type, erosion->dilates);
+    pass.rx = (int)element->reach[0];
+    pass.ry = (int)element->reach[1];
+    pass.rz = (int)element->reach[2];
+    mv_launch(
+        mv_kernel_get(all->device, &mv_kernels_erode_passes, "erode_pass", "T=%s", mv_key_variant(type)),
+        mv_grid_3d(out.nx, mv_ceil_div(out.ny, 4), out.nz), MV_MEM(erosion->in.mem), MV_MEM(all->earlier),
+        MV_MEM(out.mem), MV_VALUE(frame), MV_VALUE(pass), MV_MEM(all->chords), MV_VALUE(outside),
+        MV_VALUE(flip), MV_MEM(all->levels));
+    all->earlier = out.mem;
+}
+
+/* Three windows side by side make one three times as long. */
+static void erode_box(passes *all) {
+    const mv_erosion *erosion = all->erosion;
+    const int64_t *reach = erosion->element->reach;
+    int64_t done[3];
+    for (int axis = 0; axis < 3; axis++)
+        done[axis] = mv_min(reach[axis], MV_TILED_REACH);
+    all->earlier = erosion->in.mem;
+    if (variant_for(done, erosion->in.type)) {
+        const mv_erosion start = {erosion->element, erosion->dilates, erosion->in, next_buffer(all), 0};
+        launch_tiled(all->device, &start, done, all->levels);
+        all->earlier = start.out.mem;
+    } else {
+        memset(done, 0, sizeof done);
+    }
+    for (bool finished = false; !finished;) {
+        const int axis = done[0] < reach[0] ? 0 : done[1] < reach[1] ? 1 : 2;
+        const int64_t stride = mv_min(2 * done[axis] + 1, reach[axis] - done[axis]);
+        done[axis] += stride;
+        finished = memcmp(done, reach, sizeof done) == 0;
+        launch_pass(all,
+                    (mv_erosion_pass){.axis = axis, .stride = (int)mv_max(stride, 1), .count = stride > 0},
+                    finished);
+    }
+}
+
+/* Starts with the rows of the widest chords, and widens the result before the next widest join. */
+static void erode_ball(passes *all) {
+    const mv_element *element = all->erosion->element;
+    const mv_chord *chords = element->chords;
+    all->chords = mv_scratch_copy(all->device, chords, (size_t)element->chord_count * sizeof *chords);
+    for (int first = 0, half = chords->half_width, next = half; half > 0 || first == 0; half = next) {
+        int end = first;
+        next = first < element->chord_count ? chords[first].half_width : 0;
+        while (end < element->chord_count && chords[end].half_width == next)
+            end++;
+        launch_pass(all,
+                    (mv_erosion_pass){
+                        .stride = 1, .count = half - next, .first_chord = first, .chord_count = end - first},
+                    next == 0);
+        first = end;
+    }
+}
+
+void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels) {
+    if (variant_for(erosion->element->reach, erosion->in.type)) {
+        launch_tiled(device, erosion, erosion->element->reach, levels);
+        return;
+    }
+    const int mark = mv_scratch_mark(device);
+    passes all = {.device = device, .erosion = erosion, .levels = levels};
+    for (int i = 0; i < 2; i++)
+        all.buffers[i] = mv_scratch(device, mv_volume_bytes(&erosion->in));
+    (erosion->element->is_box ? erode_box : erode_ball)(&all);
+    mv_scratch_rewind(device, mark);
+}

@@ -1,0 +1,58 @@
+/* The descriptors of erode, dilate, open and close. */
+#include "ops/morphology/morphology.h"
+
+#include <math.h>
+
+#include "ops/registry.h"
+
+enum { RADIUS, SHAPE, BORDER };
+enum { BALL, BOX };
+
+static const char *const shapes[] = {[BALL] = "ball", [BOX] = "box", NULL};
+
+static const mv_param params[] = {
+    [RADIUS] = {"radius", MV_PARAM_LENGTHS, "how far the shape reaches from its centre", .required = true,
+                .high = INFINITY},
+    [SHAPE] = {"shape", MV_PARAM_CHOICE, "the neighbourhood", "ball", .choices = shapes},
+    MV_BORDER_PARAMS,
+    {0},
+};
+
+static mv_morphology operation_of(const mv_stage *stage) {
+    const mv_op *op = stage->op;
+    return op == &mv_erode_op    ? MV_ERODE
+           : op == &mv_dilate_op ? MV_DILATE
+           : op == &mv_open_op   ? MV_OPEN
+                                 : MV_CLOSE;
+}
+
+static mivox_status plan(mv_stage *stage) {
+    mv_border border;
+    MV_TRY(mv_stage_exact_border(stage, BORDER, &border));
+    return mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == BOX, border, operation_of(stage),
+                              stage->state);
+}
+
+static mivox_status run(const mv_task *task) {
+    return mv_run_morphology(task, task->stage->state, operation_of(task->stage));
+}
+
+#define DESCRIBE(op, reference, what)                                                                        \
+    const mv_op mv_##op##_op = {                                                                             \
+        .name = #op,                                                                                         \
+        .summary = (what),                                                                                   \
+        .details = "As scipy.ndimage.grey_" reference ". The ball holds the offsets d for which the sum of " \
+                   "(d/radius)^2 over the axes is at most 1, and its radius may be a fraction of a voxel. "  \
+                   "Keeps the type and the exact values, so a mask stays a mask. NaN ranks above infinity.", \
+        .example = #op ":radius=2",                                                                          \
+        .params = params,                                                                                    \
+        .state_size = sizeof(mv_element),                                                                    \
+        .plan = plan,                                                                                        \
+        .cpu = run,                                                                                          \
+        .gpu = run,                                                                                          \
+    }
+
+DESCRIBE(erode, "erosion", "Take the minimum of a ball or box, which shrinks bright objects");
+DESCRIBE(dilate, "dilation", "Take the maximum of a ball or box, which grows bright objects");
+DESCRIBE(open, "opening", "Erode and then dilate, which removes small bright objects");
+DESCRIBE(close, "closing", "Dilate and then erode, which fills small dark gaps");

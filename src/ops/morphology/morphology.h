@@ -1,0 +1,46 @@
+/* Grey morphology with a ball or a box. */
+#ifndef MV_OPS_MORPHOLOGY_H
+#define MV_OPS_MORPHOLOGY_H
+
+#include "core/simd.h"
+#include "ops/common/border.h"
+#include "ops/morphology/chord.h"
+
+/* A ball and a box hold every voxel that is nearer their centre along an axis than one they hold. So
+ * whatever nearest, reflect or mirror would bring in from outside is in the window already, and the
+ * three are one rule. A constant joins in wherever the window's reach crosses a face of the image. */
+typedef struct mv_element {
+    bool is_box;
+    int64_t reach[3]; /* cut down to what the image can fill */
+    mv_chord *chords; /* widest first; for a box only if it is small */
+    int64_t chord_count;
+    mv_border border;
+} mv_element;
+
+typedef enum mv_morphology { MV_ERODE, MV_DILATE, MV_OPEN, MV_CLOSE } mv_morphology;
+
+/* Plans the element from a radius parameter, and sets the stage's halo, scratch and cost. */
+mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, mv_border border,
+                                mv_morphology operation, mv_element *element);
+
+/* Filters task->in into task->out, on the task's device or the CPU. */
+mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, mv_morphology operation);
+
+/* An erosion, or with `dilates` a dilation. */
+typedef struct mv_erosion {
+    const mv_element *element;
+    bool dilates;
+    mv_volume in, out;
+    int64_t shift;
+} mv_erosion;
+
+MV_SIMD_DECLARE(mivox_status, mv_erode_cpu, (mivox_context * context, const mv_erosion *erosion));
+/* `levels` is NULL, or what mv_try_bits gave: the kernels then do nothing if that path has. */
+void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels);
+/* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the
+ * image is a mask, and records it in the memory that this gives; NULL if it was not tried. */
+mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count);
+/* The bytes of scratch memory for each voxel. */
+double mv_erosion_scratch(const mv_element *element, mivox_type type);
+
+#endif

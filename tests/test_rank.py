@@ -1,0 +1,119 @@
+"""median and morphology against SciPy, on every path of every back end."""
+
+import itertools
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from references import (
+    BORDERS,
+    assert_same,
+    awkward_shape,
+    ball,
+    border_text,
+    by_rank,
+    filtered,
+    instruction_set,
+    noise,
+    per_axis,
+    rounds,
+    with_border,
+    with_specials,
+)
+from scipy import ndimage as ndi
+from support import ROOT
+
+MEDIANS = [
+    ("i16", (1, 1, 1)), ("f32", (1, 1, 1)), ("u16", (2, 2, 2)), ("u8", (1, 2, 2)), ("i8", (0, 1, 1)), ("u8", (0, 2, 2)),
+    ("f32", (0, 3, 3)), ("u8", (3, 3, 3)), ("i8", (0, 9, 8)), ("i16", (2, 0, 3)), ("f32", (1, 2, 1)), ("u32", (1, 1, 1)),
+    ("i32", (0, 0, 4)), ("f64", (1, 1, 1)), ("u16", (0, 0, 0)),
+]  # fmt: skip
+ELEMENTS = [
+    ("i16", "ball", (1, 1, 1)), ("u16", "ball", (3, 3, 3)), ("f32", "ball", (1.5, 2.9, 2.2)), ("u8", "ball", (2, 2, 2)),
+    ("i8", "ball", (0, 4.5, 5)), ("i16", "ball", (4, 5, 3.2)), ("i16", "ball", (2.5, 8, 6)), ("i16", "ball", (7, 1, 8)),
+    ("f32", "ball", (2, 3, 12.5)), ("i32", "ball", (2, 2, 2)), ("f64", "ball", (1, 0, 3)), ("u32", "ball", (0, 0, 0)),
+    ("i16", "box", (3, 3, 3)), ("u16", "box", (0, 7, 2)), ("i16", "box", (10, 12, 40)), ("f64", "box", (1, 5, 2)),
+    ("i32", "box", (0, 0, 0)), ("mask", "ball", (3, 3, 3)), ("mask", "box", (1, 0, 4)), ("mask", "ball", (0, 2, 31)),
+    ("mask", "ball", (1, 1, 33)),
+]  # fmt: skip
+
+
+def cases(device, kind, radii):
+    for number in range(rounds(device)):
+        rng = np.random.default_rng([number, len(kind), *(int(10 * radius) for radius in radii)])
+        shape = (9, 37, 70) if number == 0 else awkward_shape(rng, 10000)
+        if kind == "mask":
+            array = (ndi.gaussian_filter(rng.standard_normal(shape), 4) > 0) * rng.choice([1, 255]).astype(
+                np.uint8
+            )
+        else:
+            array = with_specials(rng, noise(rng, shape, kind))
+        value = 0 if kind == "mask" else 77
+        yield (
+            rng,
+            array,
+            radii[-array.ndim :],
+            rng.choice([*BORDERS, "constant"]),
+            value,
+            instruction_set(number),
+        )
+
+
+def rank_filter(array, operate, footprint, border, value):
+    reach = [side // 2 for side in footprint.shape]
+    return by_rank(
+        array,
+        value,
+        lambda ranks, outside: with_border(
+            ranks, reach, border, outside, lambda wide: operate(wide, footprint=footprint)
+        ),
+    )
+
+
+@pytest.mark.parametrize(("kind", "radii"), MEDIANS, ids=str)
+def test_median(tmp_path, device, kind, radii):
+    for _, array, radius, border, value, env in cases(device, kind, radii):
+        expected = rank_filter(
+            array, ndi.median_filter, np.ones([2 * r + 1 for r in radius], bool), border, value
+        )
+        step = f"median:radius={per_axis(radius)},{border_text(border, value)}"
+        assert_same(filtered(tmp_path, array, step, device, env=env), expected)
+
+
+@pytest.mark.parametrize(("kind", "shape", "radii"), ELEMENTS, ids=str)
+def test_morphology(tmp_path, device, kind, shape, radii):
+    least, most = ndi.minimum_filter, ndi.maximum_filter
+    operations = {"erode": [least], "dilate": [most], "open": [least, most], "close": [most, least]}
+    for rng, array, radius, border, value, env in cases(device, kind, radii):
+        footprint = ball(radius) if shape == "ball" else np.ones([2 * r + 1 for r in radius], bool)
+        for name in rng.choice(["erode", "dilate"]), rng.choice(["open", "close"]):
+            expected = array
+            for operate in operations[name]:
+                expected = rank_filter(expected, operate, footprint, border, value)
+            step = f"{name}:radius={per_axis(radius)},shape={shape},{border_text(border, value)}"
+            assert_same(filtered(tmp_path, array, step, device, env=env), expected)
+
+
+def test_one_grey_voxel_keeps_an_image_off_the_mask_path(tmp_path, device):
+    array = (np.random.default_rng(0).random((6, 20, 45)) < 0.1).astype(np.uint8)
+    array[-1, -1, -1] = 3
+    expected = ndi.grey_dilation(array, footprint=ball((2, 2, 2)), mode="nearest")
+    assert_same(filtered(tmp_path, array, "dilate:radius=2", device), expected)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.skipif(not (ROOT / "src").is_dir(), reason="needs the source")
+def test_the_networks_order_every_input_of_zeros_and_ones():
+    """By the zero-one principle they then order every input."""
+    text = (ROOT / "src/ops/median/networks.h").read_text()
+    assert text == subprocess.check_output([sys.executable, ROOT / "scripts/sorting_networks.py"], text=True)
+    for definition in text.split("#define ")[1:]:
+        sizes = [int(size) for size in definition.partition("(")[0].split("_")[1:]]
+        runs = sizes if len(sizes) == 2 else [1] * sizes[0]
+        choices = [[[0] * (run - ones) + [1] * ones for ones in range(run + 1)] for run in runs]
+        wires = np.array([list(itertools.chain(*parts)) for parts in itertools.product(*choices)]).T
+        for low, high in np.array(re.findall(r"X\(v,(\d+),(\d+)\)", definition), int):
+            wires[[low, high]] = np.sort(wires[[low, high]], axis=0)
+        assert (np.diff(wires, axis=0) >= 0).all()
