@@ -46,11 +46,9 @@ def write_series(folder: Path, slices: int) -> None:
     dataset = pydicom.Dataset()
     dataset.file_meta = pydicom.dataset.FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
-    dataset.update(
-        {"SOPClassUID": pydicom.uid.CTImageStorage, "SeriesInstanceUID": "1.2.3", "Modality": "CT"}
-    )
-    dataset.update({"ImageOrientationPatient": [1, 0, 0, 0, 1, 0], "PixelSpacing": [0.7, 0.7]})
-    dataset.update({"RescaleSlope": 1, "RescaleIntercept": -1024})
+    dataset.SOPClassUID, dataset.SeriesInstanceUID = pydicom.uid.CTImageStorage, "1.2.3"
+    dataset.Modality, dataset.RescaleSlope, dataset.RescaleIntercept = "CT", 1, -1024
+    dataset.ImageOrientationPatient, dataset.PixelSpacing = [1, 0, 0, 0, 1, 0], [0.7, 0.7]
     folder.mkdir()
     for z in range(slices):
         body = 24 + 1040 * (np.hypot(x, 1.4 * y) < 190 + 20 * np.sin(z / 60)) + random.normal(0, 12, x.shape)

@@ -41,8 +41,9 @@ typedef struct mv_writing {
     const mivox_geometry *geometry;
     const u8 *voxels;
     i64 bytes;
-    int compression;  /* 0 to 9, or -1 for the format's habit */
-    mv_output output; /* opened on `path`, and closed by the caller */
+    int compression;   /* 0 to 9, or -1 for the format's habit */
+    mv_output output;  /* opened on `path`, and closed by the caller */
+    mv_output partner; /* a second file that the writer may open, also closed by the caller */
 } mv_writing;
 
 typedef struct mv_file_format {

@@ -267,13 +267,10 @@ static mivox_status write_pair(mv_writing *writing, const u8 *header, size_t hea
     const bool named_image = names_image_of_pair(writing->path);
     char path[MV_PATH_SIZE];
     MV_TRY(mv_sibling_path(path, writing->path, 4, named_image ? ".hdr" : ".img"));
-    mv_output partner;
-    MV_TRY(mv_output_open(&partner, path));
-    mivox_status status = mv_output_write(named_image ? &partner : &writing->output, header, header_size);
-    if (!status)
-        status =
-            mv_write_payload(writing, named_image ? &writing->output : &partner, MV_PLAIN, NULL, 0, NULL);
-    return mv_output_close(&partner, status);
+    MV_TRY(mv_output_open(&writing->partner, path));
+    MV_TRY(mv_output_write(named_image ? &writing->partner : &writing->output, header, header_size));
+    return mv_write_payload(writing, named_image ? &writing->output : &writing->partner, MV_PLAIN, NULL, 0,
+                            NULL);
 }
 
 static mivox_status write_nifti(mv_writing *writing) {

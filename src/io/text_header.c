@@ -133,7 +133,6 @@ mivox_status mv_write_detached(mv_writing *writing, mv_text *header, const char 
     if (header->failed)
         return mv_fail_memory();
     MV_TRY(mv_output_write(&writing->output, header->data, header->length));
-    mv_output data;
-    MV_TRY(mv_output_open(&data, path));
-    return mv_output_close(&data, mv_write_payload(writing, &data, wrapper, NULL, 0, NULL));
+    MV_TRY(mv_output_open(&writing->partner, path));
+    return mv_write_payload(writing, &writing->partner, wrapper, NULL, 0, NULL);
 }

@@ -61,6 +61,7 @@ mivox_status mivox_write(mivox_context *context, mivox_image *image, const char 
                           .type = image->type,
                           .geometry = &image->geometry,
                           .voxels = voxels,
+                          .partner.descriptor = -1,
                           .bytes = (i64)image->buffer.bytes,
                           .compression = compression.given ? (int)compression.integer : -1};
     MV_TRY(mv_output_open(&writing.output, path));
@@ -69,5 +70,5 @@ mivox_status mivox_write(mivox_context *context, mivox_image *image, const char 
         mv_prefix_message("cannot write %s", path);
     if (!status)
         status = mv_progress(context, "writing", 1);
-    return mv_output_close(&writing.output, status);
+    return mv_output_close(&writing.output, mv_output_close(&writing.partner, status));
 }

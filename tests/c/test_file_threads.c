@@ -42,9 +42,12 @@ static int stop_at_the_end(void *user, const char *task, double fraction) {
 
 TEST(a_cancelled_write_leaves_nothing) {
     char path[64];
-    mv_format(path, sizeof path, "%s/a.nii.gz", folder);
     mivox_context_on_progress(*state, stop_at_the_end, NULL);
-    assert_int_equal(mivox_write(*state, image, path, NULL), MIVOX_CANCELLED);
+    for (int pair = 0; pair < 2; pair++) {
+        mivox_context_resume(*state);
+        mv_format(path, sizeof path, "%s/a%s", folder, pair ? ".mhd" : ".nii.gz");
+        assert_int_equal(mivox_write(*state, image, path, NULL), MIVOX_CANCELLED);
+    }
     assert_int_equal(rmdir(folder), 0);
 }
 
