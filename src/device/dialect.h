@@ -11,7 +11,11 @@
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
+#if defined(__CUDACC__) || IS_GPU
 #define UNROLL _Pragma("unroll")
+#else /* OpenCL for a CPU takes half a minute to compile an unrolled kernel, and gains nothing */
+#define UNROLL _Pragma("unroll 1")
+#endif
 #define NO_UNROLL _Pragma("unroll 1")
 #define MV_KERNEL_CODE 1
 

@@ -14,6 +14,12 @@ extern const char mv_dialect_source[];
 enum { PATH_SIZE = 4096, OPTIONS_SIZE = 512 };
 enum { NVIDIA_CAPABILITY_MAJOR = 0x4000, NVIDIA_CAPABILITY_MINOR = 0x4001 };
 
+static bool is_gpu(const mv_opencl_link *link) {
+    cl_device_type type = 0;
+    mv_cl.GetDeviceInfo(link->id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    return !(type & CL_DEVICE_TYPE_CPU);
+}
+
 static void spell_options(const mv_opencl_link *link, const char *variant, char options[OPTIONS_SIZE]) {
     cl_device_fp_config support = 0;
     mv_cl.GetDeviceInfo(link->id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof support, &support, NULL);
@@ -22,8 +28,8 @@ static void spell_options(const mv_opencl_link *link, const char *variant, char 
     mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MAJOR, sizeof major, &major, NULL);
     mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MINOR, sizeof minor, &minor, NULL);
     /* -w, since some drivers print warnings on the process's standard error. */
-    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s -DNVIDIA_SM=%u",
-                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", 10 * major + minor);
+    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s -DIS_GPU=%d -DNVIDIA_SM=%u",
+                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", is_gpu(link), 10 * major + minor);
     while (*variant && length < OPTIONS_SIZE) {
         const int word = (int)strcspn(variant, " ");
         length += mv_format(options + length, (size_t)(OPTIONS_SIZE - length), " -D%.*s", word, variant);
@@ -35,6 +41,8 @@ static bool cache_path(const mv_opencl_link *link, const char *source, const cha
                        char path[PATH_SIZE]) {
     const char *own = getenv("MIVOX_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     const char *root = own ? own : shared && *shared ? shared : home;
+    if (!own && !is_gpu(link))
+        return false; /* PoCL has a cache of its own, and would compile a second time to give a binary */
     if (!root || !*root || strlen(root) > PATH_SIZE / 2)
         return false;
     const int length = mv_format(path, PATH_SIZE, "%s%s", root,
