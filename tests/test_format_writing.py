@@ -139,7 +139,7 @@ def test_real_files(test_data):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".mha", ".tif"])
+@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".mha", ".mhd", ".tif"])
 def test_a_large_cut_off_file_is_refused_before_it_is_inflated(tmp_path, ending):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
@@ -148,5 +148,6 @@ def test_a_large_cut_off_file_is_refused_before_it_is_inflated(tmp_path, ending)
         file.truncate(1 << 27)
     path = tmp_path / f"out{ending}"
     mivox("convert", tmp_path / "zeros", path, "--size", "512x512x512", "--type", "u8", "--compression", 1)
-    path.write_bytes(path.read_bytes()[:-20])
+    data = tmp_path / "out.zraw" if ending == ".mhd" else path
+    data.write_bytes(data.read_bytes()[:-20])
     refused("info", path, preexec_fn=limit_memory, saying="cut off")

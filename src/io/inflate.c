@@ -131,6 +131,27 @@ static mivox_status find_second_member(const mv_input *input, i64 offset, bool *
     return MIVOX_OK;
 }
 
+/* A small file that claims much memory is first inflated into nothing, to see if it keeps its word. */
+static mivox_status rehearse(const mv_input *input, i64 offset, int wrapper, i64 count) {
+    if (count < (i64)(128 * MV_MIB) || count / 32 < input->size - offset)
+        return MIVOX_OK;
+    stream *from;
+    MV_TRY(stream_open(&from, input, offset, wrapper));
+    mivox_status status = MIVOX_OK;
+    u8 discarded[2 * CHUNK];
+    i64 done = 0;
+    for (i64 got = 0; !status && !from->ended && done <= count; done += got)
+        status = stream_read(from, discarded, sizeof discarded, &got);
+    stream_close(from);
+    MV_TRY(status);
+    return done < count ? fail_short(count) : done > count && wrapper != BARE ? fail_long(count) : MIVOX_OK;
+}
+
+mivox_status mv_inflate_check_bare(const mv_input *input, i64 offset, i64 count) {
+    return count / MV_MOST_DEFLATE_RATIO > input->size ? fail_short(count)
+                                                       : rehearse(input, offset, BARE, count);
+}
+
 mivox_status mv_inflate_check(const mv_input *input, i64 offset, i64 count) {
     const i64 size = input->size - offset;
     if (offset < 0 || size < 6 || count / MV_MOST_DEFLATE_RATIO > size)
@@ -142,10 +163,12 @@ mivox_status mv_inflate_check(const mv_input *input, i64 offset, i64 count) {
     MV_TRY(mv_input_read(input, offset, magic, 2));
     MV_TRY(mv_input_read(input, input->size - (i64)sizeof tail, tail, sizeof tail));
     const u32 declared = (u32)count;
-    bool plausible = magic[0] != 0x1F || memmem(tail, sizeof tail, &declared, sizeof declared);
+    if (magic[0] == 0x1F && memmem(tail, sizeof tail, &declared, sizeof declared))
+        return MIVOX_OK;
+    bool plausible = magic[0] != 0x1F;
     if (!plausible)
         MV_TRY(find_second_member(input, offset, &plausible));
-    return plausible ? MIVOX_OK : fail_short(count);
+    return plausible ? rehearse(input, offset, GZIP_OR_ZLIB, count) : fail_short(count);
 }
 
 static mivox_status inflate_in_steps(mivox_context *context, const mv_input *input, i64 offset, u8 *bytes,

@@ -349,9 +349,8 @@ static mivox_status walk_deflated(parser *in) {
         if ((!status && in->file->has_pixels) || in->source.input.size < limit)
             break;
     }
-    if (!status && in->file->pixels.size / MV_MOST_DEFLATE_RATIO > input.size)
-        return mv_fail(MIVOX_ERROR_DATA, "the file is cut off: it cannot hold the pixels that it declares");
-    return status;
+    const mv_dicom_span pixels = in->file->pixels;
+    return status ? status : mv_inflate_check_bare(&input, fresh.dataset_offset, pixels.offset + pixels.size);
 }
 
 static mv_dicom_coding coding_of(const char *syntax) {
