@@ -124,6 +124,23 @@ typedef double f64;
 #define VOXEL_Y (GROUP_Y * 4 + THREAD_Y)
 #define VOXEL_Z GROUP_Z
 
+/* The element `count` times `stride` bytes after `base`. On NVIDIA cards this is one instruction, where
+ * the compiler would spend up to seven on merging it with the arithmetic that made `base`. */
+#define STRIDED(T, base, count, stride) (*(GLOBAL T *)strided_address((GLOBAL const char *)(base), count, stride))
+DEVICE GLOBAL const char *strided_address(GLOBAL const char *base, u32 count, u32 stride) {
+#if NVIDIA_SM
+    u64 address;
+    __asm__("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(count), "r"(stride), "l"((u64)base));
+#if CUDA
+    return (const char *)__cvta_global_to_generic(address);
+#else
+    return (GLOBAL const char *)address;
+#endif
+#else
+    return base + (u64)count * stride;
+#endif
+}
+
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 /* A type of `count` values, `v[]`, that moves in one access. Its address must be a multiple of its size. */
 #define DEFINE_PACK(name, T, count)                                                                          \

@@ -15,9 +15,10 @@ MV_BOTH int mv_border_index(int index, int size, int rule) {
     if (rule == MV_BORDER_NEAREST || size == 1)
         return index < 0 ? 0 : size - 1;
     const int repeats_edge = rule == MV_BORDER_REFLECT;
-    const int period = 2 * (size - 1 + repeats_edge);
-    const int phase = (index < 0 ? -index - repeats_edge : index) % period;
-    return phase < size ? phase : period - repeats_edge - phase;
+    do
+        index = index < 0 ? -index - repeats_edge : 2 * (size - 1) + repeats_edge - index;
+    while ((unsigned)index >= (unsigned)size);
+    return index;
 }
 
 #endif

@@ -23,5 +23,5 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL f32 *out, const mv_frame fr
     UNROLL
     for (int row = 0; row < ROWS; row++)
         if (row < rows)
-            target[row * frame.nx] = values[row];
+            STRIDED(f32, target, row * sizeof(f32), frame.nx) = values[row];
 }

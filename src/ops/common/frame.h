@@ -7,6 +7,7 @@ typedef struct mv_frame {
     int out_nz, shift; /* output plane z lines up with input plane z + shift */
     int depth;         /* the output planes that one group walks through */
     int border;
+    int voxel_bytes; /* a multiplication by a constant would be turned into several shifts and adds */
 } mv_frame;
 
 #endif

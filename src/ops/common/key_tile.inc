@@ -55,7 +55,7 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
         UNROLL
         for (int row = 0; row < ROWS; row++)
             if (row < rows)
-                target[row * frame.nx] =
+                STRIDED(OUT, target, row * sizeof(OUT), frame.nx) =
                     (OUT)(bits_of(words[row], LANES == 1 ? flip : flip * 0x10001) >> (16 * lane));
     }
 }

@@ -48,11 +48,11 @@ DEVICE void tile_fetch(tile_walk *walk, GLOBAL const IN *RESTRICT in, const mv_f
     for (int lane = 0; lane < LANES; lane++) {
         const int index =
             mv_border_index(walk->first_plane + lane * frame.depth + z + frame.shift, frame.nz, frame.border);
-        GLOBAL const IN *plane = in + (i64)max(index, 0) * (frame.nx * frame.ny);
+        GLOBAL const IN *plane = in + (u64)(u32)max(index, 0) * (u32)(frame.nx * frame.ny);
         walk->outside_plane[lane] = index < 0;
         UNROLL
         for (int i = 0; i < FETCHES; i++)
-            walk->fetched[lane][i] = plane[walk->offsets[i]];
+            walk->fetched[lane][i] = STRIDED(const IN, plane, walk->offsets[i], frame.voxel_bytes);
     }
 }
 
@@ -63,5 +63,5 @@ DEVICE GLOBAL OUT *tile_target(const tile_walk *walk, GLOBAL OUT *out, const mv_
                                int *rows) {
     const int plane = walk->first_plane + lane * frame.depth + z;
     *rows = lane == 0 || plane < frame.out_nz ? walk->own_rows : 0;
-    return out + (i64)plane * (frame.nx * frame.ny) + walk->own_offset;
+    return &STRIDED(OUT, out + (u64)(u32)plane * (u32)(frame.nx * frame.ny), walk->own_offset, sizeof(OUT));
 }

@@ -27,7 +27,7 @@ DEVICE void load_column(T *values, GLOBAL const T *RESTRICT column, int y, int w
         column += (i64)y * shape.nx;
         UNROLL
         for (int i = 0; i < MV_RUN; i++)
-            values[i] = i < wanted ? column[(i64)i * shape.nx] : 0;
+            values[i] = i < wanted ? STRIDED(const T, column, i * sizeof(T), shape.nx) : 0;
         return;
     }
     UNROLL
@@ -63,7 +63,7 @@ KERNEL(correlate_columns, 128)
     UNROLL
     for (int i = 0; i < MV_RUN; i++)
         if (y + i < shape.out_ny)
-            out[(i64)i * shape.nx] = sums[i];
+            STRIDED(T, out, i * sizeof(T), shape.nx) = sums[i];
 }
 
 #define TILE_Y MV_ROWS_TILE_Y(BYTES(T))

@@ -8,6 +8,9 @@ typedef struct mv_chord {
 } mv_chord;
 
 #define MV_TILED_REACH 8
+#define MV_ANY_SHAPE 0
+#define MV_ROUND_BALL 1 /* of a whole radius */
+#define MV_CUBE 2
 
 /* rows[half_width][dz] is the farthest dy that a chord of this half width has at dz or -dz, or -1 where no
  * such chord adds to what the planes farther out have. */

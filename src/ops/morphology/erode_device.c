@@ -11,9 +11,8 @@ static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {1, 1, {64, 16, 8, 1, 4}}, {2, 2, {64, 16, 8, 1, 4}}, {5, 0, {32, 32, 4, 1, 2}},
-    {3, 3, {64, 16, 4, 1, 2}}, {8, 0, {32, 32, 4, 1, 1}}, {5, 5, {32, 32, 4, 1, 2}},
-    {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
+    {5, 0, {32, 32, 4, 1, 2}}, {3, 3, {32, 32, 8, 1, 3}},
+    {8, 0, {32, 32, 4, 1, 1}}, {5, 5, {32, 32, 4, 1, 2}}, {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
 };
 
 static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
@@ -48,7 +47,9 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
                          mv_mem *levels) {
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
-    const struct variant *variant = variant_for(reach, type);
+    const int form = reach[0] >= 1 && reach[0] <= 4 ? erosion->element->shape : MV_ANY_SHAPE;
+    const struct variant compiled_in = {(int)reach[0], (int)reach[0], {64, 16, 4, 1, 2}};
+    const struct variant *variant = form ? &compiled_in : variant_for(reach, type);
     const mv_small_element small = small_element(erosion->element, reach);
     mv_tile_shape shape = variant->shape;
     shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
@@ -58,8 +59,8 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     const mv_grid grid = mv_tile_grid(device, &frame, shape, variant->halo_z + small.rz);
     mv_kernel *kernel =
         mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
-                      "T=%s HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mv_key_variant(type),
-                      variant->halo, variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
+                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mv_key_variant(type),
+                      form, variant->halo, form ? 9 : variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
     mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
               MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
               MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels));

@@ -1,12 +1,11 @@
-// variants: T=u8|u16|f32 HALO=1 HALO_Z=1 TILE_X=64 TILE_Y=16 ROWS=8 RES=4
-// variants: T=u8|u16|f32 HALO=2 HALO_Z=2 TILE_X=64 TILE_Y=16 ROWS=8 RES=4
-// variants: T=u8|u16|f32 HALO=3 HALO_Z=3 TILE_X=64 TILE_Y=16 ROWS=4 RES=2
-// variants: T=u8|u16|f32 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RES=2
-// variants: T=u8|u16|f32 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RES=1
-// variants: T=u16 HALO=3 HALO_Z=3 TILE_X=64 TILE_Y=16 ROWS=8 RES=3
-// variants: T=u16 HALO=3 HALO_Z=3 TILE_X=64 TILE_Y=32 ROWS=8 RES=1
-// variants: T=u16 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=4 RES=2|3
-// variants: T=u16 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RES=3
+// variants: T=u8|u16|f32 SHAPE=1|2 HALO=1|2|3|4 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=4 RES=2
+// variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RES=3
+// variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RES=2
+// variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RES=1
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=8 RES=4
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=32 ROWS=8 RES=2
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=4 RES=3
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=32 TILE_Y=32 ROWS=8 RES=4
 /* A small element in one pass. The minima of a thread's rows widen step by step in registers, and at
  * each width join the discs that have chords of it. The discs then join a ring of outputs along z. */
 #include "ops/common/key_tile.inc"
@@ -14,30 +13,49 @@
 
 #define NOTHING 0xFFFFFFFFU
 
+/* The commonest elements are compiled in, as looking a shape up costs as much as applying it. */
+#if SHAPE == MV_ANY_SHAPE
+#define EACH_WIDTH NO_UNROLL
+#define WIDEST element->rx
+#define FARTHEST(half_width, dz) element->rows[half_width][dz]
+#else
+#undef HALO_Z
+#define HALO_Z HALO
+#define EACH_WIDTH UNROLL
+#define WIDEST HALO
+#define FARTHEST(half_width, dz) (extent(half_width, dz) > max(extent(half_width + 1, dz), extent(half_width, dz + 1)) ? extent(half_width, dz) : -1)
+
+DEVICE int extent(int dx, int dz) {
+    const int rest = HALO * HALO - dx * dx - dz * dz;
+    if (SHAPE == MV_CUBE)
+        return dx <= HALO && dz <= HALO ? HALO : -1;
+    return (rest >= 0) + (rest >= 1) + (rest >= 4) + (rest >= 9) + (rest >= 16) - 1;
+}
+#endif
+
 DEVICE void find_discs(u32 discs[HALO_Z + 1][ROWS], LOCAL const u32 *tile, const mv_small_element *element) {
     LOCAL const u32 *column = tile + OWN_Y * PITCH + OWN_X + HALO;
     u32 runs[ROWS + 2 * HALO];
     UNROLL
     for (int y = 0; y < ROWS + 2 * HALO; y++)
         runs[y] = column[y * PITCH];
-    UNROLL
-    for (int half_width = 0; half_width <= HALO; half_width++) {
-        if (half_width > element->rx)
-            break;
+    EACH_WIDTH
+    for (int half_width = 0; half_width <= WIDEST; half_width++) {
+        if (half_width) {
         UNROLL
-        for (int y = 0; y < ROWS + 2 * HALO && half_width; y++)
-            runs[y] =
-                word_min(word_min(runs[y], column[y * PITCH - half_width]), column[y * PITCH + half_width]);
+        for (int y = 0; y < ROWS + 2 * HALO; y++)
+            runs[y] = word_min(word_min(runs[y], column[y * PITCH - half_width]), column[y * PITCH + half_width]);
+        }
+
         UNROLL
         for (int dz = 0; dz <= HALO_Z; dz++) {
             UNROLL
             for (int dy = 0; dy <= HALO; dy++) {
-                if (dy > element->rows[half_width][dz])
+                if (dy > FARTHEST(half_width, dz))
                     break;
                 UNROLL
                 for (int row = 0; row < ROWS; row++)
-                    discs[dz][row] =
-                        word_min(word_min(discs[dz][row], runs[HALO + row - dy]), runs[HALO + row + dy]);
+                    discs[dz][row] = word_min(word_min(discs[dz][row], runs[HALO + row - dy]), runs[HALO + row + dy]);
             }
         }
     }
