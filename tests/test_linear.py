@@ -6,6 +6,7 @@ from references import (
     BORDERS,
     assert_close,
     awkward_shape,
+    ball,
     border_text,
     filtered,
     instruction_set,
@@ -105,3 +106,20 @@ def test_unsuitable_kernels_are_refused(tmp_path):
             f"convolve:kernel={tmp_path}/kernel.npy",
             saying=cause,
         )
+
+
+@pytest.mark.parametrize("kind", ["i16", "f64"])
+def test_unsharp_and_background(tmp_path, device, kind):
+    array = np.abs(noise(np.random.default_rng(2), (9, 20, 37), kind) // 2)
+    array[:, :, :12] = 0
+    exact = array.astype(float)
+    smooth = ndi.gaussian_filter(exact, 1, mode="nearest")
+    expected = {
+        "unsharp:sigma=1,amount=0.7": exact + 0.7 * (exact - smooth),
+        "background:radius=3": exact - ndi.grey_opening(exact, footprint=ball((3, 3, 3)), mode="nearest"),
+        "background:radius=1,method=gaussian": np.divide(
+            exact, smooth, out=np.zeros_like(exact), where=smooth != 0
+        ),
+    }
+    for step, result in expected.items():
+        assert_close(filtered(tmp_path, array, step, device), result, array)

@@ -65,7 +65,8 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
         reach[axis] = mv_min(is_box ? reach[axis] : farthest(radius[axis], 0), stage->in.geometry.size[axis]);
         stage->halo[axis] = halves * reach[axis];
     }
-        if (reach[0] == reach[1] && reach[1] == reach[2] && fmax(fmax(radius[0], radius[1]), radius[2]) < (double)reach[0] + 0.01)
+    if (reach[0] == reach[1] && reach[1] == reach[2] &&
+        fmax(fmax(radius[0], radius[1]), radius[2]) < (double)reach[0] + 0.01)
         element->shape = is_box ? MV_CUBE : MV_ROUND_BALL;
     if (!is_box || mv_max(mv_max(reach[0], reach[1]), reach[2]) <= MV_TILED_REACH)
         MV_TRY(list_chords(stage, radius, element));

@@ -11,8 +11,8 @@ static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {5, 0, {32, 32, 4, 1, 2}}, {3, 3, {32, 32, 8, 1, 3}},
-    {8, 0, {32, 32, 4, 1, 1}}, {5, 5, {32, 32, 4, 1, 2}}, {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
+    {5, 0, {32, 32, 4, 1, 2}}, {3, 3, {32, 32, 8, 1, 3}}, {8, 0, {32, 32, 4, 1, 1}},
+    {5, 5, {32, 32, 4, 1, 2}}, {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
 };
 
 static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
@@ -57,10 +57,10 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
     const mv_grid grid = mv_tile_grid(device, &frame, shape, variant->halo_z + small.rz);
-    mv_kernel *kernel =
-        mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
-                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mv_key_variant(type),
-                      form, variant->halo, form ? 9 : variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
+    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
+                                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d",
+                                      mv_key_variant(type), form, variant->halo, form ? 9 : variant->halo_z,
+                                      shape.width, shape.height, shape.rows, shape.resident);
     mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
               MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
               MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels));

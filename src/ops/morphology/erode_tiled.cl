@@ -23,7 +23,10 @@
 #define HALO_Z HALO
 #define EACH_WIDTH UNROLL
 #define WIDEST HALO
-#define FARTHEST(half_width, dz) (extent(half_width, dz) > max(extent(half_width + 1, dz), extent(half_width, dz + 1)) ? extent(half_width, dz) : -1)
+#define FARTHEST(half_width, dz)                                                                             \
+    (extent(half_width, dz) > max(extent(half_width + 1, dz), extent(half_width, dz + 1))                    \
+         ? extent(half_width, dz)                                                                            \
+         : -1)
 
 DEVICE int extent(int dx, int dz) {
     const int rest = HALO * HALO - dx * dx - dz * dz;
@@ -42,9 +45,10 @@ DEVICE void find_discs(u32 discs[HALO_Z + 1][ROWS], LOCAL const u32 *tile, const
     EACH_WIDTH
     for (int half_width = 0; half_width <= WIDEST; half_width++) {
         if (half_width) {
-        UNROLL
-        for (int y = 0; y < ROWS + 2 * HALO; y++)
-            runs[y] = word_min(word_min(runs[y], column[y * PITCH - half_width]), column[y * PITCH + half_width]);
+            UNROLL
+            for (int y = 0; y < ROWS + 2 * HALO; y++)
+                runs[y] = word_min(word_min(runs[y], column[y * PITCH - half_width]),
+                                   column[y * PITCH + half_width]);
         }
 
         UNROLL
@@ -55,7 +59,8 @@ DEVICE void find_discs(u32 discs[HALO_Z + 1][ROWS], LOCAL const u32 *tile, const
                     break;
                 UNROLL
                 for (int row = 0; row < ROWS; row++)
-                    discs[dz][row] = word_min(word_min(discs[dz][row], runs[HALO + row - dy]), runs[HALO + row + dy]);
+                    discs[dz][row] =
+                        word_min(word_min(discs[dz][row], runs[HALO + row - dy]), runs[HALO + row + dy]);
             }
         }
     }

@@ -6,14 +6,13 @@
 #include "ops/registry.h"
 
 enum { RADIUS, SHAPE, BORDER };
-enum { BALL, BOX };
 
-static const char *const shapes[] = {[BALL] = "ball", [BOX] = "box", NULL};
+const char *const mv_element_names[] = {[MV_BALL] = "ball", [MV_BOX] = "box", NULL};
 
 static const mv_param params[] = {
     [RADIUS] = {"radius", MV_PARAM_LENGTHS, "how far the shape reaches from its centre", .required = true,
                 .high = INFINITY},
-    [SHAPE] = {"shape", MV_PARAM_CHOICE, "the neighbourhood", "ball", .choices = shapes},
+    [SHAPE] = {"shape", MV_PARAM_CHOICE, "the neighbourhood", "ball", .choices = mv_element_names},
     MV_BORDER_PARAMS,
     {0},
 };
@@ -29,8 +28,8 @@ static mv_morphology operation_of(const mv_stage *stage) {
 static mivox_status plan(mv_stage *stage) {
     mv_border border;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &border));
-    return mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == BOX, border, operation_of(stage),
-                              stage->state);
+    return mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
+                              operation_of(stage), stage->state);
 }
 
 static mivox_status run(const mv_task *task) {

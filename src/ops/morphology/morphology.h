@@ -11,12 +11,15 @@
  * three are one rule. A constant joins in wherever the window's reach crosses a face of the image. */
 typedef struct mv_element {
     bool is_box;
-    int shape; /* MV_CUBE, MV_ROUND_BALL or MV_ANY_SHAPE */
+    int shape;        /* MV_CUBE, MV_ROUND_BALL or MV_ANY_SHAPE */
     int64_t reach[3]; /* cut down to what the image can fill */
     mv_chord *chords; /* widest first; for a box only if it is small */
     int64_t chord_count;
     mv_border border;
 } mv_element;
+
+enum { MV_BALL, MV_BOX };
+extern const char *const mv_element_names[];
 
 typedef enum mv_morphology { MV_ERODE, MV_DILATE, MV_OPEN, MV_CLOSE } mv_morphology;
 
