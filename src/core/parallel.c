@@ -8,9 +8,12 @@
 #include "core/system.h"
 #include "core/text.h"
 
-/* Waking a sleeping thread takes tens of microseconds, so idle threads first watch for this long. */
-#define WATCH_MS 0.1
+/* Waking a sleeping thread takes tens of microseconds or more, and so does a contended lock. So jobs
+ * are posted and joined without one, and an idle thread watches for this long before it sleeps. */
+#define WATCH_MS 0.2
 #define REPORT_EVERY_MS 50.0
+
+enum { SLOTS = 64 };
 
 typedef struct job {
     const mivox_context *context;
@@ -20,32 +23,36 @@ typedef struct job {
     mivox_context *reporter;
     const char *task;
     double from, to;
+    int seats; /* for helpers */
 
-    atomic_int_fast64_t next_item;
-    atomic_int helpers_inside;
-    atomic_int status;
-    int seats, seats_taken; /* guarded by the pool's lock */
-    struct job *next;
+    _Alignas(64) atomic_int_fast64_t next_item;
+    atomic_int seats_taken;
+    _Alignas(64) atomic_int status;
     char message[MV_MESSAGE_SIZE];
 } job;
 
+/* A helper counts itself in before it looks at the job, whose owner waits for all to leave. */
+typedef struct slot {
+    _Alignas(64) job *_Atomic posted;
+    atomic_int visitors;
+    atomic_bool owned, owner_sleeps;
+} slot;
+
 static struct {
+    slot slots[SLOTS];
+    _Alignas(64) atomic_int postings;
+    atomic_int sleepers, thread_count;
     pthread_mutex_t lock;
     pthread_cond_t posted, left;
-    job *open_jobs; /* those with a free seat */
-    atomic_int open_count;
-    int thread_count;
 } pool = {
     .lock = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER, .left = PTHREAD_COND_INITIALIZER};
 
 /* A forked child has none of the threads, so it starts its own when it needs them. */
 static void forget_threads(void) {
+    memset(&pool, 0, sizeof pool);
     pthread_mutex_init(&pool.lock, NULL);
     pthread_cond_init(&pool.posted, NULL);
     pthread_cond_init(&pool.left, NULL);
-    pool.open_jobs = NULL;
-    pool.open_count = 0;
-    pool.thread_count = 0;
 }
 
 __attribute__((constructor)) static void survive_forks(void) {
@@ -73,43 +80,53 @@ static void work_on(job *work, int worker) {
     }
 }
 
-static void close_job(const job *work) {
-    for (job **link = &pool.open_jobs; *link; link = &(*link)->next)
-        if (*link == work) {
-            *link = work->next;
-            pool.open_count--;
-            return;
-        }
+/* Waits a short while for `value` to be `compared`, or to stop being so. True if it came to pass. */
+static bool watch(atomic_int *value, int compared, bool until_equal) {
+    double deadline = 0;
+    for (int look = 1; (*value == compared) != until_equal; look++) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#endif
+        if (look % 256)
+            continue;
+        sched_yield(); /* the thread that is awaited may need this core */
+        if (deadline == 0)
+            deadline = mv_now_ms() + WATCH_MS;
+        else if (mv_now_ms() > deadline)
+            return false;
+    }
+    return true;
 }
 
-/* Waits a short while for `value` to become zero, or to stop being zero. */
-static void watch(atomic_int *value, bool until_zero) {
-    const double deadline = mv_now_ms() + WATCH_MS;
-    while ((atomic_load(value) == 0) != until_zero && mv_now_ms() < deadline)
-        sched_yield();
+static void wake_all(pthread_cond_t *condition) {
+    pthread_mutex_lock(&pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(condition);
+}
+
+static void visit(slot *place) {
+    place->visitors++;
+    job *work = place->posted;
+    const int seat = work ? ++work->seats_taken : 0;
+    if (work && seat <= work->seats)
+        work_on(work, seat);
+    if (--place->visitors == 0 && place->owner_sleeps)
+        wake_all(&pool.left);
 }
 
 static void *help(void *unused) {
     for (;;) {
-        watch(&pool.open_count, false);
-        pthread_mutex_lock(&pool.lock);
-        if (!pool.open_jobs)
-            pthread_cond_wait(&pool.posted, &pool.lock);
-        job *work = pool.open_jobs;
-        const int seat = work ? ++work->seats_taken : 0;
-        if (work) {
-            work->helpers_inside++;
-            if (seat == work->seats)
-                close_job(work);
-        }
-        pthread_mutex_unlock(&pool.lock);
-        if (!work)
+        const int seen = pool.postings;
+        for (int i = 0; i < SLOTS; i++)
+            if (pool.slots[i].posted)
+                visit(&pool.slots[i]);
+        if (watch(&pool.postings, seen, false))
             continue;
-        work_on(work, seat);
         pthread_mutex_lock(&pool.lock);
-        close_job(work);
-        if (--work->helpers_inside == 0)
-            pthread_cond_broadcast(&pool.left);
+        pool.sleepers++;
+        while (pool.postings == seen)
+            pthread_cond_wait(&pool.posted, &pool.lock);
+        pool.sleepers--;
         pthread_mutex_unlock(&pool.lock);
     }
     return unused;
@@ -117,38 +134,52 @@ static void *help(void *unused) {
 
 /* If no thread can be started, the caller does the work alone. Signals stay with the application. */
 static void grow_pool(int wanted) {
-    if (pool.thread_count >= wanted)
-        return;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_mutex_lock(&pool.lock);
     for (pthread_t thread; pool.thread_count < wanted && pthread_create(&thread, NULL, help, NULL) == 0;) {
         pthread_detach(thread);
         pool.thread_count++;
     }
+    pthread_mutex_unlock(&pool.lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* NULL if every slot is taken, when there is work enough for all threads anyway. */
+static slot *post(job *work) {
+    if (pool.thread_count < work->seats)
+        grow_pool(work->seats);
+    for (slot *place = pool.slots; place < pool.slots + SLOTS; place++)
+        if (!atomic_exchange(&place->owned, true)) {
+            place->posted = work;
+            pool.postings++;
+            if (pool.sleepers)
+                wake_all(&pool.posted);
+            return place;
+        }
+    return NULL;
+}
+
+static void withdraw(slot *place) {
+    place->posted = NULL;
+    if (!watch(&place->visitors, 0, true)) {
+        pthread_mutex_lock(&pool.lock);
+        place->owner_sleeps = true;
+        while (place->visitors)
+            pthread_cond_wait(&pool.left, &pool.lock);
+        place->owner_sleeps = false;
+        pthread_mutex_unlock(&pool.lock);
+    }
+    place->owned = false;
 }
 
 static mivox_status run_job(job *work, int threads) {
     work->seats = (int)mv_min(threads, work->count) - 1;
-    if (work->seats > 0) {
-        pthread_mutex_lock(&pool.lock);
-        grow_pool(work->seats);
-        work->next = pool.open_jobs;
-        pool.open_jobs = work;
-        pool.open_count++;
-        pthread_mutex_unlock(&pool.lock);
-        pthread_cond_broadcast(&pool.posted);
-    }
+    slot *place = work->seats > 0 ? post(work) : NULL;
     work_on(work, 0);
-    if (work->seats > 0) {
-        watch(&work->helpers_inside, true);
-        pthread_mutex_lock(&pool.lock);
-        close_job(work);
-        while (work->helpers_inside)
-            pthread_cond_wait(&pool.left, &pool.lock);
-        pthread_mutex_unlock(&pool.lock);
-    }
+    if (place)
+        withdraw(place);
     return work->status ? mv_fail(work->status, "%s", work->message) : MIVOX_OK;
 }
 
@@ -165,26 +196,4 @@ mivox_status mv_parallel_reporting(mivox_context *context, const char *task, dou
     work.from = from;
     work.to = to;
     return run_job(&work, context->threads);
-}
-
-enum { COPY_PIECE = 256 * 1024 };
-
-typedef struct copy {
-    char *to;
-    const char *from;
-    int64_t bytes;
-} copy;
-
-static mivox_status copy_piece(void *shared, int64_t piece, int worker) {
-    (void)worker;
-    const copy *whole = shared;
-    const int64_t start = piece * COPY_PIECE;
-    memcpy(whole->to + start, whole->from + start, (size_t)mv_min(COPY_PIECE, whole->bytes - start));
-    return MIVOX_OK;
-}
-
-void mv_parallel_copy(int threads, void *to, const void *from, size_t bytes) {
-    copy whole = {to, from, (int64_t)bytes};
-    job work = {.run = copy_piece, .shared = &whole, .count = mv_ceil_div(whole.bytes, COPY_PIECE)};
-    run_job(&work, threads);
 }

@@ -19,5 +19,7 @@ mivox_status mv_parallel_reporting(mivox_context *context, const char *task, dou
 
 /* memcpy on up to `threads` threads. It cannot be cancelled. */
 void mv_parallel_copy(int threads, void *to, const void *from, size_t bytes);
+/* The same for bytes that will not be read again soon, which it keeps out of the cache. */
+void mv_parallel_stream(int threads, void *to, const void *from, size_t bytes);
 
 #endif

@@ -126,7 +126,8 @@ typedef double f64;
 
 /* The element `count` times `stride` bytes after `base`. On NVIDIA cards this is one instruction, where
  * the compiler would spend up to seven on merging it with the arithmetic that made `base`. */
-#define STRIDED(T, base, count, stride) (*(GLOBAL T *)strided_address((GLOBAL const char *)(base), count, stride))
+#define STRIDED(T, base, count, stride)                                                                      \
+    (*(GLOBAL T *)strided_address((GLOBAL const char *)(base), count, stride))
 DEVICE GLOBAL const char *strided_address(GLOBAL const char *base, u32 count, u32 stride) {
 #if NVIDIA_SM
     u64 address;

@@ -28,8 +28,9 @@ static void spell_options(const mv_opencl_link *link, const char *variant, char 
     mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MAJOR, sizeof major, &major, NULL);
     mv_cl.GetDeviceInfo(link->id, NVIDIA_CAPABILITY_MINOR, sizeof minor, &minor, NULL);
     /* -w, since some drivers print warnings on the process's standard error. */
-    int length = mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s -DIS_GPU=%d -DNVIDIA_SM=%u",
-                           exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", is_gpu(link), 10 * major + minor);
+    int length =
+        mv_format(options, OPTIONS_SIZE, "-cl-std=CL1.2 -w%s -DIS_GPU=%d -DNVIDIA_SM=%u",
+                  exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "", is_gpu(link), 10 * major + minor);
     while (*variant && length < OPTIONS_SIZE) {
         const int word = (int)strcspn(variant, " ");
         length += mv_format(options + length, (size_t)(OPTIONS_SIZE - length), " -D%.*s", word, variant);

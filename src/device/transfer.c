@@ -4,7 +4,9 @@
 
 /* Pinning costs about a millisecond a megabyte, so slots start small and grow with the transfers. */
 #define SMALLEST_SLOT (MV_MIB / 16)
-#define LARGEST_SLOT (4 * MV_MIB)
+#define LARGEST_SLOT ((size_t)tune("SLOT", 4096) * 1024)
+#define tune mv_tune
+int mv_tune(const char *name, int usual);
 
 static bool usable(const mv_mem *mem, size_t offset, size_t bytes) {
     if (mem && offset + bytes > mem->bytes)
@@ -17,7 +19,8 @@ static void settle(mv_device *device, mv_staging_slot *slot) {
     if (!slot->busy)
         return;
     if (mv_device_note(device, device->backend->await(device->link, slot->event)) && slot->destination)
-        mv_parallel_copy(device->copy_threads, slot->destination, slot->host, slot->bytes);
+        (tune("NTD", 1) && slot->bytes >= MV_MIB ? mv_parallel_stream : mv_parallel_copy)(
+            tune("CT", device->copy_threads), slot->destination, slot->host, slot->bytes);
     slot->busy = false;
 }
 
@@ -56,7 +59,8 @@ void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, siz
     mv_staging_slot *slot;
     for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->uploads, bytes - done));
          done += slot->bytes) {
-        mv_parallel_copy(device->copy_threads, slot->host, (const char *)host + done, slot->bytes);
+        (tune("NTU", 1) && slot->bytes >= MV_MIB ? mv_parallel_stream : mv_parallel_copy)(
+            tune("CT", device->copy_threads), slot->host, (const char *)host + done, slot->bytes);
         occupy(
             device, slot, lane,
             device->backend->upload(device->link, lane, to->handle, offset + done, slot->host, slot->bytes));
