@@ -48,9 +48,24 @@ endforeach()
 
 # The command sees only the public headers.
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
-add_executable(mivox_command ${command_sources})
+list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
+add_library(mivox_subcommands OBJECT ${command_sources})
+target_link_libraries(mivox_subcommands PUBLIC mivox_static m)
+add_executable(mivox_command cli/main.c)
 set_target_properties(mivox_command PROPERTIES OUTPUT_NAME mivox)
-target_link_libraries(mivox_command PRIVATE mivox_static m)
+target_link_libraries(mivox_command PRIVATE mivox_subcommands)
+
+option(MIVOX_MPI "Build mivox-mpi, if MPI is found" ON)
+if(MIVOX_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+  if(MPI_FOUND)
+    add_executable(mivox-mpi cli/mpi/main.c)
+    target_link_libraries(mivox-mpi PRIVATE mivox_subcommands MPI::MPI_C)
+    install(TARGETS mivox-mpi COMPONENT mpi)
+  else()
+    message(STATUS "Building without mivox-mpi: install libopenmpi-dev to have it")
+  endif()
+endif()
 
 include(cmake/install.cmake)
 

@@ -44,8 +44,13 @@ static bool asks_for_help(int argc, char **argv) {
     return false;
 }
 
-static mivox_status parse_and_run(invocation *call, int argc, char **argv) {
+static mivox_status parse_and_run(invocation *call, int argc, char **argv, const mivox_team *team) {
     TRY(mivox_context_create(&call->context));
+    if (team && !call->command->shares_work)
+        return fail(MIVOX_ERROR_ARGUMENT, "%s does not share its work among ranks: run it with mivox",
+                    call->command->name);
+    if (team)
+        TRY(mivox_context_join(call->context, team));
     TRY(mivox_options_create(&call->read_options));
     TRY(mivox_options_create(&call->options));
     attach_terminal(call->context);
@@ -56,15 +61,16 @@ static mivox_status parse_and_run(invocation *call, int argc, char **argv) {
     return MIVOX_OK;
 }
 
-int run_command(const command *chosen, int argc, char **argv) {
+int run_command(const command *chosen, int argc, char **argv, const mivox_team *team) {
     if (asks_for_help(argc, argv)) {
         print_help(chosen);
         return 0;
     }
     invocation call = {.command = chosen};
-    const mivox_status status = parse_and_run(&call, argc, argv);
+    const mivox_status status = parse_and_run(&call, argc, argv, team);
     detach_terminal();
-    if (status)
+    /* Every rank meets the same wrong usage and the same bad files, but has its own devices. */
+    if (status && (!team || team->rank == 0 || status == MIVOX_ERROR_DEVICE))
         print_message("error", *own_message ? own_message : mivox_error_message());
     for (int i = 0; i < call.image_count; i++)
         mivox_image_release(call.images[i]);

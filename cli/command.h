@@ -42,14 +42,17 @@ typedef struct command {
     const char *example;
     int least_words, most_words; /* most_words is -1 for any number */
     bool reads_images;           /* takes the input flags, such as --spacing */
+    bool shares_work;            /* among the ranks of mivox-mpi */
     bool uses_devices;           /* takes --device, --device-memory and --strict */
     const flag *flags;           /* ended by {0}, or NULL */
     /* MIVOX_ERROR_ARGUMENT exits with 2, any other failure with 1. */
     mivox_status (*run)(invocation *call);
 } command;
 
-/* Runs a command on the arguments after its name, and gives the exit status. */
-int run_command(const command *chosen, int argc, char **argv);
+/* Runs the command line, and gives the exit status. `team` is NULL for a lone process. */
+int run_program(int argc, char **argv, const mivox_team *team);
+/* The same for one command, on the arguments after its name. */
+int run_command(const command *chosen, int argc, char **argv, const mivox_team *team);
 
 /* An empty place for an image that is released when the command ends. */
 mivox_image **image_slot(invocation *call);

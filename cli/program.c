@@ -27,7 +27,7 @@ static void print_overview(FILE *stream) {
                 stream);
 }
 
-int main(int argc, char **argv) {
+int run_program(int argc, char **argv, const mivox_team *team) {
     if (argc < 2) {
         print_overview(stderr);
         return 2;
@@ -44,7 +44,7 @@ int main(int argc, char **argv) {
     for (int i = 0; i < COMMAND_COUNT; i++) {
         names[i] = commands[i]->name;
         if (strcmp(argv[1], names[i]) == 0)
-            return run_command(commands[i], argc - 2, argv + 2);
+            return run_command(commands[i], argc - 2, argv + 2, team);
     }
     const char *nearest = mivox_nearest_name(argv[1], names, COMMAND_COUNT);
     if (nearest)

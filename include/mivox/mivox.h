@@ -11,6 +11,7 @@
 #include "options.h"
 #include "phantom.h"
 #include "pipeline.h"
+#include "team.h"
 #include "view.h"
 
 #endif

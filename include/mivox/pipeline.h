@@ -33,6 +33,13 @@ MIVOX_API mivox_status mivox_pipeline_bench(mivox_context *context, const mivox_
                                             mivox_image *input, const mivox_options *options,
                                             mivox_text_format format, char **report);
 
+/* Filters many files into `folder`, and writes summary.csv there. A file that fails does not stop the
+ * others, but fails the call. Files that an earlier call finished with the same steps are kept.
+ * `read_options` are those of mivox_read. `options` are list, format, compression, jobs and redo. */
+MIVOX_API mivox_status mivox_pipeline_batch(mivox_context *context, const mivox_pipeline *pipeline,
+                                            const char *const *inputs, size_t count, const char *folder,
+                                            const mivox_options *read_options, const mivox_options *options);
+
 /* Describes one operator and its parameters, or all of them if `name` is NULL.
  * Free the description with mivox_free. */
 MIVOX_API mivox_status mivox_describe_operators(const char *name, mivox_text_format format,

@@ -18,6 +18,7 @@ mivox_status mivox_context_create(mivox_context **context) {
     if (!*context)
         return mv_fail_memory();
     (*context)->threads = all_threads();
+    (*context)->team = (mivox_team){.size = 1, .node_size = 1};
     pthread_mutex_init(&(*context)->callback_lock, NULL);
     return MIVOX_OK;
 }
@@ -27,6 +28,17 @@ mivox_status mv_context_create_child(const mivox_context *parent, mivox_context 
     (*child)->threads = parent->threads;
     (*child)->parent = parent;
     return MIVOX_OK;
+}
+
+void mv_context_hand_over_devices(mivox_context *from, mivox_context *to) {
+    memcpy(to->named, from->named, sizeof to->named);
+    to->named_count = from->named_count;
+    to->strict = from->strict;
+    to->device_memory = from->device_memory;
+    to->team.node_rank = from->team.node_rank;
+    to->fleet = from->fleet;
+    to->drop_fleet = from->drop_fleet;
+    from->fleet = NULL;
 }
 
 static void drop_devices(mivox_context *context) {
@@ -113,6 +125,33 @@ mivox_status mivox_context_set(mivox_context *context, const char *name, const c
         context->strict = parsed.integer;
     }
     return MIVOX_OK;
+}
+
+mivox_status mivox_context_join(mivox_context *context, const mivox_team *team) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(team);
+    if (team->struct_size < sizeof *team || !team->take_ticket || !team->sum || team->rank < 0 ||
+        team->rank >= team->size || team->node_rank < 0 || team->node_rank >= team->node_size)
+        return mv_fail(MIVOX_ERROR_ARGUMENT,
+                       "a team needs its struct_size, both functions, and ranks below its sizes");
+    drop_devices(context);
+    context->team = *team;
+    context->tickets_taken = 0;
+    context->threads = (int)mv_clamp(mv_machine_cores() / team->node_size, 1, context->threads);
+    return MIVOX_OK;
+}
+
+void mv_team_sum(const mivox_context *context, double *values, size_t count) {
+    if (context->team.size > 1)
+        context->team.sum(context->team.user, values, count);
+}
+
+mivox_status mv_team_agree(const mivox_context *context, mivox_status status) {
+    double failures = status != MIVOX_OK;
+    mv_team_sum(context, &failures, 1);
+    if (failures > 0 && !status)
+        return mv_fail(MIVOX_ERROR_DEVICE, "%.0f of the %d processes failed", failures, context->team.size);
+    return status;
 }
 
 void mivox_context_on_warning(mivox_context *context, mivox_warning_fn callback, void *user) {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include <mivox/context.h>
+#include <mivox/team.h>
 
 #include "core/error.h"
 
@@ -28,6 +28,9 @@ struct mivox_context {
     struct mv_fleet *fleet;
     void (*drop_fleet)(struct mv_fleet *fleet);
 
+    mivox_team team;       /* of size 1, and without functions, until one is joined */
+    int64_t tickets_taken; /* by the whole team, in earlier calls */
+
     atomic_bool cancelled;
     const mivox_context *parent; /* whose cancellation also stops this one */
     pthread_mutex_t callback_lock;
@@ -39,6 +42,14 @@ struct mivox_context {
 
 /* A context for a side thread: the parent's thread count and cancellation, and no callbacks. */
 mivox_status mv_context_create_child(const mivox_context *parent, mivox_context **child);
+
+/* Moves the started devices to another context, and gives it the settings that concern them. */
+void mv_context_hand_over_devices(mivox_context *from, mivox_context *to);
+
+/* Sums over the team, if there is one. */
+void mv_team_sum(const mivox_context *context, double *values, size_t count);
+/* Gives a failure to every member if any has one, so that none waits for another that has left. */
+mivox_status mv_team_agree(const mivox_context *context, mivox_status status);
 
 MV_PRINTF(2) void mv_warn(mivox_context *context, const char *format, ...);
 /* Reports progress, and gives MIVOX_CANCELLED if the user wants to stop. */

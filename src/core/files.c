@@ -1,7 +1,9 @@
 #include "core/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,6 +83,21 @@ mivox_status mv_output_close(mv_output *output, mivox_status status) {
     free(output->temporary);
     *output = (mv_output){.descriptor = -1};
     return status;
+}
+
+void mv_remove_abandoned_outputs(const char *folder) {
+    static const char start[] = ".mivox-";
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        if (strncmp(entry->d_name, start, strlen(start)) != 0 || !mv_ends_with(entry->d_name, ".part"))
+            continue;
+        const long process = strtol(entry->d_name + strlen(start), NULL, 10);
+        if (process > 0 && kill((pid_t)process, 0) != 0 && errno == ESRCH)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    }
+    closedir(entries);
 }
 
 mivox_status mivox_write_bytes(const char *path, const void *bytes, size_t count) {

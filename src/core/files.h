@@ -18,6 +18,9 @@ mivox_status mv_output_write(mv_output *output, const void *bytes, size_t count)
 /* Puts the file in place if `status` is MIVOX_OK, and else removes it. Gives the final status. */
 mivox_status mv_output_close(mv_output *output, mivox_status status);
 
+/* Removes the unfinished outputs that killed processes left in a folder. */
+void mv_remove_abandoned_outputs(const char *folder);
+
 /* Writes a built text, whole or not at all, and discards it. */
 mivox_status mv_text_save(mv_text *text, const char *path);
 

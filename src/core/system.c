@@ -32,10 +32,14 @@ static int64_t quota_cores(void) {
     return quota > 0 && period > 0 ? mv_ceil_div(quota, period) : INT32_MAX;
 }
 
+int mv_machine_cores(void) {
+    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 int mv_core_count(void) {
     cpu_set_t allowed;
-    const long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                           : sysconf(_SC_NPROCESSORS_ONLN);
+    const long cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : mv_machine_cores();
     return (int)mv_clamp(cores, 1, quota_cores());
 }
 

@@ -9,6 +9,7 @@
 double mv_now_ms(void);
 /* The cores that this process may run on, within its container's quota. */
 int mv_core_count(void);
+int mv_machine_cores(void);
 /* Physical memory and swap, in bytes. */
 size_t mv_machine_memory(void);
 int mv_process_id(void);

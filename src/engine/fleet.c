@@ -23,6 +23,7 @@ typedef struct mv_fleet {
     mv_device_name named[MV_MAX_DEVICES];
     bool automatic;
     size_t memory_cap;
+    int node_rank;
     int process;
 
     member members[MV_MAX_DEVICES];
@@ -35,12 +36,10 @@ typedef struct mv_fleet {
     int warning_count;
 } mv_fleet;
 
-/* The first OpenCL GPU, or -1. */
-static int opencl_gpu(void) {
+static bool opencl_has_gpu(void) {
     int count;
     mv_device_info info;
-    const bool found = !mv_device_count("opencl", &count) && !mv_device_describe("opencl", 0, &info);
-    return found && info.is_gpu ? 0 : -1;
+    return !mv_device_count("opencl", &count) && !mv_device_describe("opencl", 0, &info) && info.is_gpu;
 }
 
 /* OpenCL's number for the card of this model, or -1. With several alike, the one at the same index. */
@@ -76,7 +75,18 @@ static mivox_status open_member(const mv_fleet *fleet, const char *kind, int ind
     return mv_device_open(kind, index, fleet->memory_cap, &joining->device);
 }
 
+/* The processes on one machine take its GPUs in turn. */
+static int usual_index(const mv_fleet *fleet, const char *kind) {
+    int count = 0, gpus = 0;
+    mv_device_info info;
+    if (fleet->node_rank && !mv_device_count(kind, &count))
+        while (gpus < count && !mv_device_describe(kind, gpus, &info) && info.is_gpu)
+            gpus++;
+    return gpus ? fleet->node_rank % gpus : 0;
+}
+
 static void start_member(const mv_fleet *fleet, const char *kind, int index, member *joining) {
+    index = index < 0 ? usual_index(fleet, kind) : index;
     *joining = (member){0};
     mv_format(joining->name, sizeof joining->name, "%s:%d", kind, index);
     joining->trouble = open_member(fleet, kind, index, joining);
@@ -87,15 +97,14 @@ static void start_member(const mv_fleet *fleet, const char *kind, int index, mem
 static void *start_members(void *shared) {
     mv_fleet *fleet = shared;
     if (fleet->automatic) {
-        start_member(fleet, "cuda", 0, fleet->members);
-        if (fleet->members->absent && opencl_gpu() >= 0)
-            start_member(fleet, "opencl", opencl_gpu(), fleet->members);
+        start_member(fleet, "cuda", -1, fleet->members);
+        if (fleet->members->absent && opencl_has_gpu())
+            start_member(fleet, "opencl", -1, fleet->members);
         return NULL;
     }
     for (int i = 0; i < fleet->count; i++)
         if (strcmp(fleet->named[i].kind, "cpu") != 0)
-            start_member(fleet, fleet->named[i].kind, (int)mv_max(fleet->named[i].index, 0),
-                         &fleet->members[i]);
+            start_member(fleet, fleet->named[i].kind, fleet->named[i].index, &fleet->members[i]);
     return NULL;
 }
 
@@ -122,6 +131,7 @@ static mv_fleet *fleet_of(mivox_context *context) {
         fleet->automatic = context->named_count == 0;
         fleet->count = (int)mv_max(context->named_count, 1);
         fleet->memory_cap = context->device_memory;
+        fleet->node_rank = context->team.node_rank;
         fleet->process = mv_process_id();
     }
     return fleet;

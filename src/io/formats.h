@@ -69,6 +69,9 @@ size_t mv_format_ending_length(const char *path);
 /* The format with the longest ending that `path` has, and that ending's index; or NULL. */
 const mv_file_format *mv_format_of_name(const char *path, int *ending);
 
+/* Refuses what mivox_read would refuse of these options, whatever the file. */
+mivox_status mv_check_read_options(const mivox_options *options);
+
 /* Opens a file and reads its head. Close `reading->input` afterwards. */
 mivox_status mv_reading_open(mv_reading *reading, mivox_context *context, const mv_value *options,
                              const char *path);

@@ -110,6 +110,11 @@ static mivox_status warn_of_nonfinite(mivox_context *context, const char *path, 
     return MIVOX_OK;
 }
 
+mivox_status mv_check_read_options(const mivox_options *options) {
+    mv_value values[MV_READ_OPTION_COUNT];
+    return mv_params_parse(read_params, options, values);
+}
+
 mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,
                         mivox_image **image) {
     MV_REQUIRE(image);

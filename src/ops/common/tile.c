@@ -10,7 +10,8 @@ int mv_tune(const char *name, int usual) {
 }
 
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border) {
-    return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz, (int)shift, 1, border, (int)mivox_type_size(in->type)};
+    return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz,
+                      (int)shift,  1,           border,      (int)mivox_type_size(in->type)};
 }
 
 /* More cuts along z fill the device better, and each costs a halo. Takes the count that ends soonest. */

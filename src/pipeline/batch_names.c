@@ -1,0 +1,170 @@
+/* Names a batch's outputs, and refuses those that would collide. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/numbers.h"
+#include "io/formats.h"
+#include "io/lines.h"
+#include "pipeline/batch_files.h"
+
+#define LARGEST_LIST (256 * MV_MIB)
+
+static const char *ending_for(const mv_batch_job *job, const char *name, size_t known) {
+    int ending;
+    const mv_file_format *format = mv_format_of_name(name, &ending);
+    if (job->ending)
+        return job->ending;
+    /* Pictures and raw data cannot hold every result, and some formats are only read. */
+    const bool suits =
+        known && ending < format->written_endings && format != &mv_png_format && format != &mv_raw_format;
+    return suits ? name + strlen(name) - known : ".nii.gz";
+}
+
+static mivox_status name_file(const mv_batch_job *job, const char *input, mv_batch_file *file) {
+    const bool is_folder = mv_is_folder(input);
+    size_t length = strlen(input);
+    while (length > 1 && input[length - 1] == '/')
+        length--;
+    /* "." and ".." say nothing of what they hold. */
+    char *path = is_folder && input[length - 1] == '.' ? realpath(input, NULL) : strndup(input, length);
+    file->input = strdup(input);
+    if (!path || !file->input) {
+        free(path);
+        return mv_fail_memory();
+    }
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const size_t known = is_folder ? 0 : mv_format_ending_length(name);
+    const int stem = (int)(strlen(name) - known);
+    const char *ending = ending_for(job, name, known);
+    mv_text output = {0}, record = {0};
+    mv_text_printf(&output, "%s/%.*s%s", job->folder, stem, name, ending);
+    mv_text_printf(&record, "%s/.mivox-batch/%.*s%s", job->folder, stem, name, ending);
+    free(path);
+    const mivox_status status = mv_text_finish(&output, &file->output);
+    MV_TRY(mv_text_finish(&record, &file->record));
+    MV_TRY(status);
+    file->name = file->output + strlen(job->folder) + 1;
+    file->stem_length = (size_t)stem;
+    return stem ? MIVOX_OK
+                : mv_fail(MIVOX_ERROR_ARGUMENT, "the input '%s' has no name to give its output", input);
+}
+
+static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batch_files *all) {
+    if ((all->count & (all->count - 1)) == 0) {
+        mv_batch_file *files = realloc(all->files, (2 * all->count + 1) * sizeof *files);
+        if (!files)
+            return mv_fail_memory();
+        all->files = files;
+    }
+    all->files[all->count] = (mv_batch_file){0};
+    return name_file(job, input, &all->files[all->count++]);
+}
+
+static mivox_status add_listed(const mv_batch_job *job, const char *list, mv_batch_files *all) {
+    char *text;
+    MV_TRY(mv_text_load(list, LARGEST_LIST, &text));
+    mivox_status status = MIVOX_OK;
+    for (char *rest = text, *line; !status && (line = mv_next_line(&rest));) {
+        line = mv_trim(line);
+        const size_t length = strlen(line);
+        if (length > 2 && line[0] == '"' && line[length - 1] == '"') {
+            line[length - 1] = '\0';
+            line++;
+        }
+        if (*line && *line != '#')
+            status = add_file(job, line, all);
+    }
+    free(text);
+    return status;
+}
+
+static int by_stem(const void *a, const void *b) {
+    const mv_batch_file *one = a, *other = b;
+    const int order = strncasecmp(one->name, other->name,
+                                  (size_t)mv_min((int64_t)one->stem_length, (int64_t)other->stem_length));
+    return order ? order : (int)one->stem_length - (int)other->stem_length;
+}
+
+bool mv_batch_has_partner(const char *path) {
+    static const char *const endings[] = {".hdr", ".hdr.gz", ".img", ".img.gz", ".mhd", ".nhdr"};
+    for (size_t i = 0; i < MV_COUNT(endings); i++)
+        if (mv_ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
+/* Letter case does not tell names apart, since some file systems ignore it. Two formats that have a
+ * header and a data file may give the data the same name. */
+static mivox_status refuse_shared_names(const mv_batch_files *all) {
+    mv_batch_file *sorted = malloc(all->count * sizeof *sorted);
+    if (!sorted)
+        return mv_fail_memory();
+    memcpy(sorted, all->files, all->count * sizeof *sorted);
+    qsort(sorted, all->count, sizeof *sorted, by_stem);
+    mivox_status status = MIVOX_OK;
+    for (size_t i = 0; i < all->count && !status; i++)
+        for (size_t j = i + 1; j < all->count && !status && by_stem(&sorted[i], &sorted[j]) == 0; j++)
+            if (mv_same_text(sorted[i].name, sorted[j].name) ||
+                (mv_batch_has_partner(sorted[i].name) && mv_batch_has_partner(sorted[j].name)))
+                status = mv_fail(MIVOX_ERROR_ARGUMENT,
+                                 "the outputs of %s and %s would collide at %s: rename one, or run them into "
+                                 "separate folders",
+                                 sorted[i].input, sorted[j].input, sorted[i].output);
+    free(sorted);
+    return status;
+}
+
+static int by_identity(const void *a, const void *b) {
+    return memcmp(a, b, 2 * sizeof(uint64_t));
+}
+
+static bool identify(const char *path, uint64_t identity[2]) {
+    struct stat found = {0};
+    const bool exists = stat(path, &found) == 0;
+    identity[0] = found.st_dev;
+    identity[1] = found.st_ino;
+    return exists;
+}
+
+static mivox_status refuse_overwriting_inputs(const mv_batch_files *all) {
+    uint64_t(*inputs)[2] = malloc(all->count * sizeof *inputs), output[2];
+    if (!inputs)
+        return mv_fail_memory();
+    for (size_t i = 0; i < all->count; i++)
+        identify(all->files[i].input, inputs[i]);
+    qsort(inputs, all->count, sizeof *inputs, by_identity);
+    mivox_status status = MIVOX_OK;
+    for (size_t i = 0; i < all->count && !status; i++)
+        if (identify(all->files[i].output, output) &&
+            bsearch(output, inputs, all->count, sizeof *inputs, by_identity))
+            status =
+                mv_fail(MIVOX_ERROR_ARGUMENT, "%s is an input, and would be overwritten: give another folder",
+                        all->files[i].output);
+    free(inputs);
+    return status;
+}
+
+mivox_status mv_batch_files_create(const mv_batch_job *job, const char *const *inputs, size_t count,
+                                   mv_batch_files *all) {
+    *all = (mv_batch_files){0};
+    if (!*job->folder)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the output folder's name is empty");
+    for (size_t i = 0; i < count; i++)
+        MV_TRY(add_file(job, inputs[i], all));
+    if (job->values[MV_BATCH_LIST].given)
+        MV_TRY(add_listed(job, job->values[MV_BATCH_LIST].text, all));
+    if (all->count == 0)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "there are no inputs: name some, or a list of them");
+    MV_TRY(refuse_shared_names(all));
+    return refuse_overwriting_inputs(all);
+}
+
+void mv_batch_files_destroy(mv_batch_files *all) {
+    for (size_t i = 0; i < all->count; i++) {
+        free(all->files[i].input);
+        free(all->files[i].output);
+        free(all->files[i].record);
+    }
+    free(all->files);
+}
