@@ -23,6 +23,8 @@ typedef enum mv_lane { MV_LANE_COMPUTE, MV_LANE_UPLOAD, MV_LANE_DOWNLOAD, MV_LAN
 
 /* Later work on `lane` waits for all that is now queued on `other`. */
 void mv_lane_follow(mv_device *device, mv_lane lane, mv_lane other);
+/* Waits for the compute lane alone, and keeps any failure. */
+void mv_await_compute(mv_device *device);
 void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, size_t bytes);
 /* The bytes reach `host` during later downloads, and at the latest in mv_device_finish. */
 void mv_download_on(mv_lane lane, void *host, mv_mem *from, size_t offset, size_t bytes);

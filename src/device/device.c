@@ -149,6 +149,13 @@ void mv_lane_follow(mv_device *device, mv_lane lane, mv_lane other) {
         mv_device_note(device, device->backend->lane_await(device->link, lane, *event));
 }
 
+void mv_await_compute(mv_device *device) {
+    void **event = &device->lane_events[MV_LANE_COMPUTE];
+    if (!device->failure &&
+        mv_device_note(device, device->backend->mark(device->link, MV_LANE_COMPUTE, event)))
+        mv_device_note(device, device->backend->await(device->link, *event));
+}
+
 void mv_timer_start(mv_device *device, double *ms) {
     if (device->failure)
         return;

@@ -23,6 +23,13 @@ double mv_chain_core_ms(const mv_chain *chain) {
     return ms;
 }
 
+double mv_chain_device_ms(const mv_chain *chain, const mv_device *device) {
+    const double speed = !device                           ? 1
+                         : mv_device_about(device)->is_gpu ? 200
+                                                           : 0.1; /* OpenCL on a CPU is slow */
+    return mv_chain_core_ms(chain) / speed;
+}
+
 static mv_volume shape_of(mivox_type type, const mivox_geometry *geometry, mv_planes planes) {
     return (mv_volume){
         .type = type, .nx = geometry->size[0], .ny = geometry->size[1], .nz = mv_plane_count(planes)};

@@ -5,6 +5,9 @@
 #include "engine/fleet.h"
 #include "engine/plan.h"
 
+/* Work that a device is given in one piece would delay Ctrl-C if it took longer. */
+#define MV_LONGEST_PIECE_MS 150.0
+
 /* Planes from `first` up to, but not including, `end`. */
 typedef struct mv_planes {
     int64_t first, end;
@@ -30,6 +33,8 @@ mv_planes mv_chain_needs(const mv_chain *chain, int stage, mv_planes output);
 /* The summed halo along z of this stage and the later ones. */
 int64_t mv_chain_halo(const mv_chain *chain, int stage);
 double mv_chain_core_ms(const mv_chain *chain);
+/* A rough time on a device, or on one CPU core for NULL. */
+double mv_chain_device_ms(const mv_chain *chain, const mv_device *device);
 /* The task, less its memory, that makes planes `out` of a stage from planes `in`. */
 mv_task mv_chain_task(const mv_chain *chain, int stage, int64_t volume, mv_planes in, mv_planes out);
 /* Where a plane starts, in bytes. An image with one volume serves every volume of a series. */

@@ -5,6 +5,7 @@
 
 /* For operators' small tables, and the rounding of each buffer. */
 #define SMALL_BUFFERS (64 * 1024.0)
+#define WORTH_AWAITING_MS 3.0
 
 static mv_mem *operand_planes(const mv_task *task) {
     mivox_image *operand = task->stage->operand;
@@ -57,6 +58,15 @@ mivox_status mv_chain_queue(const mv_chain *chain, mv_device *device, mv_mem *in
         status = queue_stage(&task, ms ? &ms[i] : NULL);
         mv_mem_release(current);
         current = task.out.mem;
+        /* Queued work cannot be called back, so the host does not run far ahead. */
+        const mv_chain alone = {.stages = task.stage, .count = 1};
+        const int64_t *size = task.stage->out.geometry.size;
+        if (!status &&
+            mv_chain_device_ms(&alone, device) * (double)task.out.nz / (double)(size[2] * size[3]) >
+                WORTH_AWAITING_MS) {
+            mv_await_compute(device);
+            status = mv_check_cancelled(chain->context);
+        }
     }
     mv_mem_release(current);
     return status;

@@ -7,6 +7,8 @@
 #include "core/system.h"
 #include "engine/slabs.h"
 
+#define BUS_BYTES_PER_MS 3e7
+
 typedef struct run {
     mivox_context *context;
     const mv_plan *plan;
@@ -23,7 +25,7 @@ mv_estimate mv_plan_estimate(const mivox_context *context, const mv_plan *plan) 
     const double core_ms = mv_chain_core_ms(&all), threads = context->threads;
     const double bytes = (double)(mv_layout_bytes(&all.stages->in) + mv_layout_bytes(mv_chain_output(&all)));
     /* Either way every byte is read and written once on the host, at up to so many bytes a millisecond. */
-    const double host_ms = bytes / fmin(8e6 * threads, 6e7), bus_ms = bytes / 3e7;
+    const double host_ms = bytes / fmin(8e6 * threads, 6e7), bus_ms = bytes / BUS_BYTES_PER_MS;
     return (mv_estimate){.cpu_ms = fmax(core_ms / threads, host_ms),
                          .gpu_ms = 0.1 + fmax(host_ms, bus_ms) + core_ms / 250};
 }
@@ -126,12 +128,29 @@ static mivox_status pass_over(run *self, mv_device *device, mivox_status why, ro
                                       : MIVOX_OK;
 }
 
+static bool has_long_stage(const mv_chain *chain, const mv_device *device) {
+    for (int i = 0; i < chain->count; i++)
+        if (mv_chain_device_ms(&(mv_chain){.stages = &chain->stages[i], .count = 1}, device) >
+            3 * MV_LONGEST_PIECE_MS)
+            return true;
+    return false;
+}
+
+/* Whether computing the halos again in each slab costs more than a trip to the host and back. */
+static bool repeats_too_much(const mv_chain *chain, const mv_device *device, int64_t depth) {
+    const double repeated =
+        (double)mv_min(mv_chain_halo(chain, 1), mv_chain_output(chain)->geometry.size[2] - depth) /
+        (double)depth;
+    return repeated > 1 && repeated * mv_chain_device_ms(chain, device) >
+                               2 * (double)mv_layout_bytes(mv_chain_output(chain)) / BUS_BYTES_PER_MS;
+}
+
 static mivox_status choose_route(run *self, route *chosen) {
     mv_device *gpu = first_gpu(&self->crew), *cramped = gpu;
     *chosen = (route){.chain = chain_of(self, longest_chain(self)), .way = ON_CPU};
-    if (!gpu)
+    if (!gpu && self->crew.count == 1)
         return MIVOX_OK;
-    if (chosen->chain.stages->gpu_refusal)
+    if (gpu && chosen->chain.stages->gpu_refusal)
         return pass_over(self, gpu, mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s", chosen->chain.stages->gpu_refusal),
                          chosen);
     for (;;
@@ -145,14 +164,15 @@ static mivox_status choose_route(run *self, route *chosen) {
         const mivox_status slabs_fit = mv_slab_depth(chain, &self->crew, &chosen->depth, &cramped);
         const bool one_slab = slabs_fit || (chosen->depth == size[2] && size[3] == 1);
         /* Slabs overlap their transfers and can be shared, but always start and end on the host. */
-        const bool avoids_transfer = self->crew.count == 1 && (is_there || stays);
-        if ((one_slab || avoids_transfer) && mv_chain_fits_whole(chain, gpu, is_there)) {
+        const bool avoids_transfer =
+            self->crew.count == 1 && (is_there || stays) && !has_long_stage(chain, gpu);
+        if (gpu && (one_slab || avoids_transfer) && mv_chain_fits_whole(chain, gpu, is_there)) {
             chosen->way = WHOLE;
             chosen->stays_on_device = stays;
             return MIVOX_OK;
         }
         chosen->way = IN_SLABS;
-        if (!slabs_fit)
+        if (!slabs_fit && !repeats_too_much(chain, gpu, chosen->depth))
             return MIVOX_OK;
         if (chain->count == 1)
             return pass_over(self, cramped, slabs_fit, chosen);

@@ -6,8 +6,6 @@
 
 /* Large enough to transfer at full speed, and small enough that most transfers overlap. */
 #define SLAB_BYTES (8 * MV_MIB)
-/* A slab that took longer would delay Ctrl-C. */
-#define LONGEST_SLAB_MS 150.0
 
 typedef struct slab_queue {
     const mv_chain *chain;
@@ -81,10 +79,10 @@ mivox_status mv_slab_depth(const mv_chain *chain, const mv_crew *crew, int64_t *
         *depth = mv_max((int64_t)(SLAB_BYTES / plane), 4 * halo);
         if (crew->count > 1)
             *depth = mv_min(*depth, mv_max(size[2] * size[3] / (4 * (int64_t)crew->count), halo));
-        const bool real_gpu = crew->members[0] && mv_device_about(crew->members[0])->is_gpu;
-        const double plane_ms = mv_chain_core_ms(chain) / (double)(size[2] * size[3]) / (real_gpu ? 200 : 1);
-        if (plane_ms * (double)*depth > LONGEST_SLAB_MS)
-            *depth = (int64_t)(LONGEST_SLAB_MS / plane_ms);
+
+        const double plane_ms = mv_chain_device_ms(chain, crew->members[0]) / (double)(size[2] * size[3]);
+        if (plane_ms * (double)*depth > MV_LONGEST_PIECE_MS)
+            *depth = (int64_t)(MV_LONGEST_PIECE_MS / plane_ms);
         *depth = mv_clamp(*depth, 1, size[2]);
     }
     for (int i = 0; i < crew->count; i++) {

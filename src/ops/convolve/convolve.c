@@ -65,28 +65,29 @@ static mivox_status run_cpu(const mv_task *task) {
 static void launch_tiled(const mv_task *task, int side) {
     const mv_window *window = task->stage->state;
     const int64_t *size = window->size, *before = window->before;
-    const int planes = size[2] == 1 ? 1 : side, count = planes * side * side;
-    float cube[WIDEST_TILED * WIDEST_TILED * WIDEST_TILED] = {0};
+    const int planes = size[2] == 1 ? 1 : side, line = planes * side + 1;
+    float cube[WIDEST_TILED * (WIDEST_TILED * WIDEST_TILED + 1)] = {0};
+    int nonzero = 0;
     for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++) {
         const int64_t x = i % size[0] + side / 2 - before[0],
                       y = i / size[0] % size[1] + side / 2 - before[1];
-        cube[((i / (size[0] * size[1]) + planes / 2 - before[2]) * side + y) * side + x] =
-            (float)window->weights[i];
+        const int64_t z = i / (size[0] * size[1]) + planes / 2 - before[2];
+        cube[x * line + z * side + y] = (float)window->weights[i];
+        nonzero += (float)window->weights[i] != 0;
     }
-    bool has_zero = false;
-    for (int i = 0; i < count; i++)
-        has_zero |= cube[i] == 0;
-    const mv_arg taps = {.value = cube, .size = (size_t)count * sizeof *cube};
+    const bool has_zero = nonzero < planes * side * side;
+    const mv_arg taps = {.value = cube, .size = (size_t)(side * line) * sizeof *cube};
     const bool may_meet_nan = mv_type_is_float(task->in.type) || !isfinite((float)window->border.value);
     mv_mem *sparse = has_zero && may_meet_nan ? mv_scratch_copy(task->device, cube, taps.size) : NULL;
 
     const mv_volume in = mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
-    const mv_tile_shape shape = {64, mv_tune("TY", 16), mv_tune("ROWS", 4), 1, mv_tune("RES", 4)};
+    const mv_tile_shape shape = {64, mv_tune("TY", 32), mv_tune("ROWS", 8), 1, mv_tune("RES", 2)};
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, planes - 1);
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_convolve, "convolve",
-                                      "IN=%s SIDE=%d FLAT=%d ROWS=%d TILE_Y=%d", mivox_type_name(in.type),
-                                      side, planes == 1, shape.rows, shape.height);
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_convolve, "convolve",
+                      "IN=%s SIDE=%d FLAT=%d ROWS=%d TILE_Y=%d RES=%d ROLL=%d", mivox_type_name(in.type),
+                      side, planes == 1, shape.rows, shape.height, shape.resident, mv_tune("ROLL", 1));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
               MV_F32(window->border.value), MV_MEM(sparse));
 }

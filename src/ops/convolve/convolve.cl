@@ -1,5 +1,7 @@
-// variants: IN=u8|i16|u16|f32 SIDE=3|5|7 FLAT=0|1 ROWS=4 TILE_Y=16
-// variants: IN=f32 SIDE=3|5|7 FLAT=0 ROWS=8 TILE_Y=16|32
+// variants: IN=u8|i16|u16|f32 SIDE=3|5|7 FLAT=0|1 ROWS=8 TILE_Y=32 RES=2 ROLL=1
+// variants: IN=f32 SIDE=3 FLAT=0 ROWS=8 TILE_Y=32 RES=3 ROLL=0
+// variants: IN=f32 SIDE=5|7 FLAT=0 ROWS=8 TILE_Y=32 RES=2 ROLL=0
+// variants: IN=f32 SIDE=5|7 FLAT=0 ROWS=16 TILE_Y=32 RES=2 ROLL=0|1
 /* A small kernel, padded to a square or a cube. Each input plane adds to the sums of every output
  * plane that it touches, which wait in registers. */
 #define HALO (SIDE / 2)
@@ -7,8 +9,10 @@
 #define TILE_X 64
 #include "ops/common/float_tile.inc"
 
-typedef struct cube {
-    f32 weights[PLANES][SIDE][SIDE];
+/* For each x, the weights along y and then z. Even lengths let two load at once. */
+#define LINE (PLANES * SIDE + 1)
+typedef struct ALIGNED(8) cube {
+    f32 weights[SIDE][LINE];
 } cube;
 
 /* 0 times NaN or infinity is NaN, though a zero weight should hide them. Such a sum is made again
@@ -18,19 +22,20 @@ DEVICE f32 sum_without_zeros(GLOBAL const IN *in, const mv_frame frame, GLOBAL c
     f32 sum = 0;
     NO_UNROLL
     for (int tap = 0; tap < PLANES * SIDE * SIDE && sum == sum; tap++) {
-        if (weights[tap] == 0)
+        const int dy = tap % SIDE, dx = tap / SIDE % SIDE, dz = tap / (SIDE * SIDE);
+        const f32 weight = weights[dx * LINE + dz * SIDE + dy];
+        if (weight == 0)
             continue;
-        const int i = mv_border_index(x - HALO + tap % SIDE, frame.nx, frame.border);
-        const int j = mv_border_index(y - HALO + tap / SIDE % SIDE, frame.ny, frame.border);
-        const int k = mv_border_index(z - PLANES / 2 + tap / (SIDE * SIDE), frame.nz, frame.border);
-        sum = fma(weights[tap], (i | j | k) < 0 ? outside : (f32)in[((i64)k * frame.ny + j) * frame.nx + i],
-                  sum);
+        const int i = mv_border_index(x - HALO + dx, frame.nx, frame.border);
+        const int j = mv_border_index(y - HALO + dy, frame.ny, frame.border);
+        const int k = mv_border_index(z - PLANES / 2 + dz, frame.nz, frame.border);
+        sum = fma(weight, (i | j | k) < 0 ? outside : (f32)in[((i64)k * frame.ny + j) * frame.nx + i], sum);
     }
     return sum;
 }
 
 /* `sparse` is the same weights in device memory, or NULL if no sum needs to be made again. */
-KERNEL(convolve, THREADS)
+KERNEL_DENSE(convolve, THREADS, RES)
 (GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const cube taps, f32 outside,
  GLOBAL const f32 *RESTRICT sparse) {
     SHARED f32 tiles[2][TILE_SIZE];
@@ -50,18 +55,22 @@ KERNEL(convolve, THREADS)
             for (int row = 0; row < ROWS; row++)
                 sums[k][row] = k ? sums[k ? k - 1 : 0][row] : 0;
         }
+#if ROLL
+        NO_UNROLL
+#else
         UNROLL
-        for (int y = 0; y < ROWS + SIDE - 1; y++) {
+#endif
+        for (int i = 0; i < SIDE; i++) {
+            f32 column[ROWS + SIDE - 1];
             UNROLL
-            for (int i = 0; i < SIDE; i++) {
-                const f32 voxel = tile[(OWN_Y + y) * PITCH + OWN_X + i];
+            for (int y = 0; y < ROWS + SIDE - 1; y++)
+                column[y] = tile[(OWN_Y + y) * PITCH + OWN_X + i];
+            UNROLL
+            for (int tap = 0; tap < PLANES * SIDE; tap++) {
                 UNROLL
-                for (int j = 0; j < SIDE; j++) {
-                    UNROLL
-                    for (int k = 0; k < PLANES; k++)
-                        if (y - j >= 0 && y - j < ROWS)
-                            sums[k][y - j] = fma(taps.weights[k][j][i], voxel, sums[k][y - j]);
-                }
+                for (int row = 0; row < ROWS; row++)
+                    sums[tap / SIDE][row] =
+                        fma(taps.weights[i][tap], column[row + tap % SIDE], sums[tap / SIDE][row]);
             }
         }
         if (z < 0)

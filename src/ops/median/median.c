@@ -70,10 +70,11 @@ static void launch_network(const mv_task *task, const mv_median *median, mv_fram
                             mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
     shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, depth - 1);
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
-                                      "T=%s FLAT=%d SIDE=%d DEPTH=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d",
-                                      mv_key_variant(type), depth == 1, side, depth == 1 ? 0 : depth,
-                                      shape.width, shape.height, shape.rows, shape.resident);
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
+                      "T=%s FLAT=%d SIDE=%d DEPTH=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d OFF=%d",
+                      mv_key_variant(type), depth == 1, side, depth == 1 ? 0 : depth, shape.width,
+                      shape.height, shape.rows, shape.resident, mv_tune("OFF", 1));
     mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
               MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)));
 }

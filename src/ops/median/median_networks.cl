@@ -1,11 +1,11 @@
-// variants: T=u8|u16|f32 FLAT=1 SIDE=3|5|7 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2
-// variants: T=u8|u16|f32 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=2
-// variants: T=u8|u16|f32 FLAT=0 SIDE=5 DEPTH=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=3
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=8 ROWS=2 RES=5
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=16 ROWS=4 RES=3
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=16 ROWS=4 RES=1
-// variants: T=u8 FLAT=1 SIDE=5 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=16 RES=3
+// variants: T=u8|u16|f32 FLAT=1 SIDE=3|5|7 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2 OFF=1
+// variants: T=u8|u16|f32 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=2 OFF=1|2
+// variants: T=u8|u16|f32 FLAT=0 SIDE=5 DEPTH=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1 OFF=1
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=16 ROWS=4 RES=4 OFF=1|2
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=32 ROWS=4 RES=2 OFF=1|2
+// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=8 ROWS=2 RES=4 OFF=1|2
+// variants: T=u16 FLAT=0 SIDE=5 DEPTH=5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1 OFF=2
+// variants: T=u8 FLAT=1 SIDE=5 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2 OFF=2
 #define HALO (SIDE / 2)
 #include "ops/common/key_tile.inc"
 #include "ops/median/networks.h"
@@ -13,6 +13,17 @@
 #if FLAT
 #undef DEPTH
 #define DEPTH SIDE
+#endif
+#if CUDA
+/* The units that compare are the bottleneck, so the idle multipliers find the greater of two from their
+ * sum and the lesser. The compiler must not know the factors, or it would turn these back into adds. */
+__constant__ u32 signs[2] = {1, ~0U};
+#define word_other(a, b, lesser) ((lesser)*signs[1] + opaque((a)*signs[0] + (b)))
+
+DEVICE u32 opaque(u32 value) {
+    asm("" : "+r"(value));
+    return value;
+}
 #endif
 #define FUNCTION DEVICE
 #define EACH UNROLL

@@ -34,6 +34,17 @@
         (v)[j] = word_max((v)[i], (v)[j]);                                                                   \
         (v)[i] = lesser;                                                                                     \
     }
+/* The same, in networks whose every output is used. */
+#ifdef word_other
+#define ORDER_BOTH(v, i, j)                                                                                  \
+    {                                                                                                        \
+        const WORD lesser = word_min((v)[i], (v)[j]);                                                        \
+        (v)[j] = word_other((v)[i], (v)[j], lesser);                                                         \
+        (v)[i] = lesser;                                                                                     \
+    }
+#else
+#define ORDER_BOTH ORDER
+#endif
 #define COPY(to, from, count) EACH for (int n = 0; n < (count); n++)(to)[n] = (from)[n]
 
 FUNCTION void NAMED(sort_row)(WORD *v) {
@@ -44,9 +55,9 @@ FUNCTION void NAMED(sort_row)(WORD *v) {
     v[0] = least;
     v[2] = most;
 #elif SIDE == 5
-    SORT_5(ORDER, v)
+    SORT_5(ORDER_BOTH, v)
 #else
-    SORT_7(ORDER, v)
+    SORT_7(ORDER_BOTH, v)
 #endif
 }
 
@@ -56,19 +67,19 @@ FUNCTION void NAMED(sort_squares)(WORD squares[2][SLICE], WORD rows[SIDE + 1][SI
     WORD *v = squares[0];
     EACH for (int row = 1; row < SIDE; row++) COPY(v + SIDE * (row - 1), rows[row], SIDE);
 #if SIDE == 3
-    MERGE_3_3(ORDER, v)
+    MERGE_3_3(ORDER_BOTH, v)
 #else
-    MERGE_5_5(ORDER, v)
-    MERGE_5_5(ORDER, v + 10)
-    MERGE_10_10(ORDER, v)
+    MERGE_5_5(ORDER_BOTH, v)
+    MERGE_5_5(ORDER_BOTH, v + 10)
+    MERGE_10_10(ORDER_BOTH, v)
 #endif
     COPY(squares[1], v, SLICE - SIDE);
     EACH for (int which = 0; which < 2; which++) {
         COPY(squares[which] + SLICE - SIDE, rows[which ? SIDE : 0], SIDE);
 #if SIDE == 3
-        MERGE_6_3(ORDER, squares[which])
+        MERGE_6_3(ORDER_BOTH, squares[which])
 #else
-        MERGE_20_5(ORDER, squares[which])
+        MERGE_20_5(ORDER_BOTH, squares[which])
 #endif
     }
 }
@@ -92,7 +103,12 @@ FUNCTION void NAMED(take_first)(NAMED(median_walk) * walk, const WORD *slice) {
     WORD *v = walk->pairs[PAIRS - 1];
     COPY(v, walk->slices[DEPTH - 2], SLICE);
     COPY(v + SLICE, slice, SLICE);
+
+#if OFF == 2
+    MERGE_SLICES(ORDER_BOTH, v)
+#else
     MERGE_SLICES(ORDER, v)
+#endif
 }
 
 FUNCTION WORD NAMED(first_median)(NAMED(median_walk) * walk) {
@@ -120,4 +136,5 @@ FUNCTION WORD NAMED(take_second)(NAMED(median_walk) * walk, const WORD *first, c
 #undef MERGE_PAIRS
 #undef PAIRS
 #undef ORDER
+#undef ORDER_BOTH
 #undef COPY

@@ -27,8 +27,9 @@ typedef struct mv_erosion_pass {
     int rx, ry, rz; /* how near a face the constant joins in */
 } mv_erosion_pass;
 
-/* The levels are the OR of all voxels, and the OR of the inverse of all but the zeros. They share no
- * bit if every voxel is either zero or one same value. */
-#define MV_IS_MASK(levels) (((levels)[0] & (levels)[1] & 0xFF) == 0)
+/* The levels are two bytes: the OR of all voxels, and the OR of the inverse of all but the zeros. They share
+ * no bit if every voxel is either zero or one same value. */
+#define MV_IS_MASK(levels) ((*(levels) & *(levels) >> 8) == 0)
+#define MV_ROW_WORDS(nx) (((nx) + 127) / 128 * 4)
 
 #endif

@@ -75,7 +75,7 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
     stage->cost = (double)halves * bytes * (0.1 + 0.007 * (double)(rows + 3 * reach[0]));
     stage->scratch = (double)(halves - 1) * bytes + mv_erosion_scratch(element, stage->in.type);
     if (stage->in.type == MIVOX_U8) /* two packed copies, whose rows are whole words */
-        stage->scratch += 0.25 + 8.0 / (double)stage->in.geometry.size[0];
+        stage->scratch += 0.25 + 32.0 / (double)stage->in.geometry.size[0];
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }

@@ -6,7 +6,7 @@
 MV_KERNEL_FILE(erode_bits);
 
 static int64_t word_count(const mv_volume *volume) {
-    return mv_ceil_div(volume->nx, 32) * volume->ny * volume->nz;
+    return MV_ROW_WORDS(volume->nx) * volume->ny * volume->nz;
 }
 
 mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
@@ -17,8 +17,8 @@ mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
         return NULL;
     mv_mem *chords =
         mv_scratch_copy(device, element->chords, (size_t)element->chord_count * sizeof(mv_chord));
-    mv_mem *levels = mv_scratch(device, 2 * sizeof(u32)), *bits[2];
-    mv_mem_fill(levels, 0, 0, 2 * sizeof(u32));
+    mv_mem *levels = mv_scratch(device, sizeof(u32)), *bits[2];
+    mv_mem_fill(levels, 0, 0, sizeof(u32));
     for (int i = 0; i < 2; i++)
         bits[i] = mv_scratch(device, (size_t)word_count(in) * sizeof(u32));
     mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "pack", NULL), mv_grid_1d(word_count(in), 256),
@@ -26,7 +26,7 @@ mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
     for (int i = 0; i < count; i++) {
         const mv_erosion *half = &erosions[i];
         const mv_frame frame = mv_frame_of(&half->in, &half->out, half->shift, element->border.rule);
-        mv_grid grid = mv_grid_1d(word_count(in) / in->nz, 256);
+        mv_grid grid = mv_grid_1d(word_count(in) / in->nz / 4, 128);
         grid.groups[2] = half->out.nz;
         mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "erode_bits", NULL), grid, MV_MEM(bits[i]),
                   MV_MEM(bits[1 - i]), MV_VALUE(frame), MV_MEM(chords), MV_I32(element->chord_count),

@@ -48,7 +48,7 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
     const int form = reach[0] >= 1 && reach[0] <= 4 ? erosion->element->shape : MV_ANY_SHAPE;
-    const struct variant compiled_in = {(int)reach[0], (int)reach[0], {64, 16, 4, 1, 2}};
+    const struct variant compiled_in = {(int)reach[0], (int)reach[0], {32, 32, 8, 1, 4}};
     const struct variant *variant = form ? &compiled_in : variant_for(reach, type);
     const mv_small_element small = small_element(erosion->element, reach);
     mv_tile_shape shape = variant->shape;

@@ -1,11 +1,9 @@
-// variants: T=u8|u16|f32 SHAPE=1|2 HALO=1|2|3|4 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=4 RES=2
+// variants: T=u8|u16|f32 SHAPE=1|2 HALO=1|2|3|4 HALO_Z=9 TILE_X=32 TILE_Y=32 ROWS=8 RES=4
 // variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RES=3
 // variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RES=2
 // variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RES=1
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=8 RES=4
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=32 ROWS=8 RES=2
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=16 ROWS=4 RES=3
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=32 TILE_Y=32 ROWS=8 RES=4
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=32 ROWS=16 RES=2
+// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=128 TILE_Y=16 ROWS=8 RES=2
 /* A small element in one pass. The minima of a thread's rows widen step by step in registers, and at
  * each width join the discs that have chords of it. The discs then join a ring of outputs along z. */
 #include "ops/common/key_tile.inc"

@@ -1,0 +1,194 @@
+"""Slabs, several devices, fallback and the choice of device: none of them may change the result."""
+
+import json
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from references import assert_same, filtered, noise
+from scipy import ndimage as ndi
+from support import MIVOX, device_kinds, mivox, refused
+
+CHAIN = "median:radius=1 open:radius=1,border=constant,value=-5 gaussian:sigma=1,border=reflect"
+EXACT_CHAIN = "median:radius=1 open:radius=1"
+OPERATORS = {op["name"]: op for op in json.loads(mivox("ops", "--json").stdout)}
+
+
+def volume(shape=(60, 50, 70), kind="i16"):
+    return noise(np.random.default_rng(5), shape, kind)
+
+
+def profiled(folder, array, steps, device, *flags):
+    result = filtered(folder, array, steps, device, "--profile", folder / "profile.json", *flags)
+    return result, json.loads((folder / "profile.json").read_text())
+
+
+def names_a_file(op):
+    return any(
+        p["kind"] in ("image", "kernel", "file", "operand")
+        and f"{p['name']}=" in op["example"]
+        and "." in op["example"].partition(f"{p['name']}=")[2]
+        for p in op["parameters"]
+    )
+
+
+@pytest.mark.parametrize("name", [name for name, op in OPERATORS.items() if not names_a_file(op)])
+def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device, name):
+    step = OPERATORS[name]["example"]
+    array = (3000 * ndi.gaussian_filter(np.random.default_rng(1).standard_normal((90, 30, 41)), 1.5)).astype(
+        np.int16
+    )
+    expected = filtered(tmp_path, array, step, "cpu", "--threads", 1)
+    result, profile = profiled(tmp_path, array, step, device, "--threads", 3)
+    if device == "cpu" or result.dtype.kind != "f":
+        assert_same(result, expected)
+    else:
+        np.testing.assert_allclose(result, expected, rtol=0, atol=4e-5 * np.abs(expected).max())
+    if OPERATORS[name]["slabs"] and "%" not in step:
+        cut, profile = profiled(tmp_path, array, step, f"{device},{device}")
+        assert_same(cut, result)
+        assert profile["slabs"] > 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        CHAIN,
+        "gaussian:sigma=0x0x3,border=mirror erode:radius=1x1x9,shape=box median:radius=0x0x2,border=constant",
+    ],
+)
+def test_a_memory_cap_changes_no_bit(tmp_path, gpu, steps):
+    array = volume((150, 50, 70))
+    whole, roomy = profiled(tmp_path, array, steps, gpu)
+    cut, capped = profiled(tmp_path, array, steps, gpu, "--device-memory", "2M")
+    assert_same(cut, whole)
+    assert (roomy["uploaded_bytes"], roomy["downloaded_bytes"]) == pytest.approx(
+        (array.nbytes, whole.nbytes), rel=0.01
+    )
+    assert capped["slabs"] > 1 and 0 < capped["peak_device_bytes"] <= 2 << 20
+    if steps == CHAIN:  # the halo stays on the device
+        assert capped["uploaded_bytes"] == array.nbytes
+
+
+def test_cache_slabs_change_no_bit(tmp_path):
+    array = volume((75, 260, 500))
+    chained, profile = profiled(tmp_path, array, CHAIN, "cpu", "--threads", 2)
+    for step in CHAIN.split():
+        array = filtered(tmp_path, array, step, "cpu")
+    assert profile["slabs"] > 1
+    assert_same(chained, array)
+
+
+@pytest.mark.parametrize("flags", [[], ["--device-memory", "400K"]])
+def test_a_series_is_filtered_volume_by_volume(tmp_path, device, flags):
+    series = volume((3, 30, 20, 33))
+    assert_same(
+        filtered(tmp_path, series, CHAIN, device, *flags),
+        np.stack([filtered(tmp_path, one, CHAIN, device) for one in series]),
+    )
+
+
+def test_devices_of_every_kind_share_the_slabs(tmp_path):
+    array, kinds = volume((200, 50, 70)), sorted(device_kinds())
+    shared, profile = profiled(tmp_path, array, EXACT_CHAIN, ",".join(kinds + kinds[-1:]))
+    assert_same(shared, filtered(tmp_path, array, EXACT_CHAIN, "cpu"))
+    assert profile["slabs"] >= 2 * len(kinds)
+
+
+@pytest.mark.parametrize("fault", ["open", "allocate", "launch", "lost"])
+@pytest.mark.parametrize("flags", [[], ["--device-memory", "600K"]], ids=["whole", "slabs"])
+def test_each_failure_in_turn_falls_back_with_one_warning(tmp_path, gpu, fault, flags):
+    array = volume((24, 50, 70))
+    expected = filtered(tmp_path, array, EXACT_CHAIN, "cpu")
+    command = ["filter", tmp_path / "in.npy", tmp_path / "out.npy", EXACT_CHAIN, "--device", gpu, *flags]
+    for turn in (turn for turn in range(1, 400) if turn < 14 or turn % 13 == 0):
+        (tmp_path / "out.npy").unlink()
+        warnings = mivox(*command, env={"MIVOX_FAULT": f"{fault}:{turn}"}).stderr.splitlines()
+        assert_same(np.load(tmp_path / "out.npy"), expected)
+        if not warnings:
+            break
+        assert (
+            len(warnings) == 1 and warnings[0].startswith(f"warning: {gpu}:0") and "on the CPU" in warnings[0]
+        )
+    assert 1 < turn < 390
+    refused(*command, "--strict", env={"MIVOX_FAULT": f"{fault}:1"}, saying=f"{gpu}:0")
+
+
+def test_a_slab_that_cannot_fit_runs_on_the_cpu(tmp_path, gpu):
+    expected = filtered(tmp_path, volume(), "median:radius=1", "cpu")
+    command = [
+        "filter",
+        tmp_path / "in.npy",
+        tmp_path / "out.npy",
+        "median:radius=1",
+        "--device",
+        gpu,
+        "--device-memory",
+        "20K",
+    ]
+    assert "thinnest slab needs" in mivox(*command).stderr
+    assert_same(np.load(tmp_path / "out.npy"), expected)
+    refused(*command, "--strict", saying="device memory")
+
+
+def test_auto_keeps_a_short_job_on_the_cpu_and_says_why(tmp_path):
+    _, profile = profiled(tmp_path, volume((64, 64)), EXACT_CHAIN, "auto")
+    assert [(step["step"], step["device"]) for step in profile["steps"]] == [
+        (step, "cpu") for step in EXACT_CHAIN.split()
+    ]
+    assert "ms on the CPU" in profile["device_choice"] and profile["uploaded_bytes"] == 0
+
+
+def test_an_absent_device_is_an_error(tmp_path):
+    np.save(tmp_path / "in.npy", volume((4, 4)))
+    command = ["filter", tmp_path / "in.npy", tmp_path / "out.npy", "median:radius=1", "--device"]
+    for name in ["cuda:77", "cpu,opencl:77"]:
+        refused(*command, name, saying="there is no device")
+    refused(*command, "gpu", status=2, saying="unknown device")
+
+
+def test_a_damaged_kernel_cache_is_rebuilt(tmp_path, gpu):
+    if gpu != "opencl":
+        pytest.skip("CUDA's kernels are in the library")
+    array, env = volume((3, 4, 5)), {"MIVOX_CACHE": tmp_path / "cache"}
+    for damage in [lambda good: good, lambda good: good[: len(good) // 2], lambda good: good]:
+        assert_same(filtered(tmp_path, array, "threshold:low=0", gpu, env=env), (array >= 0).astype(np.uint8))
+        (entry,) = (tmp_path / "cache").iterdir()
+        entry.write_bytes(damage(entry.read_bytes()))
+
+
+@pytest.mark.unsanitized
+def test_ctrl_c_leaves_the_old_output(tmp_path, device):
+    np.save(tmp_path / "in.npy", volume((64, 256, 256)))
+    (tmp_path / "out.npy").write_text("old")
+    hours = " ".join(["median:radius=6"] * 200)
+    with subprocess.Popen(
+        [MIVOX, "filter", "in.npy", "out.npy", hours, "--device", device],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        time.sleep(1.5)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert "cancelled" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130
+    assert {path.name: path.stat().st_size == 3 for path in tmp_path.iterdir()} == {
+        "in.npy": False,
+        "out.npy": True,
+    }
+
+
+def test_bench_reports_its_times(tmp_path, device):
+    np.save(tmp_path / "in.npy", volume())
+    report = json.loads(
+        mivox(
+            "bench", tmp_path / "in.npy", "median:radius=1", "--device", device, "--json", "--repeats", 2
+        ).stdout
+    )
+    assert report.pop("device").startswith(device)
+    assert set(report) == {"ms", "copy_ms", "host_to_host_ms"} and all(ms > 0 for ms in report.values())
