@@ -23,5 +23,7 @@ extern const char *const mv_border_names[];
 mivox_status mv_stage_border(const mv_stage *stage, int param, mv_border *border);
 /* The same for an operator that keeps exact values: the input's type must hold the constant. */
 mivox_status mv_stage_exact_border(const mv_stage *stage, int param, mv_border *border);
+/* Refuses a `value` parameter that an integer type does not hold. */
+mivox_status mv_check_voxel_value(mivox_type type, double value);
 
 #endif

@@ -14,6 +14,17 @@ static inline void *mv_voxel_at(const mv_volume *volume, int64_t index) {
     return (char *)volume->voxels + (size_t)index * mivox_type_size(volume->type);
 }
 
+/* The narrower float type that holds every value of `type`. */
+static inline mivox_type mv_exact_type(mivox_type type) {
+    return type == MIVOX_F32 || mivox_type_size(type) <= 2 ? MIVOX_F32 : MIVOX_F64;
+}
+
+/* Keeps a stage on the CPU if its kernels, which count in 32 bits, would overflow. */
+static inline void mv_stage_counts_in_32_bits(mv_stage *stage) {
+    if (mv_volume_voxels(&stage->in.geometry) > INT32_MAX)
+        stage->gpu_refusal = "its kernels count no more than 2^31 voxels";
+}
+
 /* The grid of a kernel whose threads each move 16 bytes of the wider of two types. */
 static inline mv_grid mv_grid_packed(int64_t count, mivox_type a, mivox_type b) {
     return mv_grid_1d(

@@ -1,0 +1,78 @@
+#include "ops/common/bits.h"
+
+#include "core/memory.h"
+#include "ops/common/workers.h"
+
+MV_KERNEL_FILE(flat_bits);
+MV_KERNEL_FILE(bit_rows);
+
+enum { SCAN_GROUP = 1024 };
+
+typedef struct packing {
+    const mv_volume *volume;
+    const mv_bit_rows *rows;
+    bool inverted;
+} packing;
+
+static void pack_range(const void *shared, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const packing *job = shared;
+    const mv_volume *volume = job->volume;
+    __typeof__(mv_pack_row_base) *pack = MV_SIMD_PICK(mv_pack_row);
+    for (int64_t row = first; row < end; row++)
+        pack(job->rows->words + row * job->rows->pitch, volume->type, mv_row(volume, row, 0), volume->nx,
+             job->inverted);
+}
+
+mivox_status mv_pack_rows(const mivox_context *context, const mv_volume *volume, bool inverted,
+                          mv_bit_rows *rows) {
+    const int64_t count = volume->ny * volume->nz;
+    *rows = (mv_bit_rows){.pitch = mv_ceil_div(volume->nx, 64)};
+    rows->words = mv_alloc((size_t)(count * rows->pitch) * sizeof(u64));
+    if (!rows->words)
+        return MIVOX_ERROR_MEMORY;
+    return mv_for_ranges(context, count, mv_row_grain(volume->nx), 0, pack_range,
+                         &(packing){volume, rows, inverted});
+}
+
+mv_mem *mv_pack_flat_on_device(mv_device *device, const mv_volume *volume) {
+    /* One word more than the voxels need, for readers that join two. */
+    const int64_t count = mv_voxel_count(volume), words = mv_ceil_div(count, 32) + 1;
+    mv_mem *flat = mv_scratch(device, (size_t)words * 4);
+    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_flat_bits, "pack_flat", "WORD=u%d",
+                                      8 * (int)mivox_type_size(volume->type));
+    mv_launch(kernel, mv_grid_1d(2 * words, 256), MV_MEM(volume->mem), MV_MEM(flat), MV_I64(count),
+              MV_I64(2 * words), MV_I32(mv_type_is_float(volume->type)));
+    return flat;
+}
+
+mv_bit_rows mv_pack_rows_on_device(mv_device *device, const mv_volume *volume, bool inverted) {
+    mv_bit_rows rows = {.pitch = mv_ceil_div(volume->nx, 32), .mem = mv_pack_flat_on_device(device, volume)};
+    if (volume->nx % 32 == 0 && !inverted)
+        return rows;
+    mv_mem *flat = rows.mem;
+    const int64_t words = rows.pitch * volume->ny * volume->nz;
+    rows.mem = mv_scratch(device, (size_t)words * 4);
+    mv_launch(mv_kernel_get(device, &mv_kernels_bit_rows, "split_rows", NULL), mv_grid_1d(words, 256),
+              MV_MEM(flat), MV_MEM(rows.mem), MV_U32(words), MV_U32(rows.pitch), MV_I32(volume->nx),
+              MV_U32(inverted ? UINT32_MAX : 0));
+    return rows;
+}
+
+void mv_scan_on_device(mv_device *device, mv_mem *counts, int64_t length) {
+    const int64_t groups = mv_ceil_div(length, SCAN_GROUP);
+    const int mark = mv_scratch_mark(device);
+    mv_mem *totals = mv_scratch(device, (size_t)groups * 4);
+    const mv_grid grid = {{groups, 1, 1}, {256, 1, 1}};
+    mv_launch(mv_kernel_get(device, &mv_kernels_bit_rows, "scan_groups", NULL), grid, MV_MEM(counts),
+              MV_MEM(totals), MV_I64(length));
+    if (groups > 1) {
+        /* Each group sums the totals before it, unless there are so many that a second scan pays. */
+        const bool scanned = groups > 4 * SCAN_GROUP;
+        if (scanned)
+            mv_scan_on_device(device, totals, groups);
+        mv_launch(mv_kernel_get(device, &mv_kernels_bit_rows, "add_totals", NULL), grid, MV_MEM(counts),
+                  MV_MEM(totals), MV_I64(length), MV_I32(scanned));
+    }
+    mv_scratch_rewind(device, mark);
+}

@@ -1,0 +1,48 @@
+/* Masks as bits, lowest first. A voxel is set if it is not zero, so NaN is set. */
+#ifndef MV_OPS_BITS_H
+#define MV_OPS_BITS_H
+
+#include "core/simd.h"
+#include "engine/op.h"
+
+/* Each row starts a new word, of 64 bits on the CPU and 32 on a device. Bits past a row's end are 0. */
+typedef struct mv_bit_rows {
+    int64_t pitch; /* words in a row */
+    u64 *words;    /* on the CPU: free with mv_free */
+    mv_mem *mem;   /* on a device: scratch memory */
+} mv_bit_rows;
+
+/* With `inverted`, the zero voxels are the ones that are set. */
+mivox_status mv_pack_rows(const mivox_context *context, const mv_volume *volume, bool inverted,
+                          mv_bit_rows *rows);
+mv_bit_rows mv_pack_rows_on_device(mv_device *device, const mv_volume *volume, bool inverted);
+/* The volume's bits with no gaps between rows, in scratch memory. */
+mv_mem *mv_pack_flat_on_device(mv_device *device, const mv_volume *volume);
+
+/* For a stage's `scratch`: the bytes a voxel of one 32-bit word for each word of the rows. */
+static inline double mv_bit_rows_cost(const mivox_geometry *geometry) {
+    return 4.0 * (double)mv_ceil_div(geometry->size[0], 32) / (double)geometry->size[0];
+}
+
+/* The grid of a kernel that walks the rows' voxels with FOR_BIT_ROW_VOXELS, of bit_rows.inc. */
+static inline mv_grid mv_grid_bit_rows(int64_t words) {
+    return mv_grid_1d(32 * mv_ceil_div(words, 8), 256);
+}
+
+/* The grid of a kernel that calls `replace`, of replace.inc. */
+static inline mv_grid mv_grid_replace(const mv_volume *volume) {
+    return mv_grid_1d(mv_ceil_div(mv_voxel_count(volume), mivox_type_size(volume->type) == 1 ? 16 : 8), 256);
+}
+
+/* Replaces 32-bit counts with the sum of those before each. */
+void mv_scan_on_device(mv_device *device, mv_mem *counts, int64_t length);
+
+/* Sets flags[i] to 1 where the voxel is zero, and to 0 elsewhere. */
+MV_SIMD_DECLARE(void, mv_flag_zeros, (u8 * flags, mivox_type type, const void *voxels, int64_t count));
+/* Copies voxels of `size` bytes, but writes `value` where the flag is 1. */
+MV_SIMD_DECLARE(void, mv_replace_flagged,
+                (void *to, const void *from, size_t size, const u8 *flags, const void *value, int64_t count));
+MV_SIMD_DECLARE(void, mv_pack_row,
+                (u64 * words, mivox_type type, const void *voxels, int64_t count, bool inverted));
+
+#endif

@@ -1,0 +1,26 @@
+// variants: WORD=u8|u16|u32|u64
+typedef struct ALIGNED(16) pack {
+    WORD v[16 / sizeof(WORD)];
+} pack;
+
+/* A thread packs 16 voxels. A float is zero whatever its sign bit. */
+KERNEL(pack_flat, 256)
+(GLOBAL const WORD *RESTRICT in, GLOBAL u16 *RESTRICT halves, i64 count, i64 half_count, int is_float) {
+    const WORD telling = sizeof(WORD) < 4 ? (WORD)-1 : (WORD)-1 >> is_float;
+    const int per_pack = 16 / sizeof(WORD);
+    u32 bits = 0;
+    if (ITEM * 16 + 16 <= count) {
+        UNROLL
+        for (int part = 0; part < (int)sizeof(WORD); part++) {
+            const pack loaded = ((GLOBAL const pack *)in)[ITEM * sizeof(WORD) + part];
+            UNROLL
+            for (int i = 0; i < per_pack; i++)
+                bits |= (u32)((loaded.v[i] & telling) != 0) << (part * per_pack + i);
+        }
+    } else {
+        for (i64 i = ITEM * 16; i < count; i++)
+            bits |= (u32)((in[i] & telling) != 0) << (int)(i & 15);
+    }
+    if (ITEM < half_count)
+        halves[ITEM] = (u16)bits;
+}

@@ -1,0 +1,30 @@
+/* Which bin of a table a voxel counts in, for C and for kernels. */
+#ifndef MV_OPS_TALLY_BINS_H
+#define MV_OPS_TALLY_BINS_H
+
+#include "ops/common/shared.h"
+
+enum { MV_RANKS = 4, MV_SHARED_BINS = 8192 };
+
+/* A key is a voxel's bits, changed so that keys sort as the values do. */
+MV_BOTH u64 mv_key(u64 bits, int bytes, int is_signed, int is_float) {
+    const u64 sign = (u64)1 << (8 * bytes - 1);
+    return is_float && (bits & sign) ? ~bits & (sign - 1) : is_signed ? bits ^ sign : bits;
+}
+
+/* Radix selection: a key counts, by its next digit, for the first rank whose known digits it shares.
+ * Gives -1 if there is none. */
+MV_BOTH int mv_digit_bin(u64 key, MV_GLOBAL const u64 *prefixes, int shift, int bits) {
+    const u64 prefix = key >> shift >> bits;
+    const int digit = (int)(key >> shift) & ((1 << bits) - 1);
+    for (int rank = 0; rank < MV_RANKS; rank++)
+        if (prefix == prefixes[rank])
+            return rank << bits | digit;
+    return -1;
+}
+
+/* Bins of equal width. The bound comes before the conversion, which could overflow. */
+#define MV_EVEN_BIN(value, low, scale, last)                                                                 \
+    ((int)(((value) - (low)) * (scale) < (last) ? ((value) - (low)) * (scale) : (last)))
+
+#endif

@@ -1,0 +1,90 @@
+#include "ops/distance/distance.h"
+
+#include "ops/common/bits.h"
+#include "ops/common/pointwise.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(distance);
+
+static const mv_param params[] = {{0}};
+
+static mv_kernel *kernel(mv_device *device, const char *name) {
+    return mv_kernel_get(device, &mv_kernels_distance, name, NULL);
+}
+
+static void queue_along_x(mv_device *device, const mv_volume *in, mv_mem *out, double spacing) {
+    const int mark = mv_scratch_mark(device);
+    const mv_bit_rows zeros = mv_pack_rows_on_device(device, in, true);
+    const int64_t words = zeros.pitch * in->ny * in->nz;
+    mv_mem *gaps = mv_scratch(device, (size_t)words * 8);
+    mv_launch(kernel(device, "find_gaps"), mv_grid_1d(words, 256), MV_MEM(zeros.mem), MV_MEM(gaps),
+              MV_U32(words), MV_U32(zeros.pitch));
+    mv_launch(kernel(device, "along_x"), mv_grid_bit_rows(words), MV_MEM(zeros.mem), MV_MEM(gaps),
+              MV_MEM(out), MV_U32(words), MV_U32(zeros.pitch), MV_I32(in->nx), MV_F32(spacing));
+    mv_scratch_rewind(device, mark);
+}
+
+static mv_grid line_grid(int64_t lines, int64_t length, int64_t step) {
+    const int64_t parts = mv_ceil_div(length, MV_DISTANCE_FAN * step), groups = mv_ceil_div(parts, 4);
+    const int64_t layers = mv_ceil_div(groups, 65535);
+    return (mv_grid){{mv_ceil_div(lines, 64), mv_ceil_div(groups, layers), layers},
+                     {64, (int)mv_min(parts, 4), 1}};
+}
+
+static void queue_axis(mv_device *device, mv_mem *in, mv_mem *out, int64_t voxels, int64_t stride,
+                       int64_t length, double spacing, bool takes_root) {
+    const int mark = mv_scratch_mark(device);
+    const int64_t lines = voxels / length,
+                  known = length > MV_DISTANCE_FAN ? mv_ceil_div(length, MV_DISTANCE_FAN) : 0;
+    mv_mem *sources = mv_scratch(device, (size_t)(lines * known) * 4);
+    for (int64_t step = mv_coarsest_step(length); step > 1; step /= MV_DISTANCE_FAN)
+        mv_launch(kernel(device, "find_sources"), line_grid(lines, length, step), MV_MEM(in), MV_MEM(sources),
+                  MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing), MV_I32(step));
+    mv_launch(kernel(device, "solve"), line_grid(lines, length, 1), MV_MEM(in), MV_MEM(sources), MV_MEM(out),
+              MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing), MV_I32(takes_root));
+    mv_scratch_rewind(device, mark);
+}
+
+mivox_status mv_distance(const mivox_context *context, mv_device *device, const mv_volume *in,
+                         const mv_volume *out, const double spacing[3]) {
+    if (!device)
+        return MV_SIMD_PICK(mv_distance_on_cpu)(context, in, out, spacing);
+    const int mark = mv_scratch_mark(device);
+    const int64_t voxels = mv_voxel_count(in);
+    const bool flat = in->nz == 1;
+    mv_mem *spare = mv_scratch(device, mv_volume_bytes(out));
+    mv_mem *after_x = flat ? spare : out->mem, *after_y = flat ? out->mem : spare;
+    queue_along_x(device, in, after_x, spacing[0]);
+    queue_axis(device, after_x, after_y, voxels, in->nx, in->ny, spacing[1], flat);
+    if (!flat)
+        queue_axis(device, after_y, out->mem, voxels, in->nx * in->ny, in->nz, spacing[2], true);
+    mv_scratch_rewind(device, mark);
+    return mv_device_status(device);
+}
+
+static mivox_status plan(mv_stage *stage) {
+    stage->out.type = MIVOX_F32;
+    stage->scratch = 5 + 4 * mv_bit_rows_cost(&stage->in.geometry);
+    stage->cost = 4;
+    mv_stage_counts_in_32_bits(stage);
+    return MIVOX_OK;
+}
+
+static mivox_status run(const mv_task *task) {
+    return mv_distance(task->context, task->device, &task->in, &task->out, task->stage->in.geometry.spacing);
+}
+
+const mv_op mv_distance_op = {
+    .name = "distance",
+    .summary = "Give each voxel of a mask its distance from the background",
+    .details =
+        "scipy.ndimage.distance_transform_edt with the spacing: the exact distance in mm to the centre "
+        "of the nearest zero voxel, as f32. With no zero voxel, every distance is infinite. "
+        "threshold:high=0 before it gives the distance to a mask from outside.",
+    .example = "distance",
+    .params = params,
+    .whole = true,
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};

@@ -1,0 +1,147 @@
+/* label, largest and fill-holes. */
+#include "ops/label/label.h"
+
+#include "ops/common/bits.h"
+#include "ops/common/pointwise.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(label);
+
+enum { CONNECTIVITY, SLICES };
+
+static const char *const connectivities[] = {"6", "18", "26", NULL};
+
+#define CONNECTIVITY_PARAM                                                                                   \
+    {                                                                                                        \
+        "connectivity", MV_PARAM_CHOICE, "voxels touch by faces, also by edges, or also by corners", "6",    \
+            .choices = connectivities                                                                        \
+    }
+
+static const mv_param params[] = {CONNECTIVITY_PARAM, {0}};
+static const mv_param hole_params[] = {
+    CONNECTIVITY_PARAM,
+    [SLICES] = {"slices", MV_PARAM_FLAG, "1 to fill each plane along z on its own", .fallback = "0"},
+    {0},
+};
+
+static mv_kernel *kernel(mv_device *device, const char *name) {
+    return mv_kernel_get(device, &mv_kernels_label, name, NULL);
+}
+
+static mivox_status components_on_device(mv_device *device, const mv_volume *in, const mv_volume *out,
+                                         mv_run_shape shape) {
+    const int mark = mv_scratch_mark(device);
+    const mv_bit_rows rows = mv_pack_rows_on_device(device, in, shape.goal == MV_FILL_HOLES);
+    shape.pitch = (int)rows.pitch;
+    const int64_t words = rows.pitch * in->ny * in->nz, most_runs = (in->nx + 1) / 2 * in->ny * in->nz;
+    const size_t word_bytes = (size_t)(words + 1) * 4, run_bytes = (size_t)(most_runs + 1) * 4;
+    mv_mem *runs = mv_scratch(device, word_bytes), *roots = mv_scratch(device, word_bytes);
+    const mv_arg bits = MV_MEM(rows.mem), parents = MV_MEM(mv_scratch(device, run_bytes)),
+                 about = MV_VALUE(shape);
+    const mv_arg sizes = MV_MEM(shape.goal == MV_KEEP_LARGEST ? mv_scratch(device, run_bytes) : NULL);
+    const mv_grid grid = mv_grid_1d(words + 1, 256);
+
+    mv_launch(kernel(device, "count_runs"), grid, bits, MV_MEM(runs), about);
+    mv_scan_on_device(device, runs, words + 1);
+    mv_launch(kernel(device, "start_sets"), grid, MV_MEM(runs), parents, sizes, about);
+    mv_launch(kernel(device, "unite"), grid, bits, MV_MEM(runs), parents, about);
+    mv_launch(kernel(device, "flatten"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
+    if (shape.goal == MV_KEEP_LARGEST) {
+        mv_mem_fill(roots, 0, 0, 8);
+        mv_launch(kernel(device, "add_sizes"), grid, bits, MV_MEM(runs), parents, sizes, about);
+        for (int round = 0; round < 2; round++)
+            mv_launch(kernel(device, "find_largest"), grid, MV_MEM(runs), sizes, MV_MEM(roots), MV_I32(round),
+                      about);
+    }
+    if (shape.goal == MV_NUMBER_COMPONENTS) {
+        mv_scan_on_device(device, roots, words + 1);
+        mv_launch(kernel(device, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
+        mv_launch(kernel(device, "paint_numbers"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,
+                  MV_MEM(out->mem), about);
+    } else {
+        mv_launch(kernel(device, "paint_mask"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,
+                  MV_MEM(roots), MV_MEM(out->mem), about);
+    }
+    mv_scratch_rewind(device, mark);
+    return mv_device_status(device);
+}
+
+mivox_status mv_components(const mivox_context *context, mv_device *device, const mv_volume *in,
+                           const mv_volume *out, int goal, int connectivity, bool by_slice) {
+    const mv_run_shape shape = {.nx = (int)in->nx,
+                                .ny = (int)in->ny,
+                                .nz = (int)in->nz,
+                                .goal = goal,
+                                .reach = 1 + (connectivity > 6) + (connectivity > 18),
+                                .by_slice = by_slice};
+    return device ? components_on_device(device, in, out, shape)
+                  : MV_SIMD_PICK(mv_components_on_cpu)(context, in, out, shape);
+}
+
+static int goal_of(const mv_stage *stage) {
+    return stage->op == &mv_label_op     ? MV_NUMBER_COMPONENTS
+           : stage->op == &mv_largest_op ? MV_KEEP_LARGEST
+                                         : MV_FILL_HOLES;
+}
+
+static mivox_status plan(mv_stage *stage) {
+    const int goal = goal_of(stage);
+    const double run_bytes = 2 + 2 / (double)stage->in.geometry.size[0];
+    stage->out.type = goal == MV_NUMBER_COMPONENTS ? MIVOX_U32 : MIVOX_U8;
+    stage->scratch =
+        4 * mv_bit_rows_cost(&stage->in.geometry) + (goal == MV_KEEP_LARGEST ? 2 : 1) * run_bytes;
+    stage->cost = 1.2;
+    mv_stage_counts_in_32_bits(stage);
+    return MIVOX_OK;
+}
+
+static mivox_status run(const mv_task *task) {
+    static const int neighbours[] = {6, 18, 26};
+    const mv_stage *stage = task->stage;
+    const int goal = goal_of(stage);
+    const bool by_slice =
+        stage->in.geometry.dimensions == 2 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
+    return mv_components(task->context, task->device, &task->in, &task->out, goal,
+                         neighbours[stage->args[CONNECTIVITY].integer], by_slice);
+}
+
+const mv_op mv_label_op = {
+    .name = "label",
+    .summary = "Number the connected components of a mask",
+    .details = "scipy.ndimage.label of the voxels that are not zero. Gives u32: 0 outside, and components "
+               "numbered from 1 in the order of their first voxels. In a 2D image, connectivity 6 means 4 "
+               "neighbours and the others mean 8.",
+    .example = "label:connectivity=26",
+    .params = params,
+    .whole = true,
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};
+
+const mv_op mv_largest_op = {
+    .name = "largest",
+    .summary = "Keep the largest connected component of a mask",
+    .details =
+        "Gives u8: 1 in the component of non-zero voxels that has the most, or the first of several as "
+        "large. An empty mask stays empty.",
+    .example = "largest",
+    .params = params,
+    .whole = true,
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};
+
+const mv_op mv_fill_holes_op = {
+    .name = "fill-holes",
+    .summary = "Fill the holes in a mask",
+    .details = "scipy.ndimage.binary_fill_holes. Gives u8: 0 for the zero voxels that are connected to the "
+               "image's border, and 1 for all others. The connectivity is that of the zero voxels.",
+    .example = "fill-holes",
+    .params = hole_params,
+    .whole = true,
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};

@@ -1,0 +1,83 @@
+/* Connected components as sets of runs along x, for C and for kernels.
+ *
+ * Runs are numbered from 1 in the order of their first voxels, and 0 stands for the outside. A set's
+ * root is its lowest run. Define RUN_WORD, the type of the rows' words, RUN_COUNT_BITS and
+ * mv_unite(parents, a, b) first. */
+#ifndef MV_OPS_RUNS_H
+#define MV_OPS_RUNS_H
+
+#include "ops/label/shape.h"
+
+#define RUN_TOP (8 * (int)sizeof(RUN_WORD) - 1)
+
+/* One word of a row. */
+typedef struct mv_run_word {
+    RUN_WORD set, after_set, starts; /* the voxel is set; the one before it is; a run starts here */
+    u32 before;                      /* the runs that start in earlier words */
+} mv_run_word;
+
+MV_BOTH mv_run_word mv_read_runs(MV_GLOBAL const RUN_WORD *words, MV_GLOBAL const u32 *runs_before, i64 word,
+                                 int column) {
+    mv_run_word runs;
+    runs.set = words[word];
+    runs.after_set = runs.set << 1 | (column ? words[word - 1] >> RUN_TOP : 0);
+    runs.starts = runs.set & ~runs.after_set;
+    runs.before = runs_before ? runs_before[word] : 0;
+    return runs;
+}
+
+/* The latest run to start, at the lowest set bit of `bits`. */
+MV_BOTH u32 mv_run_at(mv_run_word runs, RUN_WORD bits) {
+    return runs.before + (u32)RUN_COUNT_BITS(runs.starts & (bits ^ (bits - 1)));
+}
+
+/* Two runs of neighbouring rows touch where the later of them starts, so each pair is met once. */
+MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b, int diagonal) {
+    RUN_WORD contacts = (a.starts & (diagonal ? b.set | b.after_set : b.set)) |
+                        (b.starts & (diagonal ? a.set | a.after_set : a.set));
+    for (; contacts; contacts &= contacts - 1)
+        mv_unite(parents, mv_run_at(a, contacts), mv_run_at(b, contacts));
+}
+
+/* Joins a word's runs to those of earlier rows that lie from `first_row` up to `end_row`. */
+MV_BOTH void mv_unite_word(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *words,
+                           MV_GLOBAL const u32 *runs_before, mv_run_shape shape, int column, int y, int z,
+                           i64 first_row, i64 end_row) {
+    const i64 row = (i64)z * shape.ny + y;
+    const mv_run_word own = mv_read_runs(words, runs_before, row * shape.pitch + column, column);
+    if (!(own.set | own.after_set))
+        return;
+    /* The row above, and then three rows of the plane before. */
+    for (int side = 0; side < (shape.by_slice || z == 0 ? 1 : shape.reach == 1 ? 2 : 4); side++) {
+        const int dy = side == 1 ? 0 : side == 3 ? 1 : -1, axes = 1 + (side > 1);
+        const i64 other = row + dy - (side ? shape.ny : 0);
+        if (y + dy >= 0 && y + dy < shape.ny && other >= first_row && other < end_row)
+            mv_unite_rows(parents, own,
+                          mv_read_runs(words, runs_before, other * shape.pitch + column, column),
+                          axes < shape.reach);
+    }
+}
+
+/* Joins a word's runs to the outside if they touch it. */
+MV_BOTH void mv_unite_outside(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *words,
+                              MV_GLOBAL const u32 *runs_before, mv_run_shape shape, int column, int y,
+                              int z) {
+    const int on_face = y == 0 || y == shape.ny - 1 || (!shape.by_slice && (z == 0 || z == shape.nz - 1));
+    const RUN_WORD ends = (RUN_WORD)(column == 0) | (RUN_WORD)(column == shape.pitch - 1)
+                                                        << ((shape.nx - 1) & RUN_TOP);
+    if (!on_face && !ends)
+        return;
+    const mv_run_word own =
+        mv_read_runs(words, runs_before, ((i64)z * shape.ny + y) * shape.pitch + column, column);
+    for (RUN_WORD contacts = on_face ? own.starts : own.set & ends; contacts; contacts &= contacts - 1)
+        mv_unite(parents, mv_run_at(own, contacts), 0);
+}
+
+/* Takes the lowest stretch of set bits out of `bits`, and gives its length. */
+MV_BOTH u32 mv_take_stretch(RUN_WORD *bits) {
+    const RUN_WORD rest = *bits & (*bits + (*bits & (0 - *bits))), taken = *bits ^ rest;
+    *bits = rest;
+    return (u32)RUN_COUNT_BITS(taken);
+}
+
+#endif

@@ -1,0 +1,69 @@
+#include <string.h>
+
+#include "ops/common/bits.h"
+#include "ops/common/border.h"
+#include "ops/common/pointwise.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(mask);
+
+enum { WITH, VALUE };
+enum { BLOCK = 4096 };
+
+static const mv_param params[] = {
+    [WITH] = {"with", MV_PARAM_OPERAND, "a mask on the same grid, or a number", .required = true},
+    [VALUE] = {"value", MV_PARAM_NUMBER, "what the voxels outside the mask become", .fallback = "0"},
+    {0},
+};
+
+static mivox_status plan(mv_stage *stage) {
+    stage->operand = stage->args[WITH].image;
+    stage->scratch = 0.125;
+    stage->cost = 0.2;
+    return mv_check_voxel_value(stage->in.type, stage->args[VALUE].number);
+}
+
+static void mask_span(const mv_task *task, int64_t first, int64_t count) {
+    const mv_value *args = task->stage->args;
+    double value;
+    mv_voxel_store(task->in.type, &value, 0, args[VALUE].number);
+    u8 outside[BLOCK];
+    memset(outside, args[WITH].number == 0, sizeof outside);
+    for (const int64_t end = first + count; first < end; first += BLOCK) {
+        const int64_t part = mv_min(BLOCK, end - first);
+        if (task->stage->operand)
+            MV_SIMD_PICK(mv_flag_zeros)
+            (outside, task->operand.type, mv_voxel_at(&task->operand, first), part);
+        MV_SIMD_PICK(mv_replace_flagged)
+        (mv_voxel_at(&task->out, first), mv_voxel_at(&task->in, first), mivox_type_size(task->in.type),
+         outside, &value, part);
+    }
+}
+
+static mivox_status run_cpu(const mv_task *task) {
+    return mv_for_spans(task, mask_span);
+}
+
+static mivox_status run_gpu(const mv_task *task) {
+    const mv_value *args = task->stage->args;
+    mv_mem *kept = task->stage->operand ? mv_pack_flat_on_device(task->device, &task->operand) : NULL;
+    double value;
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_mask, "mask", "WORD=u%d",
+                                      8 * (int)mivox_type_size(task->in.type));
+    mv_launch(kernel, mv_grid_replace(&task->in), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
+              MV_I64(mv_voxel_count(&task->in)), MV_MEM(kept),
+              MV_U32(args[WITH].number == 0 ? 0 : UINT32_MAX),
+              mv_voxel_arg(task->in.type, args[VALUE].number, &value));
+    return mv_device_status(task->device);
+}
+
+const mv_op mv_mask_op = {
+    .name = "mask",
+    .summary = "Keep the voxels within a mask",
+    .details = "Keeps a voxel where the mask is not zero, and gives `value` elsewhere. The type is kept.",
+    .example = "mask:with=brain.nii.gz",
+    .params = params,
+    .plan = plan,
+    .cpu = run_cpu,
+    .gpu = run_gpu,
+};

@@ -1,0 +1,104 @@
+#include <math.h>
+
+#include "core/memory.h"
+#include "ops/common/pointwise.h"
+#include "ops/common/tally.h"
+#include "ops/common/workers.h"
+#include "ops/registry.h"
+#include "ops/threshold/threshold.h"
+
+enum { USUAL_BINS = 256, MOST_BINS = 65536 };
+
+static const mv_param params[] = {
+    {"bins", MV_PARAM_INTEGER, "of the histogram; by default one for each integer, or else 256", .low = 2,
+     .high = MOST_BINS},
+    {0},
+};
+
+static mivox_status plan(mv_stage *stage) {
+    stage->out.type = MIVOX_U8;
+    stage->cost = 2.5;
+    mv_stage_counts_in_32_bits(stage);
+    return MIVOX_OK;
+}
+
+/* The last bin of the lower class, in the split with the most variance between the classes. */
+static int best_split(const u64 *counts, int bins) {
+    double total = 0, total_moment = 0, below = 0, moment = 0, most = -1;
+    for (int i = 0; i < bins; i++) {
+        total += (double)counts[i];
+        total_moment += (double)counts[i] * i;
+    }
+    int best = 0;
+    for (int i = 0; i < bins; i++) {
+        below += (double)counts[i];
+        moment += (double)counts[i] * i;
+        if (!counts[i] || below == total)
+            continue;
+        const double gap = (total_moment - moment) / (total - below) - moment / below;
+        const double variance = below * (total - below) * gap * gap;
+        if (variance > most) {
+            most = variance;
+            best = i;
+        }
+    }
+    return best;
+}
+
+static mivox_status find_level(const mv_task *task, double *level) {
+    const mv_population all = mv_population_of(task);
+    const mv_value *asked = task->stage->args;
+    mv_quantiles range;
+    MV_TRY(mv_find_quantiles(&all, 0, 0, true, &range));
+    const double low = range.ranked[0], width = range.ranked[1] - low;
+    *level = range.count ? low : 0;
+    if (!(width > 0))
+        return MIVOX_OK;
+    const bool by_value = !asked->given && !mv_type_is_float(task->in.type) && width < MOST_BINS;
+    const int bins = by_value ? (int)width + 1 : asked->given ? (int)asked->integer : USUAL_BINS;
+    u64 *counts = mv_alloc((size_t)bins * sizeof *counts);
+    if (!counts)
+        return MIVOX_ERROR_MEMORY;
+    const mivox_status status = mv_histogram(&all, low, by_value ? 1 : bins / width, bins, counts);
+    if (!status)
+        *level += by_value ? best_split(counts, bins) : (best_split(counts, bins) + 0.5) * (width / bins);
+    mv_free(counts);
+    return status;
+}
+
+typedef struct masking {
+    const mv_task *task;
+    mv_interval passed;
+} masking;
+
+static void mask_range(const void *shared, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const masking *job = shared;
+    const mv_volume *in = &job->task->in;
+    MV_SIMD_PICK(mv_threshold)
+    (mv_voxel_at(&job->task->out, first), in->type, mv_voxel_at(in, first), end - first, job->passed);
+}
+
+static mivox_status run(const mv_task *task) {
+    double level;
+    MV_TRY(find_level(task, &level));
+    const masking job = {task, mv_interval_of(task->in.type, nextafter(level, INFINITY), INFINITY)};
+    if (!task->device)
+        return mv_for_ranges(task->context, mv_voxel_count(&task->in), 1 << 16, 0, mask_range, &job);
+    mv_threshold_on_device(task, job.passed);
+    return mv_device_status(task->device);
+}
+
+const mv_op mv_otsu_op = {
+    .name = "otsu",
+    .summary = "Make a mask of the voxels above Otsu's threshold",
+    .details =
+        "Gives u8: 1 above skimage.filters.threshold_otsu of a volume's finite voxels. Integers that span "
+        "more than 65536 values are binned like floats. A constant image gives an empty mask.",
+    .example = "otsu",
+    .params = params,
+    .whole = true,
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};
