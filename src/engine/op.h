@@ -84,7 +84,11 @@ void *mv_stage_alloc(mv_stage *stage, size_t bytes);
  * beyond `limit` voxels. */
 mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]);
 /* The same as whole voxels: a physical length is rounded, and a fraction of a voxel is refused. */
-mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t radii[3]);
+mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t counts[3]);
+
+static inline mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t radii[3]) {
+    return mv_stage_counts(stage, param, MV_MAX_RADIUS, radii);
+}
 
 static inline int64_t mv_voxel_count(const mv_volume *volume) {
     return volume->nx * volume->ny * volume->nz;

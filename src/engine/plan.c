@@ -41,14 +41,14 @@ mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double v
     return MIVOX_OK;
 }
 
-mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t radii[3]) {
+mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t counts[3]) {
     double voxels[3];
-    MV_TRY(mv_stage_lengths(stage, param, MV_MAX_RADIUS, voxels));
+    MV_TRY(mv_stage_lengths(stage, param, (double)limit, voxels));
     for (int axis = 0; axis < 3; axis++) {
         if (!stage->args[param].lengths.physical && voxels[axis] != floor(voxels[axis]))
             return mv_fail(MIVOX_ERROR_ARGUMENT, "%s must be whole voxels, or have a unit as in %gmm",
                            stage->op->params[param].name, voxels[axis]);
-        radii[axis] = (int64_t)floor(voxels[axis] + 0.5 + 1e-6); /* files store spacing as f32 */
+        counts[axis] = (int64_t)floor(voxels[axis] + 0.5 + 1e-6); /* files store spacing as f32 */
     }
     return MIVOX_OK;
 }

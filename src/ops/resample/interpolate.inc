@@ -1,0 +1,50 @@
+/* Interpolation of IN voxels in the float type REAL, for C and for kernels. TYPED(name) names the functions,
+ * and OFFSET is an integer type that holds a voxel's index. */
+#include "ops/resample/position.h"
+
+/* The `order` + 1 voxels that a position within the image depends on along one axis, and their weights. */
+MV_BOTH void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *weights) {
+    const int below = (int)(position >> 32);
+    const REAL t = (REAL)(u32)position * (REAL)0x1p-32F, u = 1 - t;
+    if (order == 1) {
+        const int above = below + ((u32)position != 0);
+        indices[0] = below > 0 ? below : 0;
+        indices[1] = above < size ? above : size - 1;
+        weights[0] = u;
+        weights[1] = t;
+        return;
+    }
+    const REAL sixth = (REAL)1 / 6;
+    for (int i = 0; i < 4; i++)
+        indices[i] = mv_border_index(below - 1 + i, size, MV_BORDER_MIRROR);
+    weights[0] = u * u * u * sixth;
+    weights[1] = (4 + t * t * (3 * t - 6)) * sixth;
+    weights[2] = (4 + u * u * (3 * u - 6)) * sixth;
+    weights[3] = t * t * t * sixth;
+}
+
+/* Weighting the differences from one value keeps a constant exactly. */
+MV_BOTH REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
+    REAL sum = (values[1] - values[0]) * weights[1];
+    for (int i = 2; i <= order; i++)
+        sum += (values[i] - values[0]) * weights[i];
+    return values[0] + sum;
+}
+
+/* `order` is 1, or 3 if the voxels are the coefficients of a cubic B-spline. */
+MV_BOTH REAL TYPED(interpolate)(MV_GLOBAL const IN *voxels, const int *size, const i64 *position, int order) {
+    int indices[3][4];
+    REAL weights[3][4], along_x[4], along_y[4], along_z[4];
+    for (int axis = 0; axis < 3; axis++)
+        TYPED(taps)(position[axis], size[axis], order, indices[axis], weights[axis]);
+    for (int k = 0; k <= order; k++) {
+        for (int j = 0; j <= order; j++) {
+            const OFFSET row = ((OFFSET)indices[2][k] * size[1] + indices[1][j]) * size[0];
+            for (int i = 0; i <= order; i++)
+                along_x[i] = (REAL)voxels[row + indices[0][i]];
+            along_y[j] = TYPED(blend)(along_x, weights[0], order);
+        }
+        along_z[k] = TYPED(blend)(along_y, weights[1], order);
+    }
+    return TYPED(blend)(along_z, weights[2], order);
+}

@@ -1,0 +1,191 @@
+#include "ops/resample/resample.h"
+
+#include <math.h>
+
+#include "core/memory.h"
+#include "ops/cast/cast.h"
+#include "ops/common/pointwise.h"
+#include "ops/gaussian/separable.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(resample);
+
+enum { SPACING, LIKE, TRANSFORM, ORDER, VALUE };
+
+static const char *const orders[] = {"0", "1", "3", NULL};
+
+static const mv_param params[] = {
+    [SPACING] = {"spacing", MV_PARAM_LENGTHS, "the new spacing, such as 1mm; 0 leaves an axis alone", .high = INFINITY},
+    [LIKE] = {"like", MV_PARAM_IMAGE, .help = "an image whose grid the result takes"},
+    [TRANSFORM] = {"transform", MV_PARAM_FILE, .help = "an ITK text transform, from the result's points to the input's"},
+    [ORDER] = {"order", MV_PARAM_CHOICE, "nearest voxel, linear, or cubic B-spline", "1", .choices = orders},
+    [VALUE] = {"value", MV_PARAM_NUMBER, "what lies outside the input", .fallback = "0"},
+    {0},
+};
+
+typedef struct resampler {
+    mv_sampling grid;
+    int order;
+    bool prepares;       /* the input is first converted to floats, and for order 3 filtered */
+    mv_separable filter; /* from voxels to B-spline coefficients */
+} resampler;
+
+/* The new grid has the same middle and, to the nearest voxel, the same extent. */
+static mivox_status change_spacing(mv_stage *stage) {
+    mivox_geometry *out = &stage->out.geometry;
+    const mv_affine affine = mv_geometry_affine(out);
+    const mv_lengths *asked = &stage->args[SPACING].lengths;
+    double ratios[3], corner[3];
+    MV_TRY(mv_stage_lengths(stage, SPACING, MV_MAX_AXIS, ratios));
+    if (!asked->physical && ratios[0] == 1 && ratios[1] == 1)
+        mv_warn(stage->context, "%s: a length with no unit counts voxels; write 1mm for millimetres", stage->text);
+    for (int axis = 0; axis < 3; axis++) {
+        const double ratio = ratios[axis] > 0 ? ratios[axis] : 1, before = (double)out->size[axis];
+        const double size = fmax(1, floor(before / ratio + 0.5 + 1e-6));
+        if (size > (double)MV_MAX_AXIS)
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "that spacing makes %g voxels along %c", size, "xyz"[axis]);
+        corner[axis] = (before - 1 - (size - 1) * ratio) / 2;
+        out->size[axis] = (int64_t)size;
+        out->spacing[axis] = asked->physical && ratios[axis] > 0 ? asked->along[axis] : ratio * out->spacing[axis];
+    }
+    mv_affine_apply(&affine, corner, out->origin);
+    return MIVOX_OK;
+}
+
+static void take_grid(mivox_geometry *out, const mivox_geometry *like) {
+    const mivox_geometry own = *out;
+    *out = *like;
+    out->dimensions = own.dimensions == 4 ? 4 : (int)mv_min(like->dimensions, 3);
+    out->size[3] = own.size[3];
+    out->spacing[3] = own.spacing[3];
+}
+
+static mivox_status plan_positions(const mv_stage *stage, mv_sampling *grid) {
+    const mivox_geometry *in = &stage->in.geometry, *out = &stage->out.geometry;
+    const mv_value *file = &stage->args[TRANSFORM];
+    mv_affine map = mv_geometry_affine(out), from_in = mv_geometry_affine(in), next;
+    if (file->given) {
+        const mivox_status status = mv_parse_itk_transform(file->content, &next);
+        if (status)
+            return mv_fail_within(status, "%s", file->text);
+        map = mv_affine_then(&map, &next);
+    }
+    mv_affine_invert(&from_in, &next);
+    map = mv_affine_then(&map, &next);
+    const bool in_plane = in->dimensions == 2 && out->dimensions == 2;
+    for (int axis = 0; axis < (in_plane ? 2 : 3); axis++) {
+        double reach = fabs(map.m[axis][3]);
+        for (int along = 0; along < 3; along++)
+            reach += fabs(map.m[axis][along]) * (double)(out->size[along] + 3);
+        if (!(reach < 0x1p30))
+            return mv_fail(MIVOX_ERROR_DATA, "the new grid lies over 2^30 voxels from the image");
+        grid->start[axis] = llround(0x1p32 * map.m[axis][3]);
+        for (int along = 0; along < 3; along++)
+            grid->steps[along][axis] = llround(0x1p32 * map.m[axis][along]);
+    }
+    grid->half_voxel = ((i64)1 << 31) + 1;
+    for (int axis = 0; axis < 3; axis++) {
+        grid->in_size[axis] = (int)in->size[axis];
+        grid->out_size[axis] = (int)out->size[axis];
+        grid->half_voxel += (out->size[axis] + 1) / 2;
+    }
+    return MIVOX_OK;
+}
+
+/* The inverse of sampling a cubic B-spline falls off so fast that a short line of weights is exact. */
+static mivox_status plan_prefilter(mv_stage *stage, mv_separable *filter) {
+    filter->border.rule = MV_BORDER_MIRROR;
+    for (int axis = 0; axis < 3; axis++) {
+        const int radius = stage->in.geometry.size[axis] == 1 ? 0 : stage->out.type == MIVOX_F64 ? 27 : 12;
+        double *weights = mv_stage_alloc(stage, (size_t)(2 * radius + 1) * sizeof *weights);
+        if (!weights)
+            return MIVOX_ERROR_MEMORY;
+        for (int i = -radius; i <= radius; i++)
+            weights[radius + i] = radius ? sqrt(3) * pow(sqrt(3) - 2, i < 0 ? -i : i) : 1;
+        filter->radius[axis] = radius;
+        filter->weights[axis] = weights;
+    }
+    return MIVOX_OK;
+}
+
+static mivox_status plan(mv_stage *stage) {
+    const mv_value *args = stage->args;
+    const mivox_type type = stage->in.type;
+    resampler *self = stage->state;
+    if (args[SPACING].given && args[LIKE].given)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing or like, and not both");
+    if (!args[SPACING].given && !args[LIKE].given && !args[TRANSFORM].given)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing, like or transform");
+    if (args[SPACING].given)
+        MV_TRY(change_spacing(stage));
+    if (args[LIKE].given)
+        take_grid(&stage->out.geometry, &args[LIKE].image->geometry);
+    MV_TRY(plan_positions(stage, &self->grid));
+    self->order = orders[args[ORDER].integer][0] - '0';
+    self->prepares = self->order == 3 || (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
+    stage->out.type = self->order ? mv_float_type(type) : type;
+    stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
+    stage->cost = (args[SPACING].given && !args[TRANSFORM].given ? 1 : 5) * (self->order == 3 ? 6 : 1);
+    mv_stage_counts_in_32_bits(stage);
+    if (self->order == 3)
+        MV_TRY(plan_prefilter(stage, &self->filter));
+    return mv_check_voxel_value(stage->out.type, args[VALUE].number);
+}
+
+static mivox_status launch(mv_device *device, const mv_resampling *job) {
+    static const char *const words[] = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"};
+    const mivox_type type = job->in.type;
+    double outside;
+    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_resample, "resample", "ORDER=%d IN=%s", job->order,
+                                      job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
+    const mv_grid grid = {{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz}, {32, 8, 1}};
+    mv_launch(kernel, grid, MV_MEM(job->in.mem), MV_MEM(job->out.mem), MV_VALUE(job->grid),
+              mv_voxel_arg(job->out.type, job->outside, &outside));
+    return mv_device_status(device);
+}
+
+static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
+    const resampler *self = task->stage->state;
+    *prepared = task->in;
+    prepared->type = task->out.type;
+    if (task->device)
+        prepared->mem = mv_scratch(task->device, mv_volume_bytes(prepared));
+    else if (!(prepared->voxels = mv_alloc(mv_volume_bytes(prepared))))
+        return MIVOX_ERROR_MEMORY;
+    mv_task filtering = *task;
+    filtering.out = *prepared;
+    if (self->order == 3)
+        return mv_run_separable(&filtering, &self->filter);
+    if (task->device)
+        mv_convert_on_device(task->device, prepared, &task->in);
+    else
+        MV_SIMD_PICK(mv_convert)(prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
+    return MIVOX_OK;
+}
+
+static mivox_status run(const mv_task *task) {
+    const resampler *self = task->stage->state;
+    mv_resampling job = {task->in, task->out, self->grid, self->order, task->stage->args[VALUE].number};
+    mivox_status status = self->prepares ? prepare(task, &job.in) : MIVOX_OK;
+    if (!status)
+        status = task->device ? launch(task->device, &job) : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
+    if (self->prepares && !task->device)
+        mv_free(job.in.voxels);
+    return status;
+}
+
+const mv_op mv_resample_op = {
+    .name = "resample",
+    .summary = "Put the image on another grid, or move it by a transform",
+    .details = "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
+               "middle of the image and, to the nearest voxel, its extent. Order 0 keeps the type and suits "
+               "labels; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
+               "a much coarser grid.",
+    .example = "resample:spacing=1.5mm",
+    .params = params,
+    .whole = true,
+    .state_size = sizeof(resampler),
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};

@@ -1,0 +1,23 @@
+#ifndef MV_OPS_RESAMPLE_H
+#define MV_OPS_RESAMPLE_H
+
+#include "core/simd.h"
+#include "engine/op.h"
+#include "ops/resample/position.h"
+
+/* For order 0 the two volumes have one type. Otherwise `out` is of floats, and `in` is u8, i16, u16 or of
+ * the same type, which it must be for order 3. */
+typedef struct mv_resampling {
+    mv_volume in, out;
+    mv_sampling grid;
+    int order;
+    double outside;
+} mv_resampling;
+
+MV_SIMD_DECLARE(mivox_status, mv_resample_on_cpu, (const mivox_context *context, const mv_resampling *job));
+
+/* Reads the text of an ITK transform file: a linear transform, or a composite of them. As in ITK, it
+ * maps a point of the output to the point of the input that is sampled there. */
+mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform);
+
+#endif

@@ -1,0 +1,105 @@
+#include <float.h>
+#include <math.h>
+
+#include "core/memory.h"
+#include "ops/common/noise.h"
+#include "ops/common/pointwise.h"
+#include "ops/registry.h"
+#include "ops/stencil/stencil.h"
+
+enum { ITERATIONS, CONDUCTANCE };
+
+#define CONDUCTANCE_PER_NOISE 1.0
+
+static const mv_param params[] = {
+    [ITERATIONS] = {"iterations", MV_PARAM_INTEGER, "how many steps to take", "5", .low = 1, .high = MV_MAX_RADIUS},
+    [CONDUCTANCE] = {"conductance", MV_PARAM_NUMBER,
+                     "the difference between neighbours above which an edge is kept; by default the estimated noise",
+                     .high = INFINITY},
+    {0},
+};
+
+static mivox_status plan(mv_stage *stage) {
+    const int64_t iterations = stage->args[ITERATIONS].integer;
+    mv_plan_stencil(stage, MV_DIFFUSE, stage->state);
+    for (int axis = 0; axis < 3; axis++)
+        stage->halo[axis] *= iterations;
+    stage->whole = !stage->args[CONDUCTANCE].given;
+    stage->scratch += (double)mv_min(iterations - 1, 2) * (double)mivox_type_size(stage->out.type);
+    stage->cost = 1.2 * (double)iterations;
+    return MIVOX_OK;
+}
+
+/* Lengths count in the finest spacing. The step leaves a voxel at least the weight of its nearest
+ * neighbour, so no new extreme can arise. */
+static void choose_step(const mv_stage *stage, double conductance, mv_stencil *step) {
+    const mivox_geometry *geometry = &stage->in.geometry;
+    double finest = INFINITY, weights[3], total = 1;
+    for (int axis = 0; axis < 3; axis++)
+        finest = geometry->size[axis] > 1 ? fmin(finest, geometry->spacing[axis]) : finest;
+    for (int axis = 0; axis < 3; axis++) {
+        weights[axis] = geometry->size[axis] > 1 && conductance > 0 ? pow(finest / geometry->spacing[axis], 2) : 0;
+        total += 2 * weights[axis];
+    }
+    const double largest = stage->out.type == MIVOX_F32 ? FLT_MAX : DBL_MAX;
+    for (int axis = 0; axis < 3; axis++) {
+        step->rate[axis] = weights[axis] / total;
+        step->sharpness[axis] = weights[axis] > 0 ? fmin(weights[axis] / conductance / conductance, largest) : 0;
+    }
+}
+
+/* Each step but the last makes only the planes that the later ones need. */
+static mivox_status iterate(const mv_task *task, const mv_stencil *step, const mv_volume spare[2]) {
+    mv_task pass = *task;
+    int64_t first = 0; /* of pass.in, within the task's input */
+    for (int64_t left = task->stage->args[ITERATIONS].integer - 1; left >= 0; left--) {
+        const int64_t from = mv_max(task->shift - left, 0), to = mv_min(task->shift + task->out.nz + left, task->in.nz);
+        pass.out = left ? spare[(left - 1) % 2] : task->out;
+        pass.out.nz = to - from;
+        pass.shift = from - first;
+        MV_TRY(mv_run_stencil(&pass, step));
+        pass.in = pass.out;
+        first = from;
+    }
+    return MIVOX_OK;
+}
+
+static mivox_status run(const mv_task *task) {
+    const mv_value *args = task->stage->args;
+    mv_stencil step = *(const mv_stencil *)task->stage->state;
+    double conductance = args[CONDUCTANCE].number;
+    if (!args[CONDUCTANCE].given) {
+        MV_TRY(mv_estimate_noise(task, &conductance));
+        conductance *= CONDUCTANCE_PER_NOISE;
+    }
+    choose_step(task->stage, conductance, &step);
+    mv_volume spare[2];
+    mivox_status status = MIVOX_OK;
+    for (int i = 0; i < 2; i++) {
+        spare[i] = (mv_volume){task->out.type, task->in.nx, task->in.ny, task->in.nz, NULL, NULL};
+        if (i + 1 < args[ITERATIONS].integer && task->device)
+            spare[i].mem = mv_scratch(task->device, mv_volume_bytes(&spare[i]));
+        else if (i + 1 < args[ITERATIONS].integer && !(spare[i].voxels = mv_alloc(mv_volume_bytes(&spare[i]))))
+            status = MIVOX_ERROR_MEMORY;
+    }
+    if (!status)
+        status = iterate(task, &step, spare);
+    mv_free(spare[0].voxels);
+    mv_free(spare[1].voxels);
+    return status;
+}
+
+const mv_op mv_diffuse_op = {
+    .name = "diffuse",
+    .summary = "Smooth within regions and not across edges, by Perona-Malik diffusion",
+    .details = "Each step adds w d / (1 + w (d / conductance)^2) / (1 + W) from every face neighbour, where d is "
+               "how much brighter it is, w is (finest spacing / spacing along that axis)^2, and W is the sum of "
+               "w over the neighbours. That is stable, and nothing flows through the border. Gives f32 (f64 from "
+               "f64). Estimating the noise needs the whole volume at once.",
+    .example = "diffuse:iterations=5",
+    .params = params,
+    .state_size = sizeof(mv_stencil),
+    .plan = plan,
+    .cpu = run,
+    .gpu = run,
+};

@@ -1,0 +1,100 @@
+/* sobel and laplacian, and the launch that diffuse shares with them. */
+#include "ops/stencil/stencil.h"
+
+#include "ops/common/pointwise.h"
+#include "ops/common/tile.h"
+#include "ops/registry.h"
+
+MV_KERNEL_FILE(stencil);
+
+void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil) {
+    const mivox_type type = stage->in.type;
+    stencil->kind = kind;
+    stencil->flat = stage->in.geometry.dimensions == 2;
+    stage->out.type = mv_float_type(type);
+    stage->halo[0] = stage->halo[1] = 1;
+    stage->halo[2] = !stencil->flat;
+    stage->scratch = type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32 ? sizeof(f32) : 0;
+    stage->cost = 0.8;
+    mv_stage_limit_planes(stage);
+}
+
+mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
+    static const char *const names[] = {[MV_SOBEL] = "sobel", [MV_LAPLACIAN] = "laplacian", [MV_DIFFUSE] = "diffuse"};
+    if (!task->device)
+        return MV_SIMD_PICK(mv_stencil_on_cpu)(task, stencil);
+    const int mark = mv_scratch_mark(task->device);
+    const mivox_type real = task->out.type;
+    const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->device, &task->in);
+    mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
+    const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 1, 4}, 2);
+    double outside, step[6];
+    for (int axis = 0; axis < 3; axis++) {
+        mv_voxel_store(real, step, axis, stencil->rate[axis]);
+        mv_voxel_store(real, step, 3 + axis, stencil->sharpness[axis]);
+    }
+    const mv_arg args[] = {MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), MV_I32(stencil->flat),
+                           mv_voxel_arg(real, stencil->border.value, &outside),
+                           stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component) : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
+    mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil, names[stencil->kind], "IN=%s OUT=%s",
+                                 mivox_type_name(in.type), mivox_type_name(real)),
+                   grid, args, (int)MV_COUNT(args) - (stencil->kind == MV_LAPLACIAN));
+    mv_scratch_rewind(task->device, mark);
+    return mv_device_status(task->device);
+}
+
+static mivox_status run(const mv_task *task) {
+    return mv_run_stencil(task, task->stage->state);
+}
+
+enum { AXIS, BORDER };
+
+static const char *const axes[] = {"x", "y", "z", NULL};
+
+static const mv_param sobel_params[] = {
+    [AXIS] = {"axis", MV_PARAM_CHOICE, "gives the signed slope along one axis", .choices = axes},
+    MV_BORDER_PARAMS,
+    {0},
+};
+
+static mivox_status plan_sobel(mv_stage *stage) {
+    mv_stencil *stencil = stage->state;
+    mv_plan_stencil(stage, MV_SOBEL, stencil);
+    stencil->component = stage->args[AXIS].given ? (int)stage->args[AXIS].integer : MV_SOBEL_MAGNITUDE;
+    if (stencil->flat && stencil->component == MV_SOBEL_Z)
+        return mv_fail(MIVOX_ERROR_DATA, "a 2D image has no z axis");
+    return mv_stage_border(stage, BORDER, &stencil->border);
+}
+
+const mv_op mv_sobel_op = {
+    .name = "sobel",
+    .summary = "Find edges as the size of the gradient",
+    .details = "scipy.ndimage.generic_gradient_magnitude with sobel, or with `axis`, scipy.ndimage.sobel. The "
+               "spacing plays no part. Gives f32 (f64 from f64).",
+    .example = "sobel",
+    .params = sobel_params,
+    .state_size = sizeof(mv_stencil),
+    .plan = plan_sobel,
+    .cpu = run,
+    .gpu = run,
+};
+
+static const mv_param laplacian_params[] = {MV_BORDER_PARAMS, {0}};
+
+static mivox_status plan_laplacian(mv_stage *stage) {
+    mv_stencil *stencil = stage->state;
+    mv_plan_stencil(stage, MV_LAPLACIAN, stencil);
+    return mv_stage_border(stage, 0, &stencil->border);
+}
+
+const mv_op mv_laplacian_op = {
+    .name = "laplacian",
+    .summary = "Sum the second differences along each axis",
+    .details = "scipy.ndimage.laplace. The spacing plays no part. Gives f32 (f64 from f64).",
+    .example = "laplacian",
+    .params = laplacian_params,
+    .state_size = sizeof(mv_stencil),
+    .plan = plan_laplacian,
+    .cpu = run,
+    .gpu = run,
+};
