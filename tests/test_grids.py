@@ -35,7 +35,9 @@ def assert_same_grid(image, other):
 
 def assert_resampled(result, image, order, transform=None, outside=0):
     transform = transform or itk.Transform(image.GetDimension(), itk.sitkIdentity)
-    expected = itk.GetArrayFromImage(itk.Resample(image, result, transform, INTERPOLATORS[order], outside, itk.sitkFloat64))
+    expected = itk.GetArrayFromImage(
+        itk.Resample(image, result, transform, INTERPOLATORS[order], outside, itk.sitkFloat64)
+    )
     source, values = itk.GetArrayFromImage(image), itk.GetArrayFromImage(result)
     assert values.dtype == (source.dtype if order == 0 or source.dtype == np.float64 else np.float32)
     assert (expected != outside).mean() > 0.1
@@ -48,9 +50,14 @@ def centre(image):
 
 @pytest.mark.parametrize("order", [0, 1, 3])
 def test_a_new_spacing_keeps_the_field_of_view(tmp_path, device, order):
-    for image in (scan("i16"), scan("f32", SHEARED), scan("f64"), scan("i32", [0.6, -0.8, 0.8, 0.6], (22, 37))):
-        result = run(tmp_path, image, f"resample:spacing=0.61x1.33x0.77mm,order={order}", device)
-        assert result.GetSize() == (42, 15, 23)[: image.GetDimension()]
+    for image in (
+        scan("i16"),
+        scan("f32", SHEARED),
+        scan("f64"),
+        scan("i32", [0.6, -0.8, 0.8, 0.6], (22, 37)),
+    ):
+        result = run(tmp_path, image, f"resample:spacing=0.61x1.41x0.77mm,order={order}", device)
+        assert result.GetSize() == (42, 14, 23)[: image.GetDimension()]
         np.testing.assert_allclose(centre(result), centre(image), atol=1e-6)
         assert_resampled(result, image, order)
 
@@ -58,7 +65,9 @@ def test_a_new_spacing_keeps_the_field_of_view(tmp_path, device, order):
 @pytest.mark.parametrize("order", [0, 1, 3])
 def test_another_grid(tmp_path, device, order):
     for own, other in [(OBLIQUE, np.eye(3)), (SHEARED, OBLIQUE), (np.eye(3), np.diag([-1, 1, 1]))]:
-        like = scan("u8", other, (14, 35, 33), (0.83, 0.61, 1.37), (-13.1 if other[0, 0] > 0 else 16.2, 4.3, 1.1))
+        like = scan(
+            "u8", other, (14, 35, 33), (0.83, 0.61, 1.37), (-13.1 if other[0, 0] > 0 else 16.2, 4.3, 1.1)
+        )
         itk.WriteImage(like, tmp_path / "like.mha")
         image = scan("i16", own)
         result = run(tmp_path, image, f"resample:like={tmp_path / 'like.mha'},order={order},value=-5", device)
@@ -91,7 +100,9 @@ def test_itk_transform_files(tmp_path):
         (flat, itk.Euler2DTransform(middle[:2], 0.4, shift[:2])),
     ]:
         itk.WriteTransform(transform, tmp_path / "move.tfm")
-        assert_resampled(run(tmp_path, image, f"resample:transform={tmp_path / 'move.tfm'}", "cpu"), image, 1, transform)
+        assert_resampled(
+            run(tmp_path, image, f"resample:transform={tmp_path / 'move.tfm'}", "cpu"), image, 1, transform
+        )
 
 
 @pytest.mark.parametrize(
@@ -108,7 +119,13 @@ def test_itk_transform_files(tmp_path):
 def test_bad_transforms_are_refused(tmp_path, text, saying):
     np.save(tmp_path / "in.npy", np.zeros((2, 2, 2), np.uint8))
     (tmp_path / "bad.tfm").write_text(text)
-    refused("filter", tmp_path / "in.npy", tmp_path / "out.npy", f"resample:transform={tmp_path / 'bad.tfm'}", saying=saying)
+    refused(
+        "filter",
+        tmp_path / "in.npy",
+        tmp_path / "out.npy",
+        f"resample:transform={tmp_path / 'bad.tfm'}",
+        saying=saying,
+    )
 
 
 def assert_same_image(result, expected):
@@ -128,11 +145,16 @@ def test_voxels_keep_their_place(tmp_path, device):
         ("pad:before=1x0x2,after=40x3x0,value=-7", itk.ConstantPad(image, (1, 0, 2), (40, 3, 0), -7)),
         ("pad:size=75x10x35,border=nearest", itk.ZeroFluxNeumannPad(image, (2, 0, 0), (3, 0, 0))),
         ("pad:width=4,border=reflect", itk.MirrorPad(image, (4, 4, 4), (4, 4, 4))),
-        *((f"reorient:to={code}", itk.DICOMOrient(image, code)) for code in ("RAS", "LPS", "PIL", "SLA", "LSP", "ALI", "IPR")),
+        *(
+            (f"reorient:to={code}", itk.DICOMOrient(image, code))
+            for code in ("RAS", "LPS", "PIL", "SLA", "LSP", "ALI", "IPR")
+        ),
     ]:
         assert_same_image(run(tmp_path, image, step, device), expected)
     for kind in ("u8", "f32", "f64"):
-        assert_same_image(run(tmp_path, scan(kind), "reorient:to=sar", device), itk.DICOMOrient(scan(kind), "SAR"))
+        assert_same_image(
+            run(tmp_path, scan(kind), "reorient:to=sar", device), itk.DICOMOrient(scan(kind), "SAR")
+        )
 
 
 def test_wrong_use_is_refused(tmp_path):

@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 # Each example's arguments. It runs in a folder that holds head.nii.
-EXAMPLES = {"filter": ["head.nii", "mask.nii", "threshold:low=600"]}
+EXAMPLES = {"filter": ["head.nii", "mask.nii", "threshold:low=600"], "register": ["head.nii", "clean.nii"]}
 
 
 def output_of(*command, **options):

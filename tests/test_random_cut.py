@@ -40,7 +40,9 @@ def test_cuts_follow_philox(tmp_path, device, kind):
 def test_slabs_and_threads_change_nothing(tmp_path, device, block):
     ones, profile = np.ones((61, 99, 101), np.uint8), tmp_path / "profile.json"
     step = f"random-cut:probability=0.1,seed=7,block={block}"
-    result = filtered(tmp_path, ones, step, device, "--device-memory", "500K", "--threads", 3, "--profile", profile)
+    result = filtered(
+        tmp_path, ones, step, device, "--device-memory", "500K", "--threads", 3, "--profile", profile
+    )
     assert device == "cpu" or json.loads(profile.read_text())["slabs"] > 2
     assert_same(result == 0, cuts(ones.shape, 0.1, 7, (block,) * 3))
 

@@ -4,14 +4,17 @@
 
 #include "base.h"
 #include "context.h"
+#include "custom.h"
 #include "devices.h"
 #include "image.h"
 #include "info.h"
 #include "io.h"
+#include "measure.h"
 #include "options.h"
 #include "phantom.h"
 #include "pipeline.h"
 #include "team.h"
+#include "surface.h"
 #include "view.h"
 
 #endif

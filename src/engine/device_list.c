@@ -1,11 +1,10 @@
 /* The public view of devices: listing them, and putting an image on one. */
-#include <math.h>
-
 #include <mivox/devices.h>
 
 #include "core/simd.h"
 #include "core/system.h"
-#include "engine/run.h"
+#include "core/text.h"
+#include "engine/job.h"
 
 static void describe(mv_text *text, bool json, const mv_device_info *info) {
     char memory[24];
@@ -50,9 +49,7 @@ mivox_status mivox_list_devices(mivox_context *context, mivox_text_format format
 mivox_status mivox_image_to_device(mivox_context *context, mivox_image *image) {
     MV_REQUIRE(context);
     MV_REQUIRE(image);
-    mv_crew crew;
-    MV_TRY(mv_choose_crew(context, (mv_estimate){.cpu_ms = INFINITY}, &crew));
-    return crew.members[0] ? mv_image_upload(context, image, crew.members[0]) : MIVOX_OK;
+    return mv_buffer_upload(context, &image->buffer);
 }
 
 const char *mivox_image_device(const mivox_image *image) {

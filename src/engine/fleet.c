@@ -28,6 +28,7 @@ typedef struct mv_fleet {
 
     member members[MV_MAX_DEVICES];
     int count;
+    member compiler; /* for kernels given as text, where no member runs OpenCL; nameless until needed */
     bool started, starting;
     pthread_t starter;
 
@@ -114,6 +115,7 @@ static void drop_fleet(mv_fleet *fleet) {
             pthread_join(fleet->starter, NULL);
         for (int i = 0; i < fleet->count; i++)
             mv_device_release(fleet->members[i].device);
+        mv_device_release(fleet->compiler.device);
     }
     free(fleet);
 }
@@ -221,6 +223,48 @@ mivox_status mv_choose_crew(mivox_context *context, mv_estimate estimate, mv_cre
         mv_format(crew->reason, sizeof crew->reason, "%sthere is no working GPU",
                   fleet->automatic ? "auto: " : "");
     }
+    return MIVOX_OK;
+}
+
+static const member *start_compiler(mv_fleet *fleet, const mv_device *card) {
+    if (!*fleet->compiler.name) {
+        const mv_device_info *info = card ? mv_device_about(card) : NULL;
+        const int twin = info ? opencl_twin(info, (int)strtol(strchr(info->name, ':') + 1, NULL, 10)) : -1;
+        start_member(fleet, "opencl", (int)mv_max(twin, 0), &fleet->compiler);
+    }
+    return &fleet->compiler;
+}
+
+mivox_status mv_choose_opencl_crew(mivox_context *context, const char *work, bool has_cpu_code,
+                                   mv_crew *crew) {
+    const mv_crew before = *crew;
+    const mv_device *card = NULL;
+    *crew = (mv_crew){0};
+    for (int i = before.count - 1; i >= 0; i--)
+        card = before.members[i] ? before.members[i] : card;
+    for (int i = 0; i < before.count; i++)
+        if (before.members[i] && !mv_device_about(before.members[i])->is_cuda)
+            crew->members[crew->count++] = before.members[i];
+    if (crew->count)
+        return MIVOX_OK;
+    crew->count = 1;
+    if (!card && has_cpu_code)
+        return MIVOX_OK;
+    const bool cpu_was_named = !card && context->named_count;
+    if (cpu_was_named && context->strict)
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "cpu cannot run %s: it needs an OpenCL device", work);
+    if (!fleet_of(context))
+        return mv_fail_memory();
+    const member *compiler = start_compiler(context->fleet, card);
+    crew->members[0] = compiler->device;
+    if (compiler->trouble)
+        mv_set_message("%s needs an OpenCL device, such as PoCL's on the CPU: %s", work, compiler->message);
+    else
+        mv_set_message("%s runs on %s, as only OpenCL can compile it", work, compiler->name);
+    if (compiler->trouble && (context->strict || !has_cpu_code))
+        return MIVOX_ERROR_DEVICE;
+    if (compiler->trouble || cpu_was_named)
+        warn_once(context, mivox_error_message());
     return MIVOX_OK;
 }
 

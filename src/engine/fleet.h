@@ -21,6 +21,11 @@ typedef struct mv_crew {
  * the context. Fails if a named device is absent. */
 mivox_status mv_choose_crew(mivox_context *context, mv_estimate estimate, mv_crew *crew);
 
+/* Replaces the crew with one for a kernel that only OpenCL can compile: its own OpenCL members, or else its
+ * card's OpenCL twin, or else any OpenCL device. Work that `has_cpu_code` may be left to the CPU. */
+mivox_status mv_choose_opencl_crew(mivox_context *context, const char *work, bool has_cpu_code,
+                                   mv_crew *crew);
+
 /* Starts, in the background, what mv_choose_crew would start for such a job. */
 void mv_start_crew_early(mivox_context *context, mv_estimate estimate);
 

@@ -34,6 +34,7 @@ typedef struct mv_stage {
     double scratch;          /* bytes of device scratch for each input voxel: 0 */
     double cost;             /* nanoseconds of one CPU core for each output voxel: 0.3 */
     const char *gpu_refusal; /* why no GPU can run this step: none */
+    bool needs_opencl;       /* its kernel is a text, which CUDA cannot compile: false */
 
     struct mv_stage_block *blocks;
     bool warned_of_spacing;
@@ -72,6 +73,7 @@ typedef struct mv_op {
     size_t state_size;
     /* Checks the arguments against the input, and describes the work. It reads no input voxels. */
     mivox_status (*plan)(mv_stage *stage);
+    /* NULL only if the stage needs OpenCL. */
     mivox_status (*cpu)(const mv_task *task);
     /* Queues the work, and ends with mv_device_status. */
     mivox_status (*gpu)(const mv_task *task);

@@ -56,6 +56,7 @@ static int longest_chain(const run *self) {
     const mv_stage *stages = self->plan->stages + self->next;
     int count = 1;
     while (self->next + count < self->plan->count && !stages->whole && !stages[count].whole &&
+           !stages->needs_opencl && !stages[count].needs_opencl &&
            (!first_gpu(&self->crew) || !stages[count].gpu_refusal == !stages->gpu_refusal))
         count++;
     return count;
@@ -124,8 +125,10 @@ typedef struct route {
 /* Under auto the user asked for no device, so one that is passed over needs no warning. */
 static mivox_status pass_over(run *self, mv_device *device, mivox_status why, route *chosen) {
     chosen->way = ON_CPU;
-    return self->context->named_count ? mv_fall_back(self->context, device, why, chosen->chain.stages->text)
-                                      : MIVOX_OK;
+    const mv_stage *stage = chosen->chain.stages;
+    return self->context->named_count || !stage->op->cpu
+               ? mv_fall_back(self->context, device, why, stage->text)
+               : MIVOX_OK;
 }
 
 static bool has_long_stage(const mv_chain *chain, const mv_device *device) {
@@ -202,6 +205,23 @@ static mivox_status run_next_chain(run *self) {
     return MIVOX_OK;
 }
 
+/* Such a step has a crew of its own. With no CPU code to fall back on, it runs as if strict. */
+static mivox_status run_next_on_opencl(run *self) {
+    const mv_stage *stage = &self->plan->stages[self->next];
+    const mv_crew usual = self->crew;
+    const bool strict = self->context->strict;
+    MV_TRY(mv_choose_opencl_crew(self->context, stage->text, stage->op->cpu != NULL, &self->crew));
+    self->context->strict = strict || !stage->op->cpu;
+    const int index = self->next;
+    mivox_status status = MIVOX_OK;
+    while (!status && self->next == index)
+        status = run_next_chain(self);
+    self->context->strict = strict;
+    if (self->next > index) /* else a device took the data with it, and the run starts again on the CPU */
+        self->crew = usual;
+    return status;
+}
+
 static mivox_status choose_crew(run *self) {
     mv_device *holder = device_holding(self->input);
     self->ends_on_device = holder != NULL;
@@ -236,7 +256,7 @@ static mivox_status run_plan(run *self) {
     if (self->profile)
         take_traffic(&hired);
     while (self->next < self->plan->count)
-        MV_TRY(run_next_chain(self));
+        MV_TRY(self->plan->stages[self->next].needs_opencl ? run_next_on_opencl(self) : run_next_chain(self));
     if (self->profile) {
         self->profile->traffic = take_traffic(&hired);
         self->profile->total_ms = mv_now_ms() - started;

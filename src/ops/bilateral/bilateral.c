@@ -13,8 +13,10 @@ enum { SIGMA, RANGE, BORDER };
 enum { ROWS = 8, LARGEST_SIGMA = 64 };
 
 static const mv_param params[] = {
-    [SIGMA] = {"sigma", MV_PARAM_LENGTHS, "the Gaussian's width in space, up to 64 voxels", .required = true, .high = INFINITY},
-    [RANGE] = {"range", MV_PARAM_NUMBER, "its width in value; about twice the noise suits", .required = true, .high = INFINITY},
+    [SIGMA] = {"sigma", MV_PARAM_LENGTHS, "the Gaussian's width in space, up to 64 voxels", .required = true,
+               .high = INFINITY},
+    [RANGE] = {"range", MV_PARAM_NUMBER, "its width in value; about three times the noise suits",
+               .required = true, .high = INFINITY},
     MV_BORDER_PARAMS,
     {0},
 };
@@ -47,11 +49,14 @@ static mivox_status run_gpu(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
     const mv_volume padded = mv_padded_on_device(task, self->radius, ROWS, self->border), *out = &task->out;
     double factors[4];
-    mv_launch(mv_kernel_get(task->device, &mv_kernels_bilateral, "bilateral", "REAL=%s", mivox_type_name(out->type)),
+    mv_launch(mv_kernel_get(task->device, &mv_kernels_bilateral, "bilateral", "REAL=%s",
+                            mivox_type_name(out->type)),
               mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz), MV_MEM(padded.mem), MV_MEM(out->mem),
-              MV_I32(out->nx), MV_I32(out->ny), MV_I32(self->radius[0]), MV_I32(self->radius[1]), MV_I32(self->radius[2]),
-              mv_voxel_arg(out->type, self->by_offset[0], &factors[0]), mv_voxel_arg(out->type, self->by_offset[1], &factors[1]),
-              mv_voxel_arg(out->type, self->by_offset[2], &factors[2]), mv_voxel_arg(out->type, self->by_value, &factors[3]));
+              MV_I32(out->nx), MV_I32(out->ny), MV_I32(self->radius[0]), MV_I32(self->radius[1]),
+              MV_I32(self->radius[2]), mv_voxel_arg(out->type, self->by_offset[0], &factors[0]),
+              mv_voxel_arg(out->type, self->by_offset[1], &factors[1]),
+              mv_voxel_arg(out->type, self->by_offset[2], &factors[2]),
+              mv_voxel_arg(out->type, self->by_value, &factors[3]));
     return mv_device_status(task->device);
 }
 

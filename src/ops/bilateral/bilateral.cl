@@ -6,8 +6,8 @@
 /* A thread makes ROWS voxels, one under the other, and slides their neighbours through its registers. It sums
  * differences from the middle voxel, which are smaller than the values and so lose less. */
 KERNEL(bilateral, 256)
-(GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int rx, int ry, int rz, REAL by_x,
- REAL by_y, REAL by_z, REAL by_value) {
+(GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int rx, int ry, int rz,
+ REAL by_x, REAL by_y, REAL by_z, REAL by_value) {
     const int x = VOXEL_X, y = VOXEL_Y * ROWS, pitch = nx + 2 * rx, plane = pitch * (ny + 2 * ry + ROWS);
     if (x >= nx || y >= ny)
         return;

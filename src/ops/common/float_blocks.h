@@ -1,4 +1,5 @@
-/* blocks.h for filters that compute in the output's float type, with a window that is the same on both sides. */
+/* blocks.h for filters that compute in the output's float type, with a window that is the same on both sides.
+ */
 #ifndef MV_OPS_FLOAT_BLOCKS_H
 #define MV_OPS_FLOAT_BLOCKS_H
 

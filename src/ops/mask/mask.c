@@ -33,7 +33,7 @@ static void mask_span(const mv_task *task, int64_t first, int64_t count) {
         const int64_t part = mv_min(BLOCK, end - first);
         if (task->stage->operand)
             MV_SIMD_PICK(mv_flag_zeros)
-            (outside, task->operand.type, mv_voxel_at(&task->operand, first), part);
+        (outside, task->operand.type, mv_voxel_at(&task->operand, first), part);
         MV_SIMD_PICK(mv_replace_flagged)
         (mv_voxel_at(&task->out, first), mv_voxel_at(&task->in, first), mivox_type_size(task->in.type),
          outside, &value, part);

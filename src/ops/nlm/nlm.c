@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "ops/common/noise.h"
 #include "ops/common/pointwise.h"
@@ -15,9 +14,12 @@ enum { PATCH, SEARCH, STRENGTH, BORDER };
 enum { ROWS = 8, LARGEST_SEARCH = 64 };
 
 static const mv_param params[] = {
-    [PATCH] = {"patch", MV_PARAM_LENGTHS, "the radius of the patches that are compared, up to 8 voxels", "1", .high = INFINITY},
-    [SEARCH] = {"search", MV_PARAM_LENGTHS, "how far to look for like patches, up to 64 voxels", "2", .high = INFINITY},
-    [STRENGTH] = {"strength", MV_PARAM_NUMBER, "the standard deviation of the noise; by default it is estimated", .high = INFINITY},
+    [PATCH] = {"patch", MV_PARAM_LENGTHS, "the radius of the patches that are compared, up to 8 voxels", "1",
+               .high = INFINITY},
+    [SEARCH] = {"search", MV_PARAM_LENGTHS, "how far to look for like patches, up to 64 voxels", "2",
+                .high = INFINITY},
+    [STRENGTH] = {"strength", MV_PARAM_NUMBER,
+                  "the standard deviation of the noise; by default it is estimated", .high = INFINITY},
     MV_BORDER_PARAMS,
     {0},
 };
@@ -45,11 +47,13 @@ static mivox_status launch(const mv_task *task, const mv_nlm *self) {
     mv_grid grid = mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz);
     grid.groups[0] = mv_ceil_div(out->nx, 64 - 2 * patch[0]);
     double allowance, factor;
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d", mivox_type_name(out->type),
-                                      out->type == MIVOX_F32 && patch[1] <= 2 ? (int)patch[1] : 0);
-    mv_launch(kernel, grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny), MV_I32(patch[0]),
-              MV_I32(patch[1]), MV_I32(patch[2]), MV_I32(search[0]), MV_I32(search[1]), MV_I32(search[2]),
-              mv_voxel_arg(out->type, self->allowance, &allowance), mv_voxel_arg(out->type, self->factor, &factor));
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d", mivox_type_name(out->type),
+                      out->type == MIVOX_F32 && patch[1] <= 2 ? (int)patch[1] : 0);
+    mv_launch(kernel, grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny),
+              MV_I32(patch[0]), MV_I32(patch[1]), MV_I32(patch[2]), MV_I32(search[0]), MV_I32(search[1]),
+              MV_I32(search[2]), mv_voxel_arg(out->type, self->allowance, &allowance),
+              mv_voxel_arg(out->type, self->factor, &factor));
     return mv_device_status(task->device);
 }
 
@@ -58,18 +62,19 @@ static mivox_status run(const mv_task *task) {
     double noise = task->stage->args[STRENGTH].number;
     if (!task->stage->args[STRENGTH].given)
         MV_TRY(mv_estimate_noise(task, &noise));
-    const double softness = getenv("SOFT") ? atof(getenv("SOFT")) : 1, largest = task->out.type == MIVOX_F32 ? FLT_MAX : DBL_MAX;
-    self.allowance = 2 * M_LOG2E / softness;
-    self.factor = -fmin(M_LOG2E / (softness * noise * noise * box_voxels(self.patch)), largest);
+    const double largest = task->out.type == MIVOX_F32 ? FLT_MAX : DBL_MAX;
+    self.allowance = 2 * M_LOG2E;
+    self.factor = -fmin(M_LOG2E / (noise * noise * box_voxels(self.patch)), largest);
     return task->device ? launch(task, &self) : MV_SIMD_PICK(mv_nlm_on_cpu)(task, &self);
 }
 
 const mv_op mv_nlm_op = {
     .name = "nlm",
     .summary = "Remove noise by averaging voxels whose surroundings look alike (non-local means)",
-    .details = "The mean over the search box, weighted by exp(-max(D / strength^2 - 2, 0)), where D is the mean "
-               "squared difference between the two voxels' patches. Gives f32 (f64 from f64). Estimating the "
-               "noise needs the whole volume at once, and finds too little in an image that was interpolated.",
+    .details =
+        "The mean over the search box, weighted by exp(-max(D / strength^2 - 2, 0)), where D is the mean "
+        "squared difference between the two voxels' patches. Gives f32 (f64 from f64). Estimating the "
+        "noise needs the whole volume at once, and finds too little in an image that was interpolated.",
     .example = "nlm:patch=1,search=2",
     .params = params,
     .state_size = sizeof(mv_nlm),

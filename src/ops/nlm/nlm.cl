@@ -8,14 +8,15 @@
 /* A thread makes ROWS voxels, one under the other. For each offset it sums squared differences along y and
  * z, and gets the sums along x from the threads beside it. The outermost of the 64 only serve the others. */
 KERNEL(nlm, 256)
-(GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int px, int any_py, int pz, int sx,
- int sy, int sz, REAL allowance, REAL factor) {
+(GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int px, int any_py, int pz,
+ int sx, int sy, int sz, REAL allowance, REAL factor) {
     SHARED REAL columns[ROWS * 256];
     const int py = PATCH_Y ? PATCH_Y : any_py, own = THREAD_Y * 64 + THREAD_X;
     const int x = GROUP_X * (64 - 2 * px) + THREAD_X - px, y = VOXEL_Y * ROWS;
     const int pitch = nx + 2 * (px + sx), plane = pitch * (ny + 2 * (py + sy) + ROWS);
     const bool makes = THREAD_X >= px && THREAD_X < 64 - px && x < nx && y < ny;
-    padded += (i64)(VOXEL_Z + pz + sz) * plane + (min(y, ny) + py + sy) * pitch + min(x, nx + px - 1) + px + sx;
+    padded +=
+        (i64)(VOXEL_Z + pz + sz) * plane + (min(y, ny) + py + sy) * pitch + min(x, nx + px - 1) + px + sx;
     REAL sums[ROWS] = {0}, totals[ROWS] = {0};
     int i = -sx, j = -sy, k = -sz;
     while (k <= sz) {
@@ -46,7 +47,8 @@ KERNEL(nlm, 256)
             }
             UNROLL
             for (int row = 0; row < ROWS; row++) {
-                const REAL exponent = fma(distances[row], factor, allowance), weight = decay(exponent > 0 ? 0 : exponent);
+                const REAL exponent = fma(distances[row], factor, allowance),
+                           weight = decay(exponent > 0 ? 0 : exponent);
                 sums[row] = fma(weight, padded[row * pitch + offset] - padded[row * pitch], sums[row]);
                 totals[row] += weight;
             }

@@ -6,7 +6,8 @@
 
 enum { MV_LARGEST_PATCH = 8 };
 
-/* A voxel's weight is 2 to the power of min(0, allowance + factor * the patches' summed squared differences). */
+/* A voxel's weight is 2 to the power of min(0, allowance + factor * the patches' summed squared differences).
+ */
 typedef struct mv_nlm {
     int64_t patch[3], search[3], reach[3];
     double allowance, factor;

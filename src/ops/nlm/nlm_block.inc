@@ -21,7 +21,8 @@ MV_INLINE void OF_REAL(add_offset)(const mv_block *block, const mv_nlm *self, co
             of_planes[k][row] = sum;
         }
     }
-    const VREAL factor = MV_SPLAT(VREAL, (REAL)self->factor), allowance = MV_SPLAT(VREAL, (REAL)self->allowance);
+    const VREAL factor = MV_SPLAT(VREAL, (REAL)self->factor),
+                allowance = MV_SPLAT(VREAL, (REAL)self->allowance);
     for (int z = 0; z < planes; z++)
         for (int row = 0; row < MV_BLOCK_ROWS; row++) {
             const REAL *own = in + z * block->in_plane + row * block->in_row;
@@ -34,7 +35,8 @@ MV_INLINE void OF_REAL(add_offset)(const mv_block *block, const mv_nlm *self, co
         }
 }
 
-static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, const REAL *in, REAL *out, int planes) {
+static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, const REAL *in, REAL *out,
+                                int planes) {
     const mv_block block = *shape;
     const mv_nlm self = *settings;
     const int patch[] = {(int)self.patch[0], (int)self.patch[1], (int)self.patch[2]};
@@ -45,7 +47,8 @@ static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, c
                 const int64_t offset = k * block.in_plane + j * block.in_row + i;
                 /* The usual patch gets loops of its own, which unroll. */
                 if (sizeof(REAL) == 4 && patch[0] == 1 && patch[1] == 1)
-                    OF_REAL(add_offset)(&block, &self, in, offset, (int[]){1, 1, patch[2]}, planes, sums, totals);
+                    OF_REAL(add_offset)
+                    (&block, &self, in, offset, (int[]){1, 1, patch[2]}, planes, sums, totals);
                 else
                     OF_REAL(add_offset)(&block, &self, in, offset, patch, planes, sums, totals);
             }
@@ -59,8 +62,10 @@ static void OF_REAL(nlm)(const mv_block *block, const void *settings) {
     for (int64_t z = 0; z < block->nz; z += PLANES)
         for (int64_t y = 0; y < block->ny; y += MV_BLOCK_ROWS)
             for (int64_t x = 0; x < block->nx; x += MV_LANES(REAL))
-                OF_REAL(nlm_column)(block, settings, (const REAL *)block->in + z * block->in_plane + y * block->in_row + x,
-                 (REAL *)block->out + z * block->out_plane + y * block->out_row + x, (int)mv_min(PLANES, block->nz - z));
+                OF_REAL(nlm_column)
+                (block, settings, (const REAL *)block->in + z * block->in_plane + y * block->in_row + x,
+                 (REAL *)block->out + z * block->out_plane + y * block->out_row + x,
+                 (int)mv_min(PLANES, block->nz - z));
 }
 
 #undef REAL

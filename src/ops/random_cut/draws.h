@@ -30,7 +30,8 @@ typedef struct mv_cut {
 MV_BOTH i64 mv_first_block(const mv_cut *cut, i64 y, i64 z) {
     const i64 across = (cut->chunk.whole[0] + cut->block[0] - 1) / cut->block[0];
     const i64 down = (cut->chunk.whole[1] + cut->block[1] - 1) / cut->block[1];
-    return ((cut->chunk.offset[2] + z) / cut->block[2] * down + (cut->chunk.offset[1] + y) / cut->block[1]) * across;
+    return ((cut->chunk.offset[2] + z) / cut->block[2] * down + (cut->chunk.offset[1] + y) / cut->block[1]) *
+           across;
 }
 
 #endif

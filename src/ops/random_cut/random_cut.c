@@ -13,10 +13,12 @@ MV_KERNEL_FILE(random_cut);
 enum { PROBABILITY, SEED, VALUE, BLOCK };
 
 static const mv_param params[] = {
-    [PROBABILITY] = {"probability", MV_PARAM_NUMBER, "the chance that a block is cut", .required = true, .high = 1},
+    [PROBABILITY] = {"probability", MV_PARAM_NUMBER, "the chance that a block is cut", .required = true,
+                     .high = 1},
     [SEED] = {"seed", MV_PARAM_INTEGER, "picks the blocks", "0", .high = INFINITY},
     [VALUE] = {"value", MV_PARAM_NUMBER, "what the cut voxels become", .fallback = "0"},
-    [BLOCK] = {"block", MV_PARAM_LENGTHS, "the size of a block, which is at least one voxel", "1", .high = INFINITY},
+    [BLOCK] = {"block", MV_PARAM_LENGTHS, "the size of a block, which is at least one voxel", "1",
+               .high = INFINITY},
     {0},
 };
 
@@ -54,7 +56,8 @@ static void flag_blocks(u8 *flags, const mv_cut *cut, const mv_volume *in, int64
     const int64_t row = first / in->nx, x = cut->chunk.offset[0] + first % in->nx, size = cut->block[0];
     u8 cuts[MV_MOST_DRAWS];
     MV_SIMD_PICK(mv_draw_cuts)
-    (cuts, cut, mv_first_block(cut, row % in->ny, row / in->ny) + x / size, (x + count - 1) / size - x / size + 1);
+    (cuts, cut, mv_first_block(cut, row % in->ny, row / in->ny) + x / size,
+     (x + count - 1) / size - x / size + 1);
     const u8 *next = cuts;
     for (int64_t done = 0, length = size - x % size; done < count; done += length, length = size)
         memset(flags + done, *next++, (size_t)mv_min(length, count - done));
@@ -74,7 +77,8 @@ static void cut_span(const mv_task *task, int64_t first, int64_t count) {
         else
             flag_blocks(flags, &cut, in, first, part);
         MV_SIMD_PICK(mv_replace_flagged)
-        (mv_voxel_at(&task->out, first), mv_voxel_at(in, first), mivox_type_size(in->type), flags, &value, part);
+        (mv_voxel_at(&task->out, first), mv_voxel_at(in, first), mivox_type_size(in->type), flags, &value,
+         part);
     }
 }
 
@@ -89,22 +93,26 @@ static mivox_status run_gpu(const mv_task *task) {
     double stored;
     const mv_arg value = mv_voxel_arg(in->type, task->stage->args[VALUE].number, &stored);
     const mv_arg from = MV_MEM(in->mem), to = MV_MEM(task->out.mem), count = MV_I64(mv_voxel_count(in));
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_random_cut, consecutive ? "cut_voxels" : "cut_blocks",
-                                      "WORD=u%d", 8 * (int)value.size);
+    mv_kernel *kernel =
+        mv_kernel_get(task->device, &mv_kernels_random_cut, consecutive ? "cut_voxels" : "cut_blocks",
+                      "WORD=u%d", 8 * (int)value.size);
     if (consecutive)
-        mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut), MV_I64(mv_first_block(&cut, 0, 0)));
+        mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut),
+                  MV_I64(mv_first_block(&cut, 0, 0)));
     else
-        mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut), MV_I32(in->nx), MV_I32(in->ny));
+        mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut), MV_I32(in->nx),
+                  MV_I32(in->ny));
     return mv_device_status(task->device);
 }
 
 const mv_op mv_random_cut_op = {
     .name = "random-cut",
     .summary = "Blank out random voxels or blocks, reproducibly",
-    .details = "Sets each block to `value` with the given probability, to the nearest 1/65536, and keeps the type. "
-               "The draws come from Philox4x32-8, keyed by the seed and counted by the block's place in the "
-               "image, so they are the same on every device and with any slabs or threads. Each volume of a "
-               "series has its own.",
+    .details =
+        "Sets each block to `value` with the given probability, to the nearest 1/65536, and keeps the type. "
+        "The draws come from Philox4x32-8, keyed by the seed and counted by the block's place in the "
+        "image, so they are the same on every device and with any slabs or threads. Each volume of a "
+        "series has its own.",
     .example = "random-cut:probability=0.3,seed=1,block=4",
     .params = params,
     .state_size = sizeof(mv_cut),

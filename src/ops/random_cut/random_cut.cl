@@ -35,7 +35,8 @@ KERNEL(cut_voxels, 256)
 }
 
 KERNEL(cut_blocks, 256)
-(GLOBAL const WORD *RESTRICT in, GLOBAL WORD *RESTRICT out, i64 count, WORD value, mv_cut cut, int nx, int ny) {
+(GLOBAL const WORD *RESTRICT in, GLOBAL WORD *RESTRICT out, i64 count, WORD value, mv_cut cut, int nx,
+ int ny) {
     i64 row = ITEM * REPLACED / nx, block = 0, call = -1;
     int x = ITEM * REPLACED - row * nx, within = 0;
     u32 bits = 0, drawn = 0;

@@ -31,10 +31,14 @@ static mivox_status run(const mv_task *task) {
 enum { START, SIZE, AROUND, MARGIN };
 
 static const mv_param crop_params[] = {
-    [START] = {"start", MV_PARAM_LENGTHS, "the first voxel to keep, from 0; by default the box is centred", .high = INFINITY},
-    [SIZE] = {"size", MV_PARAM_LENGTHS, "how much to keep; 0 or none keeps all that follows", .high = INFINITY},
-    [AROUND] = {"around", MV_PARAM_IMAGE, .help = "a mask on the same grid, whose bounding box is kept instead"},
-    [MARGIN] = {"margin", MV_PARAM_LENGTHS, "how much more to keep on each side, as far as the image goes", "0", .high = INFINITY},
+    [START] = {"start", MV_PARAM_LENGTHS, "the first voxel to keep, from 0; by default the box is centred",
+               .high = INFINITY},
+    [SIZE] = {"size", MV_PARAM_LENGTHS, "how much to keep; 0 or none keeps all that follows",
+              .high = INFINITY},
+    [AROUND] = {"around", MV_PARAM_IMAGE,
+                .help = "a mask on the same grid, whose bounding box is kept instead"},
+    [MARGIN] = {"margin", MV_PARAM_LENGTHS, "how much more to keep on each side, as far as the image goes",
+                "0", .high = INFINITY},
     {0},
 };
 
@@ -78,7 +82,8 @@ static mivox_status given_box(mv_stage *stage, int64_t first[3], int64_t end[3])
             first[axis] = mv_max(whole[axis] - size[axis], 0) / 2;
         end[axis] = size[axis] ? first[axis] + size[axis] : mv_max(whole[axis], first[axis] + 1);
         if (end[axis] > whole[axis])
-            return mv_fail(MIVOX_ERROR_DATA, "the box needs %lld voxels along %c, and the image has %lld; pad adds more",
+            return mv_fail(MIVOX_ERROR_DATA,
+                           "the box needs %lld voxels along %c, and the image has %lld; pad adds more",
                            (long long)end[axis], "xyz"[axis], (long long)whole[axis]);
     }
     return MIVOX_OK;
@@ -120,7 +125,8 @@ static const mv_param pad_params[] = {
     [WIDTH] = {"width", MV_PARAM_LENGTHS, "how much to add on both sides", .high = INFINITY},
     [BEFORE] = {"before", MV_PARAM_LENGTHS, "how much to add before the first voxel", .high = INFINITY},
     [AFTER] = {"after", MV_PARAM_LENGTHS, "how much to add after the last voxel", .high = INFINITY},
-    [LEAST_SIZE] = {"size", MV_PARAM_LENGTHS, "the least size of the result, reached evenly on both sides", .high = INFINITY},
+    [LEAST_SIZE] = {"size", MV_PARAM_LENGTHS, "the least size of the result, reached evenly on both sides",
+                    .high = INFINITY},
     {"border", MV_PARAM_CHOICE, "what the new voxels hold", "constant", .choices = mv_border_names},
     {"value", MV_PARAM_NUMBER, "their value for border=constant", .fallback = "0"},
     {0},
@@ -140,7 +146,8 @@ static mivox_status plan_pad(mv_stage *stage) {
     MV_TRY(mv_stage_exact_border(stage, BORDER, &remap->border));
     for (int axis = 0; axis < 3; axis++) {
         const int64_t before = counts[WIDTH][axis] + counts[BEFORE][axis];
-        const int64_t padded = before + stage->in.geometry.size[axis] + counts[WIDTH][axis] + counts[AFTER][axis];
+        const int64_t padded =
+            before + stage->in.geometry.size[axis] + counts[WIDTH][axis] + counts[AFTER][axis];
         size[axis] = mv_max(padded, counts[LEAST_SIZE][axis]);
         remap->start[axis] = -before - (size[axis] - padded) / 2;
     }
@@ -162,7 +169,8 @@ const mv_op mv_pad_op = {
 };
 
 static const mv_param reorient_params[] = {
-    {"to", MV_PARAM_TEXT, "where x, y and z point: one each of L or R, P or A, and S or I", .fallback = "RAS"},
+    {"to", MV_PARAM_TEXT, "where x, y and z point: one each of L or R, P or A, and S or I",
+     .fallback = "RAS"},
     {0},
 };
 
@@ -176,7 +184,9 @@ static mivox_status parse_letters(const char *text, int rows[3], int signs[3]) {
         signs[axis] = letter && (letter - letters) % 2 ? -1 : 1;
         seen |= 1 << rows[axis];
     }
-    return seen == 7 ? MIVOX_OK : mv_fail(MIVOX_ERROR_ARGUMENT, "to must be three letters such as RAS or LPS, not '%s'", text);
+    return seen == 7
+               ? MIVOX_OK
+               : mv_fail(MIVOX_ERROR_ARGUMENT, "to must be three letters such as RAS or LPS, not '%s'", text);
 }
 
 static mivox_status plan_reorient(mv_stage *stage) {
@@ -211,9 +221,10 @@ static mivox_status plan_reorient(mv_stage *stage) {
 const mv_op mv_reorient_op = {
     .name = "reorient",
     .summary = "Reorder and flip the axes to point the given way",
-    .details = "The letters name where each axis points to, as in nibabel: RAS has x towards the patient's right. "
-               "An oblique image gets the nearest order. Nothing is interpolated: every voxel keeps its value, "
-               "its type and its place in the patient.",
+    .details =
+        "The letters name where each axis points to, as in nibabel: RAS has x towards the patient's right. "
+        "An oblique image gets the nearest order. Nothing is interpolated: every voxel keeps its value, "
+        "its type and its place in the patient.",
     .example = "reorient:to=RAS",
     .params = reorient_params,
     .whole = true,

@@ -49,10 +49,13 @@ static void move_bands(const void *shared, int64_t first, int64_t end, void *scr
     (void)scratch;
     const moving *job = shared;
     const mv_remap_axis along = job->along;
-    const int64_t bands = mv_ceil_div(job->near.out_size, TILE), size = (int64_t)mivox_type_size(job->in->type);
+    const int64_t bands = mv_ceil_div(job->near.out_size, TILE),
+                  size = (int64_t)mivox_type_size(job->in->type);
     /* The columns that can be copied as they lie. */
     const int from = (int)mv_clamp(-along.start, 0, along.out_size);
-    const int to = along.in_stride * along.step == 1 ? (int)mv_clamp(along.in_size - along.start, from, along.out_size) : from;
+    const int to = along.in_stride * along.step == 1
+                       ? (int)mv_clamp(along.in_size - along.start, from, along.out_size)
+                       : from;
     for (int64_t item = first; item < end; item++) {
         const int top = (int)(item % bands) * TILE, count = (int)mv_min(TILE, job->near.out_size - top);
         const i64 plane = mv_remap_offset(job->far, (int)(item / bands), job->rule);
@@ -65,7 +68,8 @@ static void move_bands(const void *shared, int64_t first, int64_t end, void *scr
             if (rows[i] < 0)
                 move_columns(job, from, to, rows + i, 1, target);
             else if (from < to)
-                memcpy(target + from * size, mv_voxel_at(job->in, rows[i] + along.start + from), (size_t)((to - from) * size));
+                memcpy(target + from * size, mv_voxel_at(job->in, rows[i] + along.start + from),
+                       (size_t)((to - from) * size));
         }
         move_columns(job, 0, from, rows, count, out);
         move_columns(job, to, along.out_size, rows, count, out);
@@ -76,22 +80,28 @@ static mv_remap_axis axis_of(const mv_volume *in, const mv_volume *out, const mv
     const int64_t in_sizes[] = {in->nx, in->ny, in->nz}, in_strides[] = {1, in->nx, in->nx * in->ny};
     const int64_t out_sizes[] = {out->nx, out->ny, out->nz}, out_strides[] = {1, out->nx, out->nx * out->ny};
     const int source = remap->axis[axis];
-    return (mv_remap_axis){out_strides[axis], in_strides[source], (int)out_sizes[axis], (int)in_sizes[source],
-                           (int)remap->start[axis], remap->step[axis]};
+    return (mv_remap_axis){out_strides[axis],     in_strides[source],      (int)out_sizes[axis],
+                           (int)in_sizes[source], (int)remap->start[axis], remap->step[axis]};
 }
 
 mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, const mv_volume *in,
                              const mv_volume *out, const mv_remap *remap) {
     const int near = remap->axis[2] == 0 ? 2 : 1;
-    moving job = {in, out, axis_of(in, out, remap, 0), axis_of(in, out, remap, near), axis_of(in, out, remap, 3 - near),
-                  remap->border.rule, 0};
+    moving job = {in,
+                  out,
+                  axis_of(in, out, remap, 0),
+                  axis_of(in, out, remap, near),
+                  axis_of(in, out, remap, 3 - near),
+                  remap->border.rule,
+                  0};
     const mv_arg outside = mv_voxel_arg(in->type, remap->border.value, &job.outside);
     if (!device)
         return mv_for_ranges(context, mv_ceil_div(job.near.out_size, TILE) * job.far.out_size,
                              mv_row_grain(TILE * out->nx), 0, move_bands, &job);
     mv_launch(mv_kernel_get(device, &mv_kernels_remap, "remap", "WORD=u%d", 8 * (int)outside.size),
-              mv_grid_3d(out->nx, mv_ceil_div(job.near.out_size, 8), job.far.out_size), MV_MEM(in->mem), MV_MEM(out->mem),
-              MV_VALUE(job.along), MV_VALUE(job.near), MV_VALUE(job.far), MV_I32(job.rule), outside);
+              mv_grid_3d(out->nx, mv_ceil_div(job.near.out_size, 8), job.far.out_size), MV_MEM(in->mem),
+              MV_MEM(out->mem), MV_VALUE(job.along), MV_VALUE(job.near), MV_VALUE(job.far), MV_I32(job.rule),
+              outside);
     return mv_device_status(device);
 }
 
@@ -112,9 +122,11 @@ mv_volume mv_padded_on_device(const mv_task *task, const int64_t reach[3], int s
 void mv_stage_pads(mv_stage *stage, const int64_t reach[3], int spare_rows) {
     const int64_t *size = stage->in.geometry.size;
     const double plane = (double)((size[0] + 2 * reach[0]) * (size[1] + 2 * reach[1] + spare_rows));
-    const double growth = plane / (double)(size[0] * size[1]) * (double)(size[2] + 2 * reach[2]) / (double)size[2];
+    const double growth =
+        plane / (double)(size[0] * size[1]) * (double)(size[2] + 2 * reach[2]) / (double)size[2];
     memcpy(stage->halo, reach, sizeof stage->halo);
-    stage->scratch = (double)mivox_type_size(stage->out.type) * (growth + (stage->in.type != stage->out.type));
+    stage->scratch =
+        (double)mivox_type_size(stage->out.type) * (growth + (stage->in.type != stage->out.type));
     if (plane * (double)(2 * reach[2] + 1) > INT32_MAX)
         stage->gpu_refusal = "its window spans more than 2^31 voxels of the image";
 }

@@ -2,6 +2,12 @@
  * and OFFSET is an integer type that holds a voxel's index. */
 #include "ops/resample/position.h"
 
+/* Voxels may also come from something other than an array. */
+#ifndef READ_VOXEL
+#define VOXEL_SOURCE MV_GLOBAL const IN *
+#define READ_VOXEL(voxels, offset) (voxels)[offset]
+#endif
+
 /* The `order` + 1 voxels that a position within the image depends on along one axis, and their weights. */
 MV_BOTH void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *weights) {
     const int below = (int)(position >> 32);
@@ -32,7 +38,7 @@ MV_BOTH REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
 }
 
 /* `order` is 1, or 3 if the voxels are the coefficients of a cubic B-spline. */
-MV_BOTH REAL TYPED(interpolate)(MV_GLOBAL const IN *voxels, const int *size, const i64 *position, int order) {
+MV_BOTH REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *position, int order) {
     int indices[3][4];
     REAL weights[3][4], along_x[4], along_y[4], along_z[4];
     for (int axis = 0; axis < 3; axis++)
@@ -41,7 +47,7 @@ MV_BOTH REAL TYPED(interpolate)(MV_GLOBAL const IN *voxels, const int *size, con
         for (int j = 0; j <= order; j++) {
             const OFFSET row = ((OFFSET)indices[2][k] * size[1] + indices[1][j]) * size[0];
             for (int i = 0; i <= order; i++)
-                along_x[i] = (REAL)voxels[row + indices[0][i]];
+                along_x[i] = (REAL)READ_VOXEL(voxels, row + indices[0][i]);
             along_y[j] = TYPED(blend)(along_x, weights[0], order);
         }
         along_z[k] = TYPED(blend)(along_y, weights[1], order);

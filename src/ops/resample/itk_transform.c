@@ -77,10 +77,12 @@ static mivox_status matrix_of(const entry *self, int n, mv_affine *map, int *shi
     } else if (is_kind(self, "IdentityTransform") || is_kind(self, "CompositeTransform")) {
         count = 0;
     } else {
-        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s is not supported: save it as an AffineTransform", self->name);
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s is not supported: save it as an AffineTransform",
+                       self->name);
     }
     if (self->moving.count != count)
-        return mv_fail(MIVOX_ERROR_DATA, "%s has %d parameters, and needs %d", self->name, self->moving.count, count);
+        return mv_fail(MIVOX_ERROR_DATA, "%s has %d parameters, and needs %d", self->name, self->moving.count,
+                       count);
     if (count > n && (self->fixed.count < n || self->fixed.count > n + 1))
         return mv_fail(MIVOX_ERROR_DATA, "%s needs %d fixed parameters, for its centre", self->name, n);
     return MIVOX_OK;
@@ -111,7 +113,8 @@ static mivox_status read_numbers(const char *text, const char *end, numbers *lis
         char *after;
         const double number = mv_strtod(text, &after);
         if (after == text || after > end || (after < end && !strchr(" \t", *after)) || !isfinite(number))
-            return mv_fail(MIVOX_ERROR_DATA, "'%.*s' is no finite number", (int)mv_min((int64_t)strcspn(text, " \t\r\n"), 40), text);
+            return mv_fail(MIVOX_ERROR_DATA, "'%.*s' is no finite number",
+                           (int)mv_min((int64_t)strcspn(text, " \t\r\n"), 40), text);
         if (list->count < MOST_NUMBERS)
             list->at[list->count] = number;
         list->count++;
@@ -121,7 +124,8 @@ static mivox_status read_numbers(const char *text, const char *end, numbers *lis
 }
 
 static const char *after_key(const char *line, const char *key) {
-    return strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) + strspn(line + strlen(key), " \t") : NULL;
+    return strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) + strspn(line + strlen(key), " \t")
+                                                : NULL;
 }
 
 mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform) {
@@ -137,7 +141,8 @@ mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform) {
             if (*current.name)
                 MV_TRY(add_entry(&current, transform));
             current = (entry){0};
-            mv_format(current.name, sizeof current.name, "%.*s", (int)mv_min((int64_t)strcspn(rest, " \t\r\n"), 63), rest);
+            mv_format(current.name, sizeof current.name, "%.*s",
+                      (int)mv_min((int64_t)strcspn(rest, " \t\r\n"), 63), rest);
             composite |= is_kind(&current, "CompositeTransform");
         } else if (*current.name && (rest = after_key(text, "Parameters:"))) {
             MV_TRY(read_numbers(rest, end, &current.moving));
@@ -148,6 +153,7 @@ mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform) {
         }
     }
     if (*text || !*current.name)
-        return mv_fail(MIVOX_ERROR_DATA, "this is not the text of an ITK transform, as in a .tfm or .txt file");
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "this is not the text of an ITK transform, as in a .tfm or .txt file");
     return add_entry(&current, transform);
 }

@@ -15,9 +15,11 @@ enum { SPACING, LIKE, TRANSFORM, ORDER, VALUE };
 static const char *const orders[] = {"0", "1", "3", NULL};
 
 static const mv_param params[] = {
-    [SPACING] = {"spacing", MV_PARAM_LENGTHS, "the new spacing, such as 1mm; 0 leaves an axis alone", .high = INFINITY},
+    [SPACING] = {"spacing", MV_PARAM_LENGTHS, "the new spacing, such as 1mm; 0 leaves an axis alone",
+                 .high = INFINITY},
     [LIKE] = {"like", MV_PARAM_IMAGE, .help = "an image whose grid the result takes"},
-    [TRANSFORM] = {"transform", MV_PARAM_FILE, .help = "an ITK text transform, from the result's points to the input's"},
+    [TRANSFORM] = {"transform", MV_PARAM_FILE,
+                   .help = "an ITK text transform, from the result's points to the input's"},
     [ORDER] = {"order", MV_PARAM_CHOICE, "nearest voxel, linear, or cubic B-spline", "1", .choices = orders},
     [VALUE] = {"value", MV_PARAM_NUMBER, "what lies outside the input", .fallback = "0"},
     {0},
@@ -38,7 +40,8 @@ static mivox_status change_spacing(mv_stage *stage) {
     double ratios[3], corner[3];
     MV_TRY(mv_stage_lengths(stage, SPACING, MV_MAX_AXIS, ratios));
     if (!asked->physical && ratios[0] == 1 && ratios[1] == 1)
-        mv_warn(stage->context, "%s: a length with no unit counts voxels; write 1mm for millimetres", stage->text);
+        mv_warn(stage->context, "%s: a length with no unit counts voxels; write 1mm for millimetres",
+                stage->text);
     for (int axis = 0; axis < 3; axis++) {
         const double ratio = ratios[axis] > 0 ? ratios[axis] : 1, before = (double)out->size[axis];
         const double size = fmax(1, floor(before / ratio + 0.5 + 1e-6));
@@ -46,7 +49,8 @@ static mivox_status change_spacing(mv_stage *stage) {
             return mv_fail(MIVOX_ERROR_ARGUMENT, "that spacing makes %g voxels along %c", size, "xyz"[axis]);
         corner[axis] = (before - 1 - (size - 1) * ratio) / 2;
         out->size[axis] = (int64_t)size;
-        out->spacing[axis] = asked->physical && ratios[axis] > 0 ? asked->along[axis] : ratio * out->spacing[axis];
+        out->spacing[axis] =
+            asked->physical && ratios[axis] > 0 ? asked->along[axis] : ratio * out->spacing[axis];
     }
     mv_affine_apply(&affine, corner, out->origin);
     return MIVOX_OK;
@@ -122,7 +126,8 @@ static mivox_status plan(mv_stage *stage) {
         take_grid(&stage->out.geometry, &args[LIKE].image->geometry);
     MV_TRY(plan_positions(stage, &self->grid));
     self->order = orders[args[ORDER].integer][0] - '0';
-    self->prepares = self->order == 3 || (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
+    self->prepares = self->order == 3 ||
+                     (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
     stage->out.type = self->order ? mv_float_type(type) : type;
     stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
     stage->cost = (args[SPACING].given && !args[TRANSFORM].given ? 1 : 5) * (self->order == 3 ? 6 : 1);
@@ -138,7 +143,8 @@ static mivox_status launch(mv_device *device, const mv_resampling *job) {
     double outside;
     mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_resample, "resample", "ORDER=%d IN=%s", job->order,
                                       job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
-    const mv_grid grid = {{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz}, {32, 8, 1}};
+    const mv_grid grid = {{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz},
+                          {32, 8, 1}};
     mv_launch(kernel, grid, MV_MEM(job->in.mem), MV_MEM(job->out.mem), MV_VALUE(job->grid),
               mv_voxel_arg(job->out.type, job->outside, &outside));
     return mv_device_status(device);
@@ -159,7 +165,8 @@ static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
     if (task->device)
         mv_convert_on_device(task->device, prepared, &task->in);
     else
-        MV_SIMD_PICK(mv_convert)(prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
+        MV_SIMD_PICK(mv_convert)
+        (prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
     return MIVOX_OK;
 }
 
@@ -168,7 +175,8 @@ static mivox_status run(const mv_task *task) {
     mv_resampling job = {task->in, task->out, self->grid, self->order, task->stage->args[VALUE].number};
     mivox_status status = self->prepares ? prepare(task, &job.in) : MIVOX_OK;
     if (!status)
-        status = task->device ? launch(task->device, &job) : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
+        status =
+            task->device ? launch(task->device, &job) : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
     if (self->prepares && !task->device)
         mv_free(job.in.voxels);
     return status;
@@ -177,10 +185,11 @@ static mivox_status run(const mv_task *task) {
 const mv_op mv_resample_op = {
     .name = "resample",
     .summary = "Put the image on another grid, or move it by a transform",
-    .details = "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
-               "middle of the image and, to the nearest voxel, its extent. Order 0 keeps the type and suits "
-               "labels; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
-               "a much coarser grid.",
+    .details =
+        "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
+        "middle of the image and, to the nearest voxel, its extent. Order 0 keeps the type and suits "
+        "labels; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
+        "a much coarser grid.",
     .example = "resample:spacing=1.5mm",
     .params = params,
     .whole = true,

@@ -25,7 +25,8 @@ KERNEL(resample, 256)(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv
     i64 position[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        position[axis] = grid.start[axis] + (u32)x * grid.steps[0][axis] + (u32)y * grid.steps[1][axis] + (u32)z * grid.steps[2][axis];
+        position[axis] = grid.start[axis] + (u32)x * grid.steps[0][axis] + (u32)y * grid.steps[1][axis] +
+                         (u32)z * grid.steps[2][axis];
     out += ((i64)z * grid.out_size[1] + y) * grid.out_size[0] + x;
     OUT values[4];
     UNROLL

@@ -6,15 +6,17 @@ MV_INLINE void TYPED(oblique_row)(const mv_resampling *job, i64 position[3], REA
     const mv_sampling grid = job->grid;
     for (int x = 0; x < grid.out_size[0]; x++) {
         int nearest[3];
-        out[x] = find_nearest(&grid, position, nearest) ? TYPED(interpolate)(job->in.voxels, grid.in_size, position, order)
-                                                        : (REAL)job->outside;
+        out[x] = find_nearest(&grid, position, nearest)
+                     ? TYPED(interpolate)(job->in.voxels, grid.in_size, position, order)
+                     : (REAL)job->outside;
         for (int axis = 0; axis < 3; axis++)
             position[axis] += grid.steps[0][axis];
     }
 }
 
 /* Where x runs along the input's x, whole rows are blended first. */
-MV_INLINE void TYPED(blend_rows)(const mv_resampling *job, const i64 position[3], REAL *restrict line, int order) {
+MV_INLINE void TYPED(blend_rows)(const mv_resampling *job, const i64 position[3], REAL *restrict line,
+                                 int order) {
     int ys[4], zs[4];
     REAL y_weights[4], z_weights[4];
     TYPED(taps)(position[1], job->grid.in_size[1], order, ys, y_weights);
@@ -32,7 +34,8 @@ MV_INLINE void TYPED(blend_rows)(const mv_resampling *job, const i64 position[3]
         }
 }
 
-MV_INLINE void TYPED(rows_of_order)(const mv_resampling *job, int64_t first, int64_t end, void *scratch, int order) {
+MV_INLINE void TYPED(rows_of_order)(const mv_resampling *job, int64_t first, int64_t end, void *scratch,
+                                    int order) {
     const mv_sampling *grid = &job->grid;
     const int nx = grid->out_size[0];
     struct {

@@ -46,7 +46,10 @@ MV_INLINE void nearest_row(const mv_resampling *job, int64_t row, const void *ou
     for (int x = 0; x < grid.out_size[0]; x++, out += size) {
         int at[3];
         const bool inside = find_nearest(&grid, position, at);
-        memcpy(out, inside ? in + (((i64)at[2] * grid.in_size[1] + at[1]) * grid.in_size[0] + at[0]) * size : outside, size);
+        memcpy(out,
+               inside ? in + (((i64)at[2] * grid.in_size[1] + at[1]) * grid.in_size[0] + at[0]) * size
+                      : outside,
+               size);
         for (int axis = 0; axis < 3; axis++)
             position[axis] += grid.steps[0][axis];
     }
@@ -66,9 +69,13 @@ static void nearest_rows(const void *shared, int64_t first, int64_t end, void *s
 }
 
 mivox_status MV_SIMD(mv_resample_on_cpu)(const mivox_context *context, const mv_resampling *job) {
-    static const mv_range_fn by_type[] = {[MIVOX_U8] = rows_u8, [MIVOX_I16] = rows_i16, [MIVOX_U16] = rows_u16,
-                                          [MIVOX_F32] = rows_f32, [MIVOX_F64] = rows_f64};
-    const size_t scratch = (size_t)job->out.nx * 4 * (sizeof(f64) + sizeof(int)) + (size_t)job->in.nx * sizeof(f64);
+    static const mv_range_fn by_type[] = {[MIVOX_U8] = rows_u8,
+                                          [MIVOX_I16] = rows_i16,
+                                          [MIVOX_U16] = rows_u16,
+                                          [MIVOX_F32] = rows_f32,
+                                          [MIVOX_F64] = rows_f64};
+    const size_t scratch =
+        (size_t)job->out.nx * 4 * (sizeof(f64) + sizeof(int)) + (size_t)job->in.nx * sizeof(f64);
     return mv_for_ranges(context, job->out.ny * job->out.nz, mv_row_grain(job->out.nx), scratch,
                          job->order ? by_type[job->in.type] : nearest_rows, job);
 }

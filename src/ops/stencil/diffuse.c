@@ -9,12 +9,14 @@
 
 enum { ITERATIONS, CONDUCTANCE };
 
-#define CONDUCTANCE_PER_NOISE 1.0
+#define CONDUCTANCE_PER_NOISE 1.5
 
 static const mv_param params[] = {
-    [ITERATIONS] = {"iterations", MV_PARAM_INTEGER, "how many steps to take", "5", .low = 1, .high = MV_MAX_RADIUS},
+    [ITERATIONS] = {"iterations", MV_PARAM_INTEGER, "how many steps to take", "5", .low = 1,
+                    .high = MV_MAX_RADIUS},
     [CONDUCTANCE] = {"conductance", MV_PARAM_NUMBER,
-                     "the difference between neighbours above which an edge is kept; by default the estimated noise",
+                     "the difference between neighbours above which an edge is kept; by default 1.5 times "
+                     "the estimated noise",
                      .high = INFINITY},
     {0},
 };
@@ -38,13 +40,15 @@ static void choose_step(const mv_stage *stage, double conductance, mv_stencil *s
     for (int axis = 0; axis < 3; axis++)
         finest = geometry->size[axis] > 1 ? fmin(finest, geometry->spacing[axis]) : finest;
     for (int axis = 0; axis < 3; axis++) {
-        weights[axis] = geometry->size[axis] > 1 && conductance > 0 ? pow(finest / geometry->spacing[axis], 2) : 0;
+        weights[axis] =
+            geometry->size[axis] > 1 && conductance > 0 ? pow(finest / geometry->spacing[axis], 2) : 0;
         total += 2 * weights[axis];
     }
     const double largest = stage->out.type == MIVOX_F32 ? FLT_MAX : DBL_MAX;
     for (int axis = 0; axis < 3; axis++) {
         step->rate[axis] = weights[axis] / total;
-        step->sharpness[axis] = weights[axis] > 0 ? fmin(weights[axis] / conductance / conductance, largest) : 0;
+        step->sharpness[axis] =
+            weights[axis] > 0 ? fmin(weights[axis] / conductance / conductance, largest) : 0;
     }
 }
 
@@ -53,7 +57,8 @@ static mivox_status iterate(const mv_task *task, const mv_stencil *step, const m
     mv_task pass = *task;
     int64_t first = 0; /* of pass.in, within the task's input */
     for (int64_t left = task->stage->args[ITERATIONS].integer - 1; left >= 0; left--) {
-        const int64_t from = mv_max(task->shift - left, 0), to = mv_min(task->shift + task->out.nz + left, task->in.nz);
+        const int64_t from = mv_max(task->shift - left, 0),
+                      to = mv_min(task->shift + task->out.nz + left, task->in.nz);
         pass.out = left ? spare[(left - 1) % 2] : task->out;
         pass.out.nz = to - from;
         pass.shift = from - first;
@@ -79,7 +84,8 @@ static mivox_status run(const mv_task *task) {
         spare[i] = (mv_volume){task->out.type, task->in.nx, task->in.ny, task->in.nz, NULL, NULL};
         if (i + 1 < args[ITERATIONS].integer && task->device)
             spare[i].mem = mv_scratch(task->device, mv_volume_bytes(&spare[i]));
-        else if (i + 1 < args[ITERATIONS].integer && !(spare[i].voxels = mv_alloc(mv_volume_bytes(&spare[i]))))
+        else if (i + 1 < args[ITERATIONS].integer &&
+                 !(spare[i].voxels = mv_alloc(mv_volume_bytes(&spare[i]))))
             status = MIVOX_ERROR_MEMORY;
     }
     if (!status)
@@ -92,10 +98,11 @@ static mivox_status run(const mv_task *task) {
 const mv_op mv_diffuse_op = {
     .name = "diffuse",
     .summary = "Smooth within regions and not across edges, by Perona-Malik diffusion",
-    .details = "Each step adds w d / (1 + w (d / conductance)^2) / (1 + W) from every face neighbour, where d is "
-               "how much brighter it is, w is (finest spacing / spacing along that axis)^2, and W is the sum of "
-               "w over the neighbours. That is stable, and nothing flows through the border. Gives f32 (f64 from "
-               "f64). Estimating the noise needs the whole volume at once.",
+    .details =
+        "Each step adds w d / (1 + w (d / conductance)^2) / (1 + W) from every face neighbour, where d is "
+        "how much brighter it is, w is (finest spacing / spacing along that axis)^2, and W is the sum of "
+        "w over the neighbours. That is stable, and nothing flows through the border. Gives f32 (f64 from "
+        "f64). Estimating the noise needs the whole volume at once.",
     .example = "diffuse:iterations=5",
     .params = params,
     .state_size = sizeof(mv_stencil),

@@ -20,7 +20,8 @@ void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil)
 }
 
 mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
-    static const char *const names[] = {[MV_SOBEL] = "sobel", [MV_LAPLACIAN] = "laplacian", [MV_DIFFUSE] = "diffuse"};
+    static const char *const names[] = {
+        [MV_SOBEL] = "sobel", [MV_LAPLACIAN] = "laplacian", [MV_DIFFUSE] = "diffuse"};
     if (!task->device)
         return MV_SIMD_PICK(mv_stencil_on_cpu)(task, stencil);
     const int mark = mv_scratch_mark(task->device);
@@ -33,9 +34,13 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
         mv_voxel_store(real, step, axis, stencil->rate[axis]);
         mv_voxel_store(real, step, 3 + axis, stencil->sharpness[axis]);
     }
-    const mv_arg args[] = {MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), MV_I32(stencil->flat),
+    const mv_arg args[] = {MV_MEM(in.mem),
+                           MV_MEM(task->out.mem),
+                           MV_VALUE(frame),
+                           MV_I32(stencil->flat),
                            mv_voxel_arg(real, stencil->border.value, &outside),
-                           stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component) : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
+                           stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component)
+                                                     : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
     mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil, names[stencil->kind], "IN=%s OUT=%s",
                                  mivox_type_name(in.type), mivox_type_name(real)),
                    grid, args, (int)MV_COUNT(args) - (stencil->kind == MV_LAPLACIAN));
@@ -69,8 +74,9 @@ static mivox_status plan_sobel(mv_stage *stage) {
 const mv_op mv_sobel_op = {
     .name = "sobel",
     .summary = "Find edges as the size of the gradient",
-    .details = "scipy.ndimage.generic_gradient_magnitude with sobel, or with `axis`, scipy.ndimage.sobel. The "
-               "spacing plays no part. Gives f32 (f64 from f64).",
+    .details =
+        "scipy.ndimage.generic_gradient_magnitude with sobel, or with `axis`, scipy.ndimage.sobel. The "
+        "spacing plays no part. Gives f32 (f64 from f64).",
     .example = "sobel",
     .params = sobel_params,
     .state_size = sizeof(mv_stencil),

@@ -33,16 +33,18 @@
         UNROLL                                                                                               \
         for (int row = 0; row < ROWS; row++)                                                                 \
             if (z > 0 && row < rows)                                                                         \
-                target[row * frame.nx] = results[row];                                                       \
+                STRIDED(OUT, target, row * sizeof(OUT), frame.nx) = results[row];                            \
     }
-#define STENCIL_PARAMETERS GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside
+#define STENCIL_PARAMETERS                                                                                   \
+    GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside
 
 /* A plane filtered along x and y. */
 typedef struct slopes {
     OUT x[ROWS], y[ROWS], none[ROWS];
 } slopes;
 
-DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, slopes *own, int component, OUT scale, OUT *results) {
+DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, slopes *own, int component, OUT scale,
+                        OUT *results) {
     OUT slope[ROWS + 2], smooth[ROWS + 2];
     UNROLL
     for (int row = 0; row < ROWS + 2; row++) {
@@ -96,7 +98,8 @@ DEVICE void flow_plane(LOCAL const OUT *near, inflows *last, const diffusion *st
         const OUT from_below = inflow(near[PITCH] - own, step, 1);
         results[i] = step ? last->own[i] + (last->sum[i] + to_last) : last->sum[i] + to_last;
         last->own[i] = own;
-        last->sum[i] = inflow(near[-1] - own, step, 0) + inflow(near[1] - own, step, 0) + (from_above + from_below) - to_last;
+        last->sum[i] = inflow(near[-1] - own, step, 0) + inflow(near[1] - own, step, 0) +
+                       (from_above + from_below) - to_last;
         from_above = -from_below;
     }
 }

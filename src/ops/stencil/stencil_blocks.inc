@@ -29,10 +29,11 @@ static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
             OF_REAL(sobel_row)(in + (y + 1) * block.in_row, plane, below);
             const VREAL dx = MV_SMOOTHED(above[0], own[0], below[0]), dy = below[1] - above[1],
                         dz = MV_SMOOTHED(above[2], own[2], below[2]);
-            const VREAL result = component == MV_SOBEL_MAGNITUDE ? OF_REAL(mv_sqrt)(dx * dx + dy * dy + dz * dz)
-                                 : component == MV_SOBEL_X       ? dx
-                                 : component == MV_SOBEL_Y       ? dy
-                                                                 : dz;
+            const VREAL result = component == MV_SOBEL_MAGNITUDE
+                                     ? OF_REAL(mv_sqrt)(dx * dx + dy * dy + dz * dz)
+                                 : component == MV_SOBEL_X ? dx
+                                 : component == MV_SOBEL_Y ? dy
+                                                           : dz;
             /* NaN spreads from the voxels whose weight is 0 too. */
             VREAL_AT(out + y * block.out_row) = result * scale + 0 * (above[1] + own[1] + below[1]);
             for (int i = 0; i < 3; i++) {
@@ -63,7 +64,8 @@ static void OF_REAL(diffuse)(const mv_block *shape, const void *settings) {
     const mv_stencil self = *(const mv_stencil *)settings;
     const mv_block block = *shape;
     const int64_t plane = self.flat ? 0 : block.in_plane;
-#define INFLOW(stride, axis) MV_FLUX(VREAL_AT(at + (stride)) - own, (REAL)self.rate[axis], (REAL)self.sharpness[axis])
+#define INFLOW(stride, axis)                                                                                 \
+    MV_FLUX(VREAL_AT(at + (stride)) - own, (REAL)self.rate[axis], (REAL)self.sharpness[axis])
     MV_FOR_COLUMNS(block, x, z) {
         const REAL *in = (const REAL *)block.in + z * block.in_plane + x;
         REAL *out = (REAL *)block.out + z * block.out_plane + x;
@@ -73,7 +75,8 @@ static void OF_REAL(diffuse)(const mv_block *shape, const void *settings) {
             own = VREAL_AT(at);
             const VREAL from_below = INFLOW(block.in_row, 1);
             VREAL_AT(out + y * block.out_row) =
-                own + (INFLOW(-1, 0) + INFLOW(1, 0) + (from_above + from_below) + (INFLOW(-plane, 2) + INFLOW(plane, 2)));
+                own + (INFLOW(-1, 0) + INFLOW(1, 0) + (from_above + from_below) +
+                       (INFLOW(-plane, 2) + INFLOW(plane, 2)));
             from_above = -from_below;
         }
     }

@@ -1,0 +1,74 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "command.h"
+
+enum { SAMPLE, JSON };
+
+static const flag flags[] = {
+    [SAMPLE] = {"sample", "FILE", "store this image's value at each vertex, in a PLY or VTK file", false},
+    [JSON] = {"json", NULL, "print JSON", false},
+    {"level", "VALUE", "enclose the voxels of at least this value; 0.5 suits a mask", true},
+    {"label", "N", "enclose the voxels of exactly this value instead", true},
+    {"smooth", "ROUNDS", "smooth without shrinking; 20 removes a mask's steps", true},
+    {"volume", "N", "which volume of a 4D image, counted from 0", true},
+    {0},
+};
+
+static mivox_status write_surface(invocation *call, mivox_surface *surface, int64_t vertex_count) {
+    if (!call->values[SAMPLE])
+        return mivox_surface_write(surface, call->words[1], NULL);
+    mivox_image *image;
+    TRY(read_input(call, call->values[SAMPLE], &image));
+    float *values = calloc((size_t)vertex_count + 1, sizeof *values);
+    if (!values)
+        return fail(MIVOX_ERROR_MEMORY, "out of memory");
+    mivox_status status =
+        mivox_points_sample(call->context, mivox_surface_vertices(surface), image, NULL, values);
+    if (!status)
+        status = mivox_surface_write(surface, call->words[1], values);
+    free(values);
+    return status;
+}
+
+static mivox_status report(invocation *call, mivox_surface *surface) {
+    const float *coordinates;
+    const uint32_t *corners;
+    int64_t vertices, triangles;
+    double area, volume;
+    TRY(mivox_points_coordinates(mivox_surface_vertices(surface), &coordinates, &vertices));
+    TRY(mivox_surface_triangles(surface, &corners, &triangles));
+    TRY(mivox_surface_measure(surface, &area, &volume));
+    TRY(write_surface(call, surface, vertices));
+    (void)printf(call->values[JSON] ? "{\"vertices\": %" PRId64 ", \"triangles\": %" PRId64
+                                      ", \"area_mm2\": %.7g, \"volume_ml\": %.7g}\n"
+                                    : "vertices   %" PRId64 "\ntriangles  %" PRId64
+                                      "\narea       %.7g mm2\nvolume     %.7g mL\n",
+                 vertices, triangles, area, volume / 1000);
+    return MIVOX_OK;
+}
+
+static mivox_status run(invocation *call) {
+    mivox_image *image;
+    mivox_surface *surface;
+    TRY(read_input(call, call->words[0], &image));
+    TRY(mivox_surface_extract(call->context, image, call->options, &surface));
+    const mivox_status status = report(call, surface);
+    mivox_surface_release(surface);
+    return status;
+}
+
+const command surface_command = {
+    .name = "surface",
+    .usage = "IN OUT.stl",
+    .summary = "Extract a watertight surface, and print its area and volume",
+    .details = "Give --level or --label. OUT ends with .stl, .ply or .vtk, and is in LPS millimetres.",
+    .example = "mivox surface ct.nii.gz bone.stl --level 300 --smooth 10",
+    .least_words = 2,
+    .most_words = 2,
+    .reads_images = true,
+    .uses_devices = true,
+    .flags = flags,
+    .run = run,
+};

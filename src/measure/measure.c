@@ -1,0 +1,264 @@
+#include "measure/measure.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <mivox/measure.h>
+
+#include "core/text.h"
+#include "ops/cast/cast.h"
+#include "ops/common/pointwise.h"
+#include "ops/common/workers.h"
+
+MV_KERNEL_FILE(sums);
+
+enum { LABELS, TEXTURE, LEVELS };
+enum { KERNEL_ROWS = 256, MOST_REGIONS = 1 << 26 };
+
+static const mv_param params[] = {
+    [LABELS] = {.name = "labels", .kind = MV_PARAM_IMAGE},
+    [TEXTURE] = {.name = "texture", .kind = MV_PARAM_FLAG},
+    [LEVELS] = {.name = "levels", .kind = MV_PARAM_INTEGER, .fallback = "32", .low = 2, .high = 256},
+    {0},
+};
+
+/* One volume's measurement. Each array has an entry for each region. */
+typedef struct survey {
+    mivox_image *image;
+    int64_t volume;
+    const mv_regions *regions; /* NULL for the whole image */
+    int level_count;           /* 0 without texture */
+    mv_population population;
+    mv_array levels;
+    mv_quantiles *ranks;
+    mv_sums *sums;
+    void *scales; /* three numbers of the exact type: see sums.cl */
+    double (*features)[MV_FEATURE_COUNT];
+} survey;
+
+static void hand_in(mv_sums *total, mv_sums *own) {
+    for (int i = 0; i < MV_SUM_COUNT; i++)
+        __atomic_fetch_add(&total->sums[i], own->sums[i], __ATOMIC_RELAXED);
+    for (int i = 0; i < 6; i++)
+        for (u32 seen = __atomic_load_n(&total->reach[i], __ATOMIC_RELAXED); seen < own->reach[i];)
+            __atomic_compare_exchange_n(&total->reach[i], &seen, own->reach[i], true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED);
+    *own = (mv_sums){0};
+}
+
+static void sum_rows(const void *shared, int64_t first, int64_t end, void *row_values) {
+    const survey *self = shared;
+    const mv_volume *in = &self->population.values;
+    const mivox_type real = mv_exact_type(in->type);
+    mv_sums sums = {0};
+    u32 current = 0;
+    for (int64_t row = first; row < end; row++) {
+        const u32 *regions = self->regions ? mv_row(self->population.regions, row, 0) : NULL;
+        const u32 y = (u32)(row % in->ny), z = (u32)(row / in->ny);
+        u16 *levels = self->level_count ? (u16 *)self->levels.host + row * in->nx : NULL;
+        MV_SIMD_PICK(mv_convert)(real, row_values, in->type, mv_row(in, row, 0), in->nx);
+        if (levels)
+            memset(levels, 0xFF, (size_t)in->nx * sizeof *levels);
+#define SUM_ROW(REAL, nearest)                                                                               \
+    for (u32 x = 0; x < in->nx; x++) {                                                                       \
+        const u32 region = regions ? regions[x] : 1;                                                         \
+        if (!region)                                                                                         \
+            continue;                                                                                        \
+        if (region != current && current)                                                                    \
+            hand_in(&self->sums[current - 1], &sums);                                                        \
+        current = region;                                                                                    \
+        const REAL value = ((const REAL *)row_values)[x],                                                    \
+                   *scale = (const REAL *)self->scales + 3 * (i64)(region - 1);                              \
+        const u32 steps = isfinite(value) ? (u32)nearest(MV_STEPS_OF(value, scale[0], scale[1])) : 0;        \
+        mv_add_voxel(&sums, x, y, z, steps);                                                                 \
+        if (levels && isfinite(value))                                                                       \
+            levels[x] = mv_grey_level(steps, (u32)scale[2], self->level_count);                              \
+    }
+        if (real == MIVOX_F32)
+            SUM_ROW(f32, llrintf)
+        else
+            SUM_ROW(f64, llrint)
+    }
+    if (current)
+        hand_in(&self->sums[current - 1], &sums);
+}
+
+static mivox_status sum_regions(mv_job *job, survey *self) {
+    const mv_volume *in = &self->population.values;
+    const size_t count = (size_t)self->population.region_count, bytes = count * sizeof(mv_sums);
+    memset(self->sums, 0, bytes);
+    if (!job->device)
+        return mv_for_ranges(job->context, in->ny * in->nz, mv_row_grain(in->nx),
+                             (size_t)in->nx * sizeof(f64), sum_rows, self);
+    mv_mem *totals = mv_scratch_copy(job->device, self->sums, bytes);
+    mv_mem *scales =
+        mv_scratch_copy(job->device, self->scales, 3 * count * mivox_type_size(mv_exact_type(in->type)));
+    mv_launch(mv_kernel_get(job->device, &mv_kernels_sums, "sum_regions", "IN=%s", mivox_type_name(in->type)),
+              mv_grid_3d(in->nx, mv_ceil_div(in->ny, KERNEL_ROWS), in->nz), MV_MEM(in->mem),
+              MV_MEM(self->regions ? self->population.regions->mem : NULL), MV_MEM(scales), MV_MEM(totals),
+              MV_MEM(self->levels.mem), MV_I32(self->level_count), MV_I32(in->nx), MV_I32(in->ny));
+    mv_download(self->sums, totals, 0, bytes);
+    return mv_job_status(job);
+}
+
+static double steps_to_a_unit(mivox_type type, const mv_quantiles *ranks) {
+    const double half_range = ranks->ranked[1] / 2 - ranks->ranked[0] / 2;
+    if (!mv_type_is_float(type) || !(half_range > 0))
+        return 1;
+    return ldexp(1, (int)mv_min(29 - ilogb(half_range), type == MIVOX_F32 ? 127 : 1023));
+}
+
+static mivox_status run_survey(mv_job *job, void *shared) {
+    survey *self = shared;
+    const mivox_type type = self->image->type, real = mv_exact_type(type);
+    const mv_volume values = mv_job_volume(job, self->image, self->volume);
+    const mv_volume numbers = self->regions ? mv_job_volume(job, self->regions->numbers, 0) : values;
+    const int64_t count = self->regions ? self->regions->count : 1;
+    if (mv_voxel_count(&values) > (job->device ? INT32_MAX : UINT32_MAX))
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "a volume has more than 2^%d voxels", job->device ? 31 : 32);
+    self->levels = self->level_count ? mv_job_scratch(job, (size_t)mv_voxel_count(&values) * sizeof(u16))
+                                     : (mv_array){0};
+    self->population =
+        (mv_population){job->context, job->device, values, self->regions ? &numbers : NULL, count};
+    MV_TRY(mv_job_status(job));
+    MV_TRY(mv_find_quantiles(&self->population, 0, 0.5, true, self->ranks));
+    for (int64_t i = 0; i < count; i++) {
+        const double *range = self->ranks[i].ranked, scale = steps_to_a_unit(type, &self->ranks[i]);
+        mv_voxel_store(real, self->scales, 3 * i, range[0]);
+        mv_voxel_store(real, self->scales, 3 * i + 1, scale);
+        mv_voxel_store(real, self->scales, 3 * i + 2,
+                       self->ranks[i].count ? rint(MV_STEPS_OF(range[1], range[0], scale)) : 0);
+    }
+    MV_TRY(sum_regions(job, self));
+    return self->level_count
+               ? mv_texture(job, &self->population, self->levels, self->level_count, self->features)
+               : MIVOX_OK;
+}
+
+static void cell(mv_text *csv, double number) {
+    if (isnan(number))
+        mv_text_printf(csv, ",");
+    else
+        mv_text_printf(csv, ",%.10g", number + 0.0);
+}
+
+static void write_row(const survey *self, const mivox_geometry *geometry, int64_t region, mv_text *csv) {
+    const mv_sums *own = &self->sums[region];
+    const mv_quantiles *ranks = &self->ranks[region];
+    const mv_affine affine = mv_geometry_affine(geometry);
+    const u64 *sums = own->sums;
+    const double voxels = (double)sums[MV_VOXELS];
+    if (self->regions)
+        mv_text_printf(csv, "%" PRId64, self->regions->labels[region]);
+    mv_text_printf(csv, "%s,%" PRId64 ",%" PRIu64, self->regions ? "" : "all", self->volume, sums[MV_VOXELS]);
+    cell(csv, voxels * fabs(mv_affine_determinant(&affine)) / 1000);
+
+    __extension__ typedef unsigned __int128 u128;
+    const u128 squares = ((u128)sums[MV_SQUARES_HIGH] << 32) + sums[MV_SQUARES_LOW];
+    const double spread = (double)(squares * (u64)ranks->count - (u128)sums[MV_STEPS] * sums[MV_STEPS]);
+    const double finite = ranks->count ? (double)ranks->count : NAN,
+                 scale = steps_to_a_unit(self->image->type, ranks);
+    cell(csv, ranks->ranked[0] + (double)sums[MV_STEPS] / finite / scale);
+    cell(csv, sqrt(spread) / finite / scale);
+    cell(csv, ranks->ranked[0]);
+    cell(csv, ranks->at[1]);
+    cell(csv, ranks->ranked[1]);
+
+    double centre[3];
+    for (int axis = 0; axis < 3; axis++)
+        centre[axis] = (double)sums[MV_SUM_X + axis] / voxels;
+    mv_affine_apply(&affine, centre, centre);
+    for (int axis = 0; axis < 3; axis++)
+        cell(csv, centre[axis]);
+    for (int axis = 0; axis < 3; axis++)
+        cell(csv, ~own->reach[3 + axis]);
+    for (int axis = 0; axis < 3; axis++)
+        cell(csv, own->reach[axis] - ~own->reach[3 + axis] + 1);
+    for (int feature = 0; feature < MV_FEATURE_COUNT && self->level_count; feature++)
+        cell(csv, self->features[region][feature]);
+    mv_text_printf(csv, "\n");
+}
+
+static mivox_status measure_volume(mivox_context *context, survey *self, const mivox_geometry *geometry,
+                                   mv_text *csv) {
+    const size_t count = self->regions ? (size_t)self->regions->count : 1;
+    if (count > MOST_REGIONS)
+        return mv_fail(MIVOX_ERROR_DATA, "%zu labels are more than the limit of 2^26", count);
+    if (!count) {
+        mv_warn(context, "the labels are all 0, so there is nothing to measure");
+        return MIVOX_OK;
+    }
+    self->ranks = calloc(count, sizeof *self->ranks);
+    self->sums = calloc(count, sizeof *self->sums);
+    self->scales = calloc(count, 3 * sizeof(f64));
+    self->features = calloc(count, sizeof *self->features);
+    const double voxels = (double)mv_volume_voxels(geometry),
+                 core_ms = voxels * (self->level_count ? 25e-6 : 8e-6);
+    const mv_estimate estimate = {core_ms / context->threads, 1 + voxels * 6e-7 + core_ms / 250};
+    const mivox_status status =
+        self->ranks && self->sums && self->scales && self->features
+            ? mv_run_job(context, "measure", &self->image->buffer, estimate, run_survey, self)
+            : mv_fail_memory();
+    for (size_t region = 0; region < count && !status; region++)
+        write_row(self, geometry, (int64_t)region, csv);
+    free(self->ranks);
+    free(self->sums);
+    free(self->scales);
+    free(self->features);
+    return status;
+}
+
+static mivox_status check_labels(const mivox_image *image, const mv_value *labels) {
+    if (!labels->image)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give labels with mivox_options_set_image");
+    if (mv_geometry_match(&image->geometry, &labels->image->geometry))
+        return mv_fail_within(MIVOX_ERROR_DATA,
+                              "the labels do not match the image (resample:like=,order=0 would make them)");
+    const int64_t own = image->geometry.size[3], other = labels->image->geometry.size[3];
+    if (other != 1 && other != own)
+        return mv_fail(MIVOX_ERROR_DATA, "the labels have %" PRId64 " volumes, and the image has %" PRId64,
+                       other, own);
+    return MIVOX_OK;
+}
+
+mivox_status mivox_measure(mivox_context *context, mivox_image *image, const mivox_options *options,
+                           char **csv) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(image);
+    MV_REQUIRE(csv);
+    mv_value args[MV_COUNT(params)];
+    MV_TRY(mv_params_parse(params, options, args));
+    if (args[LEVELS].given && !args[TEXTURE].integer)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "levels has no effect without texture");
+    if (args[LABELS].given)
+        MV_TRY(check_labels(image, &args[LABELS]));
+    mivox_image *labels = args[LABELS].image;
+    const mivox_geometry *geometry =
+        labels && !image->geometry.spacing_known ? &labels->geometry : &image->geometry;
+    if (!geometry->spacing_known)
+        mv_warn(context, "the image holds no spacing, so a voxel counts as 1 mm; give --spacing");
+    mv_regions regions = {0};
+    survey self = {.image = image, .regions = labels ? &regions : NULL};
+    self.level_count = args[TEXTURE].integer ? (int)args[LEVELS].integer : 0;
+    mv_text text = {0};
+    mv_text_printf(&text,
+                   "label,frame,voxels,volume_ml,mean,std,min,median,max,centroid_x,centroid_y,centroid_z,"
+                   "start_x,start_y,start_z,size_x,size_y,size_z%s\n",
+                   self.level_count ? ",contrast,homogeneity,energy,correlation,entropy" : "");
+    mivox_status status = MIVOX_OK;
+    for (; self.volume < image->geometry.size[3] && !status; self.volume++) {
+        status = mv_progress(context, "measuring", (double)self.volume / (double)image->geometry.size[3]);
+        if (!status && labels && self.volume < labels->geometry.size[3]) {
+            mv_regions_destroy(&regions);
+            status = mv_regions_create(labels, self.volume, &regions);
+        }
+        if (!status)
+            status = measure_volume(context, &self, geometry, &text);
+    }
+    mv_regions_destroy(&regions);
+    if (status)
+        mv_text_discard(&text);
+    return status ? status : mv_text_finish(&text, csv);
+}

@@ -1,0 +1,167 @@
+/* Moving points and surfaces, and sampling an image at points. */
+#include <math.h>
+
+#include "ops/cast/cast.h"
+#include "ops/common/workers.h"
+#include "surface/point_steps.h"
+#include "surface/surface.h"
+
+MV_KERNEL_FILE(points);
+
+enum { GRAIN = 1 << 14 };
+
+/* Data on the host is never worth a transfer for so little work. */
+static const mv_estimate light_work = {.cpu_ms = 0, .gpu_ms = 1};
+
+typedef struct move {
+    mivox_points *points, *moved_points;
+    mivox_surface *surface, *moved_surface; /* NULL for bare points */
+    mv_matrix map;
+    bool mirrors;
+    mv_array from, to;
+} move;
+
+static void move_range(const void *shared, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const move *self = shared;
+    for (int64_t point = first; point < end; point++)
+        mv_move_point(point, self->from.host, self->to.host, &self->map);
+}
+
+static mivox_status copy_triangles(mv_job *job, const move *self) {
+    const int64_t count = self->surface->triangle_count;
+    mv_buffer_set_mem(&self->moved_surface->corners, NULL, NULL);
+    const mv_array from = mv_job_read(job, &self->surface->corners),
+                   to = mv_job_write(job, &self->moved_surface->corners);
+    MV_TRY(mv_job_status(job));
+    if (job->device)
+        mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "copy_triangles", NULL),
+                  mv_grid_1d(count, 256), MV_MEM(from.mem), MV_MEM(to.mem), MV_I64(count),
+                  MV_I32(self->mirrors));
+    for (int64_t triangle = 0; triangle < count && !job->device; triangle++)
+        mv_copy_triangle(triangle, from.host, to.host, self->mirrors);
+    return MIVOX_OK;
+}
+
+static mivox_status run_move(mv_job *job, void *shared) {
+    move *self = shared;
+    const int64_t count = self->points->count;
+    if (self->surface)
+        MV_TRY(copy_triangles(job, self));
+    mv_buffer_set_mem(&self->moved_points->buffer, NULL, NULL);
+    self->from = mv_job_read(job, &self->points->buffer);
+    self->to = mv_job_write(job, &self->moved_points->buffer);
+    MV_TRY(mv_job_status(job));
+    if (!job->device)
+        return mv_for_ranges(job->context, count, GRAIN, 0, move_range, self);
+    mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "move_points", NULL), mv_grid_1d(count, 256),
+              MV_MEM(self->from.mem), MV_MEM(self->to.mem), MV_I64(count), MV_VALUE(self->map));
+    return mv_job_status(job);
+}
+
+static mivox_status start_move(mivox_context *context, const double matrix[12], move *self) {
+    mv_affine affine;
+    for (int i = 0; i < 12; i++)
+        if (!isfinite(affine.m[i / 4][i % 4] = matrix[i]))
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "the matrix is not finite");
+    mv_affine_floats(&affine, self->map.rows);
+    self->mirrors = mv_affine_determinant(&affine) < 0;
+    return mv_run_job(context, "the transform", &self->points->buffer, light_work, run_move, self);
+}
+
+mivox_status mivox_points_transform(mivox_context *context, mivox_points *points, const double matrix[12],
+                                    mivox_points **moved) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(points);
+    MV_REQUIRE(matrix);
+    MV_REQUIRE(moved);
+    move self = {.points = points};
+    MV_TRY(mv_points_new(points->count, &self.moved_points));
+    const mivox_status status = start_move(context, matrix, &self);
+    if (status)
+        mivox_points_release(self.moved_points);
+    *moved = status ? NULL : self.moved_points;
+    return status;
+}
+
+mivox_status mivox_surface_transform(mivox_context *context, mivox_surface *surface, const double matrix[12],
+                                     mivox_surface **moved) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(surface);
+    MV_REQUIRE(matrix);
+    MV_REQUIRE(moved);
+    move self = {.points = surface->vertices, .surface = surface};
+    MV_TRY(mv_surface_new(self.points->count, surface->triangle_count, &self.moved_surface));
+    self.moved_points = self.moved_surface->vertices;
+    const mivox_status status = start_move(context, matrix, &self);
+    if (status)
+        mivox_surface_release(self.moved_surface);
+    *moved = status ? NULL : self.moved_surface;
+    return status;
+}
+
+typedef struct sampling {
+    mivox_points *points;
+    mivox_image *image;
+    int64_t volume;
+    mv_probe probe;
+    float *values;
+    mv_array places;
+    mv_volume voxels;
+} sampling;
+
+static void sample_range(const void *shared, int64_t first, int64_t end, void *scratch) {
+    (void)scratch;
+    const sampling *self = shared;
+    for (int64_t point = first; point < end; point++)
+        self->values[point] =
+            mv_sample_point((const f32 *)self->places.host + 3 * point, self->voxels.voxels, &self->probe);
+}
+
+static mivox_status run_sampling(mv_job *job, void *shared) {
+    sampling *self = shared;
+    const int64_t count = self->points->count;
+    self->places = mv_job_read(job, &self->points->buffer);
+    self->voxels = mv_job_volume(job, self->image, self->volume);
+    MV_TRY(mv_job_status(job));
+    if (job->device && self->voxels.type == MIVOX_F64)
+        self->voxels = mv_converted_on_device(job->device, &self->voxels, MIVOX_F32);
+    self->probe.type = self->voxels.type;
+    if (!job->device)
+        return mv_for_ranges(job->context, count, GRAIN, 0, sample_range, self);
+    mv_mem *values = mv_scratch(job->device, (size_t)count * sizeof(f32));
+    mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "sample_points", NULL), mv_grid_1d(count, 256),
+              MV_MEM(self->places.mem), MV_MEM(self->voxels.mem), MV_MEM(values), MV_I64(count),
+              MV_VALUE(self->probe));
+    mv_download(self->values, values, 0, (size_t)count * sizeof(f32));
+    return mv_job_status(job);
+}
+
+mivox_status mivox_points_sample(mivox_context *context, mivox_points *points, mivox_image *image,
+                                 const mivox_options *options, float *values) {
+    enum { ORDER, VALUE, VOLUME };
+    static const mv_param params[] = {
+        [ORDER] = {.name = "order", .kind = MV_PARAM_INTEGER, .fallback = "1", .high = 1},
+        [VALUE] = {.name = "value", .kind = MV_PARAM_NUMBER},
+        [VOLUME] = {.name = "volume", .kind = MV_PARAM_INTEGER},
+        {0},
+    };
+    MV_REQUIRE(context);
+    MV_REQUIRE(points);
+    MV_REQUIRE(image);
+    mv_value args[MV_COUNT(params)];
+    MV_TRY(mv_params_parse(params, options, args));
+    MV_TRY(mv_check_volume(image, args[VOLUME].integer));
+    if (!points->count)
+        return MIVOX_OK;
+    MV_REQUIRE(values);
+    sampling self = {points, image, args[VOLUME].integer, .values = values};
+    self.probe = (mv_probe){.order = (int)args[ORDER].integer, .outside = (f32)args[VALUE].number};
+    for (int axis = 0; axis < 3; axis++)
+        self.probe.size[axis] = (int)image->geometry.size[axis];
+    const mv_affine to_patient = mv_geometry_affine(&image->geometry);
+    mv_affine to_voxels;
+    mv_affine_invert(&to_patient, &to_voxels);
+    mv_affine_floats(&to_voxels, self.probe.to_voxels.rows);
+    return mv_run_job(context, "the sampling", &image->buffer, light_work, run_sampling, &self);
+}
