@@ -11,7 +11,8 @@ from support import ROOT, device_kinds, mivox, refused, run
 pytestmark = pytest.mark.skipif("opencl" not in device_kinds(), reason="no opencl device")
 
 PROBE = """DEVICE float filter(const mivox_window *w) {
-    return mivox_at(w, 1, -5, 2) * w->parameters[1] + w->position[2] * w->spacing[2] + w->position[3] * w->size[2];
+    return mivox_at(w, 1, -5, 2) * w->parameters[1] +
+           w->position[2] * w->spacing[2] + w->position[3] * w->size[2];
 }"""
 
 

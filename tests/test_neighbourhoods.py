@@ -9,8 +9,14 @@ from references import assert_close, assert_same, filtered, noise
 from scipy import ndimage as ndi
 from support import refused
 
-CASES = [((6, 19, 70), "f32", "nearest"), ((1, 1, 1), "f32", "reflect"), ((3, 2, 5), "i16", "mirror"),
-         ((21, 67), "i16", "constant"), ((4, 35, 9), "i32", "constant"), ((5, 6, 33), "f64", "reflect")]  # fmt: skip
+CASES = [
+    ((6, 19, 70), "f32", "nearest"),
+    ((1, 1, 1), "f32", "reflect"),
+    ((3, 2, 5), "i16", "mirror"),
+    ((21, 67), "i16", "constant"),
+    ((4, 35, 9), "i32", "constant"),
+    ((5, 6, 33), "f64", "reflect"),
+]
 PADDING = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect", "constant": "constant"}
 REAL_MR = Path("/usr/share/mricron/templates/ch2.nii.gz")
 
@@ -35,7 +41,7 @@ def cases(seed):
 
 def middle(wide, shape, offset=0):
     starts = (np.array(wide.shape) - shape) // 2 + offset
-    return wide[tuple(slice(start, start + n) for start, n in zip(starts, shape))]
+    return wide[tuple(slice(start, start + n) for start, n in zip(starts, shape, strict=True))]
 
 
 def offsets(radii):
@@ -116,7 +122,8 @@ def test_a_constant_image_stays_as_it_is(tmp_path, device):
 
 def test_slabs_change_no_bit(tmp_path, gpu):
     array = noise(np.random.default_rng(6), (70, 40, 70), "f32")
-    steps = "diffuse:iterations=3,conductance=900 bilateral:sigma=0.5,range=900 nlm:search=1,strength=300 sobel laplacian"
+    steps = "diffuse:iterations=3,conductance=900 bilateral:sigma=0.5,range=900"
+    steps += " nlm:search=1,strength=300 sobel laplacian"
     cut = filtered(
         tmp_path, array, steps, gpu, "--device-memory", "2M", "--profile", tmp_path / "profile.json"
     )

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from references import assert_same, filtered, noise
+from references import assert_same, filtered, noise, per_axis
 
 
 def philox(counter, key, rounds):
@@ -20,7 +20,7 @@ def cuts(shape, probability, seed, block=(1, 1, 1), volume=0):
     blocks = -(-np.array(shape) // block)
     draws = philox((np.arange(blocks.prod() // 8 + 1), 0, volume, 0), (seed % 2**32, seed >> 32), 8)
     cut = (draws.view("<u2").ravel()[: blocks.prod()] < np.int32(round(65536 * probability))).reshape(blocks)
-    return cut[np.ix_(*(np.arange(n) // size for n, size in zip(shape, block)))]
+    return cut[np.ix_(*(np.arange(n) // size for n, size in zip(shape, block, strict=True)))]
 
 
 def test_the_reference_gives_the_published_answer():
@@ -31,7 +31,7 @@ def test_the_reference_gives_the_published_answer():
 def test_cuts_follow_philox(tmp_path, device, kind):
     array, seed = noise(np.random.default_rng(1), (2, 5, 31, 77), kind), 2**40 + 5
     for probability, block in [(0.3, (1, 1, 1)), (0.6, (2, 4, 3)), (0, (1, 1, 1)), (1, (1, 1, 1))]:
-        step = f"random-cut:probability={probability},seed={seed},value=9,block={'x'.join(map(str, block[::-1]))}"
+        step = f"random-cut:probability={probability},seed={seed},value=9,block={per_axis(block)}"
         cut = np.stack([cuts(array.shape[1:], probability, seed, block, volume) for volume in range(2)])
         assert_same(filtered(tmp_path, array, step, device), np.where(cut, array.dtype.type(9), array))
 

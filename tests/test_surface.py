@@ -92,7 +92,7 @@ def test_devices_give_the_same_mesh(tmp_path, gpu):
         flags = "--level", 100, "--smooth", 3, "--volume", 1, "--sample", tmp_path / "in.npy"
         extract(tmp_path, array, "cpu.ply", *flags)
         extract(tmp_path, array, "gpu.ply", *flags, device=gpu)
-        for own, other in zip(read_ply(tmp_path / "gpu.ply"), read_ply(tmp_path / "cpu.ply")):
+        for own, other in zip(read_ply(tmp_path / "gpu.ply"), read_ply(tmp_path / "cpu.ply"), strict=True):
             np.testing.assert_allclose(own, other, rtol=1e-6)
 
 

@@ -13,8 +13,8 @@
 #include "options.h"
 #include "phantom.h"
 #include "pipeline.h"
-#include "team.h"
 #include "surface.h"
+#include "team.h"
 #include "view.h"
 
 #endif

@@ -48,9 +48,8 @@ static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, c
                 /* The usual patch gets loops of its own, which unroll. */
                 if (sizeof(REAL) == 4 && patch[0] == 1 && patch[1] == 1)
                     OF_REAL(add_offset)
-                    (&block, &self, in, offset, (int[]){1, 1, patch[2]}, planes, sums, totals);
-                else
-                    OF_REAL(add_offset)(&block, &self, in, offset, patch, planes, sums, totals);
+                (&block, &self, in, offset, (int[]){1, 1, patch[2]}, planes, sums, totals);
+                else OF_REAL(add_offset)(&block, &self, in, offset, patch, planes, sums, totals);
             }
     for (int z = 0; z < planes; z++)
         for (int row = 0; row < MV_BLOCK_ROWS; row++)
@@ -63,9 +62,8 @@ static void OF_REAL(nlm)(const mv_block *block, const void *settings) {
         for (int64_t y = 0; y < block->ny; y += MV_BLOCK_ROWS)
             for (int64_t x = 0; x < block->nx; x += MV_LANES(REAL))
                 OF_REAL(nlm_column)
-                (block, settings, (const REAL *)block->in + z * block->in_plane + y * block->in_row + x,
-                 (REAL *)block->out + z * block->out_plane + y * block->out_row + x,
-                 (int)mv_min(PLANES, block->nz - z));
+    (block, settings, (const REAL *)block->in + z * block->in_plane + y * block->in_row + x,
+     (REAL *)block->out + z * block->out_plane + y * block->out_row + x, (int)mv_min(PLANES, block->nz - z));
 }
 
 #undef REAL

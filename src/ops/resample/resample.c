@@ -166,7 +166,7 @@ static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
         mv_convert_on_device(task->device, prepared, &task->in);
     else
         MV_SIMD_PICK(mv_convert)
-        (prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
+    (prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
     return MIVOX_OK;
 }
 
