@@ -1,0 +1,72 @@
+"""What the benchmarks share: test volumes, timing, and tables."""
+
+import json
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+MIVOX = Path(os.environ.get("MIVOX", Path(__file__).resolve().parent.parent / "build" / "mivox")).resolve()
+
+
+def mivox(*arguments: object) -> str:
+    return subprocess.run([MIVOX, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def bench(path: Path, steps: str, device: str, *flags: object) -> dict[str, Any]:
+    return dict(json.loads(mivox("bench", path, steps, "--device", device, "--strict", "--json", *flags)))
+
+
+def median_ms(call: Callable[[], object], repeats: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        call()
+        return 1e3 * (time.perf_counter() - start)
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+class Heads:
+    """The noisy head phantom as .npy files of any type, made when first asked for."""
+
+    STEPS = (("i16", "cast:type=i16"), ("u16", "cast:type=u16"), ("f32", "cast:type=f32"),
+             ("u8", "multiply:with=0.2 cast:type=u8"), ("mask", "gaussian:sigma=1 threshold:low=600"))  # fmt: skip
+
+    def __init__(self, folder: str, size: str) -> None:
+        self.source = Path(folder) / f"head-{size}.npy"
+        mivox("phantom", "head", self.source, "--size", size)
+
+    def path(self, kind: str) -> Path:
+        path = self.source.with_stem(f"{self.source.stem}-{kind}")
+        if not path.exists():
+            mivox("filter", self.source, path, dict(self.STEPS)[kind], "--device", "cpu")
+        return path
+
+    def array(self, kind: str) -> Any:
+        return np.load(self.path(kind))
+
+
+def print_row(*cells: object) -> None:
+    print(
+        "| "
+        + " | ".join(
+            f"{cell:.3g}"
+            if isinstance(cell, float) and cell < 1000
+            else f"{cell:.0f}"
+            if isinstance(cell, float)
+            else str(cell)
+            for cell in cells
+        )
+        + " |",
+        flush=True,
+    )
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|---" * len(names) + "|")
