@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from support import BUILD, ROOT
@@ -60,3 +61,11 @@ def test_exported_symbols_are_the_listed_ones():
     table = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libmivox.so"], text=True)
     exported = {line.split()[-1] for line in table.splitlines()}
     assert exported == set((ROOT / "tests" / "exports.txt").read_text().split())
+
+
+def test_the_operator_page_is_current():
+    """To renew it: python3 scripts/operator_page.py build/mivox > docs/operators.md"""
+    made = subprocess.check_output(
+        [sys.executable, ROOT / "scripts" / "operator_page.py", BUILD / "mivox"], text=True
+    )
+    assert (ROOT / "docs" / "operators.md").read_text() == made
