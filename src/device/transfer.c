@@ -4,9 +4,7 @@
 
 /* Pinning costs about a millisecond a megabyte, so slots start small and grow with the transfers. */
 #define SMALLEST_SLOT (MV_MIB / 16)
-#define LARGEST_SLOT ((size_t)tune("SLOT", 4096) * 1024)
-#define tune mv_tune
-int mv_tune(const char *name, int usual);
+#define LARGEST_SLOT (4 * MV_MIB)
 
 static bool usable(const mv_mem *mem, size_t offset, size_t bytes) {
     if (mem && offset + bytes > mem->bytes)
@@ -14,13 +12,16 @@ static bool usable(const mv_mem *mem, size_t offset, size_t bytes) {
     return mem && bytes && !mem->device->failure;
 }
 
+static void copy_on_host(const mv_device *device, void *to, const void *from, size_t bytes) {
+    (bytes >= MV_MIB ? mv_parallel_stream : mv_parallel_copy)(device->copy_threads, to, from, bytes);
+}
+
 /* Waits for the slot's transfer, and delivers it if it was a download. */
 static void settle(mv_device *device, mv_staging_slot *slot) {
     if (!slot->busy)
         return;
     if (mv_device_note(device, device->backend->await(device->link, slot->event)) && slot->destination)
-        (tune("NTD", 1) && slot->bytes >= MV_MIB ? mv_parallel_stream : mv_parallel_copy)(
-            tune("CT", device->copy_threads), slot->destination, slot->host, slot->bytes);
+        copy_on_host(device, slot->destination, slot->host, slot->bytes);
     slot->busy = false;
 }
 
@@ -59,8 +60,7 @@ void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, siz
     mv_staging_slot *slot;
     for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->uploads, bytes - done));
          done += slot->bytes) {
-        (tune("NTU", 1) && slot->bytes >= MV_MIB ? mv_parallel_stream : mv_parallel_copy)(
-            tune("CT", device->copy_threads), slot->host, (const char *)host + done, slot->bytes);
+        copy_on_host(device, slot->host, (const char *)host + done, slot->bytes);
         occupy(
             device, slot, lane,
             device->backend->upload(device->link, lane, to->handle, offset + done, slot->host, slot->bytes));

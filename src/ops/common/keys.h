@@ -12,6 +12,15 @@ static inline const char *mv_key_variant(mivox_type type) {
     return mv_type_is_float(type) ? mivox_type_name(type) : size == 1 ? "u8" : size == 2 ? "u16" : "u32";
 }
 
+/* The keys in one word of key_tile.inc. */
+static inline int mv_key_lanes(mivox_type type) {
+    return mivox_type_size(type) <= 2 ? 2 : 1;
+}
+
+static inline bool mv_has_key_tile(mivox_type type) {
+    return type == MIVOX_F32 || mivox_type_size(type) <= 2;
+}
+
 static inline uint64_t mv_key_flip(mivox_type type, bool reversed) {
     const uint64_t top = (uint64_t)1 << (8 * mivox_type_size(type) - 1);
     const bool is_signed = !mv_type_is_float(type) && mv_type_lowest(type) < 0;

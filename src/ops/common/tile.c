@@ -1,13 +1,6 @@
 #include "ops/common/tile.h"
 
-#include <stdlib.h>
-
 #include "ops/cast/cast.h"
-
-int mv_tune(const char *name, int usual) {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : usual;
-}
 
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border) {
     return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz,
@@ -15,10 +8,10 @@ mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, i
 }
 
 /* More cuts along z fill the device better, and each costs a halo. Takes the count that ends soonest. */
-mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int halo) {
+mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int lanes, int halo) {
     const int64_t across = mv_ceil_div(frame->nx, shape.width), down = mv_ceil_div(frame->ny, shape.height);
     const int64_t places = (int64_t)mv_device_about(device)->units * shape.resident;
-    const int64_t planes = mv_ceil_div(frame->out_nz, shape.lanes);
+    const int64_t planes = mv_ceil_div(frame->out_nz, lanes);
     int64_t soonest = INT64_MAX;
     for (int64_t cuts = 1; cuts <= mv_min(planes, 2 * places); cuts += 1 + cuts / 16) {
         const int64_t depth = mv_ceil_div(planes, cuts);
@@ -29,8 +22,6 @@ mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape sha
             frame->depth = (int)depth;
         }
     }
-    if (mv_tune("CUTS", 0))
-        frame->depth = (int)mv_ceil_div(planes, mv_tune("CUTS", 0));
     return (mv_grid){{across, down, mv_ceil_div(planes, frame->depth)},
                      {shape.width * shape.height / shape.rows, 1, 1}};
 }

@@ -5,26 +5,26 @@
 #include "ops/common/border.h"
 #include "ops/common/frame.h"
 
-/* Must agree with the kernel's macros. */
 typedef struct mv_tile_shape {
     int width, height; /* TILE_X, TILE_Y */
     int rows;          /* ROWS: the outputs of one thread */
-    int lanes;         /* LANES */
-    int resident;      /* the groups that a multiprocessor holds at once */
+
+    int resident; /* RESIDENT: the groups that a multiprocessor holds at once */
 } mv_tile_shape;
+
+/* The end of a kernel's variant. */
+#define MV_TILE_FORMAT " TILE_X=%d TILE_Y=%d ROWS=%d RESIDENT=%d"
+#define MV_TILE_VALUES(shape) (shape).width, (shape).height, (shape).rows, (shape).resident
 
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border);
 
 /* Sets frame->depth, and gives the grid. `halo` is how many planes beyond its own a group must read. */
-mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int halo);
+mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int lanes, int halo);
 
 /* The volume if float_tile.inc is compiled for its type, and otherwise an f32 copy in scratch memory. */
 mv_volume mv_tiled_input(mv_device *device, const mv_volume *volume);
 
 /* Window kernels index a plane with 32 bits. Sets the stage's gpu_refusal if its planes are larger. */
 void mv_stage_limit_planes(mv_stage *stage);
-
-/* TEMPORARY */
-int mv_tune(const char *name, int usual);
 
 #endif

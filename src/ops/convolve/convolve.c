@@ -82,12 +82,11 @@ static void launch_tiled(const mv_task *task, int side) {
 
     const mv_volume in = mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
-    const mv_tile_shape shape = {64, mv_tune("TY", 32), mv_tune("ROWS", 8), 1, mv_tune("RES", 2)};
-    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, planes - 1);
+    const mv_tile_shape shape = {64, 32, planes == 7 ? 16 : 8, side == 3 ? 3 : 2};
+    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 1, planes - 1);
     mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_convolve, "convolve",
-                      "IN=%s SIDE=%d FLAT=%d ROWS=%d TILE_Y=%d RES=%d ROLL=%d", mivox_type_name(in.type),
-                      side, planes == 1, shape.rows, shape.height, shape.resident, mv_tune("ROLL", 1));
+        mv_kernel_get(task->device, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,
+                      mivox_type_name(in.type), side, planes == 1, MV_TILE_VALUES(shape));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
               MV_F32(window->border.value), MV_MEM(sparse));
 }

@@ -1,12 +1,11 @@
-// variants: IN=u8|i16|u16|f32 SIDE=3|5|7 FLAT=0|1 ROWS=8 TILE_Y=32 RES=2 ROLL=1
-// variants: IN=f32 SIDE=3 FLAT=0 ROWS=8 TILE_Y=32 RES=3 ROLL=0
-// variants: IN=f32 SIDE=5|7 FLAT=0 ROWS=8 TILE_Y=32 RES=2 ROLL=0
-// variants: IN=f32 SIDE=5|7 FLAT=0 ROWS=16 TILE_Y=32 RES=2 ROLL=0|1
+// variants: IN=u8|i16|u16|f32 SIDE=3 FLAT=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=3
+// variants: IN=u8|i16|u16|f32 SIDE=5 FLAT=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
+// variants: IN=u8|i16|u16|f32 SIDE=7 FLAT=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
+// variants: IN=u8|i16|u16|f32 SIDE=7 FLAT=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2
 /* A small kernel, padded to a square or a cube. Each input plane adds to the sums of every output
  * plane that it touches, which wait in registers. */
 #define HALO (SIDE / 2)
 #define PLANES (FLAT ? 1 : SIDE)
-#define TILE_X 64
 #include "ops/common/float_tile.inc"
 
 /* For each x, the weights along y and then z. Even lengths let two load at once. */
@@ -35,7 +34,7 @@ DEVICE f32 sum_without_zeros(GLOBAL const IN *in, const mv_frame frame, GLOBAL c
 }
 
 /* `sparse` is the same weights in device memory, or NULL if no sum needs to be made again. */
-KERNEL_DENSE(convolve, THREADS, RES)
+KERNEL_DENSE(convolve, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const cube taps, f32 outside,
  GLOBAL const f32 *RESTRICT sparse) {
     SHARED f32 tiles[2][TILE_SIZE];
@@ -55,7 +54,7 @@ KERNEL_DENSE(convolve, THREADS, RES)
             for (int row = 0; row < ROWS; row++)
                 sums[k][row] = k ? sums[k ? k - 1 : 0][row] : 0;
         }
-#if ROLL
+#if PLANES == 7 /* unrolled, it would outgrow the instruction cache */
         NO_UNROLL
 #else
         UNROLL

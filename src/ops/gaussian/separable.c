@@ -14,9 +14,8 @@ static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {4, 0, {64, 32, 8, 1, 2}},  {4, 2, {64, 32, 8, 1, 2}},  {4, 4, {64, 32, 8, 1, 2}},
-    {8, 0, {32, 32, 4, 1, 2}},  {8, 4, {32, 32, 4, 1, 2}},  {8, 8, {32, 32, 4, 1, 2}},
-    {16, 0, {32, 64, 8, 1, 2}}, {16, 4, {64, 32, 4, 1, 1}},
+    {4, 0, {64, 32, 8, 2}}, {4, 2, {64, 32, 8, 2}}, {4, 4, {64, 32, 8, 2}},  {8, 0, {32, 32, 4, 2}},
+    {8, 4, {32, 32, 4, 2}}, {8, 8, {32, 32, 4, 2}}, {16, 0, {32, 64, 8, 2}}, {16, 4, {64, 32, 4, 1}},
 };
 
 static const struct variant *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
@@ -82,14 +81,10 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
     }
     const mv_volume in = mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, out, shift, filter->border.rule);
-    mv_tile_shape shape = variant->shape;
-    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
-                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
-    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 2 * taps.rz);
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_separable, "separable",
-                      "IN=%s HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d", mivox_type_name(in.type),
-                      variant->halo, variant->halo_z, shape.width, shape.height, shape.rows, shape.resident);
+    const mv_grid grid = mv_tile_grid(task->device, &frame, variant->shape, 1, 2 * taps.rz);
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_separable, "separable",
+                                      "IN=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mivox_type_name(in.type),
+                                      variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
               MV_F32(filter->border.value));
 }

@@ -1,7 +1,7 @@
-// variants: IN=u8|i16|u16|f32 HALO=4 HALO_Z=0|2|4 TILE_X=64 TILE_Y=32 ROWS=8 RES=2
-// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0|4|8 TILE_X=32 TILE_Y=32 ROWS=4 RES=2
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RES=2
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=4 RES=1
+// variants: IN=u8|i16|u16|f32 HALO=4 HALO_Z=0|2|4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
+// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0|4|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=4 RESIDENT=1
 /* All three axes in one pass: x and y through group memory, and z in a ring of registers. The radii
  * may be less than the halos. Unused taps are skipped, as zero weights would spread NaN too far. */
 #include "ops/common/float_tile.inc"
@@ -44,7 +44,7 @@ DEVICE void smooth_rows(LOCAL f32 *smoothed, LOCAL const f32 *tile, const mv_sep
     }
 }
 
-KERNEL_DENSE(separable, THREADS, RES)
+KERNEL_DENSE(separable, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const mv_separable_taps taps,
  f32 outside) {
     SHARED f32 tile[TILE_SIZE] ALIGNED(16);

@@ -21,12 +21,13 @@ static const mv_param params[] = {
 
 static const struct {
     int side, depth;
+    mv_tile_shape shape;
 } networks[] = {
-#define LIST(side, depth) {side, depth},
+#define LIST(side, depth, ...) {side, depth, {__VA_ARGS__}},
     MV_MEDIAN_NETWORKS(LIST)};
 
 static bool has_gpu_network(const mv_median *median, mivox_type type) {
-    return median->network >= 0 && (type == MIVOX_F32 || mivox_type_size(type) <= 2);
+    return median->network >= 0 && mv_has_key_tile(type);
 }
 
 static double padded_plane(const mv_median *median, int64_t nx, int64_t ny) {
@@ -63,18 +64,11 @@ static mivox_status run_cpu(const mv_task *task) {
 static void launch_network(const mv_task *task, const mv_median *median, mv_frame frame) {
     const mivox_type type = task->in.type;
     const int side = networks[median->network].side, depth = networks[median->network].depth;
-    mv_tile_shape shape = depth == 1  ? (mv_tile_shape){64, 32, 8, 1, 2}
-                          : side == 3 ? (mv_tile_shape){64, 8, 2, 1, 2}
-                                      : (mv_tile_shape){32, 8, 1, 1, 1};
-    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
-                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
-    shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
-    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, depth - 1);
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
-                      "T=%s FLAT=%d SIDE=%d DEPTH=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d OFF=%d",
-                      mv_key_variant(type), depth == 1, side, depth == 1 ? 0 : depth, shape.width,
-                      shape.height, shape.rows, shape.resident, mv_tune("OFF", 1));
+    const mv_tile_shape shape = networks[median->network].shape;
+    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, mv_key_lanes(type), depth - 1);
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
+                                      "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type), side,
+                                      depth, MV_TILE_VALUES(shape));
     mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
               MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)));
 }

@@ -4,8 +4,12 @@
 #include "core/simd.h"
 #include "ops/common/blocks.h"
 
-/* The windows that have sorting networks: X(side, depth), where depth 1 is slice by slice. */
-#define MV_MEDIAN_NETWORKS(X) X(3, 1) X(5, 1) X(7, 1) X(3, 3) X(5, 3) X(5, 5)
+/* The windows that have sorting networks: X(side, depth, the GPU's tile). Depth 1 is slice by slice. */
+/* clang-format off */
+#define MV_MEDIAN_NETWORKS(X) \
+    X(3, 1, 64, 32, 8, 2) X(5, 1, 64, 32, 8, 2) X(7, 1, 64, 32, 8, 2) \
+    X(3, 3, 32, 16, 4, 4) X(5, 3, 32, 8, 1, 1) X(5, 5, 32, 8, 1, 1)
+/* clang-format on */
 
 typedef struct mv_median {
     int64_t radius[3];

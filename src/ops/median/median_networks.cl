@@ -1,19 +1,12 @@
-// variants: T=u8|u16|f32 FLAT=1 SIDE=3|5|7 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2 OFF=1
-// variants: T=u8|u16|f32 FLAT=0 SIDE=3 DEPTH=3 TILE_X=64 TILE_Y=8 ROWS=2 RES=2 OFF=1|2
-// variants: T=u8|u16|f32 FLAT=0 SIDE=5 DEPTH=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1 OFF=1
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=16 ROWS=4 RES=4 OFF=1|2
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=32 ROWS=4 RES=2 OFF=1|2
-// variants: T=u16 FLAT=0 SIDE=3 DEPTH=3 TILE_X=32 TILE_Y=8 ROWS=2 RES=4 OFF=1|2
-// variants: T=u16 FLAT=0 SIDE=5 DEPTH=5 TILE_X=32 TILE_Y=8 ROWS=1 RES=1 OFF=2
-// variants: T=u8 FLAT=1 SIDE=5 DEPTH=0 TILE_X=64 TILE_Y=32 ROWS=8 RES=2 OFF=2
+// variants: T=u8|u16|f32 SIDE=3|5|7 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
+// variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4
+// variants: T=u8|u16|f32 SIDE=5 PLANES=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RESIDENT=1
 #define HALO (SIDE / 2)
 #include "ops/common/key_tile.inc"
 #include "ops/median/networks.h"
 
-#if FLAT
-#undef DEPTH
-#define DEPTH SIDE
-#endif
+#define FLAT (PLANES == 1)
+#define DEPTH (FLAT ? SIDE : PLANES)
 #if CUDA
 /* The units that compare are the bottleneck, so the idle multipliers find the greater of two from their
  * sum and the lesser. The compiler must not know the factors, or it would turn these back into adds. */
@@ -39,7 +32,7 @@ DEVICE void load_row(u32 *row, LOCAL const u32 *tile, int y) {
 
 #if FLAT
 /* Each plane on its own, walking down the thread's rows. */
-KERNEL_DENSE(median, THREADS, RES)
+KERNEL_DENSE(median, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
     SHARED u32 tiles[2][TILE_SIZE];
     tile_walk walk;
@@ -77,7 +70,7 @@ DEVICE void load_squares(u32 squares[2 * TWOS][SLICE], LOCAL const u32 *tile) {
         sort_squares_keys(squares + row, rows + row);
 }
 
-KERNEL_DENSE(median, THREADS, RES)
+KERNEL_DENSE(median, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
     SHARED u32 tiles[2][TILE_SIZE];
     tile_walk walk;

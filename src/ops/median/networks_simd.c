@@ -21,7 +21,7 @@
 #include "ops/median/networks_key.inc"
 
 mv_block_fn MV_SIMD(mv_median_network)(int network, size_t key_size) {
-#define LIST(side, depth)                                                                                    \
+#define LIST(side, depth, ...)                                                                               \
     {medians_u8_##side##_##depth, medians_i16_##side##_##depth, medians_i32_##side##_##depth},
     static const mv_block_fn functions[][3] = {MV_MEDIAN_NETWORKS(LIST)};
     return functions[network][key_size / 2];

@@ -103,12 +103,7 @@ FUNCTION void NAMED(take_first)(NAMED(median_walk) * walk, const WORD *slice) {
     WORD *v = walk->pairs[PAIRS - 1];
     COPY(v, walk->slices[DEPTH - 2], SLICE);
     COPY(v + SLICE, slice, SLICE);
-
-#if OFF == 2
-    MERGE_SLICES(ORDER_BOTH, v)
-#else
     MERGE_SLICES(ORDER, v)
-#endif
 }
 
 FUNCTION WORD NAMED(first_median)(NAMED(median_walk) * walk) {

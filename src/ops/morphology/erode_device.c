@@ -11,12 +11,12 @@ static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {5, 0, {32, 32, 4, 1, 2}}, {3, 3, {32, 32, 8, 1, 3}}, {8, 0, {32, 32, 4, 1, 1}},
-    {5, 5, {32, 32, 4, 1, 2}}, {8, 3, {32, 32, 4, 1, 1}}, {8, 8, {32, 32, 4, 1, 1}},
+    {5, 0, {32, 32, 4, 2}}, {3, 3, {32, 32, 8, 3}}, {8, 0, {32, 32, 4, 1}},
+    {5, 5, {32, 32, 4, 2}}, {8, 3, {32, 32, 4, 1}}, {8, 8, {32, 32, 4, 1}},
 };
 
 static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
-    for (size_t i = 0; i < MV_COUNT(variants) && (type == MIVOX_F32 || mivox_type_size(type) <= 2); i++)
+    for (size_t i = 0; i < MV_COUNT(variants) && mv_has_key_tile(type); i++)
         if (mv_max(reach[0], reach[1]) <= variants[i].halo && reach[2] <= variants[i].halo_z)
             return &variants[i];
     return NULL;
@@ -48,19 +48,18 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
     const int form = reach[0] >= 1 && reach[0] <= 4 ? erosion->element->shape : MV_ANY_SHAPE;
-    const struct variant compiled_in = {(int)reach[0], (int)reach[0], {32, 32, 8, 1, 4}};
+    const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, 4};
+    const struct variant compiled_in = {(int)reach[0], (int)reach[0],
+                                        form == MV_CUBE && reach[0] == 3 ? tall : square};
     const struct variant *variant = form ? &compiled_in : variant_for(reach, type);
     const mv_small_element small = small_element(erosion->element, reach);
-    mv_tile_shape shape = variant->shape;
-    shape = (mv_tile_shape){mv_tune("TX", shape.width), mv_tune("TY", shape.height),
-                            mv_tune("ROWS", shape.rows), 1, mv_tune("RES", shape.resident)};
-    shape.lanes = mivox_type_size(type) <= 2 ? 2 : 1;
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
-    const mv_grid grid = mv_tile_grid(device, &frame, shape, variant->halo_z + small.rz);
-    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
-                                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d TILE_X=%d TILE_Y=%d ROWS=%d RES=%d",
-                                      mv_key_variant(type), form, variant->halo, form ? 9 : variant->halo_z,
-                                      shape.width, shape.height, shape.rows, shape.resident);
+    const mv_grid grid =
+        mv_tile_grid(device, &frame, variant->shape, mv_key_lanes(type), variant->halo_z + small.rz);
+    mv_kernel *kernel =
+        mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
+                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mv_key_variant(type), form,
+                      variant->halo, form ? 0 : variant->halo_z, MV_TILE_VALUES(variant->shape));
     mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
               MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
               MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels));

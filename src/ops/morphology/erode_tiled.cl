@@ -1,9 +1,9 @@
-// variants: T=u8|u16|f32 SHAPE=1|2 HALO=1|2|3|4 HALO_Z=9 TILE_X=32 TILE_Y=32 ROWS=8 RES=4
-// variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RES=3
-// variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RES=2
-// variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RES=1
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=64 TILE_Y=32 ROWS=16 RES=2
-// variants: T=u16 SHAPE=1|2 HALO=3 HALO_Z=9 TILE_X=128 TILE_Y=16 ROWS=8 RES=2
+// variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3
+// variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2
+// variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=1
+// variants: T=u8|u16|f32 SHAPE=1 HALO=1|2|3|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4
+// variants: T=u8|u16|f32 SHAPE=2 HALO=1|2|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4
+// variants: T=u8|u16|f32 SHAPE=2 HALO=3 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2
 /* A small element in one pass. The minima of a thread's rows widen step by step in registers, and at
  * each width join the discs that have chords of it. The discs then join a ring of outputs along z. */
 #include "ops/common/key_tile.inc"
@@ -17,7 +17,7 @@
 #define WIDEST element->rx
 #define FARTHEST(half_width, dz) element->rows[half_width][dz]
 #else
-#undef HALO_Z
+#undef HALO_Z /* they reach as far along every axis */
 #define HALO_Z HALO
 #define EACH_WIDTH UNROLL
 #define WIDEST HALO
@@ -64,7 +64,7 @@ DEVICE void find_discs(u32 discs[HALO_Z + 1][ROWS], LOCAL const u32 *tile, const
     }
 }
 
-KERNEL_DENSE(erode, THREADS, RES)
+KERNEL_DENSE(erode, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, const mv_small_element element,
  u32 outside, u32 flip, GLOBAL const u32 *levels) {
     SHARED u32 tiles[2][TILE_SIZE];

@@ -28,7 +28,7 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     const mivox_type real = task->out.type;
     const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
-    const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 1, 4}, 2);
+    const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
     double outside, step[6];
     for (int axis = 0; axis < 3; axis++) {
         mv_voxel_store(real, step, axis, stencil->rate[axis]);
