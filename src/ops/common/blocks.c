@@ -61,10 +61,17 @@ static void load_row(const blocks *all, char *row, const char *voxels, int64_t f
     }
 }
 
+/* A block's planes are too short for the processor to learn the pattern before it changes. */
+static void prefetch(const char *first, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += LINE_BYTES)
+        __builtin_prefetch(first + i);
+}
+
 static void load_block(const blocks *all, char *corner, const int64_t start[3], const int64_t size[3]) {
     const mv_block_filter *filter = all->filter;
     const mv_volume *in = &all->task->in;
     const int64_t *before = filter->before, *after = filter->after;
+    const size_t voxel_size = mivox_type_size(in->type);
     const int64_t first = start[0] - before[0], end = start[0] + size[0] + after[0];
     for (int64_t k = 0; k < before[2] + size[2] + after[2]; k++) {
         const int z =
@@ -73,10 +80,30 @@ static void load_block(const blocks *all, char *corner, const int64_t start[3], 
             const int y = mv_border_index((int)(start[1] - before[1] + j), (int)in->ny, filter->border);
             char *row =
                 corner + (size_t)(k * all->strides.in_plane + j * all->strides.in_row) * filter->element_size;
+            if (y >= 0 && z >= 0 && z + 1 < in->nz)
+                prefetch((char *)mv_row(in, y, z + 1) + (size_t)start[0] * voxel_size,
+                         (size_t)size[0] * voxel_size);
             if (y < 0 || z < 0)
                 mv_fill_elements(row, filter->outside, filter->element_size, end - first);
             else
                 load_row(all, row, mv_row(in, y, z), first, end);
+        }
+    }
+}
+
+static void store_block(const blocks *all, const mv_block *block, const int64_t start[3],
+                        const int64_t size[3]) {
+    const mv_volume *out = &all->task->out;
+    const size_t voxel_size = mivox_type_size(out->type), element = all->filter->element_size;
+    const size_t row_bytes = (size_t)out->nx * voxel_size, plane_bytes = (size_t)out->ny * row_bytes;
+    for (int64_t z = 0; z < size[2]; z++) {
+        char *voxels = (char *)mv_row(out, start[1], start[2] + z) + (size_t)start[0] * voxel_size;
+        const char *elements = (char *)block->out + (size_t)(z * block->out_plane) * element;
+        for (int64_t y = 0; y < size[1];
+             y++, voxels += row_bytes, elements += (size_t)block->out_row * element) {
+            if (z + 1 < size[2])
+                prefetch(voxels + plane_bytes, (size_t)size[0] * voxel_size);
+            all->filter->store(all->task, voxels, elements, size[0]);
         }
     }
 }
@@ -104,13 +131,7 @@ static mivox_status run_block(void *shared, int64_t index, int worker) {
     block.ny = mv_round_up(size[1], MV_BLOCK_ROWS);
     block.nz = size[2];
     filter->compute(all->task, &block);
-    for (int64_t z = 0; z < size[2]; z++)
-        for (int64_t y = 0; y < size[1]; y++)
-            filter->store(all->task,
-                          (char *)mv_row(out, start[1] + y, start[2] + z) +
-                              (size_t)start[0] * mivox_type_size(out->type),
-                          (char *)block.out + (size_t)(z * block.out_plane + y * block.out_row) * element,
-                          size[0]);
+    store_block(all, &block, start, size);
     return MIVOX_OK;
 }
 

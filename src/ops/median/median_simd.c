@@ -69,6 +69,11 @@ MV_INLINE void recode(const mv_task *task, char *to, const char *from, int64_t c
     }
 }
 
+/* For voxels that are their own keys. */
+static void copy(const mv_task *task, void *to, const void *from, int64_t count) {
+    memcpy(to, from, (size_t)count * mivox_type_size(task->in.type));
+}
+
 static void load(const mv_task *task, void *keys, const void *voxels, int64_t count) {
     recode(task, keys, voxels, count, true);
 }
@@ -82,6 +87,9 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
         [1] = search_u8, [2] = search_i16, [4] = search_i32, [8] = search_i64};
     const mv_median *median = task->stage->state;
     const size_t size = key_size(task);
+    const mivox_type type = task->in.type;
+    const bool are_keys =
+        size == mivox_type_size(type) && (type == MIVOX_U8 || type == MIVOX_I16 || type == MIVOX_I32);
     double outside_voxel, outside_key;
     mv_voxel_store(task->in.type, &outside_voxel, 0, median->border.value);
     load(task, &outside_key, &outside_voxel, 1);
@@ -89,8 +97,8 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
                               .most_planes = median->radius[2] ? 40 : 1,
                               .border = median->border.rule,
                               .outside = &outside_key,
-                              .load = load,
-                              .store = store};
+                              .load = are_keys ? copy : load,
+                              .store = are_keys ? copy : store};
     filter.compute =
         median->network >= 0 ? MV_SIMD(mv_median_network)(median->network, size) : searches[size];
     memcpy(filter.before, median->radius, sizeof filter.before);
