@@ -103,13 +103,51 @@ static void store_cached(cl_program program, const char *path) {
     free(content);
 }
 
-static mivox_status fail_with_log(const mv_opencl_link *link, cl_program program) {
+/* Appends "file:line" for a line of the text that follows the dialect, as its #line directives name it. */
+static void append_place(mv_text *text, const char *source, long line) {
+    const char *file = "kernel";
+    long named = 1;
+    for (; line > 1 && source; line--, named++) {
+        if (strncmp(source, "#line ", 6) == 0) {
+            char *after;
+            named = strtol(source + 6, &after, 10) - 1;
+            file = strncmp(after, " \"", 2) == 0 ? after + 2 : file;
+        }
+        source = strchr(source, '\n');
+        source = source ? source + 1 : NULL;
+    }
+    mv_text_printf(text, "%.*s:%ld", (int)strcspn(file, "\"\n"), file, named);
+}
+
+/* NVIDIA's compiler ignores #line, and counts from the start of the dialect. */
+static void append_log(mv_text *text, const char *log, const char *source) {
+    static const char mark[] = "<kernel>:";
+    long dialect_lines = 0;
+    for (const char *letter = mv_dialect_source; *letter; letter++)
+        dialect_lines += *letter == '\n';
+    for (const char *found; (found = strstr(log, mark));) {
+        char *after;
+        const long line = strtol(found + strlen(mark), &after, 10) - dialect_lines;
+        mv_text_append(text, log, (size_t)((line > 0 ? found : after) - log));
+        if (line > 0)
+            append_place(text, source, line);
+        log = after;
+    }
+    mv_text_append(text, log, strlen(log));
+    while (text->length && text->data[text->length - 1] == '\n')
+        text->length--;
+}
+
+static mivox_status fail_with_log(const mv_opencl_link *link, cl_program program, const char *source) {
     size_t size = 0;
     mv_cl.GetProgramBuildInfo(program, link->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     char *log = calloc(1, size + 1);
     if (log)
         mv_cl.GetProgramBuildInfo(program, link->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    mv_set_message("the kernel does not compile:\n%s", log ? log : "");
+    mv_text text = {0};
+    append_log(&text, log ? log : "", source);
+    mv_set_message("the kernel does not compile:\n%.*s", (int)text.length, text.data ? text.data : "");
+    mv_text_discard(&text);
     free(log);
     return MIVOX_ERROR_UNSUPPORTED;
 }
@@ -130,8 +168,9 @@ mivox_status mv_opencl_load_program(void *opened, const mv_kernel_file *file, co
     MV_TRY(mv_opencl_checked(error));
     error = mv_cl.BuildProgram(program, 1, &link->id, options, NULL, NULL);
     if (error) {
-        const mivox_status status =
-            error == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(link, program) : mv_opencl_checked(error);
+        const mivox_status status = error == CL_BUILD_PROGRAM_FAILURE
+                                        ? fail_with_log(link, program, file->source)
+                                        : mv_opencl_checked(error);
         mv_cl.ReleaseProgram(program);
         return status;
     }

@@ -25,7 +25,7 @@ static const mv_param hole_params[] = {
 };
 
 static mv_kernel *kernel(mv_device *device, const char *name) {
-    return mv_kernel_get(device, &mv_kernels_label, name, NULL);
+    return mv_kernel_get(device, &mv_kernels_label, name, "HOOKS=0");
 }
 
 static mivox_status components_on_device(mv_device *device, const mv_volume *in, const mv_volume *out,
@@ -44,8 +44,13 @@ static mivox_status components_on_device(mv_device *device, const mv_volume *in,
     mv_launch(kernel(device, "count_runs"), grid, bits, MV_MEM(runs), about);
     mv_scan_on_device(device, runs, words + 1);
     mv_launch(kernel(device, "start_sets"), grid, MV_MEM(runs), parents, sizes, about);
-    mv_launch(kernel(device, "unite"), grid, bits, MV_MEM(runs), parents, about);
-    mv_launch(kernel(device, "flatten"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
+    const mv_grid resident =
+        mv_grid_1d(mv_min(most_runs, (int64_t)2048 * mv_device_about(device)->units), 256);
+    for (int hooks = 1; hooks >= 0; hooks--) {
+        mv_launch(mv_kernel_get(device, &mv_kernels_label, "unite", "HOOKS=%d", hooks), grid, bits,
+                  MV_MEM(runs), parents, about);
+        mv_launch(kernel(device, "flatten"), resident, MV_MEM(runs), parents, about);
+    }
     if (shape.goal == MV_KEEP_LARGEST) {
         mv_mem_fill(roots, 0, 0, 8);
         mv_launch(kernel(device, "add_sizes"), grid, bits, MV_MEM(runs), parents, sizes, about);
@@ -54,6 +59,7 @@ static mivox_status components_on_device(mv_device *device, const mv_volume *in,
                       about);
     }
     if (shape.goal == MV_NUMBER_COMPONENTS) {
+        mv_launch(kernel(device, "count_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
         mv_scan_on_device(device, roots, words + 1);
         mv_launch(kernel(device, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
         mv_launch(kernel(device, "paint_numbers"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,

@@ -1,17 +1,27 @@
+// variants: HOOKS=0|1
 /* Union-find over runs, a thread for each word of the rows. A parent is only ever replaced with a lower
- * run of the same set, so the roots do not depend on the order in which threads run. */
+ * run of the same set, so the roots do not depend on the order in which threads run.
+ *
+ * A first round, with HOOKS, only hangs each run on its lowest neighbour. Once those trees are flat, the
+ * round that unites them never climbs the length of a thin object. */
 #include "ops/common/bit_rows.inc"
 
 /* Any value that the parent has had will do. OpenCL 1.2 has no atomic load. */
 #if CUDA
 #define PARENT(run) (*(volatile u32 *)(parents + (run)))
+#define SET_PARENT(run, parent) (PARENT(run) = (parent))
 #else
 #define PARENT(run) atomic_or(parents + (run), 0)
+#define SET_PARENT(run, parent) atomic_min(parents + (run), parent)
 #endif
 
 /* Climbs from the higher of the two, which leaves the root of a large set unread. Each run that is
  * passed is hung on its grandparent, so threads shorten a long chain together in logarithmic time. */
 DEVICE void mv_unite(GLOBAL u32 *parents, u32 a, u32 b) {
+    if (HOOKS) {
+        atomic_min(parents + max(a, b), min(a, b));
+        return;
+    }
     u32 below_a = a, below_b = b;
     while (a != b) {
         if (a < b) {
@@ -72,19 +82,23 @@ KERNEL(unite, 256)
         mv_unite_outside(parents, words, runs_before, shape, column, y, z);
 }
 
-/* Hangs every run on its root, and counts each word's roots. */
-KERNEL(flatten, 256)
-(GLOBAL const u32 *RESTRICT runs_before, GLOBAL u32 *parents, GLOBAL u32 *RESTRICT roots,
+/* Hangs every run on its root. Threads take runs in rising order, and each gains from the others' climbing.
+ */
+KERNEL(flatten, 256)(GLOBAL const u32 *RESTRICT runs_before, GLOBAL u32 *parents, mv_run_shape shape) {
+    /* The lowest run is a root, often of most others, and is best left unread. */
+    const u32 lowest = shape.goal != MV_FILL_HOLES, last = runs_before[WORD_COUNT];
+    for (u32 run = (u32)ITEM + 1; run <= last; run += GROUPS_X * 256)
+        for (u32 root = PARENT(run), above; root > lowest && (above = PARENT(root)) != root; root = above)
+            SET_PARENT(run, above);
+}
+
+KERNEL(count_roots, 256)
+(GLOBAL const u32 *RESTRICT runs_before, GLOBAL const u32 *RESTRICT parents, GLOBAL u32 *RESTRICT roots,
  mv_run_shape shape) {
     u32 count = 0;
     if (ITEM < WORD_COUNT)
         FOR_OWN_RUNS(run) {
-            u32 root = PARENT(run);
-            count += root == run;
-            /* Run 1 is a root or hangs on the outside. It is often the root of most, and best left unread. */
-            for (u32 above; root > (shape.goal != MV_FILL_HOLES) && (above = PARENT(root)) != root;
-                 root = above)
-                atomic_min(parents + run, above);
+            count += parents[run] == run;
         }
     if (ITEM <= WORD_COUNT)
         roots[ITEM] = count;

@@ -31,10 +31,16 @@ MV_BOTH u32 mv_run_at(mv_run_word runs, RUN_WORD bits) {
     return runs.before + (u32)RUN_COUNT_BITS(runs.starts & (bits ^ (bits - 1)));
 }
 
-/* Two runs of neighbouring rows touch where the later of them starts, so each pair is met once. */
-MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b, int diagonal) {
-    RUN_WORD contacts = (a.starts & (diagonal ? b.set | b.after_set : b.set)) |
-                        (b.starts & (diagonal ? a.set | a.after_set : a.set));
+/* Joins the runs of two neighbouring rows, each pair once. A stretch where they overlap is passed over if it
+ * holds an `implied` voxel, at which others join the two anyway. */
+MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b, int diagonal,
+                           RUN_WORD implied) {
+    /* A carry from the start of a stretch reaches its end unless it meets an implied voxel. */
+    const RUN_WORD overlap = a.set & b.set, open = overlap & ~implied;
+    const RUN_WORD carried = open + (open & (a.starts | b.starts));
+    RUN_WORD contacts = (carried & ~overlap) >> 1 | (RUN_WORD)(carried < open) << RUN_TOP;
+    if (diagonal)
+        contacts |= (a.starts & b.after_set & ~b.set) | (b.starts & a.after_set & ~a.set);
     for (; contacts; contacts &= contacts - 1)
         mv_unite(parents, mv_run_at(a, contacts), mv_run_at(b, contacts));
 }
@@ -43,18 +49,22 @@ MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b,
 MV_BOTH void mv_unite_word(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *words,
                            MV_GLOBAL const u32 *runs_before, mv_run_shape shape, int column, int y, int z,
                            i64 first_row, i64 end_row) {
-    const i64 row = (i64)z * shape.ny + y;
-    const mv_run_word own = mv_read_runs(words, runs_before, row * shape.pitch + column, column);
+    const i64 row = (i64)z * shape.ny + y, word = row * shape.pitch + column,
+              plane = (i64)shape.ny * shape.pitch;
+    const mv_run_word own = mv_read_runs(words, runs_before, word, column);
     if (!(own.set | own.after_set))
         return;
     /* The row above, and then three rows of the plane before. */
     for (int side = 0; side < (shape.by_slice || z == 0 ? 1 : shape.reach == 1 ? 2 : 4); side++) {
         const int dy = side == 1 ? 0 : side == 3 ? 1 : -1, axes = 1 + (side > 1);
         const i64 other = row + dy - (side ? shape.ny : 0);
-        if (y + dy >= 0 && y + dy < shape.ny && other >= first_row && other < end_row)
-            mv_unite_rows(parents, own,
-                          mv_read_runs(words, runs_before, other * shape.pitch + column, column),
-                          axes < shape.reach);
+        if (y + dy < 0 || y + dy >= shape.ny || other < first_row || other >= end_row)
+            continue;
+        const RUN_WORD implied = side > 1    ? words[word - plane] | words[word + dy * shape.pitch]
+                                 : side && y ? words[word - shape.pitch] & words[word - plane - shape.pitch]
+                                             : 0;
+        mv_unite_rows(parents, own, mv_read_runs(words, runs_before, other * shape.pitch + column, column),
+                      axes < shape.reach, implied);
     }
 }
 

@@ -29,6 +29,7 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
     const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
+    const bool one_axis = stencil->kind == MV_SOBEL && stencil->component != MV_SOBEL_MAGNITUDE;
     double outside, step[6];
     for (int axis = 0; axis < 3; axis++) {
         mv_voxel_store(real, step, axis, stencil->rate[axis]);
@@ -41,9 +42,10 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
                            mv_voxel_arg(real, stencil->border.value, &outside),
                            stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component)
                                                      : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
-    mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil, names[stencil->kind], "IN=%s OUT=%s",
+    mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil,
+                                 one_axis ? "sobel_axis" : names[stencil->kind], "IN=%s OUT=%s",
                                  mivox_type_name(in.type), mivox_type_name(real)),
-                   grid, args, (int)MV_COUNT(args) - (stencil->kind == MV_LAPLACIAN));
+                   grid, args, (int)MV_COUNT(args) - !(one_axis || stencil->kind == MV_DIFFUSE));
     mv_scratch_rewind(task->device, mark);
     return mv_device_status(task->device);
 }

@@ -1,79 +1,120 @@
 // variants: IN=u8|i16|u16|f32 OUT=f32
 // variants: IN=f64 OUT=f64
-#define WORD OUT
-#define LANES 1
-#define HALO 1
 #define TILE_X 64
 #define TILE_Y 16
 #define ROWS 4
+#define WORD OUT
+#define LANES 1
+#define HALO 1
 #include "ops/common/tile.inc"
-#include "ops/stencil/formulas.h"
+#include "ops/stencil/components.h"
+
+DEVICE void commit(const tile_walk *walk, LOCAL OUT *tile, const mv_frame frame, OUT outside) {
+    UNROLL
+    for (int i = 0; i < FETCHES; i++)
+        tile[THREAD_X + i * THREADS] = (OUT)walk->fetched[0][i];
+    if (frame.border == MV_BORDER_CONSTANT) {
+        NO_UNROLL
+        for (int i = 0; i < FETCHES; i++)
+            if (TILE_IS_OUTSIDE(*walk, 0, i))
+                tile[THREAD_X + i * THREADS] = outside;
+    }
+}
+
+DEVICE void store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, int z, const OUT *results) {
+    int rows;
+    GLOBAL OUT *target = tile_target(walk, out, frame, 0, z, &rows);
+    UNROLL
+    for (int row = 0; row < ROWS; row++)
+        if (row < rows)
+            STRIDED(OUT, target, row * sizeof(OUT), frame.nx) = results[row];
+}
 
 /* Runs the statement once for each input plane, from the one before the group's first to the one after
  * its last, with `near` at the thread's first voxel. From the third on, it must have set `results` for
- * the plane before. A 2D image has its one plane three times. Two tiles take turns, to save a barrier. */
+ * the plane before. A 2D image has its one plane three times. The planes' `turn` is 0 and 1 by turns,
+ * which saves a barrier and the moving of registers. */
 #define FOR_PLANES(statement)                                                                                \
     SHARED OUT tiles[2 * TILE_SIZE];                                                                         \
     tile_walk walk;                                                                                          \
     tile_begin(&walk, frame);                                                                                \
     tile_fetch(&walk, in, frame, flat ? 0 : -1);                                                             \
-    for (int z = -1; z <= walk.planes; z++) {                                                                \
-        LOCAL OUT *tile = tiles + (z & 1) * TILE_SIZE;                                                       \
+    for (int pair = -1; pair <= walk.planes; pair += 2) {                                                    \
         UNROLL                                                                                               \
-        for (int i = 0; i < FETCHES; i++)                                                                    \
-            tile[THREAD_X + i * THREADS] = TILE_IS_OUTSIDE(walk, 0, i) ? outside : (OUT)walk.fetched[0][i];  \
-        BARRIER();                                                                                           \
-        if (z < walk.planes && !flat)                                                                        \
-            tile_fetch(&walk, in, frame, z + 1);                                                             \
-        LOCAL const OUT *near = tile + (OWN_Y + 1) * PITCH + OWN_X + 1;                                      \
-        OUT results[ROWS];                                                                                   \
-        statement;                                                                                           \
-        int rows;                                                                                            \
-        GLOBAL OUT *target = tile_target(&walk, out, frame, 0, z - 1, &rows);                                \
-        UNROLL                                                                                               \
-        for (int row = 0; row < ROWS; row++)                                                                 \
-            if (z > 0 && row < rows)                                                                         \
-                STRIDED(OUT, target, row * sizeof(OUT), frame.nx) = results[row];                            \
+        for (int turn = 0; turn < 2; turn++) {                                                               \
+            const int z = pair + turn;                                                                       \
+            commit(&walk, tiles + turn * TILE_SIZE, frame, outside);                                         \
+            BARRIER();                                                                                       \
+            if (z < walk.planes && !flat)                                                                    \
+                tile_fetch(&walk, in, frame, z + 1);                                                         \
+            LOCAL const OUT *near = tiles + turn * TILE_SIZE + (OWN_Y + 1) * PITCH + OWN_X + 1;              \
+            OUT results[ROWS];                                                                               \
+            statement;                                                                                       \
+            if (z > 0 && z <= walk.planes)                                                                   \
+                store(&walk, out, frame, z - 1, results);                                                    \
+        }                                                                                                    \
     }
+#define STENCIL(name) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? 4 : 1)
 #define STENCIL_PARAMETERS                                                                                   \
     GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside
+
+/* NVIDIA's own instructions are within two units of the last place, and several times shorter. */
+#if NVIDIA_SM && BYTES(OUT) == 4
+DEVICE f32 root_of(f32 value) {
+    __asm__("sqrt.approx.f32 %0, %0;" : "+f"(value));
+    return value;
+}
+#define QUOTIENT native_divide
+#else
+#define root_of sqrt
+#define QUOTIENT(a, b) ((a) / (b))
+#endif
+
+#define SMOOTHED(before, own, after) fma((OUT)2, own, (before) + (after))
 
 /* A plane filtered along x and y. */
 typedef struct slopes {
     OUT x[ROWS], y[ROWS], none[ROWS];
 } slopes;
 
-DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, slopes *own, int component, OUT scale,
+/* Replaces `before` with the new plane. */
+DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own, int component, OUT scale,
                         OUT *results) {
     OUT slope[ROWS + 2], smooth[ROWS + 2];
     UNROLL
     for (int row = 0; row < ROWS + 2; row++) {
         LOCAL const OUT *at = near + (row - 1) * PITCH;
         slope[row] = at[1] - at[-1];
-        smooth[row] = MV_SMOOTHED(at[-1], at[0], at[1]);
+        smooth[row] = SMOOTHED(at[-1], at[0], at[1]);
     }
-    slopes after;
     UNROLL
     for (int i = 0; i < ROWS; i++) {
-        after.x[i] = MV_SMOOTHED(slope[i], slope[i + 1], slope[i + 2]);
-        after.y[i] = smooth[i + 2] - smooth[i];
-        after.none[i] = MV_SMOOTHED(smooth[i], smooth[i + 1], smooth[i + 2]);
-        const OUT dx = MV_SMOOTHED(before->x[i], own->x[i], after.x[i]),
-                  dy = MV_SMOOTHED(before->y[i], own->y[i], after.y[i]), dz = after.none[i] - before->none[i];
-        const OUT result = component == MV_SOBEL_MAGNITUDE ? sqrt(fma(dx, dx, fma(dy, dy, dz * dz)))
+        const OUT x = SMOOTHED(slope[i], slope[i + 1], slope[i + 2]), y = smooth[i + 2] - smooth[i];
+        const OUT none = SMOOTHED(smooth[i], smooth[i + 1], smooth[i + 2]);
+        const OUT dx = SMOOTHED(before->x[i], own->x[i], x), dy = SMOOTHED(before->y[i], own->y[i], y);
+        const OUT dz = none - before->none[i];
+        const OUT result = component == MV_SOBEL_MAGNITUDE ? root_of(fma(dx, dx, fma(dy, dy, dz * dz)))
                            : component == MV_SOBEL_X       ? dx
                            : component == MV_SOBEL_Y       ? dy
                                                            : dz;
         /* NaN spreads from the voxels whose weight is 0 too. */
-        results[i] = IS_FLOAT(IN) ? fma(result, scale, 0 * (own->none[i] + dz)) : result * scale;
+        results[i] = IS_FLOAT(IN) ? fma(own->none[i] + dz, (OUT)0, result * scale) : result * scale;
+        before->x[i] = x;
+        before->y[i] = y;
+        before->none[i] = none;
     }
-    *before = *own;
-    *own = after;
 }
 
-KERNEL(sobel, THREADS)(STENCIL_PARAMETERS, int component) {
-    slopes before = {{0}, {0}, {0}}, own = before;
-    FOR_PLANES(sobel_plane(near, &before, &own, component, flat ? 0.25F : 1, results))
+STENCIL(sobel)(STENCIL_PARAMETERS) {
+    slopes planes[2] = {{{0}, {0}, {0}}, {{0}, {0}, {0}}};
+    FOR_PLANES(
+        sobel_plane(near, planes + turn, planes + 1 - turn, MV_SOBEL_MAGNITUDE, flat ? 0.25F : 1, results))
+}
+
+STENCIL(sobel_axis)(STENCIL_PARAMETERS, int axis) {
+    slopes planes[2] = {{{0}, {0}, {0}}, {{0}, {0}, {0}}};
+    FOR_PLANES(sobel_plane(near, planes + turn, planes + 1 - turn, min(axis, (int)MV_SOBEL_Z),
+                           flat ? 0.25F : 1, results))
 }
 
 /* The last plane's voxels, and what flows into them from all but the next. */
@@ -86,7 +127,9 @@ typedef struct diffusion {
 } diffusion;
 
 DEVICE OUT inflow(OUT difference, const diffusion *step, int axis) {
-    return step ? MV_FLUX(difference, step->rate[axis], step->sharpness[axis]) : difference;
+    return step ? QUOTIENT(step->rate[axis] * difference,
+                           fma(step->sharpness[axis] * difference, difference, (OUT)1))
+                : difference;
 }
 
 /* Without a step, the Laplacian. */
@@ -104,12 +147,12 @@ DEVICE void flow_plane(LOCAL const OUT *near, inflows *last, const diffusion *st
     }
 }
 
-KERNEL(laplacian, THREADS)(STENCIL_PARAMETERS) {
+STENCIL(laplacian)(STENCIL_PARAMETERS) {
     inflows last = {{0}, {0}};
     FOR_PLANES(flow_plane(near, &last, 0, results))
 }
 
-KERNEL(diffuse, THREADS)(STENCIL_PARAMETERS, diffusion step) {
+STENCIL(diffuse)(STENCIL_PARAMETERS, diffusion step) {
     inflows last = {{0}, {0}};
     FOR_PLANES(flow_plane(near, &last, &step, results))
 }

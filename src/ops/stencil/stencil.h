@@ -4,7 +4,7 @@
 
 #include "core/simd.h"
 #include "ops/common/border.h"
-#include "ops/stencil/formulas.h"
+#include "ops/stencil/components.h"
 
 typedef enum mv_stencil_kind { MV_SOBEL, MV_LAPLACIAN, MV_DIFFUSE } mv_stencil_kind;
 

@@ -5,12 +5,12 @@ MV_INLINE void OF_REAL(sobel_row)(const REAL *in, int64_t plane, VREAL row[3]) {
     VREAL smooth[3], slope[3];
     for (int i = 0; i < 3; i++) {
         const VREAL before = VREAL_AT(in + i - 1 - plane), after = VREAL_AT(in + i - 1 + plane);
-        smooth[i] = MV_SMOOTHED(before, VREAL_AT(in + i - 1), after);
+        smooth[i] = SMOOTHED(before, VREAL_AT(in + i - 1), after);
         slope[i] = after - before;
     }
     row[0] = smooth[2] - smooth[0];
-    row[1] = MV_SMOOTHED(smooth[0], smooth[1], smooth[2]);
-    row[2] = MV_SMOOTHED(slope[0], slope[1], slope[2]);
+    row[1] = SMOOTHED(smooth[0], smooth[1], smooth[2]);
+    row[2] = SMOOTHED(slope[0], slope[1], slope[2]);
 }
 
 static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
@@ -27,8 +27,8 @@ static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
         OF_REAL(sobel_row)(in, plane, own);
         for (int64_t y = 0; y < block.ny; y++) {
             OF_REAL(sobel_row)(in + (y + 1) * block.in_row, plane, below);
-            const VREAL dx = MV_SMOOTHED(above[0], own[0], below[0]), dy = below[1] - above[1],
-                        dz = MV_SMOOTHED(above[2], own[2], below[2]);
+            const VREAL dx = SMOOTHED(above[0], own[0], below[0]), dy = below[1] - above[1],
+                        dz = SMOOTHED(above[2], own[2], below[2]);
             const VREAL result = component == MV_SOBEL_MAGNITUDE
                                      ? OF_REAL(mv_sqrt)(dx * dx + dy * dy + dz * dz)
                                  : component == MV_SOBEL_X ? dx
@@ -65,7 +65,7 @@ static void OF_REAL(diffuse)(const mv_block *shape, const void *settings) {
     const mv_block block = *shape;
     const int64_t plane = self.flat ? 0 : block.in_plane;
 #define INFLOW(stride, axis)                                                                                 \
-    MV_FLUX(VREAL_AT(at + (stride)) - own, (REAL)self.rate[axis], (REAL)self.sharpness[axis])
+    FLUX(VREAL_AT(at + (stride)) - own, (REAL)self.rate[axis], (REAL)self.sharpness[axis])
     MV_FOR_COLUMNS(block, x, z) {
         const REAL *in = (const REAL *)block.in + z * block.in_plane + x;
         REAL *out = (REAL *)block.out + z * block.out_plane + x;

@@ -2,6 +2,10 @@
 #include "ops/common/float_vectors.h"
 #include "ops/stencil/stencil.h"
 
+#define SMOOTHED(before, own, after) ((before) + (after) + ((own) + (own)))
+#define FLUX(difference, rate, sharpness)                                                                    \
+    ((rate) * (difference) / (1 + (sharpness) * (difference) * (difference)))
+
 #define REAL f32
 #include "ops/stencil/stencil_blocks.inc"
 #define REAL f64
