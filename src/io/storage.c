@@ -101,7 +101,9 @@ static mivox_status read_stored(mivox_context *context, const mv_input *input, i
 }
 
 /* A header from a stranger must not pull other files of the user's into an image. */
-static mivox_status check_inside(const char *folder, const char *path, const char *name) {
+mivox_status mv_check_inside(const char *header, const char *path, const char *name) {
+    char folder[MV_PATH_SIZE];
+    mv_format(folder, sizeof folder, "%.*s.", (int)(mv_base_name(header) - header), header);
     char *root = realpath(folder, NULL), *real = realpath(path, NULL);
     const size_t length = root ? strlen(root) : 0;
     const bool inside =
@@ -120,14 +122,13 @@ static mivox_status read_data_file(const mv_reading *reading, const char *name, 
                                    mv_array *array) {
     const char *header = reading->input.path;
     const int folder_length = (int)(mv_base_name(header) - header);
-    char folder[MV_PATH_SIZE], path[2 * MV_PATH_SIZE];
-    mv_format(folder, sizeof folder, "%.*s.", folder_length, header);
+    char path[2 * MV_PATH_SIZE];
     mv_format(path, sizeof path, "%.*s%s", *name == '/' ? 0 : folder_length, header, name);
     for (char *slash = path + strlen(path) - strlen(name);
          !mv_is_file(path) && (slash = strchr(slash, '\\'));)
         *slash = '/'; /* written on Windows */
     if (!reading->options[MV_READ_OUTSIDE_DATA].integer)
-        MV_TRY(check_inside(folder, path, name));
+        MV_TRY(mv_check_inside(header, path, name));
     if (!mv_is_file(path))
         return mv_fail(MIVOX_ERROR_DATA, "its data file %s is missing", name);
     mv_input input;

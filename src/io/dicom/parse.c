@@ -13,6 +13,7 @@
 #define SEQUENCE_END 0xFFFEE0DDU
 #define UNDEFINED_LENGTH 0xFFFFFFFFU
 #define PIXEL_DATA 0x7FE00010U
+#define FRAME_LATERALITY 0x00209072U /* the same for all frames of an eye */
 #define PER_FRAME_GROUPS 0x52009230U
 
 enum { WINDOW = 8192, LONGEST_VALUE = 255 };
@@ -60,6 +61,8 @@ static const struct attribute {
     {0x00200060, OF_FILE(TEXT, laterality)},
     {0x00200062, OF_FILE(TEXT, laterality)},
     {0x00200100, OF_FRAME(DECIMAL, order[MV_ORDER_TEMPORAL])},
+    {0x00209071, SEARCHED}, /* frame anatomy */
+    {FRAME_LATERALITY, OF_FILE(TEXT, laterality)},
     {0x00209111, SEARCHED}, /* frame content */
     {0x00209113, SEARCHED}, /* plane position */
     {0x00209116, SEARCHED}, /* plane orientation */
@@ -288,7 +291,8 @@ static int compare_tag(const void *tag, const void *attribute) {
 static mivox_status take_element(parser *in, const scope *within, const element *found) {
     const struct attribute *wanted =
         bsearch(&found->tag, attributes, MV_COUNT(attributes), sizeof *attributes, compare_tag);
-    if (wanted && (!within->frame || (!wanted->of_frame && within->depth > 0)))
+    if (wanted &&
+        (!within->frame || (!wanted->of_frame && within->depth > 0 && wanted->tag != FRAME_LATERALITY)))
         wanted = NULL;
     const bool searched = wanted && wanted->kind == GROUP;
     if (wanted && wanted->kind == SPAN)
