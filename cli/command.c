@@ -32,6 +32,11 @@ mivox_status read_input(invocation *call, const char *path, mivox_image **image)
     return MIVOX_OK;
 }
 
+const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
 void print_and_free(char *text) {
     (void)fputs(text, stdout);
     mivox_free(text);
@@ -46,6 +51,7 @@ static bool asks_for_help(int argc, char **argv) {
 
 static mivox_status parse_and_run(invocation *call, int argc, char **argv, const mivox_team *team) {
     TRY(mivox_context_create(&call->context));
+    call->in_team = team;
     if (team && !call->command->shares_work)
         return fail(MIVOX_ERROR_ARGUMENT, "%s does not share its work among ranks: run it with mivox",
                     call->command->name);

@@ -32,6 +32,7 @@ typedef struct invocation {
     mivox_options *options;           /* from the forwarded flags */
     mivox_image *images[MOST_IMAGES]; /* released when the command ends */
     int image_count;
+    bool in_team; /* one of the ranks of mivox-mpi */
 } invocation;
 
 typedef struct command {
@@ -58,6 +59,8 @@ int run_command(const command *chosen, int argc, char **argv, const mivox_team *
 mivox_image **image_slot(invocation *call);
 /* Reads an image with the input flags, to be released when the command ends. */
 mivox_status read_input(invocation *call, const char *path, mivox_image **image);
+/* The name of a file without its folders. */
+const char *last_part(const char *path);
 /* Prints a text that the library built, and frees it. */
 void print_and_free(char *text);
 

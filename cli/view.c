@@ -26,11 +26,6 @@ static const flag flags[] = {
     {0},
 };
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
-}
-
 static mivox_status run(invocation *call) {
     const char *output = call->words[1], *ending = strrchr(output, '.');
     if (!ending || strcasecmp(ending, ".png") != 0)

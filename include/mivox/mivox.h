@@ -10,6 +10,7 @@
 #include "info.h"
 #include "io.h"
 #include "measure.h"
+#include "oct.h"
 #include "options.h"
 #include "phantom.h"
 #include "pipeline.h"

@@ -11,4 +11,18 @@
 MIVOX_API mivox_status mivox_phantom_head(mivox_context *context, const mivox_options *options,
                                           mivox_image **image);
 
+/* A retinal OCT scan, u8, and if `boundaries` is not NULL its true boundaries, laid out as by
+ * mivox_oct_image. Options:
+ *   size       A-scans x depth x B-scans, over 6 x 1.92 x 6 mm: 512x496x49 (default), or 768x496 for one
+ *   pattern    raster (default), through the fovea; or circle, around the optic disc
+ *   condition  healthy (default) or oedema
+ *   averages   frames averaged into each B-scan, which calms the speckle (default 9)
+ *   display    root (default) or log: how brightness is compressed
+ *   tilt       degrees (default 0)
+ *   padding    none (default), white or black: wedges such as registration leaves
+ *   icons      1 to burn a scale bar and a logo into the picture
+ *   seed       picks the anatomy and the noise (default 1) */
+MIVOX_API mivox_status mivox_phantom_retina(mivox_context *context, const mivox_options *options,
+                                            mivox_image **image, mivox_image **boundaries);
+
 #endif

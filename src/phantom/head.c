@@ -6,6 +6,7 @@
 #include "core/image.h"
 #include "core/parallel.h"
 #include "core/params.h"
+#include "phantom/random.h"
 
 enum { AIR = 0, BONE = 70, FLUID = 150, MUSCLE = 400, GREY = 520, NUCLEUS = 620, WHITE = 800, FAT = 980 };
 enum { FIELD_OF_VIEW = 240, WAVES = 16 };
@@ -154,16 +155,9 @@ static float draw_head(const head *phantom, const float point[3]) {
     return cover(value, WHITE - 30, stem);
 }
 
-/* SplitMix64's finaliser. Noise depends only on the seed and the voxel, not on the threads. */
-static u64 scramble(u64 bits) {
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
-    return bits ^ bits >> 31;
-}
-
 /* The magnitude of a signal with complex Gaussian noise. */
 static float add_noise(const head *phantom, float signal, int64_t voxel) {
-    const u64 bits = scramble(phantom->seed + (u64)voxel * 0x9E3779B97F4A7C15u);
+    const u64 bits = mv_random_bits(phantom->seed, (u64)voxel);
     const float length = phantom->noise * sqrtf(-2 * logf((float)((bits >> 40) + 1) * 0x1p-24f));
     if (signal == 0)
         return length;
@@ -195,7 +189,7 @@ static void spread_waves(head *phantom) {
         phantom->waves[0][i] = (float)(across * cos(angle) / wavelength);
         phantom->waves[1][i] = (float)(across * sin(angle) / wavelength);
         phantom->waves[2][i] = (float)(z / wavelength);
-        phantom->waves[3][i] = (float)(scramble((u64)i + 1) >> 40) * 0x1p-24f;
+        phantom->waves[3][i] = (float)(mv_scramble((u64)i + 1) >> 40) * 0x1p-24f;
     }
 }
 
@@ -227,7 +221,7 @@ mivox_status mivox_phantom_head(mivox_context *context, const mivox_options *opt
     mv_value values[PARAM_COUNT];
     MV_TRY(mv_params_parse(params, options, values));
     head phantom = {.noise = (float)(values[NOISE].number / 100 * WHITE),
-                    .seed = scramble((u64)values[SEED].integer)};
+                    .seed = mv_scramble((u64)values[SEED].integer)};
     MV_TRY(lay_grid(&values[SIZE], &phantom.geometry));
     spread_waves(&phantom);
     void *voxels;

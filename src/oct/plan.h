@@ -1,0 +1,73 @@
+/* What the host and the stages agree on. C and the kernels both include it.
+ *
+ * A *node* is a few neighbouring A-scans, about 32 um across. A *track* holds one integer for each node
+ * of a B-scan. Depths count 256ths of a pixel. */
+#ifndef MV_OCT_PLAN_H
+#define MV_OCT_PLAN_H
+
+enum {
+    MV_OCT_THREADS = 128, /* in a group on a device */
+    MV_OCT_MOST_COLUMNS = 16384,
+    MV_OCT_MOST_ROWS = 512, /* of the coarse picture */
+    MV_OCT_BAND = 96,       /* samples across the inner retina, and across the outer */
+    MV_OCT_SURFACE_BAND = 32,
+    MV_OCT_MOST_SURFACES = 4,
+    MV_OCT_MOST_REACH = 8,
+    MV_OCT_PRIOR_WORDS = 8,
+    MV_OCT_SUBPIXELS = 256,
+};
+
+enum mv_oct_track {
+    /* The boundaries, in the order of mivox_oct_boundary_name. */
+    MV_ILM,
+    MV_RNFL_GCL,
+    MV_IPL_INL,
+    MV_INL_OPL,
+    MV_OPL_ONL,
+    MV_EZ,
+    MV_OS_RPE,
+    MV_BM,
+    /* Mean grey levels, from which the host judges the result; -1 where there are no pixels. */
+    MV_VITREOUS,
+    MV_BELOW_SURFACE,
+    MV_ABOVE_EZ,
+    MV_PIGMENT,
+    MV_CHOROID,
+    MV_SPECKLE,      /* 16 times the mean difference between neighbouring A-scans in the retina */
+    MV_LOPSIDED,     /* how much sharper the sharpest rise in depth is than the sharpest fall */
+    MV_FRAME_LEVELS, /* not by node: the B-scan's background, then its bright level */
+    /* The stages' own. */
+    MV_BAND_TOP,
+    MV_BAND_BOTTOM,
+    MV_COARSE_ILM,
+    MV_DRIFT,
+    MV_TRUST,
+    MV_PIT,
+    MV_FIBRES,
+    MV_FOUND,
+    MV_LAYER_LEVEL = MV_FOUND + MV_OCT_MOST_SURFACES,
+    MV_OCT_TRACKS = MV_LAYER_LEVEL + MV_OCT_MOST_SURFACES + 1
+};
+
+enum mv_oct_search_name { MV_COARSE, MV_SURFACE, MV_OUTER, MV_INNER, MV_OCT_SEARCHES };
+
+/* Several surfaces found together. Each takes one of `labels` depths at every node. */
+typedef struct mv_oct_search {
+    i32 surfaces, labels;             /* labels is a multiple of 16 */
+    i32 reach;                        /* the most labels that a surface moves from node to node */
+    i32 slope[MV_OCT_MOST_REACH + 1]; /* the cost of each such move */
+} mv_oct_search;
+
+typedef struct mv_oct_plan {
+    i32 width, height, frames;
+    i32 nodes, node_columns, node_um;
+    i32 row_pixels; /* in a row of the coarse picture */
+    i32 per_um;     /* 65536 times the pixels in a micrometre of depth */
+    i32 neighbours; /* B-scans on each side that are close enough to average with */
+    i32 has_fovea;
+    i32 plane_words; /* of the largest search's costs */
+    i32 work_words;  /* of scratch memory for a B-scan */
+    mv_oct_search searches[MV_OCT_SEARCHES];
+} mv_oct_plan;
+
+#endif

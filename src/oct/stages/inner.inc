@@ -1,0 +1,216 @@
+/* The four boundaries between the ILM and the ellipsoid zone. Their edges are weak and alike, so they are
+ * found together, from edges, each layer's brightness, and soft priors on thickness. */
+
+enum { RNFL, GCIPL, INL, OPL, ONL, INNER_LAYERS };
+
+/* Levels on the scale of the inner retina, where the outer nuclear layer is 0. */
+enum { CYST = -32, NUCLEAR = 24, GANGLION = 48, PLEXIFORM = 64, FIBRES = 112, EXUDATE = 168 };
+
+DEVICE int band_um(const frame f, int node) {
+    return within(um_of_depth(f, track(f, MV_BAND_BOTTOM)[node] - track(f, MV_BAND_TOP)[node]), 48, 2000);
+}
+
+/* Out of 256: how far a node is from lying in a shadow, and how deep it is in the foveal pit. */
+STAGE(weigh_nodes) {
+    const int around = nodes_in(f, 400), rim = nodes_in(f, 1100), stride = most(nodes_in(f, 96), 1);
+    GLOBAL const i32 *pigment = track(f, MV_PIGMENT);
+    const int base = background(f);
+    FOR_ALL (n, f.nodes) {
+        int usual = 0;
+        for (int i = -around; i <= around; i++)
+            usual += most(pigment[within(n + i, 0, f.nodes - 1)] - base, 0);
+        usual = most(usual / (2 * around + 1), 256 * FULL / gain(f) / 3);
+        const int lit = within(280 * (pigment[n] - base) / most(usual, 1), 0, 256);
+        track(f, MV_TRUST)[n] = most(lit * lit * lit >> 16, 8);
+
+        int left = 0, right = 0;
+        for (int i = stride; i <= rim; i += stride) {
+            left = most(left, band_um(f, most(n - i, 0)));
+            right = most(right, band_um(f, least(n + i, f.nodes - 1)));
+        }
+        const int own = band_um(f, n), drop = least(left, right) - own - 12;
+        track(f, MV_PIT)[n] =
+            f.plan->has_fovea ? within(256 * drop / within(least(left, right) - 150, 80, 200), 0, 256) : 0;
+    }
+}
+
+/* Each B-scan's band lies between its own boundaries, so the eye's movement between them does no harm. */
+STAGE(blend_bscans) {
+    const int reach = f.plan->neighbours, stride = MV_OCT_BAND * f.nodes;
+    const int before = least(reach, f.index), after = least(reach, f.plan->frames - 1 - f.index);
+    const int span = track(f, MV_BAND_BOTTOM)[item] - track(f, MV_BAND_TOP)[item];
+    LOCAL i32 *sums = profile(g, 0);
+    FOR_ALL (l, MV_OCT_BAND)
+        sums[l] = 0;
+    int weights = 0;
+    for (int i = -before; i <= after; i++) {
+        /* A neighbour of another thickness is a blink, a saccade or a failure. */
+        GLOBAL const i32 *theirs = f.tracks + i * MV_OCT_TRACKS * f.nodes + item;
+        const int their_span = theirs[MV_BAND_BOTTOM * f.nodes] - theirs[MV_BAND_TOP * f.nodes];
+        const int weight = 12 * distance_of(span, their_span) > span
+                               ? 0
+                               : (reach + 1 - distance_of(i, 0)) * theirs[MV_TRUST * f.nodes];
+        GLOBAL const i32 *band = f.inner_band + i * stride + item * MV_OCT_BAND;
+        FOR_ALL (l, MV_OCT_BAND)
+            sums[l] += weight * band[l];
+        weights += weight;
+    }
+    const int share = (1 << 20) / most(weights, 1);
+    FOR_ALL (l, MV_OCT_BAND)
+        f.band[item * MV_OCT_BAND + l] = sums[l] * share >> 20;
+}
+
+/* Before there are boundaries, two layers' levels are guessed from where they usually lie. */
+DEVICE int guess_level(const frame f, LOCAL const i32 *level, int layer, int um) {
+    if (layer == ONL) {
+        const int from = CELLS * 3 / 4 - 8 * CELLS / um;
+        return mean_of(level, from, most(CELLS - 24 * CELLS / um, from + 1));
+    }
+    /* Thick nerve fibres reach into the ganglion cells' usual place, so the guess is checked from below. */
+    const int deep = most(CELLS - 160 * CELLS / um, 0), plausible = FULL * (f.plan->has_fovea ? 9 : 7) / 16;
+    return least(mean_of(level, 40 * CELLS / um, least(100 * CELLS / um, CELLS)),
+                 most(mean_of(level, deep, deep + 1 + 40 * CELLS / um), plausible));
+}
+
+DEVICE int measure_level(const frame f, LOCAL const i32 *level, int layer, int node) {
+    const int above_elm = CELLS - 24 * CELLS / band_um(f, node);
+    const int from = layer == RNFL ? 0 : least((track(f, MV_FOUND + layer - 1)[node] + 128) >> 8, CELLS - 1);
+    const int to = layer == ONL ? above_elm : (track(f, MV_FOUND + layer)[node] + 128) >> 8;
+    return mean_of(level, from, within(to, from + 1, CELLS));
+}
+
+/* Each layer's level at a node. The argument is 1 if there has been a first search. */
+STAGE(measure_layers) {
+    LOCAL i32 *level = profile(g, 0);
+    load_profile(f, level, item, CELLS, nodes_in(f, 64));
+    accumulate(g, 0, 1, CELLS);
+    const int um = band_um(f, item);
+    FOR_ALL (layer, INNER_LAYERS)
+        track(f, MV_LAYER_LEVEL + layer)[item] =
+            argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, um);
+    if (MEMBER == 0)
+        track(f, MV_FIBRES)[item] =
+            argument            ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, 200)) * um / (256 * CELLS)
+            : f.plan->has_fovea ? 30
+                                : um * 2 / 5;
+}
+
+/* A layer's level around a node, leaving out shadows and the pit. */
+DEVICE int pooled_level(const frame f, int layer, int node) {
+    const int stride = most(nodes_in(f, 176), 1);
+    int sum = 0, weights = 0;
+    for (int i = -8; i <= 8; i++) {
+        const int n = within(node + i * stride, 0, f.nodes - 1), flat = 256 - track(f, MV_PIT)[n];
+        const int weight = (9 - distance_of(i, 0)) * (1 + (track(f, MV_TRUST)[n] * flat * flat >> 18));
+        sum += weight * track(f, MV_LAYER_LEVEL + layer)[n];
+        weights += weight;
+    }
+    return sum / weights;
+}
+
+/* A prior from micrometres, in a band `um` deep. Its slopes are costs for 16 um. */
+DEVICE prior inner_prior(int um, int thinnest, int low, int high, int thickest, int thin, int thick) {
+    const int scale = 256 * 16 * MV_OCT_BAND / um;
+    const prior p = {thinnest * scale >> 8,
+                     thickest * scale >> 8,
+                     low * scale >> 8,
+                     high * scale >> 8,
+                     thin * um / MV_OCT_BAND,
+                     thick * um / MV_OCT_BAND,
+                     1000,
+                     1000};
+    return p;
+}
+
+/* Typical thicknesses scale with the retina up to a normal one. What oedema adds goes mostly to the two
+ * nuclear layers. In the pit all but the outer nuclear layer vanish. */
+DEVICE prior layer_prior(const frame f, int layer, int node) {
+    const int um = band_um(f, node), pit = track(f, MV_PIT)[node], kept = 256 - pit;
+    const int rest = um - track(f, MV_FIBRES)[node], normal = least(rest, 250),
+              swelling = most(rest - 250, 0);
+    /* Where the photoreceptors' outer segments are lost, so may their nuclei be. */
+    const int alive = within(um_of_depth(f, track(f, MV_BM)[node] - track(f, MV_EZ)[node]) - 46, 3, 12);
+    const int firm = most(kept - 128, 0) * 2;
+    switch (layer) {
+    case RNFL:
+        return inner_prior(um, 0, 16 * kept >> 8, f.plan->has_fovea ? 8 + (28 * kept >> 8) : 180, um, 32,
+                           4 + pit / 8);
+    case GCIPL:
+        return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
+                           8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, 24, 20);
+    case INL:
+        return inner_prior(um, 12 * firm >> 8, (normal * 12 / 100 + swelling / 16) * kept >> 8,
+                           6 + ((normal * 15 / 100 + swelling / 3) * kept >> 8), 70 + swelling, 48, 36);
+    case OPL:
+        return inner_prior(um, 10 * firm >> 8, (20 + swelling / 24) * kept >> 8,
+                           6 + ((24 + swelling / 8) * kept >> 8), 90 + swelling / 4, 48, 28);
+    default:
+        return inner_prior(um, 0, normal * 31 / 100 * alive / 12 + swelling / 4,
+                           normal * 44 / 100 + swelling + pit, um, 20, 12);
+    }
+}
+
+/* How unlike a layer a level is. Nerve fibres may be any brighter, and the nuclear layers, which hold the
+ * cysts, any darker. */
+DEVICE int misfit(int layer, int level, int usual) {
+    const int too_dark = layer == INL || layer == ONL ? 0 : usual - level;
+    const int too_bright = layer == RNFL ? 0 : level - usual;
+    return within(most(too_dark, too_bright) - 6, 0, PLEXIFORM);
+}
+
+/* The argument is as for measure_layers. */
+STAGE(cost_inner) {
+    enum { LEVEL = INNER_LAYERS, BRIGHT };
+    LOCAL i32 *level = profile(g, LEVEL), *bright = profile(g, BRIGHT), *usual = g->rows[0] + PROFILE - 8;
+    load_profile(f, level, item, CELLS, nodes_in(f, 64));
+    FOR_ALL (layer, INNER_LAYERS)
+        usual[layer] = pooled_level(f, layer, item);
+    BARRIER();
+    const int middle = most(usual[GCIPL], FULL / 8),
+              contrast = within(middle - usual[ONL], middle / 4, middle * 3 / 4);
+    const int dark = middle - contrast, scale = PLEXIFORM * 256 / contrast;
+    const int um = band_um(f, item), trust = track(f, MV_TRUST)[item];
+    FOR_ALL (l, CELLS)
+        level[l] = within((level[l] - dark) * scale >> 8, CYST, EXUDATE);
+    for (int layer = 0; layer < INNER_LAYERS; layer++) {
+        const int typical = layer == RNFL    ? FIBRES
+                            : layer == GCIPL ? PLEXIFORM
+                            : layer == INL   ? NUCLEAR
+                            : layer == OPL   ? PLEXIFORM * 7 / 8
+                                             : 0;
+        const int measured =
+            within((usual[layer] - dark) * scale >> 8, typical - 24, typical + (layer == RNFL ? 60 : 16));
+        const int expected = argument && layer != ONL ? measured : typical;
+        LOCAL i32 *misfits = profile(g, layer);
+        FOR_ALL (l, CELLS)
+            misfits[l] = misfit(layer, level[l], expected);
+    }
+    /* The nerve fibres' edge lies above the plexiform layers' level, and the other edges below it. */
+    FOR_ALL (l, CELLS) {
+        bright[l] = most(level[l], GANGLION);
+        level[l] = least(level[l], (PLEXIFORM + FIBRES) / 2);
+    }
+    accumulate(g, 0, BRIGHT + 1, CELLS);
+    /* Guessed levels count for little. */
+    const int reach = within((14 * CELLS + um / 2) / um, 2, 16),
+              cell_weight = (argument ? 12 : 2) * um / CELLS;
+    const prior fibres = layer_prior(f, RNFL, item), nuclei = layer_prior(f, ONL, item);
+    for (int surface = 0; surface < INNER_LAYERS - 1; surface++) {
+        LOCAL const i32 *above = profile(g, surface), *below = profile(g, surface + 1);
+        GLOBAL i32 *cost = f.cost + plane_offset(f, CELLS, surface, item);
+        /* The one rising edge cannot be mistaken for the other three, so it counts double. */
+        const int sign = surface == INL ? 1 : -1, strongest = surface == RNFL ? 80 : surface == INL ? 48 : 56;
+        FOR_ALL (l, CELLS) {
+            const int edge = within(sign * rise_at(surface == RNFL ? bright : level, l, reach, reach),
+                                    -strongest / 2, strongest);
+            cost[l] = (((above[l] - below[l]) * cell_weight >> 8) - edge * (surface == INL ? 60 : 28) / 16) *
+                          trust >>
+                      8;
+            cost[l] += surface == RNFL  ? prior_cost(fibres, l)
+                       : surface == OPL ? prior_cost(nuclei, CELLS - l)
+                                        : 0;
+        }
+    }
+    FOR_ALL (surface, INNER_LAYERS - 2)
+        *prior_at(f, item, surface) = layer_prior(f, surface + 1, item);
+}

@@ -1,0 +1,225 @@
+/* Finding the retina in a coarse picture, whose cells are a node wide and about 8 um deep. */
+
+enum { WHITE = 240, DARK = 100 };
+
+/* How many pixels of padding a column starts with: white, or any one grey level. Saturated tissue under
+ * a black vitreous is told from a white wedge by its length. */
+DEVICE int padding_of(const frame f, GLOBAL const u8 *pixel, int stride) {
+    const int border = 2, long_white = depth_of_um(f, 150) / MV_OCT_SUBPIXELS;
+    const int fill = pixel[border * stride];
+    int plain = border;
+    while (plain < f.height && pixel[plain * stride] == fill)
+        plain++;
+    int white = plain;
+    while (white < f.height && pixel[white * stride] >= WHITE)
+        white++;
+    const int is_white = fill >= WHITE || pixel[0] >= WHITE || white - plain > long_white;
+    /* A resampled wedge has a blurred rim. */
+    return is_white ? least(white + 2, f.height) : plain > 2 * border ? plain : 0;
+}
+
+STAGE(find_padding) {
+    FOR_ALL (x, f.width) {
+        f.first_row[x] = padding_of(f, f.pixels + x, f.width);
+        f.end_row[x] = f.height - padding_of(f, f.pixels + (f.height - 1) * f.width + x, -f.width);
+    }
+}
+
+DEVICE int coarse_rows(const frame f) {
+    return f.plan->searches[MV_COARSE].labels;
+}
+
+/* The coarse picture borrows a plane. A cell is 16 times a mean grey level, or -1 in the padding. */
+DEVICE GLOBAL i32 *cells_of(const frame f, int node) {
+    return f.from_left + within(node, 0, f.nodes - 1) * coarse_rows(f);
+}
+
+/* Whether a white pixel is part of a letter or an icon. Saturated tissue has bright tissue above or below. */
+DEVICE int is_drawn(const frame f, int x, int y) {
+    GLOBAL const u8 *column = f.pixels + x;
+    int top = y, bottom = y;
+    while (top > 0 && column[top * f.width] >= WHITE)
+        top--;
+    while (bottom < f.height - 1 && column[bottom * f.width] >= WHITE)
+        bottom++;
+    return most(column[most(top - 1, 0) * f.width], column[least(bottom + 1, f.height - 1) * f.width]) < DARK;
+}
+
+STAGE(shrink) {
+    const int left = item * f.plan->node_columns, right = least(left + f.plan->node_columns, f.width);
+    const int deep = f.plan->row_pixels;
+    GLOBAL i32 *cells = cells_of(f, item);
+    FOR_ALL (row, coarse_rows(f)) {
+        int sum = 0, count = 0;
+        for (int x = left; x < right; x++)
+            for (int y = most(row * deep, f.first_row[x]), end = least(row * deep + deep, f.end_row[x]);
+                 y < end; y++) {
+                const int pixel = f.pixels[y * f.width + x];
+                if (pixel < WHITE || !is_drawn(f, x, y)) {
+                    sum += pixel;
+                    count++;
+                }
+            }
+        cells[row] = count ? 16 * sum / count : -1;
+    }
+}
+
+/* The mean grey level of a cell and those around it, or -1 in the padding. */
+DEVICE int calm_cell(const frame f, int node, int row) {
+    int sum = 0;
+    for (int i = -1; i <= 1; i++)
+        for (int j = -1; j <= 1; j++)
+            sum += most(cells_of(f, node + i)[within(row + j, 0, coarse_rows(f) - 1)], 0);
+    return cells_of(f, node)[row] < 0 ? -1 : sum / (9 * 16);
+}
+
+DEVICE int percentile(LOCAL const i32 *histogram, int percent) {
+    int total = 0, level = 0;
+    for (int i = 0; i < 256; i++)
+        total += histogram[i];
+    for (int below = histogram[0]; level < 255 && below * 100 < total * percent;)
+        below += histogram[++level];
+    return level;
+}
+
+/* The bright level is that of a typical column's brightest band. The background is that of the vitreous,
+ * which may be noisier than the depths. A few dozen columns tell both. */
+STAGE(find_levels) {
+    LOCAL i32 *all = g->rows[0], *peaks = g->rows[1], *vitreous = g->rows[2];
+    const int rows = coarse_rows(f), stride = (f.nodes + 31) / 32, columns = (f.nodes + stride - 1) / stride;
+    FOR_ALL (i, 256)
+        all[i] = peaks[i] = vitreous[i] = 0;
+    BARRIER();
+    FOR_ALL (column, columns) {
+        int peak = -1;
+        for (int row = 0; row < rows; row += 2) {
+            const int level = calm_cell(f, column * stride, row);
+            if (level >= 0)
+                atomic_add(all + level, 1);
+            peak = most(peak, level);
+        }
+        if (peak >= 0)
+            atomic_add(peaks + peak, 1);
+    }
+    BARRIER();
+    const int dark = percentile(all, 10), bright = percentile(peaks, 50);
+    FOR_ALL (column, columns) {
+        int row = 0, end = 0;
+        while (end < rows && calm_cell(f, column * stride, end) < dark + (bright - dark) * 2 / 5)
+            end += 2;
+        /* Padding counts as black here, for a vitreous that is black throughout looks like padding. */
+        for (row = most(end - 24, 0); end < rows && row < end - 2; row += 2)
+            atomic_add(vitreous + most(calm_cell(f, column * stride, row), 0), 1);
+    }
+    BARRIER();
+    if (MEMBER == 0) {
+        const int clear = percentile(vitreous, 40);
+        track(f, MV_FRAME_LEVELS)[0] = clear == 0 && 4 * dark < bright ? 0 : most(clear, dark / 2);
+        track(f, MV_FRAME_LEVELS)[1] = bright;
+    }
+}
+
+enum { SHIFTS = 48, COMPARED = 2 };
+
+/* How alike the nodes on either side are, at each shift in depth. */
+STAGE(compare_nodes) {
+    const int rows = coarse_rows(f), base = 16 * background(f);
+    LOCAL i32 *left = profile(g, 0), *right = profile(g, 1);
+    GLOBAL const i32 *before = cells_of(f, item - COMPARED), *after = cells_of(f, item + COMPARED);
+    FOR_ALL (l, rows) {
+        const int above = most(l - 1, 0), below = least(l + 1, rows - 1);
+        left[l] = most(before[above] + before[l] + before[below] - 3 * base, 0) >> 4;
+        right[l] = most(after[above] + after[l] + after[below] - 3 * base, 0) >> 4;
+    }
+    FOR_ALL (i, MARGIN)
+        right[-1 - i] = right[rows + i] = 0;
+    BARRIER();
+    FOR_LANES (shift, SHIFTS) {
+        lanes likeness = LANES_AT(right + shift) * 0;
+        for (int l = 0; l < rows; l++)
+            likeness += LANES_AT(right + l + shift - SHIFTS / 2) * left[l];
+        LANES_AT(f.band + item * SHIFTS + shift) = likeness >> 10;
+    }
+}
+
+/* The retina's slope, so that the search is as sure of a tilted one as of a level one. */
+STAGE(find_drift) {
+    const int radius = nodes_in(f, 320);
+    int best = 0;
+    FOR_ALL (shift, SHIFTS) {
+        int likeness = 0;
+        for (int i = -radius; i <= radius; i++)
+            likeness += f.band[within(item + i, 0, f.nodes - 1) * SHIFTS + shift];
+        /* The lowest bits name the shift, the nearest to level first. */
+        const int steepness = distance_of(shift, SHIFTS / 2);
+        best = least(best, -likeness * 64 - 63 + 2 * steepness + (shift < SHIFTS / 2));
+    }
+    const int code = (group_least(g, best) + 63) & 63;
+    if (MEMBER == 0)
+        track(f, MV_DRIFT)[item] = (code & 1 ? -1 : 1) * (code >> 1) * 16 / (2 * COMPARED);
+}
+
+/* Surface 0 is the ILM: the first edge with tissue below and none above. Surface 1 is the middle of the
+ * pigment epithelium: the last bright band, with a darker layer above. */
+STAGE(cost_coarse) {
+    enum { LEVEL, TISSUE, SOLID, RAW, DEEPER };
+    const int rows = coarse_rows(f),
+              row_um = most(um_of_depth(f, 16 * f.plan->row_pixels * MV_OCT_SUBPIXELS), 64);
+    const int base = 16 * background(f), scale = gain(f), drift = (track(f, MV_DRIFT)[item] + 8) >> 4;
+    LOCAL i32 *level = profile(g, LEVEL), *tissue = profile(g, TISSUE), *solid = profile(g, SOLID);
+    LOCAL i32 *raw = profile(g, RAW), *deeper = profile(g, DEEPER);
+    GLOBAL const i32 *left = cells_of(f, item - 1), *middle = cells_of(f, item),
+                     *right = cells_of(f, item + 1);
+#define ROWS(um) most((16 * (um) + row_um / 2) / row_um, 1)
+    FOR_ALL (l, rows) {
+        const int before = left[within(l - drift, 0, rows - 1)],
+                  after = right[within(l + drift, 0, rows - 1)];
+        const int sum = (before < 0 ? base : before) + 2 * (middle[l] < 0 ? base : middle[l]) +
+                        (after < 0 ? base : after);
+        raw[l] = within((sum / 4 - base) * scale >> 12, -FULL / 8, FULL * 9 / 8);
+    }
+    BARRIER();
+    const int thin = ROWS(16);
+    FOR_ALL (l, rows) {
+        level[l] = least(raw[l], 224);
+        tissue[l] = least(raw[l], 100);
+        /* A detached vitreous face is too thin to count as tissue. */
+        const int eroded = least(raw[l], least(raw[most(l - thin, 0)], raw[least(l + thin, rows - 1)]));
+        solid[l] = within(eroded - 36, 0, 64);
+    }
+    accumulate(g, LEVEL, 3, rows);
+    const int half_band = ROWS(24), near = ROWS(40), far = most(ROWS(96), near + 1), apart = ROWS(72);
+    FOR_ALL (l, rows)
+        raw[l] = mean_of(level, l - half_band, l + half_band) - mean_of(level, l - far, l - near);
+    BARRIER();
+    if (MEMBER == 0)
+        for (int l = rows - 1, peak = 0; l >= 0; l--) {
+            if (l + apart < rows)
+                peak = most(peak, raw[l + apart]);
+            deeper[l] = peak;
+        }
+    BARRIER();
+    const int above = ROWS(32), below = ROWS(40);
+    GLOBAL i32 *ilm = f.cost + plane_offset(f, rows, 0, item), *rpe = f.cost + plane_offset(f, rows, 1, item);
+    FOR_ALL (l, rows) {
+        ilm[l] = least(solid[l] * row_um >> 9, 120) - rise_at(tissue, l, above, below) -
+                 rise_at(tissue, l, thin, thin) / 2;
+        const int band = mean_of(level, l - half_band, l + half_band);
+        rpe[l] = mean_of(level, l - far, l - near) / 2 + mean_of(level, l + near, l + far) / 4 - band +
+                 most(deeper[l] - 24, 0) * 3 / 4 - least(solid[l - far] * row_um >> 9, 64);
+    }
+    int fall = 0, rise = 0;
+    FOR_ALL (l, rows) {
+        fall = least(fall, rise_at(tissue, l, above, above));
+        rise = least(rise, -rise_at(tissue, l, above, above));
+    }
+    fall = group_least(g, fall);
+    rise = group_least(g, rise);
+    if (MEMBER == 0) {
+        track(f, MV_LOPSIDED)[item] = fall - rise;
+        const prior retina = {
+            16 * ROWS(88), 16 * ROWS(1200), 16 * ROWS(170), 16 * ROWS(450), row_um, row_um / 16, 200, 30};
+        *prior_at(f, item, 0) = retina;
+    }
+#undef ROWS
+}

@@ -1,0 +1,158 @@
+/* Finding several ordered surfaces together.
+ *
+ * The surfaces and nodes form a grid. A surface pays a cost for its label at each node, for its slope
+ * between nodes, and for its distance from the next surface. Dynamic programming solves a row or a column
+ * of the grid exactly, so `sweep` (along each surface) and `couple` (down each node) take turns, and each
+ * hands the other what every label would cost it. This is min-sum belief propagation. */
+
+/* What a layer's thickness costs. Thicknesses count 16ths of a label. */
+typedef struct prior {
+    i32 thinnest, thickest; /* beyond these it cannot be */
+    i32 low, high;          /* between these it is free */
+    i32 thin, thick;        /* 16 times the cost of each label below `low`, and above `high` */
+    i32 thin_cap, thick_cap;
+} prior;
+
+enum {
+    MOST_MESSAGE = 4096,
+    NEARLY = 48, /* as cheap as the best path */
+    /* In 16ths. The grid has loops, in which undamped messages would count evidence twice. */
+    DAMPING_DOWN = 13,
+    DAMPING_ACROSS = 12,
+};
+
+DEVICE int prior_cost(const prior p, int labels) {
+    return least(most(p.low - 16 * labels, 0) * p.thin >> 8, p.thin_cap) +
+           least(most(16 * labels - p.high, 0) * p.thick >> 8, p.thick_cap);
+}
+
+/* Of the layer below a surface. */
+DEVICE GLOBAL prior *prior_at(const frame f, int node, int surface) {
+    return (GLOBAL prior *)f.priors + node * MV_OCT_MOST_SURFACES + surface;
+}
+
+DEVICE int plane_offset(const frame f, int labels, int surface, int node) {
+    return (surface * f.nodes + node) * labels;
+}
+
+/* Sets `to` to the least that `from` and the layer between them can cost. `side` is 1 if `to` is deeper. */
+DEVICE void cross_layer(LOCAL const i32 *from, LOCAL i32 *to, LOCAL i32 *table, const prior p, int labels,
+                        int side) {
+    const int thickest = least(p.thickest / 16, labels - 1), thinnest = least(p.thinnest / 16, thickest);
+    FOR_ALL (d, thickest + 1)
+        table[d] = prior_cost(p, d);
+    BARRIER();
+    FOR_LANES (l, labels) {
+        const int room = side > 0 ? l + LANES - 1 : labels - 1 - l;
+        lanes best = LANES_AT(from + l) * 0 + NEVER;
+        for (int d = thinnest, end = least(thickest, room); d <= end; d++)
+            best = least_lanes(best, LANES_AT(from + l - side * d) + table[d]);
+        LANES_AT(to + l) = best;
+    }
+    BARRIER();
+}
+
+/* Shifts a message so that its least value is 0, and limits it. */
+DEVICE void level_message(LOCAL group *g UNUSED, LOCAL i32 *message, int labels) {
+    int lowest = NEVER;
+    FOR_ALL (l, labels)
+        lowest = least(lowest, message[l]);
+    lowest = group_least(g, lowest);
+    FOR_ALL (l, labels)
+        message[l] = least(message[l] - lowest, MOST_MESSAGE);
+}
+
+/* Tells each surface of a node what the others make of its labels. The argument is the search, plus
+ * MV_OCT_SEARCHES once there has been a sweep. */
+STAGE(couple) {
+    GLOBAL const mv_oct_search *search = f.plan->searches + argument % MV_OCT_SEARCHES;
+    const int labels = search->labels, surfaces = search->surfaces, swept = argument >= MV_OCT_SEARCHES;
+    LOCAL i32 *belief = profile(g, 0), *message = profile(g, 1), *table = profile(g, 2),
+              *sides = profile(g, 3);
+    FOR_ALL (i, MARGIN)
+        belief[-1 - i] = belief[labels + i] = NEVER;
+    for (int side = 1; side >= -1; side -= 2) {
+        FOR_ALL (l, labels)
+            message[l] = 0;
+        for (int i = 0; i < surfaces; i++) {
+            const int surface = side > 0 ? i : surfaces - 1 - i, at = plane_offset(f, labels, surface, item);
+            GLOBAL const i32 *cost = f.cost + at, *start = side > 0 ? cost : f.informed + at;
+            FOR_ALL (l, labels)
+                f.informed[at + l] = start[l] + (message[l] * DAMPING_DOWN >> 4);
+            if (i + 1 == surfaces)
+                break;
+            FOR_ALL (l, labels)
+                sides[l] = swept ? f.from_left[at + l] + f.from_right[at + l] : 0;
+            level_message(g, sides, labels);
+            FOR_ALL (l, labels)
+                belief[l] = cost[l] + message[l] + (sides[l] * DAMPING_ACROSS >> 4);
+            cross_layer(belief, message, table, *prior_at(f, item, side > 0 ? surface : surface - 1), labels,
+                        side);
+            level_message(g, message, labels);
+        }
+    }
+}
+
+/* The rows by which the retina sinks from the node before to this one. Its slope is kept in 16ths, so the
+ * rounding varies from node to node. */
+DEVICE int drift_into(const frame f, int node) {
+    return (track(f, MV_DRIFT)[node] + (node * 7 & 15)) >> 4;
+}
+
+/* For one surface and direction, the cheapest path that arrives at each label of each node. */
+STAGE(sweep) {
+    GLOBAL const mv_oct_search *search = f.plan->searches + argument;
+    const int labels = search->labels, reach = search->reach, leftward = item & 1;
+    GLOBAL i32 *arrivals = leftward ? f.from_right : f.from_left;
+    GLOBAL const i32 *costs = search->surfaces > 1 ? f.informed : f.cost;
+    LOCAL i32 *slope = profile(g, 2);
+    FOR_ALL (i, reach + 1)
+        slope[i] = search->slope[i];
+    FOR_ALL (i, labels + 2 * MARGIN)
+        g->rows[0][i] = g->rows[1][i] = i < MARGIN || i >= MARGIN + labels ? NEVER : 0;
+    BARRIER();
+    for (int step = 0; step < f.nodes; step++) {
+        const int node = leftward ? f.nodes - 1 - step : step, at = plane_offset(f, labels, item >> 1, node);
+        const int drift = argument != MV_COARSE || step == 0 ? 0
+                          : leftward                         ? -drift_into(f, node + 1)
+                                                             : drift_into(f, node);
+        LOCAL const i32 *before = profile(g, step & 1) - drift;
+        LOCAL i32 *after = profile(g, 1 - (step & 1));
+        FOR_LANES (l, labels) {
+            const lanes cost = LANES_AT(costs + at + l);
+            lanes best = LANES_AT(before + l);
+            for (int d = 1; d <= reach; d++)
+                best = least_lanes(best, least_lanes(LANES_AT(before + l - d), LANES_AT(before + l + d)) +
+                                             slope[d]);
+            /* The drift may have carried every path out of the picture. */
+            best = least_lanes(best, LANES_AT(before + drift + l) + MOST_MESSAGE);
+            LANES_AT(arrivals + at + l) = best;
+            LANES_AT(after + l) = best + cost;
+        }
+        BARRIER();
+    }
+}
+
+/* Each surface's label at a node, in 256ths: the mean of those whose best paths are nearly the cheapest. */
+STAGE(decide) {
+    GLOBAL const mv_oct_search *search = f.plan->searches + argument;
+    const int labels = search->labels;
+    GLOBAL const i32 *costs = search->surfaces > 1 ? f.informed : f.cost;
+    LOCAL i32 *belief = profile(g, 0);
+    for (int surface = 0; surface < search->surfaces; surface++) {
+        const int at = plane_offset(f, labels, surface, item);
+        FOR_ALL (l, labels)
+            belief[l] = costs[at + l] + f.from_left[at + l] + f.from_right[at + l];
+        level_message(g, belief, labels);
+        int weights = 0, moment = 0;
+        FOR_ALL (l, labels) {
+            const int weight = most(NEARLY - belief[l], 0);
+            weights += weight;
+            moment += weight * l;
+        }
+        weights = most(group_sum(g, weights), 1);
+        moment = group_sum(g, moment);
+        if (MEMBER == 0)
+            track(f, MV_FOUND + surface)[item] = moment / weights * 256 + moment % weights * 256 / weights;
+    }
+}

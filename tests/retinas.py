@@ -1,0 +1,147 @@
+"""Scans with known boundaries, ways to spoil them, and the error of `mivox oct` on them.
+
+Run as a program, it prints the accuracy tables of docs/oct.md. The real scans need MIVOX_TEST_DATA.
+"""
+
+import os
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from support import mivox
+
+BOUNDARIES = ["ILM", "RNFL_GCL", "IPL_INL", "INL_OPL", "OPL_ONL", "EZ", "OS_RPE", "BM"]
+
+PHANTOMS = {
+    "healthy": "--size 1024x496",
+    "oedema": "--size 512x496 --condition oedema --averages 4 --padding white",
+    "unaveraged oedema with icons": "--size 512x496 --condition oedema --averages 1 --icons --tilt 8",
+    "unaveraged, 30 by 2 um": "--size 200x960 --averages 1 --display log",
+    "tilted and padded": "--size 512x496 --averages 3 --tilt 10 --padding black --icons",
+    "circle": "--size 768x496 --averages 2 --pattern circle",
+}
+
+
+@dataclass
+class Scan:
+    pixels: np.ndarray  # B-scan, depth, column
+    truth: np.ndarray  # boundary, B-scan, column
+    um: tuple
+    pattern: str = "raster"
+
+    def save(self, folder):
+        """The arguments that name it."""
+        np.save(folder / "scan.npy", self.pixels)
+        return [
+            folder / "scan.npy",
+            "--spacing",
+            "x".join(map(str, self.um)) + "um",
+            "--pattern",
+            self.pattern,
+        ]
+
+
+def phantom(folder, flags, seed=1):
+    mivox("phantom", "retina", folder / "p.npy", "--truth", folder / "t.npy", "--seed", seed, *flags.split())
+    pixels, circle = np.load(folder / "p.npy"), "circle" in flags
+    pixels = pixels.reshape(-1, *pixels.shape[-2:])
+    bscans, rows, columns = pixels.shape
+    um = ((10900 if circle else 6000) / columns, 1920 / rows, 6000 / max(bscans - 1, 1))
+    return Scan(pixels, np.load(folder / "t.npy"), um, "circle" if circle else "raster")
+
+
+def read_lines(path):
+    table = np.genfromtxt(path, delimiter=",", names=True)
+    lines = np.array(
+        [table[name] if name in table.dtype.names else np.full(len(table), np.nan) for name in BOUNDARIES]
+    )
+    return lines.reshape(8, int(table["bscan"][-1]) + 1 if "bscan" in table.dtype.names else 1, -1)
+
+
+def real(data, name):
+    pictures, labels, um = {
+        "circle": ("rathke_circle/*.png", "rathke_circle/*.csv", (14.24, 3.872, 1000)),
+        "line": ("spectralis_vol_line/*.png", "spectralis_vol_line/*.csv", (11.82, 3.872, 1000)),
+        "volume": ("rfsw_rp_volume/bscans/*.png", "rfsw_rp_volume/labels/*.csv", (10.887, 3.867, 232.3)),
+    }[name]
+    pixels = np.array([Image.open(path).convert("L") for path in sorted((data / "oct").glob(pictures))])
+    truth = np.concatenate([read_lines(path) for path in sorted((data / "oct").glob(labels))], axis=1)
+    return Scan(pixels, truth, um, "circle" if name == "circle" else "raster")
+
+
+def as_bytes(values):
+    return np.clip(np.rint(values), 0, 255).astype(np.uint8)
+
+
+def tilted(scan, degrees, fill):
+    _, rows, columns = scan.pixels.shape
+    drop = (
+        np.rint(np.arange(columns) * np.tan(np.radians(degrees)) * scan.um[0] / scan.um[1]).astype(int) + 12
+    )
+    pixels = np.full((len(scan.pixels), rows + drop[-1] + 12, columns), fill, np.uint8)
+    pixels[:, np.arange(rows)[:, None] + drop, np.arange(columns)] = scan.pixels
+    return replace(scan, pixels=pixels, truth=scan.truth + drop)
+
+
+def speckled_power(scan):
+    """Linear power over the noise floor, with the speckle of a single frame."""
+    power = (scan.pixels / 255) ** 4 / 0.004 + 1
+    return power * np.random.default_rng(1).exponential(size=power.shape)
+
+
+def speckled(scan):
+    return replace(scan, pixels=as_bytes(255 * (0.004 * np.maximum(speckled_power(scan) - 1, 0)) ** 0.25))
+
+
+def like_cirrus(scan):
+    zoom = (1, scan.um[1] / 2, scan.um[0] / 30)
+    pixels = ndimage.zoom(scan.pixels, zoom, order=1, grid_mode=True, mode="nearest")
+    _, deeper, wider = np.divide(pixels.shape, scan.pixels.shape)
+    truth = deeper * scan.truth[..., ((np.arange(pixels.shape[2]) + 0.5) / wider).astype(int)]
+    scan = replace(scan, pixels=pixels, truth=truth, um=(scan.um[0] / wider, scan.um[1] / deeper, scan.um[2]))
+    return replace(scan, pixels=as_bytes(43 + 28 * np.log(speckled_power(scan))))
+
+
+SPOILERS = {
+    "as it is": lambda scan: scan,
+    "tilted by 20 degrees": lambda scan: tilted(scan, 20, 0),
+    "white wedges": lambda scan: tilted(scan, 3, 255),
+    "more speckle": speckled,
+    "speckled, 30 by 2 um, log": like_cirrus,
+    "washed out": lambda scan: replace(scan, pixels=as_bytes(60 + 190 * (scan.pixels / 255) ** 0.6)),
+}
+
+
+def segment(folder, scan, *flags):
+    mivox("oct", *scan.save(folder), folder / "out", *flags)
+    return read_lines(folder / "out" / "layers.csv")
+
+
+def errors(folder, scans):
+    """Each boundary's mean error in um, and the share of the known ILM that has lines."""
+    differences = np.hstack(
+        [(segment(folder, scan) - scan.truth).reshape(8, -1) * scan.um[1] for scan in scans]
+    )
+    found = np.isfinite(differences).sum(axis=1)
+    known = sum(np.isfinite(scan.truth[0]).sum() for scan in scans)
+    return np.nansum(abs(differences), axis=1) / np.where(found, found, np.nan), found[0] / known
+
+
+def print_tables(folder):
+    cases = {
+        name: [phantom(folder, flags, seed) for seed in range(1, 21)] for name, flags in PHANTOMS.items()
+    }
+    for name in ["circle", "line", "volume"] if "MIVOX_TEST_DATA" in os.environ else []:
+        scan = real(Path(os.environ["MIVOX_TEST_DATA"]), name)
+        cases |= {f"real {name}, {how}": [spoil(scan)] for how, spoil in SPOILERS.items()}
+    for name, scans in cases.items():
+        means, covered = errors(folder, scans)
+        print("|", name, "|", *[f"{mean:.1f} |".replace("nan ", "") for mean in means], f"{covered:.0%} |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print_tables(Path(scratch))
