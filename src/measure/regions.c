@@ -99,7 +99,9 @@ mivox_status mv_regions_create(mivox_image *labels, int64_t volume, mv_regions *
     table known = {0};
     *regions = (mv_regions){0};
     MV_TRY(mv_image_allocate(MIVOX_U32, &grid, &regions->numbers, &numbers));
-    mivox_status status = number_voxels(labels, volume, &known, numbers);
+    mivox_status status = grow(&known);
+    if (!status)
+        status = number_voxels(labels, volume, &known, numbers);
     if (!status)
         status = sort_numbers(&known, regions, numbers);
     free(known.slots);

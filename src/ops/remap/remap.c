@@ -21,8 +21,8 @@ typedef struct moving {
 /* Moves the voxels from x = `first` up to `end`, at most TILE, of some rows. */
 static void move_tile(const moving *job, int first, int end, const i64 *rows, int row_count, char *out) {
     i64 columns[TILE];
-    for (int x = first; x < end; x++)
-        columns[x - first] = mv_remap_offset(job->along, x, job->rule);
+    for (int i = 0; i < end - first; i++)
+        columns[i] = mv_remap_offset(job->along, first + i, job->rule);
 #define MOVE(T)                                                                                              \
     if (mivox_type_size(job->in->type) == sizeof(T)) {                                                       \
         const T *in = job->in->voxels;                                                                       \

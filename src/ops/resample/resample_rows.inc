@@ -79,7 +79,7 @@ MV_INLINE void TYPED(rows_of_order)(const mv_resampling *job, int64_t first, int
 
 static void TYPED(rows)(const void *shared, int64_t first, int64_t end, void *scratch) {
     const mv_resampling *job = shared;
-    if (sizeof(IN) == sizeof(REAL) && job->order == 3)
+    if (sizeof(IN) >= 4 && job->order == 3)
         TYPED(rows_of_order)(job, first, end, scratch, 3);
     else
         TYPED(rows_of_order)(job, first, end, scratch, 1);
