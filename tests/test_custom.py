@@ -49,7 +49,9 @@ def test_it_finds_an_opencl_device_or_says_why_not(tmp_path):
     assert mivox(*command).stderr == ""
     assert "only OpenCL" in mivox(*command, "--device", "cpu").stderr
     refused(*command, "--device", "cpu", "--strict", saying="needs an OpenCL device")
-    refused(*command, env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""}, saying="needs an OpenCL device")
+    refused(
+        *command, env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": ""}, saying="needs an OpenCL device"
+    )
     refused(*command, "--device-memory", "1K", saying="cannot run")
     refused(*command, "--device", "opencl", env={"MIVOX_FAULT": "launch:1"}, saying="cannot run")
 
