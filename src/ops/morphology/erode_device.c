@@ -129,7 +129,7 @@ static void erode_ball(passes *all) {
     const mv_element *element = all->erosion->element;
     const mv_chord *chords = element->chords;
     all->chords = mv_scratch_copy(all->device, chords, (size_t)element->chord_count * sizeof *chords);
-    for (int first = 0, half = chords->half_width, next = half; half > 0 || first == 0; half = next) {
+    for (int first = 0, half = chords->half_width, next; half > 0 || first == 0; half = next) {
         int end = first;
         next = first < element->chord_count ? chords[first].half_width : 0;
         while (end < element->chord_count && chords[end].half_width == next)

@@ -79,7 +79,7 @@ static void erode_row(const job *all, const workspace *space, const char *own, i
     step.rows = space->rows;
     for (int64_t left = chord->half_width, turn = 0; !step.is_last; turn = 1 - turn) {
         /* Once every chord has joined, the windows so far can be laid end to end. */
-        step.stride = chord < end ? 1 : mv_min(end[-1].half_width - left + 1, left);
+        step.stride = chord < end ? 1 : mv_max(mv_min(end[-1].half_width - left + 1, left), 1);
         step.widening = chord < end ? left - chord->half_width : mv_min(left / step.stride, 3) * step.stride;
         left -= step.widening;
         for (step.row_count = 0; chord < end && chord->half_width == left; chord++)
