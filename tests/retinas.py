@@ -96,6 +96,10 @@ def speckled(scan):
     return replace(scan, pixels=as_bytes(255 * (0.004 * np.maximum(speckled_power(scan) - 1, 0)) ** 0.25))
 
 
+def with_noise(scan):
+    return replace(scan, pixels=as_bytes(np.random.default_rng(1).normal(scan.pixels, 20)))
+
+
 def like_cirrus(scan):
     zoom = (1, scan.um[1] / 2, scan.um[0] / 30)
     pixels = ndimage.zoom(scan.pixels, zoom, order=1, grid_mode=True, mode="nearest")
@@ -109,6 +113,7 @@ SPOILERS = {
     "as it is": lambda scan: scan,
     "tilted by 20 degrees": lambda scan: tilted(scan, 20, 0),
     "white wedges": lambda scan: tilted(scan, 3, 255),
+    "mottled white wedges": lambda scan: with_noise(tilted(scan, 3, 255)),
     "more speckle": speckled,
     "speckled, 30 by 2 um, log": like_cirrus,
     "washed out": lambda scan: replace(scan, pixels=as_bytes(60 + 190 * (scan.pixels / 255) ** 0.6)),

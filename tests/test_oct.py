@@ -50,7 +50,7 @@ def bscan(tmp_path_factory):
 @pytest.mark.parametrize("name", PHANTOMS)
 def test_phantoms_are_within_limits(tmp_path, name):
     means, covered = errors(tmp_path, [phantom(tmp_path, PHANTOMS[name], seed) for seed in range(1, 7)])
-    inner, ez = (13, 13) if "oedema" in name else (9, 3)
+    inner, ez = (10, 13) if "oedema" in name else (9, 3)
     assert (means < [3, inner, inner, inner, inner, ez, 4, 3]).all(), means
     assert covered > (0.8 if "tilted" in name else 0.97)  # there the padding hides some of the retina
 

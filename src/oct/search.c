@@ -5,7 +5,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/text.h"
-#include "engine/fleet.h"
+#include "engine/job.h"
 
 MV_KERNEL_FILE(oct);
 
@@ -166,7 +166,7 @@ static mivox_status run_on_device(mv_device *device, const schedule *list, const
     const size_t voxels = (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames;
     const size_t track_bytes = words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32);
     const size_t work_bytes = (size_t)plan->work_words * sizeof(i32);
-    const int mark = mv_scratch_mark(device);
+
     mv_mem *shared_plan = mv_scratch_copy(device, plan, sizeof *plan);
     mv_mem *pixels = mv_scratch_copy(device, host_pixels, voxels), *tracks = mv_scratch(device, track_bytes);
     mv_mem *bands = mv_scratch(device, words_by_node(plan, MV_OCT_BAND) * sizeof(i32));
@@ -187,29 +187,29 @@ static mivox_status run_on_device(mv_device *device, const schedule *list, const
                           MV_MEM(bands), MV_MEM(work), MV_I32(first), MV_I32(step->argument));
             }
     mv_download(host_tracks, tracks, 0, track_bytes);
-    mv_scratch_rewind(device, mark);
-    return mv_device_finish(device);
+    return mv_device_status(device);
 }
 
-mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const u8 *pixels,
-                                i32 *tracks, char device_name[static 16]) {
+typedef struct request {
     schedule list;
-    make_schedule(plan, &list);
+    const u8 *pixels;
+    i32 *tracks;
+    char *device_name;
+} request;
+
+static mivox_status run(mv_job *job, void *shared) {
+    const request *asked = shared;
+    mv_format(asked->device_name, 16, "%s", mv_member_name(job->device));
+    return job->device ? run_on_device(job->device, &asked->list, asked->pixels, asked->tracks)
+                       : run_on_cpu(job->context, &asked->list, asked->pixels, asked->tracks);
+}
+
+mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,
+                                i32 *tracks, char device_name[static 16]) {
+    request asked = {.pixels = grey->buffer.host, .tracks = tracks, .device_name = device_name};
+    make_schedule(plan, &asked.list);
     const double nodes = (double)plan->nodes * plan->frames;
-    const mv_estimate estimate = {.cpu_ms = 0.02 * nodes / fmin(context->threads, plan->frames),
-                                  .gpu_ms = 1.5 + 3e-4 * nodes};
-    mv_crew crew;
-    MV_TRY(mv_choose_crew(context, estimate, &crew));
-    mv_device *device = crew.members[0];
-    mv_format(device_name, 16, "%s", mv_member_name(device));
-    if (device) {
-        mv_device_lock(device, context->threads);
-        const mivox_status status = run_on_device(device, &list, pixels, tracks);
-        mv_device_unlock(device);
-        if (!status)
-            return mv_check_cancelled(context);
-        MV_TRY(mv_fall_back(context, device, status, "the search for layers"));
-        mv_format(device_name, 16, "%s", mv_member_name(NULL));
-    }
-    return run_on_cpu(context, &list, pixels, tracks);
+    const mv_estimate estimate = {.cpu_ms = 0.03 * nodes / fmin(context->threads, plan->frames),
+                                  .gpu_ms = 1 + 3e-4 * nodes};
+    return mv_run_job(context, "the search for layers", &grey->buffer, estimate, run, &asked);
 }

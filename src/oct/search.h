@@ -3,8 +3,8 @@
 #define MV_OCT_SEARCH_H
 
 #include "core/context.h"
+#include "core/image.h"
 #include "core/simd.h"
-#include "core/types.h"
 #include "oct/plan.h"
 
 typedef enum mv_oct_stage {
@@ -30,8 +30,8 @@ MV_SIMD_DECLARE(void, mv_oct_run_steps,
 /* `um` is the spacing of A-scans, pixels and B-scans. */
 mv_oct_plan mv_oct_make_plan(const i64 size[3], const double um[3], bool is_circle);
 
-/* Fills MV_OCT_TRACKS tracks for each B-scan, and names the device that did so. */
-mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const u8 *pixels,
+/* Fills MV_OCT_TRACKS tracks for each B-scan of a u8 image on the host, and names the device that did so. */
+mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,
                                 i32 *tracks, char device_name[static 16]);
 
 #endif

@@ -164,7 +164,7 @@ static mivox_status find_lines(mivox_context *context, mivox_oct *oct) {
     i32 *tracks = mv_alloc((size_t)(oct->size[2] * MV_OCT_TRACKS * plan.nodes) * sizeof *tracks);
     mivox_status status = oct->depths && oct->quality && tracks ? MIVOX_OK : MIVOX_ERROR_MEMORY;
     if (!status)
-        status = mv_oct_find_tracks(context, &plan, oct->pixels, tracks, oct->device);
+        status = mv_oct_find_tracks(context, &plan, oct->grey, tracks, oct->device);
     if (!status)
         status = mv_parallel(context, oct->size[2], finish_bscan, &(finishing){oct, &plan, tracks});
     mv_free(tracks);

@@ -6,7 +6,8 @@ enum {
     SURFACE_CELLS = MV_OCT_SURFACE_BAND,
     SURFACE_UM = 96,
     OUTER_UM = 256,
-    OUTER_ABOVE_UM = 176
+    OUTER_ABOVE_UM = 176,
+    THINNEST_PIGMENT_UM = 16
 };
 
 /* The argument is the search that the band is for. */
@@ -80,19 +81,21 @@ DEVICE void load_profile(const frame f, LOCAL i32 *values, int node, int cells, 
         values[l] >>= 12;
 }
 
-/* Turns the labels that a search found into depths, smooth and in order. */
+/* Turns the labels that a search found into depths, smooth and in order. Where the surfaces' paths
+ * disagree, the deeper one is believed. */
 STAGE(settle) {
     const int first = argument == MV_SURFACE ? MV_ILM : argument == MV_OUTER ? MV_EZ : MV_RNFL_GCL;
     const int radius = nodes_in(f, argument == MV_SURFACE ? 32 : 96);
     GLOBAL const mv_oct_search *search = f.plan->searches + argument;
     FOR_ALL (n, f.nodes) {
         const int top = track(f, MV_BAND_TOP)[n], span = track(f, MV_BAND_BOTTOM)[n] - top;
-        int ceiling = argument == MV_INNER ? track(f, MV_ILM)[n] : -NEVER;
-        const int floor_ = argument == MV_OUTER ? NEVER : track(f, MV_EZ)[n];
-        for (int surface = 0; surface < search->surfaces; surface++) {
+        const int ceiling = argument == MV_INNER ? track(f, MV_ILM)[n] : -NEVER;
+        int limit = argument == MV_OUTER ? NEVER : track(f, MV_EZ)[n];
+        for (int surface = search->surfaces - 1; surface >= 0; surface--) {
             const int label = smoothed(f, track(f, MV_FOUND + surface), n, radius);
-            ceiling = within(top + (int)((i64)span * label / (256 * search->labels)), ceiling, floor_);
-            track(f, first + surface)[n] = ceiling;
+            limit = within(top + (int)((i64)span * label / (256 * search->labels)), ceiling, limit);
+            track(f, first + surface)[n] = limit;
+            limit -= first + surface == MV_BM ? depth_of_um(f, THINNEST_PIGMENT_UM) : 0;
         }
     }
 }

@@ -79,6 +79,21 @@ DEVICE int measure_level(const frame f, LOCAL const i32 *level, int layer, int n
     return mean_of(level, from, within(to, from + 1, CELLS));
 }
 
+/* Oedema may fill the pit in. The fovea is then where the first search found the upper layers thinnest. */
+DEVICE int filled_pit(const frame f, int node) {
+    GLOBAL const i32 *bottom = track(f, MV_FOUND + GCIPL);
+    const int stride = most(nodes_in(f, 128), 1);
+    int left = 0, right = 0;
+    for (int i = 1; i <= 7; i++) {
+        const int before = most(node - i * stride, 0), after = least(node + i * stride, f.nodes - 1);
+        left = most(left, bottom[before] * band_um(f, before));
+        right = most(right, bottom[after] * band_um(f, after));
+    }
+    const int rim = least(least(left, right) / (256 * CELLS), 125),
+              own = bottom[node] * band_um(f, node) / (256 * CELLS);
+    return within(256 * (rim - own - 8) / 48, 0, 256);
+}
+
 /* Each layer's level at a node. The argument is 1 if there has been a first search. */
 STAGE(measure_layers) {
     LOCAL i32 *level = profile(g, 0);
@@ -88,6 +103,8 @@ STAGE(measure_layers) {
     FOR_ALL (layer, INNER_LAYERS)
         track(f, MV_LAYER_LEVEL + layer)[item] =
             argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, um);
+    if (MEMBER == 0 && argument && f.plan->has_fovea)
+        track(f, MV_PIT)[item] = most(track(f, MV_PIT)[item], filled_pit(f, item));
     if (MEMBER == 0)
         track(f, MV_FIBRES)[item] =
             argument            ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, 200)) * um / (256 * CELLS)
@@ -137,10 +154,11 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
                            4 + pit / 8);
     case GCIPL:
         return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
-                           8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, 24, 20);
+                           8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, swelling > 20 ? 14 : 24,
+                           20);
     case INL:
         return inner_prior(um, 12 * firm >> 8, (normal * 12 / 100 + swelling / 16) * kept >> 8,
-                           6 + ((normal * 15 / 100 + swelling / 3) * kept >> 8), 70 + swelling, 48, 36);
+                           6 + (normal * 15 / 100 * kept >> 8) + swelling / 3, 70 + swelling, 48, 36);
     case OPL:
         return inner_prior(um, 10 * firm >> 8, (20 + swelling / 24) * kept >> 8,
                            6 + ((24 + swelling / 8) * kept >> 8), 90 + swelling / 4, 48, 28);

@@ -1,6 +1,17 @@
 /* Finding the retina in a coarse picture, whose cells are a node wide and about 8 um deep. */
 
-enum { WHITE = 240, DARK = 100 };
+enum { WHITE = 240, NEARLY_WHITE = 190, DARK = 100 };
+
+/* White padding that noise or lossy coding has mottled ends where it has been brightest on the whole. */
+DEVICE int mottled_padding_of(const frame f, GLOBAL const u8 *pixel, int stride) {
+    int excess = 0, best = 0, end = 0;
+    for (int y = 0; y < f.height && excess > best - WHITE; y++) {
+        excess += pixel[y * stride] - NEARLY_WHITE;
+        end = excess > best ? y + 1 : end;
+        best = most(best, excess);
+    }
+    return end > 3 ? least(end + 2, f.height) : 0;
+}
 
 /* How many pixels of padding a column starts with: white, or any one grey level. Saturated tissue under
  * a black vitreous is told from a white wedge by its length. */
@@ -15,7 +26,8 @@ DEVICE int padding_of(const frame f, GLOBAL const u8 *pixel, int stride) {
         white++;
     const int is_white = fill >= WHITE || pixel[0] >= WHITE || white - plain > long_white;
     /* A resampled wedge has a blurred rim. */
-    return is_white ? least(white + 2, f.height) : plain > 2 * border ? plain : 0;
+    const int clean = is_white ? least(white + 2, f.height) : plain > 2 * border ? plain : 0;
+    return most(clean, mottled_padding_of(f, pixel, stride));
 }
 
 STAGE(find_padding) {

@@ -48,8 +48,14 @@ STAGE(cost_outer) {
                                 OUTER_16THS(22),   OUTER_16THS(38),
                                 160 + 2 * swollen, 64,
                                 100 + swollen,     80};
-        const prior pigment = {
-            OUTER_16THS(16), OUTER_16THS(72), OUTER_16THS(24), OUTER_16THS(33), 200, 140, 200, 200};
+        const prior pigment = {OUTER_16THS(THINNEST_PIGMENT_UM),
+                               OUTER_16THS(72),
+                               OUTER_16THS(24),
+                               OUTER_16THS(33),
+                               200,
+                               140,
+                               200,
+                               200};
         *prior_at(f, item, 0) = segments;
         *prior_at(f, item, 1) = pigment;
     }
