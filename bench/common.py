@@ -34,8 +34,13 @@ def median_ms(call: Callable[[], object], repeats: int) -> float:
 class Heads:
     """The noisy head phantom as .npy files of any type, made when first asked for."""
 
-    STEPS = (("i16", "cast:type=i16"), ("u16", "cast:type=u16"), ("f32", "cast:type=f32"),
-             ("u8", "multiply:with=0.2 cast:type=u8"), ("mask", "gaussian:sigma=1 threshold:low=600"))  # fmt: skip
+    STEPS = (
+        ("i16", "cast:type=i16"),
+        ("u16", "cast:type=u16"),
+        ("f32", "cast:type=f32"),
+        ("u8", "multiply:with=0.2 cast:type=u8"),
+        ("mask", "gaussian:sigma=1 threshold:low=600"),
+    )
 
     def __init__(self, folder: str, size: str) -> None:
         self.source = Path(folder) / f"head-{size}.npy"

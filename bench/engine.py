@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times whole jobs of a median and then a Gaussian: transfers, memory caps, the choice of device, and files."""
+"""Times whole jobs of a median and then a Gaussian: transfers, memory caps, device choice and files."""
 
 import argparse
 import os
@@ -34,7 +34,10 @@ def stacked(head: Path, planes: int) -> Path:
 
 def peak_mb(*arguments: object) -> float:
     """A child's peak counts the memory of the process that forked it, so a small one stands between."""
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     return 1.024e-3 * int(
         subprocess.check_output([sys.executable, "-S", "-c", measure, MIVOX, *map(str, arguments)])
     )

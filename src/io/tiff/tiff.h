@@ -5,22 +5,16 @@
 #include "io/array.h"
 
 /* The tags that mivox reads or writes, by ascending number. */
-#define MV_TIFF_TAGS(X)                                                                                      \
-    X(SUBFILE_TYPE, 254)                                                                                     \
-    X(WIDTH, 256)                                                                                            \
-    X(HEIGHT, 257)                                                                                           \
-    X(BITS, 258)                                                                                             \
-    X(COMPRESSION, 259)                                                                                      \
-    X(PHOTOMETRIC, 262)                                                                                      \
-    X(FILL_ORDER, 266)                                                                                       \
-    X(DESCRIPTION, 270)                                                                                      \
-    X(STRIP_OFFSETS, 273)                                                                                    \
-    X(ORIENTATION, 274)                                                                                      \
-    X(CHANNELS, 277)                                                                                         \
-    X(STRIP_ROWS, 278) X(STRIP_SIZES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284)          \
-        X(RESOLUTION_UNIT, 296) X(PREDICTOR, 317) X(COLOUR_MAP, 320) X(TILE_WIDTH, 322) X(TILE_HEIGHT, 323)  \
-            X(TILE_OFFSETS, 324) X(TILE_SIZES, 325) X(EXTRA_CHANNELS, 338) X(SAMPLE_FORMAT, 339)             \
-                X(JPEG_TABLES, 347)
+// clang-format off
+#define MV_TIFF_TAGS(X) \
+    X(SUBFILE_TYPE, 254) X(WIDTH, 256) X(HEIGHT, 257) X(BITS, 258) \
+    X(COMPRESSION, 259) X(PHOTOMETRIC, 262) X(FILL_ORDER, 266) X(DESCRIPTION, 270) \
+    X(STRIP_OFFSETS, 273) X(ORIENTATION, 274) X(CHANNELS, 277) X(STRIP_ROWS, 278) \
+    X(STRIP_SIZES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284) \
+    X(RESOLUTION_UNIT, 296) X(PREDICTOR, 317) X(COLOUR_MAP, 320) X(TILE_WIDTH, 322) \
+    X(TILE_HEIGHT, 323) X(TILE_OFFSETS, 324) X(TILE_SIZES, 325) X(EXTRA_CHANNELS, 338) \
+    X(SAMPLE_FORMAT, 339) X(JPEG_TABLES, 347)
+// clang-format on
 
 #define X(name, number) MV_TIFF_##name,
 typedef enum mv_tiff_tag { MV_TIFF_TAGS(X) MV_TIFF_TAG_COUNT } mv_tiff_tag;
