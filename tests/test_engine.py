@@ -34,9 +34,21 @@ def names_a_file(op):
     )
 
 
-@pytest.mark.parametrize("name", [name for name, op in OPERATORS.items() if not names_a_file(op)])
-def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device, name):
-    step = OPERATORS[name]["example"]
+# These examples measure the whole volume to find a value. Given the value, they can be cut.
+WITH_THE_VALUE = {
+    "nlm": "nlm:patch=1,search=2,strength=60",
+    "diffuse": "diffuse:iterations=5,conductance=90",
+    "window": "window:low=-300,high=400",
+}
+EXAMPLES = [
+    (op["example"], op["slabs"] and name not in WITH_THE_VALUE)
+    for name, op in OPERATORS.items()
+    if not names_a_file(op)
+] + [(step, True) for step in WITH_THE_VALUE.values()]
+
+
+@pytest.mark.parametrize(("step", "can_be_cut"), EXAMPLES)
+def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device, step, can_be_cut):
     array = (3000 * ndi.gaussian_filter(np.random.default_rng(1).standard_normal((90, 30, 41)), 1.5)).astype(
         np.int16
     )
@@ -46,7 +58,7 @@ def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device
         assert_same(result, expected)
     else:
         np.testing.assert_allclose(result, expected, rtol=0, atol=4e-5 * np.abs(expected).max())
-    if OPERATORS[name]["slabs"] and "%" not in step:
+    if can_be_cut:
         cut, profile = profiled(tmp_path, array, step, f"{device},{device}")
         assert_same(cut, result)
         assert profile["slabs"] > 1
