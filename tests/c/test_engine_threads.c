@@ -1,10 +1,13 @@
-/* Pipelines from several threads, and after a fork. CI also runs this under ThreadSanitizer. */
+/* Pipelines from several threads, in a batch, and after a fork. CI also runs this under ThreadSanitizer. */
+#include <ftw.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/text.h"
 #include "pipelines.h"
 
-enum { CALLERS = 4 };
+enum { CALLERS = 4, FILES = 6, PATH_SIZE = 64 };
 
 static struct {
     mivox_pipeline *pipeline;
@@ -42,6 +45,46 @@ static void contexts_share_a_pipeline_and_an_input(void **state) {
     }
 }
 
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void count_warning(void *count, const char *message) {
+    (void)message;
+    ++*(int *)count;
+}
+
+static void the_workers_of_a_batch_share_a_context(void **state) {
+    (void)state;
+    char folder[] = "batch-XXXXXX", out[PATH_SIZE], paths[FILES][PATH_SIZE];
+    const char *inputs[FILES];
+    int warnings = 0;
+    assert_non_null(mkdtemp(folder));
+    mivox_context *context = context_on("cpu");
+    assert_ok(mivox_context_set(context, "threads", "3"));
+    for (int i = 0; i < FILES; i++) {
+        mv_format(paths[i], PATH_SIZE, "%s/%d.nii.gz", folder, i);
+        inputs[i] = paths[i];
+        if (i >= 2) /* the first two are missing, so that two workers warn at once */
+            assert_ok(mivox_write(context, work.input, paths[i], NULL));
+    }
+    mivox_context_on_warning(context, count_warning, &warnings);
+    mv_format(out, sizeof out, "%s/out", folder);
+    assert_fails(mivox_pipeline_batch(context, work.pipeline, inputs, FILES, out, NULL, NULL),
+                 MIVOX_ERROR_DATA, "2 of 6 files failed");
+    assert_int_equal(warnings, 2);
+    for (int i = 2; i < FILES; i++) {
+        mivox_image *output;
+        mv_format(out, sizeof out, "%s/out/%d.nii.gz", folder, i);
+        assert_ok(mivox_read(context, out, NULL, &output));
+        assert_true(same_voxels(output, work.expected));
+        mivox_image_release(output);
+    }
+    mivox_context_destroy(context);
+    assert_int_equal(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+}
+
 static void a_forked_child_filters(void **state) {
     (void)state;
     assert_true(runs_right("auto"));
@@ -73,6 +116,7 @@ static int clear_up(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(contexts_share_a_pipeline_and_an_input),
+                                       cmocka_unit_test(the_workers_of_a_batch_share_a_context),
                                        cmocka_unit_test(a_forked_child_filters)};
     return cmocka_run_group_tests(tests, prepare, clear_up);
 }
