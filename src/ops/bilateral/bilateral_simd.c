@@ -9,6 +9,6 @@
 
 mivox_status MV_SIMD(mv_bilateral_on_cpu)(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
-    return mv_for_float_blocks(task, self->radius, self->border,
-                               task->out.type == MIVOX_F32 ? bilateral_f32 : bilateral_f64, self);
+    return MV_SIMD(mv_for_float_blocks)(task, self->radius, self->border,
+                                        task->out.type == MIVOX_F32 ? bilateral_f32 : bilateral_f64, self);
 }

@@ -1,14 +1,18 @@
-/* blocks.h for filters that compute in the output's float type, with a window that is the same on both sides.
- */
+/* blocks.h for *_simd.c files that compute in the output's float type. */
 #ifndef MV_OPS_FLOAT_BLOCKS_H
 #define MV_OPS_FLOAT_BLOCKS_H
 
+#include "core/simd.h"
 #include "ops/common/blocks.h"
+
+/* `filter` needs only its reach, most_planes and compute. */
+mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter filter, mv_border border);
 
 /* Here block->in is the first output's own voxel. */
 typedef void (*mv_float_block_fn)(const mv_block *block, const void *settings);
 
-mivox_status mv_for_float_blocks(const mv_task *task, const int64_t reach[3], mv_border border,
-                                 mv_float_block_fn compute, const void *settings);
+/* For a window that is the same on both sides. */
+mivox_status MV_SIMD(mv_for_float_blocks)(const mv_task *task, const int64_t reach[3], mv_border border,
+                                          mv_float_block_fn compute, const void *settings);
 
 #endif

@@ -13,11 +13,22 @@ typedef struct float_task {
 } float_task;
 
 static void load(const mv_task *task, void *elements, const void *voxels, int64_t count) {
-    MV_SIMD_PICK(mv_convert)(task->out.type, elements, task->in.type, voxels, count);
+    MV_SIMD(mv_convert)(task->out.type, elements, task->in.type, voxels, count);
 }
 
 static void store(const mv_task *task, void *voxels, const void *elements, int64_t count) {
     memcpy(voxels, elements, (size_t)count * mivox_type_size(task->out.type));
+}
+
+mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter filter, mv_border border) {
+    double outside;
+    mv_voxel_store(task->out.type, &outside, 0, border.value);
+    filter.element_size = mivox_type_size(task->out.type);
+    filter.border = border.rule;
+    filter.outside = &outside;
+    filter.load = load;
+    filter.store = store;
+    return mv_for_blocks(task, &filter);
 }
 
 static void compute_centred(const mv_task *task, const mv_block *block) {
@@ -28,19 +39,12 @@ static void compute_centred(const mv_task *task, const mv_block *block) {
     self->compute(&centred, self->settings);
 }
 
-mivox_status mv_for_float_blocks(const mv_task *task, const int64_t reach[3], mv_border border,
-                                 mv_float_block_fn compute, const void *settings) {
-    double outside;
-    mv_voxel_store(task->out.type, &outside, 0, border.value);
-    const mv_block_filter filter = {.element_size = mivox_type_size(task->out.type),
-                                    .before = {reach[0], reach[1], reach[2]},
+mivox_status MV_SIMD(mv_for_float_blocks)(const mv_task *task, const int64_t reach[3], mv_border border,
+                                          mv_float_block_fn compute, const void *settings) {
+    const mv_block_filter filter = {.before = {reach[0], reach[1], reach[2]},
                                     .after = {reach[0], reach[1], reach[2]},
                                     .most_planes = reach[2] ? 8 : 1,
-                                    .border = border.rule,
-                                    .outside = &outside,
-                                    .load = load,
-                                    .store = store,
                                     .compute = compute_centred};
     const float_task self = {*task, reach, compute, settings};
-    return mv_for_blocks(&self.task, &filter);
+    return MV_SIMD(mv_filter_as_floats)(&self.task, filter, border);
 }
