@@ -52,6 +52,7 @@ static bool asks_for_help(int argc, char **argv) {
 static mivox_status parse_and_run(invocation *call, int argc, char **argv, const mivox_team *team) {
     TRY(mivox_context_create(&call->context));
     call->in_team = team;
+    call->speaks = !team || team->rank == 0;
     if (team && !call->command->shares_work)
         return fail(MIVOX_ERROR_ARGUMENT, "%s does not share its work among ranks: run it with mivox",
                     call->command->name);

@@ -33,6 +33,7 @@ typedef struct invocation {
     mivox_image *images[MOST_IMAGES]; /* released when the command ends */
     int image_count;
     bool in_team; /* one of the ranks of mivox-mpi */
+    bool speaks;  /* alone, or the first of them */
 } invocation;
 
 typedef struct command {

@@ -6,6 +6,7 @@
 #include "context.h"
 #include "custom.h"
 #include "devices.h"
+#include "fdot.h"
 #include "image.h"
 #include "info.h"
 #include "io.h"

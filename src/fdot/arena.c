@@ -1,0 +1,29 @@
+#include "fdot/arena.h"
+
+#include <string.h>
+
+#include "core/memory.h"
+
+typedef struct mv_arena_block {
+    _Alignas(64) struct mv_arena_block *earlier;
+} block;
+
+void *mv_arena_take(mv_arena *arena, i64 count, size_t size) {
+    if (count < 0 || (double)count * (double)size > 0x1p60) {
+        mv_set_message("out of memory");
+        return NULL;
+    }
+    block *taken = mv_alloc(sizeof *taken + (size_t)count * size);
+    if (!taken)
+        return NULL;
+    taken->earlier = arena->latest;
+    arena->latest = taken;
+    return memset(taken + 1, 0, (size_t)count * size);
+}
+
+void mv_arena_clear(mv_arena *arena) {
+    for (block *latest; (latest = arena->latest);) {
+        arena->latest = latest->earlier;
+        mv_free(latest);
+    }
+}

@@ -1,0 +1,261 @@
+/* The two solvers: the D3Q6 lattice marched to its steady state, and multigrid-preconditioned CG. */
+#include "fdot/light.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/system.h"
+
+/* The interval is odd, so that a flicker from one step to the next counts as a change. */
+enum { STEPS_BETWEEN_CHECKS = 25, MOST_DEPOSITS = 8 * MV_BLOCK };
+
+/* The step that damps the slowest mode critically, taking the body for a box of its mean optics. */
+static double quickest_step(const mv_body *body, int colour) {
+    double mua = 0, diffusion = 0, leakage = 0, side = INFINITY;
+    for (i32 i = 0; i < body->count; i++) {
+        const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
+        mua += (double)optics.mua / body->count;
+        diffusion += mv_diffusion(optics) / body->count;
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        leakage += diffusion * pow(M_PI / (body->extent[axis] + 4 * body->robin * diffusion), 2);
+        side = fmin(side, body->grid.spacing[axis]);
+    }
+    return side / (sqrt(3 * diffusion) * (sqrt(mua + leakage) + sqrt(leakage)));
+}
+
+/* Two relaxation times whose magic product is 1/4 leave one rate for each link. The steady state is then
+ * exactly that of the cell's seven-point equation, whatever the step. */
+static mv_cell lattice_cell(mv_cell cell, double step) {
+    int room = (int)lroundf(6 * cell.filled);
+    for (int face = 0; face < 6; face++)
+        room -= cell.link[face] > 0;
+    double rates = 0;
+    for (int face = 0; face < 6; face++) {
+        const double flow = 6 * step * cell.link[face];
+        /* A closed link that takes part stores a sixth of a voxel's light, and passes none. */
+        cell.link[face] = flow > 0 ? (f32)(2 * flow / (1 + flow)) : (f32)(room-- > 0);
+        rates += cell.link[face];
+    }
+    cell.inverse = (f32)(1 / (rates / 6 + step * cell.loss));
+    cell.loss = (f32)step;
+    return cell;
+}
+
+static void open_lattice(mv_light *light) {
+    const mv_body *body = light->body;
+    const size_t bytes = (size_t)body->count * sizeof(mv_cell);
+    mv_cell *cells = aligned_alloc(sizeof *cells, bytes);
+    if (!cells) {
+        light->worker->status = mv_fail_memory();
+        return;
+    }
+    for (int colour = 0; colour < body->colours; colour++) {
+        const double step =
+            light->settings.step_length > 0 ? light->settings.step_length : quickest_step(body, colour);
+        for (i32 i = 0; i < body->count; i++)
+            cells[i] = lattice_cell(body->systems[colour].levels->cells[i], step);
+        light->systems[colour].cells[0] = mv_store_new(light->worker, cells, bytes);
+    }
+    free(cells);
+    light->populations = mv_store_new(light->worker, NULL, 6 * mv_block_bytes(body->count));
+}
+
+static void open_multigrid(mv_light *light) {
+    mv_worker *worker = light->worker;
+    for (int colour = 0; colour < light->body->colours; colour++) {
+        const mv_hierarchy *hierarchy = &light->body->systems[colour];
+        mv_light_system *system = &light->systems[colour];
+        for (int k = 0; k < hierarchy->count; k++) {
+            const mv_level *level = &hierarchy->levels[k];
+            const size_t count = (size_t)level->count;
+            /* The CPU only reads these, and needs no copy. */
+            system->cells[k] = worker->device ? mv_store_new(worker, level->cells, count * sizeof(mv_cell))
+                                              : (mv_store){.host = level->cells};
+            if (k > 0)
+                system->children[k] = mv_store_new(worker, level->children, 4 * count * sizeof(i32));
+            if (k == hierarchy->count - 1)
+                system->inverse = mv_store_new(worker, hierarchy->inverse, count * count * sizeof(f32));
+            if (colour == 0)
+                light->corrections[k] = mv_store_new(worker, NULL, mv_block_bytes(level->count));
+            if (colour == 0 && k > 0)
+                light->sources[k] = mv_store_new(worker, NULL, mv_block_bytes(level->count));
+        }
+    }
+    light->direction = mv_store_new(worker, NULL, mv_block_bytes(light->body->count));
+}
+
+void mv_light_open(mv_light *light, mv_worker *worker, const mv_body *body, mv_light_settings settings,
+                   mv_light_record *record) {
+    *light = (mv_light){.worker = worker, .body = body, .settings = settings, .record = record};
+    light->sources[0] = mv_store_new(worker, NULL, mv_block_bytes(body->count));
+    light->deposit_cells = mv_store_new(worker, NULL, MOST_DEPOSITS * sizeof(i32));
+    light->deposit_rows = mv_store_new(worker, NULL, mv_block_bytes(MOST_DEPOSITS));
+    if (settings.method == MV_LATTICE)
+        open_lattice(light);
+    else
+        open_multigrid(light);
+}
+
+void mv_light_shine(mv_light *light, const mv_stencil *points, int count) {
+    i32 cells[MOST_DEPOSITS] = {0}, used = 0;
+    f32 rows[MOST_DEPOSITS][MV_BLOCK] = {{0}};
+    for (int lane = 0; lane < count; lane++)
+        for (int corner = 0; corner < 8; corner++) {
+            int row = 0;
+            while (row < used && cells[row] != points[lane].cells[corner])
+                row++;
+            used += row == used;
+            cells[row] = points[lane].cells[corner];
+            rows[row][lane] += (f32)(points[lane].weights[corner] * MV_POWER / light->body->voxel_volume);
+        }
+    mv_store_write(light->worker, light->deposit_cells, cells, sizeof cells);
+    mv_store_write(light->worker, light->deposit_rows, rows, sizeof rows);
+    mv_store_clear(light->worker, light->sources[0]);
+    mv_run_pass(light->worker, (mv_pass){MV_PASS_deposit, 0, used, .list = light->deposit_cells,
+                                         .a = light->sources[0], .b = light->deposit_rows});
+}
+
+/* Notes a check of the voxels that still change. Gives how many fields have some. */
+static int take_stock(const mv_light *light, const double changing[MV_BLOCK], int iteration) {
+    mv_light_record *record = light->record;
+    int unsettled = 0;
+    double most = 0;
+    for (int lane = 0; lane < MV_BLOCK; lane++) {
+        unsettled += changing[lane] != 0;
+        most = fmax(most, changing[lane]);
+    }
+    if (record->solving_ms == 0 && record->checks < MV_HISTORY) {
+        record->checked_at[record->checks] = iteration;
+        record->changing[record->checks++] = 100 * most / light->body->count;
+    }
+    record->iterations = (int)mv_max(record->iterations, iteration);
+    return unsettled;
+}
+
+/* corrections[0] = one V-cycle on sources[0]. Sweeping back in the opposite order keeps it symmetric. */
+static void precondition(const mv_light *light, int colour) {
+    const mv_hierarchy *hierarchy = &light->body->systems[colour];
+    const mv_light_system *system = &light->systems[colour];
+    const mv_store *sources = light->sources, *corrections = light->corrections;
+    mv_worker *worker = light->worker;
+    const int last = hierarchy->count - 1;
+    for (int k = 0; k < last; k++) {
+        const mv_level *level = &hierarchy->levels[k];
+        const mv_store cells = system->cells[k];
+        mv_run_pass(worker,
+                    (mv_pass){MV_PASS_divide, 0, level->reds, cells, .a = corrections[k], .b = sources[k]});
+        mv_run_pass(worker, (mv_pass){MV_PASS_relax, level->reds, level->count, cells, .a = corrections[k],
+                                      .b = sources[k]});
+        mv_run_pass(worker, (mv_pass){MV_PASS_coarsen, 0, level[1].count, cells, system->children[k + 1],
+                                      .a = sources[k + 1], .b = corrections[k]});
+    }
+    const i32 coarsest = hierarchy->levels[last].count;
+    mv_run_pass(worker, (mv_pass){MV_PASS_invert, 0, coarsest, .a = corrections[last], .b = sources[last],
+                                  .c = system->inverse, .number = coarsest});
+    for (int k = last - 1; k >= 0; k--) {
+        const mv_level *level = &hierarchy->levels[k];
+        const mv_store cells = system->cells[k];
+        mv_run_pass(worker, (mv_pass){MV_PASS_refine, 0, level->reds, cells, .a = corrections[k],
+                                      .b = corrections[k + 1]});
+        mv_run_pass(worker, (mv_pass){MV_PASS_relax, level->reds, level->count, cells, .a = corrections[k],
+                                      .b = sources[k]});
+        mv_run_pass(worker,
+                    (mv_pass){MV_PASS_relax, 0, level->reds, cells, .a = corrections[k], .b = sources[k]});
+    }
+}
+
+/* A field that has settled stands still, so it does not depend on which others share its block. */
+static int conjugate_gradients(const mv_light *light, int colour, mv_store fields) {
+    mv_worker *worker = light->worker;
+    const i32 count = light->body->count;
+    const mv_store residual = light->sources[0], work = light->corrections[0], direction = light->direction;
+    double energy[MV_BLOCK] = {0}, sums[MV_BLOCK], changing[MV_BLOCK] = {0};
+    f32 factors[MV_BLOCK];
+    int unsettled = MV_BLOCK;
+    for (int iteration = 1; unsettled && iteration <= light->settings.most_iterations; iteration++) {
+        precondition(light, colour);
+        mv_run_pass(worker, (mv_pass){MV_PASS_overlap, 0, count, .a = residual, .b = work, .sums = sums});
+        for (int lane = 0; lane < MV_BLOCK; lane++) {
+            factors[lane] = energy[lane] > 0 ? (f32)(sums[lane] / energy[lane]) : 0;
+            energy[lane] = iteration == 1 || changing[lane] != 0 ? sums[lane] : 0;
+        }
+        mv_run_pass(worker, (mv_pass){MV_PASS_turn, 0, count, .a = direction, .b = work, .factors = factors});
+        mv_run_pass(worker, (mv_pass){MV_PASS_multiply, 0, count, light->systems[colour].cells[0], .a = work,
+                                      .b = direction, .sums = sums});
+        for (int lane = 0; lane < MV_BLOCK; lane++)
+            factors[lane] = sums[lane] != 0 ? (f32)(energy[lane] / sums[lane]) : 0;
+        mv_run_pass(worker, (mv_pass){MV_PASS_advance, 0, count, .a = fields, .b = direction, .c = residual,
+                                      .d = work, .value = (f32)light->settings.tolerance, .factors = factors,
+                                      .sums = changing});
+        unsettled = take_stock(light, changing, iteration);
+    }
+    return unsettled;
+}
+
+/* With `changing`, it also keeps the fluence. */
+static void lattice_step(const mv_light *light, int colour, i64 step, mv_store fields, double *changing) {
+    if (step == 0)
+        mv_store_clear(light->worker, light->populations);
+    mv_run_pass(light->worker,
+                (mv_pass){changing ? MV_PASS_march_watched : MV_PASS_march, 0, light->body->count,
+                          light->systems[colour].cells[0], .a = light->populations, .b = light->sources[0],
+                          .c = fields, .number = (i32)(step % 2), .value = (f32)light->settings.tolerance,
+                          .sums = changing});
+    light->record->lattice_steps++;
+}
+
+void mv_light_step(mv_light *light, i64 step, mv_store fields) {
+    double changing[MV_BLOCK];
+    lattice_step(light, MV_EXCITATION, step, fields, changing);
+}
+
+static int march(const mv_light *light, int colour, mv_store fields) {
+    double changing[MV_BLOCK];
+    const int most = light->settings.most_iterations;
+    int unsettled = MV_BLOCK;
+    for (int step = 1; unsettled && step <= most; step++) {
+        const bool checks = step % STEPS_BETWEEN_CHECKS == 0 || step == most;
+        lattice_step(light, colour, step - 1, fields, checks ? changing : NULL);
+        if (checks)
+            unsettled = take_stock(light, changing, step);
+    }
+    return unsettled;
+}
+
+void mv_light_solve(mv_light *light, int colour, mv_store fields) {
+    const double start = mv_now_ms();
+    colour %= light->body->colours;
+    mv_store_clear(light->worker, fields);
+    light->record->unsettled_fields += light->settings.method == MV_LATTICE
+                                           ? march(light, colour, fields)
+                                           : conjugate_gradients(light, colour, fields);
+    light->record->solving_ms += mv_now_ms() - start;
+}
+
+mv_probes mv_probes_new(mv_worker *worker, const mv_stencil *points, i32 count) {
+    mv_probes probes = {.count = count};
+    const size_t half = sizeof points->cells;
+    char *packed = malloc(2 * half * (size_t)count);
+    if (!packed) {
+        worker->status = mv_fail_memory();
+        return probes;
+    }
+    char *weights = packed + half * (size_t)count;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        memcpy(packed + half * i, points[i].cells, half);
+        memcpy(weights + half * i, points[i].weights, half);
+    }
+    probes.cells = mv_store_new(worker, packed, half * (size_t)count);
+    probes.weights = mv_store_new(worker, weights, half * (size_t)count);
+    probes.rows = mv_store_new(worker, NULL, mv_block_bytes(count));
+    free(packed);
+    return probes;
+}
+
+void mv_probes_read(mv_worker *worker, const mv_probes *probes, mv_store fields, f32 *values) {
+    mv_run_pass(worker, (mv_pass){MV_PASS_sample, 0, probes->count, .list = probes->cells, .a = probes->rows,
+                                  .b = fields, .c = probes->weights});
+    mv_store_read(worker, probes->rows, values, mv_block_bytes(probes->count));
+}
