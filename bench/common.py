@@ -1,5 +1,6 @@
 """What the benchmarks share: test volumes, timing, and tables."""
 
+import ctypes
 import json
 import os
 import statistics
@@ -29,6 +30,33 @@ def median_ms(call: Callable[[], object], repeats: int) -> float:
         return 1e3 * (time.perf_counter() - start)
 
     return statistics.median(once() for _ in range(repeats))
+
+
+class Library:
+    """The C API, called with nothing between it and the clock."""
+
+    def __init__(self, device: str, threads: str) -> None:
+        self.functions = ctypes.CDLL(str(MIVOX.with_name("libmivox.so")))
+        self.functions.mivox_error_message.restype = ctypes.c_char_p
+        self.context = self.make("context_create")
+        for setting, value in [("device", device), ("threads", threads), ("strict", "1")]:
+            self.call("context_set", self.context, setting, value)
+
+    def call(self, name: str, *values: object) -> None:
+        encoded = [str(value).encode() if isinstance(value, str | Path) else value for value in values]
+        if getattr(self.functions, f"mivox_{name}")(*encoded):
+            raise SystemExit(self.functions.mivox_error_message().decode())
+
+    def make(self, name: str, *values: object) -> ctypes.c_void_p:
+        made = ctypes.c_void_p()
+        self.call(name, *values, ctypes.byref(made))
+        return made
+
+    def options(self, **values: object) -> ctypes.c_void_p:
+        options = self.make("options_create")
+        for name, value in values.items():
+            self.call("options_set", options, name, str(value))
+        return options
 
 
 class Heads:

@@ -2,13 +2,11 @@
 """Times the retinal layer search, from host memory to boundaries and thickness on the host."""
 
 import argparse
-import ctypes
 import statistics
 import time
 from ctypes import byref, c_void_p
-from pathlib import Path
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
+from common import Library
 
 
 def main() -> None:
@@ -17,34 +15,20 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", default="0")
     parser.add_argument("--repeats", type=int, default=21)
-    parser.add_argument("--library", default=BUILD / "libmivox.so")
     arguments = parser.parse_args()
-    library = ctypes.CDLL(str(arguments.library))
-    library.mivox_error_message.restype = ctypes.c_char_p
-
-    def call(name: str, *values: c_void_p | str | None, makes: bool = False) -> c_void_p:
-        made = c_void_p()
-        encoded = [value.encode() if isinstance(value, str) else value for value in values]
-        if getattr(library, f"mivox_{name}")(*encoded, *[byref(made)] * makes):
-            raise SystemExit(library.mivox_error_message().decode())
-        return made
-
-    context, options = call("context_create", makes=True), call("options_create", makes=True)
-    for setting, value in [("device", arguments.device), ("threads", arguments.threads), ("strict", "1")]:
-        call("context_set", context, setting, value)
+    library = Library(arguments.device, arguments.threads)
+    context, release = library.context, library.functions.mivox_image_release
     for size in arguments.sizes:
-        call("options_set", options, "size", size)
         scan, times = c_void_p(), []
-        if library.mivox_phantom_retina(context, options, byref(scan), None):
-            raise SystemExit(library.mivox_error_message().decode())
+        library.call("phantom_retina", context, library.options(size=size), byref(scan), None)
         for _ in range(1 + arguments.repeats):
             start = time.perf_counter()
-            layers = call("oct_segment", context, scan, None, makes=True)
+            layers = library.make("oct_segment", context, scan, None)
             for name in ["boundaries", "thickness"]:
-                library.mivox_image_release(call("oct_image", context, layers, name, makes=True))
-            library.mivox_oct_destroy(layers)
+                release(library.make("oct_image", context, layers, name))
+            library.functions.mivox_oct_destroy(layers)
             times.append(1000 * (time.perf_counter() - start))
-        library.mivox_image_release(scan)
+        release(scan)
         median = statistics.median(times[1:])
         print(f"{size} on {arguments.device}: median {median:.2f} ms, best {min(times):.2f} ms")
 

@@ -17,6 +17,7 @@
 #include "pipeline.h"
 #include "surface.h"
 #include "team.h"
+#include "track.h"
 #include "view.h"
 
 #endif

@@ -1,0 +1,1 @@
+#include "track/model/bronchoscope.inc"

@@ -1,0 +1,164 @@
+/* Poses in tables. */
+#include "track/poses.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/numbers.h"
+#include "io/lines.h"
+
+const char *const mv_spaces[] = {"lps", "ras", NULL};
+
+enum { TIME, MITK_TIME, X, Y, Z, QW, QX, QY, QZ, VALID, STATE, COLUMN_COUNT };
+
+/* NDI writes this, about -3.7e28, for a tool that it cannot see. */
+#define MISSING_BELOW (-1e20)
+
+static mivox_status parse_matrix(char *text, mv_affine *matrix) {
+    double numbers[17];
+    int count = 0;
+    for (char *rest = text, *line; (line = mv_next_line(&rest));) {
+        line[strcspn(line, "#")] = '\0';
+        for (char *end; *(line += strspn(line, " \t,;[]")) && count < 17; line = end) {
+            numbers[count++] = mv_strtod(line, &end);
+            if (end == line || !isfinite(numbers[count - 1]))
+                return mv_fail(MIVOX_ERROR_DATA, "'%.20s' is not a number", line);
+        }
+    }
+    if (count != 12 && count != 16)
+        return mv_fail(MIVOX_ERROR_DATA, "a matrix has 3 or 4 rows of 4 numbers, with decimal points");
+    if (count == 16 &&
+        fabs(numbers[12]) + fabs(numbers[13]) + fabs(numbers[14]) + fabs(numbers[15] - 1) > 1e-6)
+        return mv_fail(MIVOX_ERROR_DATA, "the last row must be 0 0 0 1: is the matrix transposed?");
+    memcpy(matrix->m, numbers, sizeof matrix->m);
+    return isnormal(mv_affine_determinant(matrix)) ? MIVOX_OK
+                                                   : mv_fail(MIVOX_ERROR_DATA, "the matrix flattens space");
+}
+
+static mivox_status load_matrix(const char *path, mv_affine *matrix) {
+    char *text;
+    MV_TRY(mv_text_load(path, MV_MIB, &text));
+    const mivox_status status = parse_matrix(text, matrix);
+    free(text);
+    return status ? mv_fail_within(status, "%s", path) : MIVOX_OK;
+}
+
+/* MITK ends each name with its tool's, such as X_Tool0. NDI repeats the same names for each tool. */
+static void name_columns(mv_pose_reader *reader, const char *tool) {
+    static const char *const plain[COLUMN_COUNT] = {"time|t|timestamp", "",    "x|tx|", "y|ty|", "z|tz|",
+                                                    "qw|q0|qr|",        "qx|", "qy|",   "qz|",   "valid|",
+                                                    "state|status"};
+    static const char *const of_tool[COLUMN_COUNT] = {NULL, "timestamp", "x",  "y",     "z", "qr",
+                                                      "qx", "qy",        "qz", "valid", NULL};
+    double number = 0;
+    const bool is_number = tool && mv_parse_number(tool, &number) && number >= 1 && number <= 100;
+    for (int i = 0; i < COLUMN_COUNT; i++) {
+        char *names = reader->names[i];
+        const int length =
+            mv_format(names, sizeof reader->names[i], "%s", tool && !is_number && of_tool[i] ? "" : plain[i]);
+        if (of_tool[i] && (!tool || is_number))
+            mv_format(names + length, sizeof reader->names[i] - (size_t)length, "%s tool%d", of_tool[i],
+                      is_number ? (int)number - 1 : 0);
+        else if (of_tool[i])
+            mv_format(names, sizeof reader->names[i], "%s %.60s", of_tool[i], tool);
+        reader->columns[i] = (mv_column){names,
+                                         .unit = i == TIME          ? "s"
+                                                 : i >= X && i <= Z ? "mm"
+                                                                    : NULL,
+                                         .optional = i < X || i > Z,
+                                         .may_be_blank = i >= X,
+                                         .text = i >= VALID,
+                                         .occurrence = i > MITK_TIME && is_number ? (int)number : 0};
+    }
+    reader->columns[COLUMN_COUNT] = (mv_column){0};
+}
+
+mivox_status mv_pose_reader_start(mv_pose_reader *reader) {
+    const mv_value *values = reader->values;
+    reader->to_ct = (mv_affine){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+    if (values[MV_POSES_MATRIX].given)
+        MV_TRY(load_matrix(values[MV_POSES_MATRIX].text, &reader->to_ct));
+    if (values[MV_POSES_SPACE].integer)
+        reader->to_ct =
+            mv_affine_then(&reader->to_ct, &(mv_affine){{{-1, 0, 0, 0}, {0, -1, 0, 0}, {0, 0, 1, 0}}});
+    name_columns(reader, values[MV_POSES_TOOL].text);
+    return MIVOX_OK;
+}
+
+mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affine *tool, int64_t line) {
+    mivox_pose pose = {sizeof pose, time, {NAN, NAN, NAN}, {0}};
+    if (tool) {
+        const mv_affine placed = mv_affine_then(tool, &reader->to_ct);
+        for (int axis = 0; axis < 3; axis++) {
+            pose.position[axis] = placed.m[axis][3];
+            pose.direction[axis] = placed.m[axis][2];
+        }
+    }
+    reader->count++;
+    const mivox_status status = reader->take(reader->shared, &pose, line);
+    return status == MIVOX_ERROR_DATA ? mv_fail_within(status, "%s: line %lld", reader->name, (long long)line)
+                                      : status;
+}
+
+static bool is_one_of(const char *text, const char *const *words) {
+    while (*words && !mv_same_text(text, *words))
+        words++;
+    return *words != NULL;
+}
+
+/* Only the position and the z axis are filled in. False for a dropout. */
+static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
+    static const char *const invalid[] = {"0", "false", "no", "missing", "invalid", "disabled", NULL};
+    double cells[COLUMN_COUNT];
+    for (int i = X; i <= QZ; i++)
+        cells[i] = mv_table_number(table, row, i);
+    if (is_one_of(mv_table_text(table, row, VALID), invalid) ||
+        is_one_of(mv_table_text(table, row, STATE), invalid + 3) ||
+        !(cells[X] > MISSING_BELOW && cells[Y] > MISSING_BELOW && cells[Z] > MISSING_BELOW))
+        return false;
+    const double w = cells[QW], x = cells[QX], y = cells[QY], z = cells[QZ],
+                 norm = w * w + x * x + y * y + z * z;
+    if (norm == 0 && cells[X] == 0 && cells[Y] == 0 && cells[Z] == 0)
+        return false;
+    *tool = (mv_affine){{{0, 0, 0, cells[X]}, {0, 0, 0, cells[Y]}, {0, 0, 0, cells[Z]}}};
+    if (norm > 0.5 && norm < 2) {
+        tool->m[0][2] = 2 * (x * z + w * y);
+        tool->m[1][2] = 2 * (y * z - w * x);
+        tool->m[2][2] = w * w - x * x - y * y + z * z;
+    }
+    return true;
+}
+
+mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table) {
+    const mv_value *rate = &reader->values[MV_POSES_RATE];
+    if (!mv_table_rows(table))
+        return MIVOX_OK;
+    const int parts =
+        mv_table_has(table, QW) + mv_table_has(table, QX) + mv_table_has(table, QY) + mv_table_has(table, QZ);
+    if (parts % 4)
+        return mv_fail(MIVOX_ERROR_DATA, "%s: a quaternion needs all of qw, qx, qy and qz", reader->name);
+    if (!rate->given && !mv_table_has(table, TIME) && !mv_table_has(table, MITK_TIME))
+        return mv_fail(MIVOX_ERROR_DATA, "%s: there is no column called time: give --rate, in poses a second",
+                       reader->name);
+    if (reader->values[MV_POSES_REFERENCE].given)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "a reference can be given only for a PLUS sequence file");
+    for (i64 row = 0; row < mv_table_rows(table); row++) {
+        const double time = rate->given                 ? (double)reader->count / rate->number
+                            : mv_table_has(table, TIME) ? mv_table_number(table, row, TIME)
+                                                        : 1e-3 * mv_table_number(table, row, MITK_TIME);
+        mv_affine tool;
+        MV_TRY(mv_pass_on_pose(reader, time, place_of_row(table, row, &tool) ? &tool : NULL,
+                               mv_table_line(table, row)));
+    }
+    return MIVOX_OK;
+}
+
+mivox_status mv_parse_poses(mv_pose_reader *reader, const char *content, size_t size) {
+    if (strstr(content, "\nSeq_Frame"))
+        return mv_parse_sequence(reader, content);
+    mv_table *table;
+    MV_TRY(mv_table_parse(reader->name, content, size, reader->columns, &table));
+    const mivox_status status = mv_take_pose_rows(reader, table);
+    mv_table_destroy(table);
+    return status;
+}
