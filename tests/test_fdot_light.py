@@ -103,7 +103,7 @@ def test_threads_and_instruction_sets_do_not_matter(tmp_path):
 
 
 def test_all_light_is_absorbed_or_leaves(tmp_path):
-    centres = np.indices((10, 8, 6)).reshape(len(points), -1).T + 0.5 - (5, 4, 0)
+    centres = np.indices((10, 8, 6)).reshape(3, -1).T + 0.5 - (5, 4, 0)
     walls = [
         np.where(np.arange(3) == axis, wall, centres[np.abs(centres[:, axis] - wall) < 1])
         for axis, ends in enumerate([(-5, 5), (-4, 4), (0, 6)])
