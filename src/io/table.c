@@ -192,14 +192,23 @@ static mivox_status take_row(mv_table *table, char *line) {
     return MIVOX_OK;
 }
 
+/* A spreadsheet's failed cell starts with # too, and its row must not vanish. */
+static bool is_comment(const char *line) {
+    static const char *const failures[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                                           "#NUM!", "#NAME?",  "#NULL!"};
+    for (size_t i = 0; i < MV_COUNT(failures); i++)
+        if (strncasecmp(line, failures[i], strlen(failures[i])) == 0)
+            return false;
+    return line[0] == '#';
+}
+
 static mivox_status take_line(mv_table *table, char *line) {
     table->line++;
     if (!line[strspn(line, " \t,;|\"")])
         return MIVOX_OK;
     if (!table->header)
         return seek_header(table, line);
-    const bool comment = line[0] == '#' && strncasecmp(line, "#N/A", 4) != 0;
-    return comment || strcmp(line, table->header) == 0 ? MIVOX_OK : take_row(table, line);
+    return is_comment(line) || strcmp(line, table->header) == 0 ? MIVOX_OK : take_row(table, line);
 }
 
 mivox_status mv_table_start(const char *name, const mv_column *columns, mv_table **table) {

@@ -112,7 +112,8 @@ static mivox_status add_subdivided(const mivox_airway *sparse, int *places, mivo
         const int steps = (int)fmax(ceil((to->depth - from->depth) / LONGEST_STEP_MM), 1);
         places[i] = places[to->parent];
         for (int step = 1; step <= steps; step++) {
-            const double share = (double)step / steps, radius = from->radius + share * (to->radius - from->radius);
+            const double share = (double)step / steps,
+                         radius = from->radius + share * (to->radius - from->radius);
             MV_TRY(mv_airway_add(dense, mv_between(from->at, to->at, share), radius, places[i]));
             places[i] = dense->count - 1;
         }
