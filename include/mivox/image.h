@@ -63,5 +63,8 @@ MIVOX_API mivox_status mivox_image_edit_voxels(mivox_image *image, void **voxels
 
 /* A fact that the file gave about the scan, such as "modality" or "eye"; NULL if it gave none. */
 MIVOX_API const char *mivox_image_property(const mivox_image *image, const char *name);
+/* The name of each such fact in turn, from 0, and then NULL. */
+MIVOX_API const char *mivox_image_property_name(const mivox_image *image, int index);
+MIVOX_API mivox_status mivox_image_set_property(mivox_image *image, const char *name, const char *value);
 
 #endif

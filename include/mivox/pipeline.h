@@ -33,6 +33,17 @@ MIVOX_API mivox_status mivox_pipeline_bench(mivox_context *context, const mivox_
                                             mivox_image *input, const mivox_options *options,
                                             mivox_text_format format, char **report);
 
+/* For an image that is filtered in chunks, of this type and geometry: the result's type, and how many voxels
+ * along x, y and z each chunk needs around it. Fails, naming the step, if one needs the whole volume. */
+MIVOX_API mivox_status mivox_pipeline_plan_chunks(mivox_context *context, const mivox_pipeline *pipeline,
+                                                  mivox_type type, const mivox_geometry *whole,
+                                                  mivox_type *result_type, int64_t halo[3]);
+/* Filters the box of such an image that starts at `offset` (x, y, z and volume). The result has the box's
+ * size. It is the whole image's result, except within the halo of sides that lie inside the image. */
+MIVOX_API mivox_status mivox_pipeline_run_chunk(mivox_context *context, const mivox_pipeline *pipeline,
+                                                mivox_image *chunk, const mivox_geometry *whole,
+                                                const int64_t offset[4], mivox_image **output);
+
 /* Filters many files into `folder`, and writes summary.csv there. A file that fails does not stop the
  * others, but fails the call. Files that an earlier call finished with the same steps are kept.
  * `read_options` are those of mivox_read. `options` are list, format, compression, jobs and redo. */

@@ -111,6 +111,18 @@ const char *mivox_image_property(const mivox_image *image, const char *name) {
     return property ? property->text : NULL;
 }
 
+const char *mivox_image_property_name(const mivox_image *image, int index) {
+    for (int i = 0; image && image->properties && i < image->properties->count; i++)
+        if (!image->properties->entries[i].image && index-- == 0)
+            return image->properties->entries[i].name;
+    return NULL;
+}
+
+mivox_status mivox_image_set_property(mivox_image *image, const char *name, const char *value) {
+    MV_REQUIRE(image);
+    return mv_image_set_property(image, name, value);
+}
+
 mivox_status mv_image_set_property(mivox_image *image, const char *name, const char *value) {
     if (!image->properties)
         MV_TRY(mivox_options_create(&image->properties));

@@ -42,6 +42,11 @@ typedef struct mv_backend {
     mivox_status (*lane_await)(void *link, mv_lane lane, void *event);
     mivox_status (*elapsed_ms)(void *link, void *start, void *stop, double *ms);
     void (*drop_event)(void *link, void *event);
+
+    /* For memory shared with other libraries; NULL if the driver shares none. `admit` checks that the
+     * memory is this card's, and waits for the stream. `await_card` waits for everybody's work. */
+    mivox_status (*admit)(void *link, void *memory, void *stream);
+    mivox_status (*await_card)(void *link);
 } mv_backend;
 
 extern const mv_backend mv_cuda_backend, mv_opencl_backend;

@@ -18,6 +18,13 @@ bool mv_device_is_ours(const mv_device *device);
 void mv_device_lock(mv_device *device, int copy_threads);
 void mv_device_unlock(mv_device *device);
 
+/* Another library's memory, or a copy if it is not aligned, once `stream` has done its queued work. After
+ * a success `release`, if given, is called with `owner` when the memory is no longer needed. */
+mivox_status mv_mem_borrow(mv_device *device, void *address, size_t bytes, void *stream,
+                           void (*release)(void *owner), void *owner, mv_mem **mem);
+/* The address, for another library, or NULL if the driver shares no memory. */
+void *mv_mem_lend(mv_mem *mem);
+
 /* Lanes run side by side. Everything in device.h is queued on the compute lane. */
 typedef enum mv_lane { MV_LANE_COMPUTE, MV_LANE_UPLOAD, MV_LANE_DOWNLOAD, MV_LANE_COUNT } mv_lane;
 

@@ -14,6 +14,7 @@ static bool driver_found;
 static int start_error;
 
 typedef struct cuda_link {
+    int index;
     void *context;
     void *streams[MV_LANE_COUNT];
 } cuda_link;
@@ -112,6 +113,7 @@ static mivox_status open_card(int index, void **opened) {
     cuda_link *link = calloc(1, sizeof *link);
     if (!link)
         return mv_fail_memory();
+    link->index = index;
     int error = cu.cuDevicePrimaryCtxRetain(&link->context, card);
     for (int lane = 0; lane < MV_LANE_COUNT && !error; lane++)
         error = ON(link, cu.cuStreamCreate(&link->streams[lane], CUDA_STREAM_NON_BLOCKING));
@@ -234,6 +236,23 @@ static void drop_event(void *link, void *event) {
     ON(link, cu.cuEventDestroy(event));
 }
 
+static mivox_status admit(void *link, void *memory, void *stream) {
+    const int own = ((cuda_link *)link)->index;
+    int type = 0, card = 0;
+    if (ON(link, cu.cuPointerGetAttribute(&type, CUDA_POINTER_MEMORY_TYPE, memory)) ||
+        type != CUDA_MEMORY_ON_DEVICE)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the voxels are not in a CUDA device's memory");
+    MV_TRY(checked(ON(link, cu.cuPointerGetAttribute(&card, CUDA_POINTER_CARD, memory))));
+    if (card != own)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the voxels are on cuda:%d, and the device is cuda:%d", card,
+                       own);
+    return checked(ON(link, cu.cuStreamSynchronize(stream)));
+}
+
+static mivox_status await_card(void *link) {
+    return checked(ON(link, cu.cuCtxSynchronize()));
+}
+
 const mv_backend mv_cuda_backend = {
     .kind = "cuda",
     .count = count_cards,
@@ -259,4 +278,6 @@ const mv_backend mv_cuda_backend = {
     .lane_await = lane_await,
     .elapsed_ms = elapsed_ms,
     .drop_event = drop_event,
+    .admit = admit,
+    .await_card = await_card,
 };

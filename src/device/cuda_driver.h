@@ -13,6 +13,9 @@ enum {
     CUDA_ATTRIBUTE_MAJOR = 75,
     CUDA_ATTRIBUTE_MINOR = 76,
     CUDA_STREAM_NON_BLOCKING = 1,
+    CUDA_POINTER_MEMORY_TYPE = 2,
+    CUDA_POINTER_CARD = 9,
+    CUDA_MEMORY_ON_DEVICE = 2,
 };
 
 /* X(name, the symbol's version suffix, parameters). The suffixes pin the signatures. */
@@ -28,6 +31,8 @@ enum {
     X(cuDevicePrimaryCtxRetain, "", (void **context, int card))                                              \
     X(cuCtxPushCurrent, "_v2", (void *context))                                                              \
     X(cuCtxPopCurrent, "_v2", (void **context))                                                              \
+    X(cuCtxSynchronize, "", (void))                                                                          \
+    X(cuPointerGetAttribute, "", (void *value, int attribute, void *memory))                                 \
     X(cuMemGetInfo, "_v2", (size_t * free_bytes, size_t * total_bytes))                                      \
     X(cuMemAlloc, "_v2", (void **memory, size_t bytes))                                                      \
     X(cuMemFree, "_v2", (void *memory))                                                                      \

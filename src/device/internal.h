@@ -12,6 +12,10 @@ struct mv_mem {
     size_t bytes;
     atomic_int references;
     mv_mem *next_spare;
+    atomic_bool lent; /* another library may still have work queued on it */
+    bool borrowed;    /* another library's, and never in the pool */
+    void (*give_back)(void *owner);
+    void *owner;
 };
 
 typedef struct mv_pool {
@@ -83,6 +87,7 @@ struct mv_device {
 bool mv_device_note(mv_device *device, mivox_status status);
 bool mv_fault_due(mv_device *device, mv_fault kind);
 
+void mv_mem_give_back(mv_mem *borrowed);
 void mv_pool_drop_spares(mv_device *device);
 void mv_staging_drain(mv_device *device);
 void mv_staging_destroy(mv_device *device);

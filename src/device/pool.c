@@ -8,10 +8,21 @@
 
 enum { GRAIN = 512, ASK_DRIVER_EVERY_MS = 250 };
 
+/* Waiting here, and not when a lent block is released, keeps the borrower's own code from stalling. */
+static void await_borrowers(mv_device *device, mv_mem *block) {
+    if (!block->lent)
+        return;
+    device->backend->await_card(device->link); /* a failure shows again later */
+    block->lent = false;
+    for (mv_mem *spare = device->pool.spare; spare; spare = spare->next_spare)
+        spare->lent = false;
+}
+
 static void drop_oldest_spare(mv_device *device) {
     mv_mem **oldest = &device->pool.spare;
     while ((*oldest)->next_spare)
         oldest = &(*oldest)->next_spare;
+    await_borrowers(device, *oldest);
     device->backend->finish(device->link); /* queued work may still use it; a failure shows again later */
     device->backend->deallocate(device->link, (*oldest)->handle);
     device->pool.held_bytes -= (*oldest)->bytes;
@@ -82,6 +93,7 @@ mv_mem *mv_mem_alloc(mv_device *device, size_t bytes) {
     if (!mem)
         mv_device_note(device, take_new(device, bytes, &mem));
     if (mem) {
+        await_borrowers(device, mem);
         mem->references = 1;
         device->pool.live_bytes += mem->bytes;
         device->references++;
@@ -99,6 +111,10 @@ mv_mem *mv_mem_retain(mv_mem *mem) {
 void mv_mem_release(mv_mem *mem) {
     if (!mem || --mem->references > 0 || !mv_device_is_ours(mem->device))
         return;
+    if (mem->borrowed) {
+        mv_mem_give_back(mem);
+        return;
+    }
     mv_device *device = mem->device;
     pthread_mutex_lock(&device->pool.lock);
     device->pool.live_bytes -= mem->bytes;

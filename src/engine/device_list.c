@@ -1,4 +1,6 @@
-/* The public view of devices: listing them, and putting an image on one. */
+/* The public view of devices: listing them, putting an image on one, and sharing their memory. */
+#include <math.h>
+
 #include <mivox/devices.h>
 
 #include "core/simd.h"
@@ -54,4 +56,34 @@ mivox_status mivox_image_to_device(mivox_context *context, mivox_image *image) {
 
 const char *mivox_image_device(const mivox_image *image) {
     return mv_member_name(image && image->buffer.mem ? mv_mem_device(image->buffer.mem) : NULL);
+}
+
+mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
+                                   void *voxels, void *stream, void (*release)(void *owner), void *owner,
+                                   mivox_image **image) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(voxels);
+    MV_TRY(mv_image_new(type, geometry, image));
+    mv_buffer *buffer = &(*image)->buffer;
+    mv_crew crew;
+    mv_mem *mem = NULL;
+    mivox_status status = mv_choose_crew(context, (mv_estimate){.cpu_ms = INFINITY}, &crew);
+    if (!status)
+        status = mv_mem_borrow(crew.members[0], voxels, buffer->bytes, stream, release, owner, &mem);
+    if (status) {
+        mivox_image_release(*image);
+        *image = NULL;
+        return status;
+    }
+    mv_buffer_keep(buffer, mem);
+    mv_mem_release(mem);
+    return MIVOX_OK;
+}
+
+mivox_status mivox_image_cuda_voxels(mivox_image *image, void **voxels) {
+    MV_REQUIRE(image);
+    MV_REQUIRE(voxels);
+    *voxels = image->buffer.mem ? mv_mem_lend(image->buffer.mem) : NULL;
+    return *voxels ? MIVOX_OK
+                   : mv_fail(MIVOX_ERROR_ARGUMENT, "the image is on no CUDA device of this process");
 }

@@ -16,6 +16,12 @@ typedef struct mv_layout {
     mivox_geometry geometry;
 } mv_layout;
 
+/* Where an input lies in the image that the caller cut it from. */
+typedef struct mv_place {
+    int64_t offset[4]; /* x, y, z and volume */
+    int64_t whole[3];  /* the size of that image */
+} mv_place;
+
 /* A step, planned for one input. */
 typedef struct mv_stage {
     /* Set by the engine. */
@@ -24,6 +30,7 @@ typedef struct mv_stage {
     const char *text;
     mivox_context *context;
     mv_layout in;
+    mv_place place;
     void *state; /* op->state_size zeroed bytes, for `plan` to fill */
 
     /* Set by `plan`, where the default does not hold. */

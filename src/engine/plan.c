@@ -83,11 +83,14 @@ mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int co
         return mv_fail_memory();
     for (int i = 0; i < count; i++) {
         const mv_layout *in = i ? &plan->stages[i - 1].out : input;
+        const int64_t *size = in->geometry.size;
+        const mv_place alone = {.whole = {size[0], size[1], size[2]}};
         plan->stages[i] = (mv_stage){.op = steps[i].op,
                                      .args = steps[i].args,
                                      .text = steps[i].text,
                                      .context = context,
                                      .in = *in,
+                                     .place = steps[i].place ? *steps[i].place : alone,
                                      .out = *in,
                                      .whole = steps[i].op->whole,
                                      .cost = 0.3,

@@ -9,7 +9,8 @@ enum { MV_MAX_STEPS = 256 };
 typedef struct mv_step {
     const mv_op *op;
     const mv_value *args;
-    const char *text; /* for messages and profiles */
+    const char *text;      /* for messages and profiles */
+    const mv_place *place; /* NULL unless the input is a chunk */
 } mv_step;
 
 typedef struct mv_plan {

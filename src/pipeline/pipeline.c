@@ -89,7 +89,7 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
         destroy_store(store);
         return mv_fail_within(status, "%s", name);
     }
-    pipeline->steps[pipeline->count] = (mv_step){op, store->args, store->text};
+    pipeline->steps[pipeline->count] = (mv_step){.op = op, .args = store->args, .text = store->text};
     pipeline->stores[pipeline->count++] = store;
     return MIVOX_OK;
 }

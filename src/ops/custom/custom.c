@@ -48,10 +48,12 @@ mivox_status mv_plan_custom(mv_stage *stage, int halo_param, const char *kernel,
     stage->cost = 2;
     for (int axis = 0; axis < 3; axis++) {
         self->window.halo[axis] = (int)halo[axis];
-        self->window.size[axis] = (int)stage->in.geometry.size[axis];
+        self->window.size[axis] = (int)stage->place.whole[axis];
         self->window.spacing[axis] = (float)stage->in.geometry.spacing[axis];
         stage->cost *= (double)(2 * halo[axis] + 1);
     }
+    for (int axis = 0; axis < 4; axis++)
+        self->window.position[axis] = (int)stage->place.offset[axis];
     for (int i = 0; stage->op->params[halo_param + 3 + i].name; i++)
         self->window.parameters[i] = (float)stage->args[halo_param + 3 + i].number;
     mv_stage_pads(stage, halo, 0);
@@ -60,8 +62,8 @@ mivox_status mv_plan_custom(mv_stage *stage, int halo_param, const char *kernel,
 
 static mivox_window first_window(const mv_task *task) {
     mivox_window window = ((const mv_custom *)task->stage->state)->window;
-    window.position[2] = (int)task->first_plane;
-    window.position[3] = (int)task->volume;
+    window.position[2] += (int)task->first_plane;
+    window.position[3] += (int)task->volume;
     return window;
 }
 
@@ -81,11 +83,11 @@ static void filter_rows(const void *shared, int64_t first, int64_t end, void *sc
         memcpy(window.stride, (int64_t[]){1, padded->nx, padded->nx * padded->ny}, sizeof window.stride);
         window.centre =
             (const float *)mv_row(padded, y + window.halo[1], z + window.halo[2]) + window.halo[0];
-        window.position[1] = y;
+        window.position[1] += y;
         window.position[2] += z;
-        for (float *voxel = mv_row(out, y, z); window.position[0] < out->nx;
-             window.position[0]++, window.centre++)
-            *voxel++ = self->cpu(&window, self->user);
+        float *voxels = mv_row(out, y, z);
+        for (int64_t x = 0; x < out->nx; x++, window.position[0]++, window.centre++)
+            voxels[x] = self->cpu(&window, self->user);
     }
 }
 
@@ -121,7 +123,8 @@ mivox_status mv_custom_gpu(const mv_task *task) {
                              offsetof(mivox_window, parameters) + sizeof window.parameters - skipped, NULL};
     mv_kernel *kernel = mv_kernel_get(task->device, &self->file, "mivox_entry", NULL);
     const mv_volume padded = mv_padded_on_device(task, task->stage->halo, 0, self->border), *out = &task->out;
-    mv_launch(kernel, mv_grid_3d(out->nx, out->ny, out->nz), MV_MEM(padded.mem), MV_MEM(out->mem), settings);
+    mv_launch(kernel, mv_grid_3d(out->nx, out->ny, out->nz), MV_MEM(padded.mem), MV_MEM(out->mem), settings,
+              MV_I32(out->nx), MV_I32(out->ny));
     return mv_device_status(task->device);
 }
 

@@ -18,7 +18,8 @@ DEVICE float mivox_at(const mivox_window *window, int dx, int dy, int dz) {
                           clamp(dz, -window->halo[2], window->halo[2]) * (int)window->stride[2]];
 }
 
-DEVICE mivox_window mivox_own_window(GLOBAL const float *padded, const mivox_settings *settings) {
+DEVICE mivox_window mivox_own_window(GLOBAL const float *padded, const mivox_settings *settings, int nx,
+                                     int ny) {
     const int voxel[3] = {VOXEL_X, VOXEL_Y, VOXEL_Z};
     mivox_window window;
     window.centre = padded;
@@ -31,7 +32,7 @@ DEVICE mivox_window mivox_own_window(GLOBAL const float *padded, const mivox_set
         window.position[axis] = settings->position[axis] + voxel[axis];
         window.size[axis] = settings->size[axis];
         window.spacing[axis] = settings->spacing[axis];
-        stride *= settings->size[axis] + 2 * settings->halo[axis];
+        stride *= (axis ? ny : nx) + 2 * settings->halo[axis];
     }
     window.position[3] = settings->position[3];
     UNROLL
@@ -41,9 +42,10 @@ DEVICE mivox_window mivox_own_window(GLOBAL const float *padded, const mivox_set
 }
 
 #define MIVOX_ENTRY                                                                                          \
-    KERNEL(mivox_entry, 256)(GLOBAL const float *padded, GLOBAL float *out, mivox_settings settings) {       \
-        if (VOXEL_X >= settings.size[0] || VOXEL_Y >= settings.size[1])                                      \
+    KERNEL(mivox_entry, 256)                                                                                 \
+    (GLOBAL const float *padded, GLOBAL float *out, mivox_settings settings, int nx, int ny) {               \
+        if (VOXEL_X >= nx || VOXEL_Y >= ny)                                                                  \
             return;                                                                                          \
-        const mivox_window window = mivox_own_window(padded, &settings);                                     \
-        out[((i64)VOXEL_Z * settings.size[1] + VOXEL_Y) * settings.size[0] + VOXEL_X] = filter(&window);     \
+        const mivox_window window = mivox_own_window(padded, &settings, nx, ny);                             \
+        out[((i64)VOXEL_Z * ny + VOXEL_Y) * nx + VOXEL_X] = filter(&window);                                 \
     }

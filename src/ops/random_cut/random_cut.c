@@ -27,10 +27,10 @@ static mivox_status plan(mv_stage *stage) {
     mv_cut *cut = stage->state;
     int64_t block[3];
     MV_TRY(mv_stage_counts(stage, BLOCK, MV_MAX_AXIS, block));
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < 3; axis++)
         cut->block[axis] = (int)mv_max(block[axis], 1);
-        cut->chunk.whole[axis] = stage->in.geometry.size[axis];
-    }
+    memcpy(cut->chunk.offset, stage->place.offset, sizeof cut->chunk.offset);
+    memcpy(cut->chunk.whole, stage->place.whole, sizeof cut->chunk.whole);
     cut->key[0] = (u32)args[SEED].integer;
     cut->key[1] = (u32)(args[SEED].integer >> 32);
     cut->limit = (u32)lround(65536 * args[PROBABILITY].number);
