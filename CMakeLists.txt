@@ -7,11 +7,21 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 option(MIVOX_TESTS "Build the C tests" OFF)
+option(MIVOX_PYTHON "Build the Python package, in python/" OFF)
+set(MIVOX_PREBUILT "" CACHE PATH "For pip: a finished build of this source, whose library is not compiled again")
 option(MIVOX_WERROR "Treat warnings as errors" OFF)
 set(MIVOX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 include(GNUInstallDirs)
 include(cmake/flags.cmake)
+include(cmake/missing.cmake)
+if(MIVOX_PREBUILT)
+  add_library(mivox SHARED IMPORTED)
+  set_target_properties(mivox PROPERTIES IMPORTED_LOCATION ${MIVOX_PREBUILT}/libmivox.so
+                        INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
+  include(cmake/python.cmake)
+  return()
+endif()
 include(cmake/dependencies.cmake)
 
 # Files are found by name: *_simd.c is compiled once an instruction set, and *.cl is a GPU kernel.
@@ -68,6 +78,9 @@ if(MIVOX_MPI)
 endif()
 
 include(cmake/install.cmake)
+if(MIVOX_PYTHON OR (MIVOX_TESTS AND NOT MIVOX_SANITIZE))
+  include(cmake/python.cmake)
+endif()
 
 if(MIVOX_TESTS)
   enable_testing()

@@ -5,7 +5,7 @@ set(MIVOX_CUDA_ARCHITECTURES "native" CACHE STRING
 
 find_path(OPENCL_HEADERS CL/cl.h)
 if(NOT OPENCL_HEADERS)
-  message(FATAL_ERROR "The OpenCL headers are missing: install opencl-c-headers")
+  mivox_lacks("the OpenCL headers" opencl-c-headers)
 endif()
 target_include_directories(mivox_objects SYSTEM PRIVATE ${OPENCL_HEADERS})
 

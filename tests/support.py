@@ -3,7 +3,10 @@
 import functools
 import os
 import subprocess
+import sys
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 MIVOX = Path(os.environ.get("MIVOX", ROOT / "build" / "mivox")).resolve()
@@ -49,3 +52,16 @@ def device_kinds():
     """Those of cpu, opencl and cuda that `mivox devices` lists."""
     lines = mivox("devices").stdout.splitlines()
     return {line.split()[0].split(":")[0] for line in lines if line[:1].strip()} & {"cpu", "opencl", "cuda"}
+
+
+def python_package():
+    """The build's own package, also for child processes, or else an installed one."""
+    if SANITIZED:
+        pytest.skip("Python cannot load a sanitized library", allow_module_level=True)
+    if not (BUILD / "CMakeCache.txt").exists():
+        return pytest.importorskip("mivox")
+    folder = str(BUILD / "python")
+    if folder not in sys.path:
+        sys.path.insert(0, folder)
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
+    return __import__("mivox")

@@ -1,7 +1,7 @@
 # Each test_*.c is one cmocka program, which may use the library's internal headers.
 find_library(CMOCKA_LIBRARY cmocka)
 if(NOT CMOCKA_LIBRARY)
-  message(FATAL_ERROR "The tests need cmocka: install libcmocka-dev")
+  mivox_lacks("cmocka, for the tests" libcmocka-dev)
 endif()
 file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS test_sources)

@@ -15,8 +15,7 @@ static float own_place(const mivox_window *window, void *user) {
     return mivox_at(window, 1, 0, 0) + (float)((at[2] * window->size[1] + at[1]) * window->size[0] + at[0]);
 }
 
-static void a_chunk_gives_the_whole_images_result(void **state) {
-    (void)state;
+TEST(a_chunk_gives_the_whole_images_result) {
     const mivox_operator place = {sizeof place, "place", .halo = "1x0x0", .cpu = own_place};
     assert_ok(mivox_register_operator(&place));
     mivox_context *context = context_on("cpu");
@@ -82,13 +81,11 @@ static void share_memory(mivox_context *context, const char *kind) {
     mivox_image_release(image);
 }
 
-static void only_cuda_memory_is_shared(void **state) {
-    (void)state;
+TEST(only_cuda_memory_is_shared) {
     on_each_device(share_memory);
 }
 
-static void properties_can_be_set_and_listed(void **state) {
-    (void)state;
+TEST(properties_can_be_set_and_listed) {
     mivox_image *image = ramp_image(2, 2, 2);
     assert_null(mivox_image_property_name(image, 0));
     assert_ok(mivox_image_set_property(image, "eye", "left"));

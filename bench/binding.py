@@ -1,0 +1,60 @@
+"""What the Python package costs: its import, a call on a small array, and the first result on a device.
+
+Usage: python3 bench/binding.py [DEVICE], with the package installed.
+"""
+
+import statistics
+import subprocess
+import sys
+import timeit
+from collections.abc import Callable
+from ctypes import byref, c_void_p
+
+import mivox
+import numpy as np
+from mivox import _context
+from mivox._library import lib
+
+FRESH = """
+import time, numpy
+volume = numpy.ones((128, 256, 256), numpy.int16)
+started = time.perf_counter()
+import mivox
+imported = time.perf_counter()
+mivox.Pipeline("median:radius=1 gaussian:sigma=1", device="{}", strict=True)(volume)
+print(imported - started, time.perf_counter() - started)
+"""
+
+
+def microseconds(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=200, repeat=25)) / 200 * 1e6
+
+
+def cold_starts(device: str) -> None:
+    runs = [subprocess.check_output([sys.executable, "-c", FRESH.format(device)]).split() for _ in range(5)]
+    imports, firsts = ([1e3 * float(run[column]) for run in runs] for column in (0, 1))
+    print(f"import after NumPy's: {statistics.median(imports):.1f} ms")
+    print(f"import and first result on {device}, five times: {', '.join(f'{ms:.0f}' for ms in firsts)} ms")
+
+
+def call_costs() -> None:
+    array = np.ones((8, 8, 8), np.float32)
+    image, pipeline = mivox.Image(array), mivox.Pipeline("gaussian:sigma=1")
+    context, result = _context.borrow(_context.on(None)), c_void_p()
+    run, arguments = lib.mivox_pipeline_run, (context.handle, pipeline._handle, image._handle, byref(result))
+    # This includes two passes through ctypes, of which an empty call shows the cost.
+    bare = microseconds(lambda: (run(*arguments), lib.mivox_image_release(result)))
+    bare -= 2 * microseconds(lambda: lib.mivox_image_release(None))
+    print(f"the C call on 8 x 8 x 8 voxels: {bare:.1f} us")
+    for name, work in [
+        ("Pipeline(array)", lambda: pipeline(array)),
+        ("Pipeline(image)", lambda: pipeline(image)),
+        ("gaussian(array)", lambda: mivox.gaussian(array, 1)),
+        ("gaussian(array, tuple, spacing)", lambda: mivox.gaussian(array, (1, 1, 1), spacing=(2, 1, 1))),
+    ]:
+        print(f"{name}: {microseconds(work) - bare:.1f} us more")
+
+
+if __name__ == "__main__":
+    cold_starts(sys.argv[1] if len(sys.argv) > 1 else "cpu")
+    call_costs()

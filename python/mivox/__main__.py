@@ -1,0 +1,5 @@
+"""python -m mivox runs the command."""
+
+from mivox_command import main
+
+main()

@@ -1,0 +1,137 @@
+"""Reading, writing, drawing and generating images."""
+
+import ctypes
+from collections.abc import Sequence
+from ctypes import byref, c_size_t
+from typing import Any, Literal
+
+from . import _context
+from ._errors import ArgumentError
+from ._image import Image, as_image
+from ._library import Allocation, Handle, Path, check, encoded, lib
+from ._options import Lengths, lengths, options, per_axis, type_name
+
+
+def read_options(spacing: Any = None, size: Any = None, type: Any = None, **others: Any) -> Handle:
+    given = {"spacing": lengths("spacing", spacing), "size": per_axis(size), "type": type_name(type)}
+    return options(_context.on(None), **given, **others)
+
+
+def read(
+    path: Path,
+    *,
+    spacing: Lengths | None = None,
+    series: int | str | None = None,
+    grey: bool = False,
+    resample_slices: bool = False,
+    allow_outside_data: bool = False,
+    size: Sequence[int] | str | None = None,
+    type: Any = None,
+    offset: int | None = None,
+    endian: Literal["little", "big"] | None = None,
+) -> Image:
+    """Reads a file, a DICOM series or a folder of slices, recognised by its content.
+
+    Parameters
+    ----------
+    spacing
+        Replaces the file's: millimetres in the array's axis order.
+    series
+        The number or UID of a DICOM series, where a folder holds several.
+    grey
+        Turns colour into grey.
+    resample_slices
+        Interpolates unevenly spaced DICOM slices.
+    allow_outside_data
+        Lets a detached header name a file outside its own folder.
+    size, type, offset, endian
+        Describe raw data. The size is the array's shape.
+    """
+    flags = {"grey": grey, "resample_slices": resample_slices, "allow_outside_data": allow_outside_data}
+    given = read_options(spacing, size, type, series=series, offset=offset, endian=endian, **flags)
+    image = Image._empty()
+    _context.call(_context.on(None), lib.mivox_read, encoded(path), given, byref(image._handle))
+    return image
+
+
+def write(image: Any, path: Path, *, compression: int | None = None) -> None:
+    """Writes an image or array in the format that the path's ending names, whole or not at all.
+
+    `compression` is from 0 (none) to 9.
+    """
+    if isinstance(image, str | bytes) or hasattr(image, "__fspath__"):
+        raise TypeError("the image comes first: write(image, path)")
+    settings = _context.on(None)
+    source = as_image(image, settings)
+    _context.call(
+        settings, lib.mivox_write, source._handle, encoded(path), options(settings, compression=compression)
+    )
+
+
+class Picture(bytes):
+    """The content of a PNG file, which a notebook shows."""
+
+    def _repr_png_(self) -> bytes:
+        return bytes(self)
+
+    def __repr__(self) -> str:
+        return f"<mivox.Picture of {len(self)} bytes>"
+
+
+def view(
+    image: Any,
+    path: Path | None = None,
+    *,
+    window: str | Sequence[float | str] | None = None,
+    overlay: Any = None,
+    compare: Any = None,
+    plane: Literal["axial", "coronal", "sagittal"] | None = None,
+    projection: Literal["max", "mean", "min"] | None = None,
+    at: Sequence[float] | None = None,
+    voxel: Sequence[int] | None = None,
+    **flags: Any,
+) -> Picture:
+    """Draws three planes or projections, and writes them to `path` if it is given.
+
+    Parameters
+    ----------
+    window
+        "auto", "full", "brain", "soft", "lung", "bone", or the values or percentiles of black and white.
+    overlay, compare
+        A second image, to draw over the first or in a row below it.
+    at, voxel
+        Where the planes cross: a point in LPS millimetres, or an index of the array.
+    flags
+        The other flags of `mivox view`, such as `colours`, `overlay_style`, `size` and `title`.
+    """
+    if path is not None and not encoded(path).lower().endswith(b".png"):
+        raise ArgumentError(f"the picture is a PNG file, so {path!r} must end with .png")
+    settings = _context.on(None)
+    source = as_image(image, settings)
+    for name, partner in [("overlay", overlay), ("compare", compare)]:
+        if partner is not None:
+            flags[name] = as_image(partner, settings)
+            if not flags[name].spacing_known and flags[name].shape[-3:] == source.shape[-3:]:
+                flags[name] = Image(flags[name], like=source)
+    place = {"plane": plane, "projection": projection, "at": at, "voxel": per_axis(voxel, ",")}
+    given, png, size = options(settings, window=window, **place, **flags), Allocation(), c_size_t()
+    _context.call(settings, lib.mivox_view, source._handle, given, byref(png), byref(size))
+    if path is not None:
+        check(lib.mivox_write_bytes(encoded(path), png, size))
+    return Picture(ctypes.string_at(png, size.value))
+
+
+def phantom(kind: Literal["head", "retina"], size: int | Sequence[int] | None = None, **flags: Any) -> Image:
+    """Generates an MR scan of a head, or a retinal OCT scan.
+
+    `size` is the array's shape. `flags` are those of `mivox phantom`, such as `noise` and `seed`.
+    """
+    if kind not in ("head", "retina"):
+        raise ArgumentError(f"a phantom is 'head' or 'retina', not {kind!r}")
+    settings, image = _context.on(None), Image._empty()
+    given = options(settings, size=per_axis(size), **flags)
+    if kind == "head":
+        _context.call(settings, lib.mivox_phantom_head, given, byref(image._handle))
+    else:
+        _context.call(settings, lib.mivox_phantom_retina, given, byref(image._handle), None)
+    return image

@@ -1,0 +1,264 @@
+"""Voxels with their place in the patient."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+from ctypes import addressof, byref, c_void_p
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _context, _cuda, _geometry, _interop, _native
+from ._arrays import DTYPES, TYPE_NAMES, TYPES, array_over, plain
+from ._context import Settings
+from ._library import JSON, Geometry, Handle, check, encoded, handle_type, lib, names_from
+
+ImageHandle = handle_type("mivox_image_release")
+_TYPESTRS = tuple(dtype.str for dtype in DTYPES)
+
+
+class Image:
+    """An array of 2 to 4 dimensions, (time,) z, y, x, with its place in the patient.
+
+    `numpy.asarray(image)` gives the voxels without a copy, and so do `torch.from_dlpack` and
+    `cupy.from_dlpack`. Voxel (k, j, i) lies at `origin + (spacing * (k, j, i)) @ direction`.
+
+    Parameters
+    ----------
+    voxels
+        A NumPy, CuPy or PyTorch array, which is not copied if it is contiguous and of a voxel type. One on a
+        GPU must stay as it is while the image lives. Another Image, or one of SimpleITK or nibabel, brings
+        its geometry.
+    spacing
+        Millimetres along each axis of the array, or one number for all. A series may start with seconds.
+    origin
+        The centre of the first voxel, as a point in LPS millimetres.
+    direction
+        For each spatial axis of the array, the LPS unit vector that it runs along.
+    like
+        An image of the same size, to take the rest of the geometry and the properties from.
+    """
+
+    __slots__ = ("__weakref__", "_handle", "_writable")
+    _handle: Handle
+    _writable: bool
+
+    def __init__(
+        self,
+        voxels: Any,
+        spacing: ArrayLike | None = None,
+        origin: ArrayLike | None = None,
+        direction: ArrayLike | None = None,
+        *,
+        like: Image | None = None,
+    ) -> None:
+        if like is not None and not isinstance(like, Image):
+            raise TypeError(f"like must be an Image, not {type(like).__name__}")
+        if _interop.is_simpleitk(voxels) or _interop.is_nibabel(voxels):
+            voxels = Image(*_interop.parts(voxels))
+        if isinstance(voxels, Image) and like is None:
+            like = voxels
+        self._wrap(voxels, _context.on(None), like._geometry if like else None, spacing, origin, direction)
+        if like:
+            self._set_properties(like.properties)
+
+    def _wrap(self, voxels: Any, settings: Settings, *place: Any) -> Image:
+        """`place` is what follows the shape in `_geometry.placed`."""
+        self._handle, self._writable = ImageHandle(), True
+        if (card := _cuda.card_of(voxels)) is not None:
+            geometry = _geometry.placed(tuple(voxels.shape), *place)
+            if _cuda.wrap(voxels, geometry, settings._replace(device=f"cuda:{card}"), self._handle):
+                return self
+        array = plain(_cuda.on_host(voxels))
+        return self._wrap_array(array, _geometry.placed(array.shape, *place))
+
+    def _wrap_array(self, array: NDArray[Any], geometry: Geometry) -> Image:
+        address, read_only = array.__array_interface__["data"]
+        self._handle, self._writable = ImageHandle(), not read_only
+        check(
+            _native.wrap(0, TYPES[array.dtype], addressof(geometry), address, array, addressof(self._handle))
+        )
+        return self
+
+    @classmethod
+    def _empty(cls) -> Image:
+        """For a call to fill in."""
+        image = cls.__new__(cls)
+        image._handle, image._writable = ImageHandle(), True
+        return image
+
+    @property
+    def _geometry(self) -> Geometry:
+        return lib.mivox_image_geometry(self._handle).contents
+
+    def _array(self, writable: bool = False) -> NDArray[Any]:
+        address = c_void_p()
+        check(lib.mivox_image_voxels(self._handle, byref(address)))
+        typestr = _TYPESTRS[lib.mivox_image_type(self._handle)]
+        return array_over(address, self.shape, typestr, self._handle, writable)
+
+    def _set_properties(self, properties: dict[str, str]) -> None:
+        for name, value in properties.items():
+            check(lib.mivox_image_set_property(self._handle, encoded(name), encoded(value)))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        geometry = self._geometry
+        return tuple(geometry.size[geometry.dimensions - 1 :: -1])
+
+    @property
+    def ndim(self) -> int:
+        return self._geometry.dimensions
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return DTYPES[lib.mivox_image_type(self._handle)]
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """Millimetres along each axis of the array, and seconds along a series' first."""
+        return tuple(self._geometry.spacing[self.ndim - 1 :: -1])
+
+    @property
+    def spacing_known(self) -> bool:
+        """False if the spacing is a mere default."""
+        return bool(self._geometry.spacing_known)
+
+    @property
+    def origin(self) -> tuple[float, ...]:
+        """The centre of the first voxel, as a point in LPS millimetres."""
+        return tuple(self._geometry.origin)
+
+    @property
+    def direction(self) -> tuple[tuple[float, ...], ...]:
+        """For each spatial axis of the array, the LPS unit vector that it runs along."""
+        return tuple(tuple(self._geometry.direction[axis::3]) for axis in range(min(self.ndim, 3)))[::-1]
+
+    @property
+    def properties(self) -> dict[str, str]:
+        """What the file said of the scan, such as its modality."""
+        names = names_from(lambda index: lib.mivox_image_property_name(self._handle, index))
+        return {name: os.fsdecode(lib.mivox_image_property(self._handle, encoded(name))) for name in names}
+
+    @property
+    def device(self) -> str:
+        """Where the voxels are, such as "cpu" or "cuda:0"."""
+        return lib.mivox_image_device(self._handle).decode()
+
+    def statistics(self) -> dict[str, Any]:
+        """`min`, `max`, `mean` and `std` of the finite voxels, with `nan_count` and `infinite_count`."""
+        about = json.loads(
+            _context.call_for_text(_context.on(None), lib.mivox_image_describe, self._handle, JSON)
+        )
+        return {name: about[name] for name in ("min", "max", "mean", "std", "nan_count", "infinite_count")}
+
+    def to(self, device: str) -> Image:
+        """A copy on that device. Operators leave their results there too, which spares the transfers."""
+        from ._pipeline import Pipeline
+
+        settings, source = _context.on(device), Image._empty()._wrap_array(self._array(), self._geometry)
+        _context.call(settings, lib.mivox_image_to_device, source._handle)
+        source._set_properties(self.properties)
+        # Unlike `source`, the result shares no voxels with this image.
+        return Pipeline(f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}")._run(settings, source)
+
+    def to_simpleitk(self) -> Any:
+        """A SimpleITK image, with a copy of the voxels."""
+        return _interop.to_simpleitk(self._array(), self._geometry)
+
+    def to_nibabel(self) -> Any:
+        """A nibabel image over the same voxels. As usual there, its axes are x, y, z and its affine RAS."""
+        return _interop.to_nibabel(np.asarray(self), self._geometry)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        # Writing to the host's copy would leave a device's stale.
+        array = self._array(self._writable and self.device == "cpu")
+        if copy is False and dtype is not None and np.dtype(dtype) != array.dtype:
+            raise ValueError(f"voxels of {array.dtype} cannot become {np.dtype(dtype)} without a copy")
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        kind, _, card = self.device.partition(":")
+        return (_cuda.DL_CUDA, int(card)) if kind == "cuda" else (_cuda.DL_CPU, 0)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """The library's results are complete when it returns, so no stream has to wait."""
+        kind, card = self.__dlpack_device__()
+        if dl_device is not None and tuple(dl_device) not in [(kind, card), (_cuda.DL_CPU, 0)]:
+            raise BufferError(f"the image is on {self.device}: move it with to()")
+        if kind == _cuda.DL_CUDA and (dl_device is None or dl_device[0] == kind):
+            source, address = self.to(self.device) if copy else self, c_void_p()
+            check(lib.mivox_image_cuda_voxels(source._handle, byref(address)))
+            return _native.to_capsule(source._handle.value or 0, address.value or 0, card)
+        array = np.asarray(self)
+        if copy or not array.flags.writeable:  # a consumer may write to what it gets
+            if copy is False:
+                raise BufferError("the voxels are read-only, so they cannot be shared without a copy")
+            array = array.copy()
+        return array.__dlpack__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (np.asarray(self), bytes(self._geometry), self.properties)
+
+    def __repr__(self) -> str:
+        spacing = " x ".join(f"{step:.4g}" for step in self.spacing[-3:]) + " mm"
+        parts = [
+            " x ".join(map(str, self.shape)),
+            str(self.dtype),
+            spacing if self.spacing_known else "no spacing",
+        ]
+        return f"<mivox.Image {', '.join(parts)}, on {self.device}>"
+
+    def _repr_png_(self) -> bytes:
+        from ._files import view
+
+        return view(self)
+
+
+def _unpickle(array: NDArray[Any], stored: bytes, properties: dict[str, str]) -> Image:
+    # Fields that a later release adds are zero in an earlier one's pickle.
+    geometry = Geometry.from_buffer_copy(stored.ljust(ctypes.sizeof(Geometry), b"\0"))
+    geometry.struct_size = ctypes.sizeof(Geometry)
+    array = plain(array)
+    image = Image._empty()._wrap_array(array, _geometry.placed(array.shape, geometry))
+    image._set_properties(properties)
+    return image
+
+
+def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) -> Image:
+    if isinstance(voxels, Image):
+        return voxels if spacing is None else Image(voxels, spacing)
+    if type(voxels) is np.ndarray:
+        array = plain(voxels)
+        return Image.__new__(Image)._wrap_array(array, _geometry.spaced(array.shape, spacing))
+    if _interop.is_simpleitk(voxels) or _interop.is_nibabel(voxels):
+        raise TypeError("convert an image of SimpleITK or nibabel with mivox.Image(image) first")
+    return Image.__new__(Image)._wrap(voxels, settings, None, spacing)
+
+
+def near(voxels: Any, settings: Settings) -> Settings:
+    """Reads "auto" and "cuda" as the card that holds the voxels, if one does."""
+    if settings.device in ("auto", "cuda") and (card := _cuda.card_of(voxels)) is not None:
+        return settings._replace(device=f"cuda:{card}")
+    return settings
+
+
+def in_kind(model: Any, image: Image) -> Any:
+    """The image as the kind of thing that `model` is."""
+    if type(model) is np.ndarray:
+        return image._array(True)
+    if isinstance(model, Image):
+        return image
+    if _cuda.is_torch(model) or _cuda.card_of(model) is not None:
+        return _cuda.like(model, image)
+    return image._array(True)

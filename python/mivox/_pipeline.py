@@ -1,0 +1,216 @@
+"""Steps that run as one, with no trips between host and device."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Iterable
+from ctypes import byref
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _context
+from ._context import Settings
+from ._errors import ArgumentError
+from ._files import read_options
+from ._image import Image, as_image, in_kind, near
+from ._library import JSON, Allocation, Path, check, encoded, handle_type, lib, path_list, text_of
+from ._options import handle_of, is_list, lengths, options, resolved, type_name
+
+#: An Image, or an array of NumPy, CuPy, PyTorch or Dask.
+Voxels = TypeVar("Voxels")
+Step: TypeAlias = "str | tuple[str, dict[str, str | Image]]"
+
+_PipelineHandle = handle_type("mivox_pipeline_destroy")
+_FILE_KINDS = {"image", "kernel", "operand", "file"}
+_CONSTANTS = {type(None), bool, int, float, str}
+
+
+@functools.lru_cache(maxsize=256)
+def _kinds(operator: str) -> dict[str, str]:
+    text = Allocation()
+    check(lib.mivox_describe_operators(encoded(operator), JSON, byref(text)))
+    return {parameter["name"]: parameter["kind"] for parameter in json.loads(text_of(text))[0]["parameters"]}
+
+
+def _step(operator: str, parameters: dict[str, Any], settings: Settings, ndim: int | None = None) -> Step:
+    """Turns what is written in Python's way into the library's."""
+    kinds, values = _kinds(operator), {}
+    for name, value in parameters.items():
+        if value is None:
+            continue
+        if kinds.get(name) == "lengths":
+            value = lengths(name, value)
+        elif kinds.get(name.rstrip("_")) in _FILE_KINDS and is_list(value):
+            raise ArgumentError(f"{name} must have 2 or more dimensions: one row is [[1, 2, 1]]")
+        elif name == "type":
+            value = type_name(value)
+        elif name == "axis" and isinstance(value, int | np.integer):
+            from_end = value - ndim if value >= 0 and ndim else value
+            if not -min(ndim or 3, 3) <= from_end < 0:
+                raise ArgumentError(f"axis must be 'x', 'y', 'z' or a spatial axis of the array, not {value}")
+            value = "zyx"[from_end]
+        values[name] = value
+    return operator, resolved(values, settings)
+
+
+class Pipeline:
+    """Steps that are checked once, and then run on any number of images.
+
+    It never changes, so threads may share it. It can be pickled, and used in forked processes.
+
+    Parameters
+    ----------
+    steps
+        As on the command line, with x first: "median:radius=1 gaussian:sigma=1x1x2mm". Files that they name
+        are read now, and again wherever the pipeline is unpickled.
+    device, threads, strict, device_memory
+        As in `configure`, which gives those that are left out.
+    """
+
+    __slots__ = ("_handle", "_settings", "_steps")
+
+    def __init__(
+        self,
+        *steps: str | Iterable[str],
+        device: str | None = None,
+        threads: int | None = None,
+        strict: bool | None = None,
+        device_memory: int | str | None = None,
+    ) -> None:
+        texts = tuple(text for group in steps for text in ([group] if isinstance(group, str) else group))
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError('steps are texts, such as "gaussian:sigma=1"')
+        self.__setstate__((texts, (device, threads, strict, device_memory)))
+
+    def __getstate__(self) -> tuple[tuple[Step, ...], tuple[Any, ...]]:
+        return self._steps, tuple(self._settings)
+
+    def __setstate__(self, state: tuple[tuple[Step, ...], tuple[Any, ...]]) -> None:
+        self._settings = Settings(*state[1])
+        self._build(state[0], _context.settled(self._settings))
+
+    def _build(self, steps: tuple[Step, ...], settings: Settings) -> None:
+        self._steps, self._handle = steps, _PipelineHandle()
+        check(lib.mivox_pipeline_create(byref(self._handle)))
+        for step in steps:
+            if isinstance(step, str):
+                _context.call(settings, lib.mivox_pipeline_add, self._handle, encoded(step))
+            else:
+                name, parameters = encoded(step[0]), handle_of(step[1])
+                _context.call(settings, lib.mivox_pipeline_add_step, self._handle, name, parameters)
+
+    def then(self, operator: str, /, **parameters: Any) -> Pipeline:
+        """A longer pipeline. The parameters are those of the operator's function, so they may be arrays.
+
+        An `axis` given as a number counts from the array's end: -1 is x.
+        """
+        step: Step = operator
+        if parameters or ":" not in operator:
+            step = _step(operator.replace("_", "-"), parameters, _context.settled(self._settings))
+        longer = Pipeline.__new__(Pipeline)
+        longer.__setstate__(((*self._steps, step), self._settings))
+        return longer
+
+    def __call__(self, image: Voxels, *, spacing: ArrayLike | None = None) -> Voxels:
+        """Gives the same kind of thing that it is given, on the same device. The input is not changed.
+
+        `spacing` is the input's, in millimetres along the array's axes.
+        """
+        return self._apply(_context.settled(self._settings), image, spacing)
+
+    def _apply(self, settings: Settings, voxels: Any, spacing: ArrayLike | None) -> Any:
+        if type(voxels) is not np.ndarray:
+            if hasattr(voxels, "__dask_graph__"):
+                from ._dask import in_chunks
+
+                return in_chunks(self, settings, voxels, spacing)
+            settings = near(voxels, settings)
+        if getattr(voxels, "ndim", 0) > 4 and hasattr(voxels, "reshape"):
+            result = self._apply(settings, voxels.reshape(-1, *voxels.shape[-3:]), spacing)
+            return result.reshape(*voxels.shape[:-3], *result.shape[-3:])
+        return in_kind(voxels, self._run(settings, as_image(voxels, settings, spacing)))
+
+    def _run(self, settings: Settings, image: Image) -> Image:
+        result = Image._empty()
+        _context.call(settings, lib.mivox_pipeline_run, self._handle, image._handle, byref(result._handle))
+        return result
+
+    def profile(self, image: Voxels, *, spacing: ArrayLike | None = None) -> tuple[Voxels, dict[str, Any]]:
+        """The result, and the times, devices and transfers that `mivox filter --profile` reports."""
+        if hasattr(image, "__dask_graph__"):
+            raise TypeError("a Dask array cannot be profiled: compute() one of its chunks, and profile that")
+        settings = near(image, _context.settled(self._settings))
+        source, result = as_image(image, settings, spacing), Image._empty()
+        arguments = self._handle, source._handle, byref(result._handle)
+        report = _context.call_for_text(settings, lib.mivox_pipeline_profile, *arguments)
+        return in_kind(image, result), json.loads(report)
+
+    def batch(
+        self,
+        inputs: Iterable[Path],
+        folder: Path,
+        *,
+        format: str | None = None,
+        compression: int | None = None,
+        jobs: int | None = None,
+        redo: bool = False,
+        **reading: Any,
+    ) -> None:
+        """Filters many files into a folder, as `mivox batch` does, and writes summary.csv there.
+
+        A file that fails does not stop the others, but the call raises at the end. `reading` is what `read`
+        takes.
+        """
+        settings = _context.settled(self._settings)
+        given = options(settings, format=format, compression=compression, jobs=jobs, redo=redo)
+        arguments = *path_list(inputs), encoded(folder), read_options(**reading), given
+        _context.call(settings, lib.mivox_pipeline_batch, self._handle, *arguments)
+
+    def __repr__(self) -> str:
+        def written(step: Step) -> str:
+            if isinstance(step, str):
+                return step
+            return f"{step[0]}:{','.join(f'{name}={value}' for name, value in step[1].items())}".rstrip(":")
+
+        settings = [
+            f", {name}={value!r}" for name, value in self._settings._asdict().items() if value is not None
+        ]
+        return f"mivox.Pipeline({' '.join(map(written, self._steps))!r}{''.join(settings)})"
+
+
+def _alone(operator: str, parameters: dict[str, Any], settings: Settings, ndim: int | None) -> Pipeline:
+    pipeline = Pipeline.__new__(Pipeline)
+    pipeline._settings = settings
+    pipeline._build((_step(operator, parameters, settings, ndim),), settings)
+    return pipeline
+
+
+@functools.lru_cache(maxsize=256)
+def _remembered(operator: str, settings: Settings, ndim: int | None, /, **parameters: Any) -> Pipeline:
+    return _alone(operator, parameters, settings, ndim)
+
+
+def _is_constant(operator: str, parameters: dict[str, Any]) -> bool:
+    """Whether the values always mean the same, unlike an array or a file's name."""
+    for name, value in parameters.items():
+        if type(value) is str and _kinds(operator)[name.rstrip("_")] in _FILE_KINDS:
+            return False
+        if not (
+            _CONSTANTS.issuperset(map(type, value)) if type(value) is tuple else type(value) in _CONSTANTS
+        ):
+            return False
+    return True
+
+
+def apply(
+    operator: str, image: Voxels, spacing: ArrayLike | None, device: str | None, /, **parameters: Any
+) -> Voxels:
+    """The body of each operator's function."""
+    settings = _context.on(device)
+    ndim = None if parameters.get("axis") is None else np.ndim(image)  # type: ignore[arg-type]
+    if _is_constant(operator, parameters):
+        return _remembered(operator, settings, ndim, **parameters)._apply(settings, image, spacing)
+    return _alone(operator, parameters, settings, ndim)._apply(settings, image, spacing)

@@ -1,0 +1,199 @@
+/* mivox._native: the few things that ctypes cannot do safely. The package calls the rest of the library
+ * through ctypes, and passes pointers to this module as integers. */
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include <mivox/mivox.h>
+
+static int as_pointer(PyObject *number, void *pointer) {
+    *(void **)pointer = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
+/* Ctrl-C */
+
+static mivox_context *_Atomic interruptible;
+static struct sigaction python_action;
+
+static void cancel_too(int number, siginfo_t *info, void *state) {
+    if (python_action.sa_flags & SA_SIGINFO)
+        python_action.sa_sigaction(number, info, state);
+    else
+        python_action.sa_handler(number);
+    mivox_context_cancel(interruptible);
+}
+
+static bool hook_interrupt(void) {
+    struct sigaction action;
+    sigaction(SIGINT, NULL, &action);
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+        return false;
+    if (action.sa_sigaction != cancel_too) /* as it is in a child that was forked during a call */
+        python_action = action;
+    action.sa_sigaction = cancel_too;
+    action.sa_flags |= SA_SIGINFO;
+    return sigaction(SIGINT, &action, NULL) == 0;
+}
+
+static PyObject *call(PyObject *module, PyObject *arguments) {
+    (void)module;
+    mivox_context *context;
+    PyObject *function, *passed;
+    if (!PyArg_ParseTuple(arguments, "O&OO!", as_pointer, &context, &function, &PyTuple_Type, &passed))
+        return NULL;
+    mivox_context_resume(context);
+    interruptible = context;
+    const bool hooked = hook_interrupt();
+    PyObject *result = PyErr_CheckSignals() ? NULL : PyObject_CallObject(function, passed);
+    if (hooked)
+        sigaction(SIGINT, &python_action, NULL);
+    interruptible = NULL;
+    mivox_context_resume(context);
+    return result;
+}
+
+/* Images over memory that Python objects own */
+
+static void release_object(void *object) {
+    if (!Py_IsInitialized())
+        return;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)object);
+    PyGILState_Release(state);
+}
+
+/* `context` is NULL for host memory. */
+static PyObject *wrap(PyObject *module, PyObject *arguments) {
+    (void)module;
+    mivox_context *context;
+    int type;
+    const mivox_geometry *geometry;
+    void *voxels;
+    PyObject *owner;
+    mivox_image **image;
+    if (!PyArg_ParseTuple(arguments, "O&iO&O&OO&", as_pointer, &context, &type, as_pointer, &geometry,
+                          as_pointer, &voxels, &owner, as_pointer, &image))
+        return NULL;
+    Py_INCREF(owner);
+    PyThreadState *waiting = context ? PyEval_SaveThread() : NULL;
+    const mivox_status status =
+        context ? mivox_image_wrap_cuda(context, type, geometry, voxels, NULL, release_object, owner, image)
+                : mivox_image_wrap(type, geometry, voxels, release_object, owner, image);
+    if (waiting)
+        PyEval_RestoreThread(waiting);
+    if (status)
+        Py_DECREF(owner);
+    return PyLong_FromLong(status);
+}
+
+/* DLPack */
+
+#define CAPSULE_NAME "dltensor"
+enum { DL_CPU = 1, DL_CUDA = 2, DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2 };
+
+/* DLPack's DLManagedTensor. */
+typedef struct tensor {
+    void *data;
+    int32_t device_type, device_id;
+    int32_t ndim;
+    uint8_t code, bits;
+    uint16_t lanes;
+    int64_t *shape, *strides;
+    uint64_t byte_offset;
+    void *owner;
+    void (*deleter)(struct tensor *self);
+} tensor;
+
+typedef struct exported {
+    tensor tensor;
+    int64_t shape[4], strides[4];
+} exported;
+
+static void delete_tensor(tensor *self) {
+    mivox_image_release(self->owner);
+    free(self);
+}
+
+/* A consumer renames the capsule when it takes the tensor over. */
+static void delete_if_unused(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, CAPSULE_NAME))
+        delete_tensor(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
+}
+
+/* `card` is negative for host memory. */
+static PyObject *to_capsule(PyObject *module, PyObject *arguments) {
+    (void)module;
+    mivox_image *image;
+    void *voxels;
+    int card;
+    if (!PyArg_ParseTuple(arguments, "O&O&i", as_pointer, &image, as_pointer, &voxels, &card))
+        return NULL;
+    exported *made = malloc(sizeof *made);
+    if (!made)
+        return PyErr_NoMemory();
+    const mivox_geometry *geometry = mivox_image_geometry(image);
+    const mivox_type type = mivox_image_type(image);
+    const char kind = *mivox_type_name(type);
+    made->tensor = (tensor){.data = voxels,
+                            .device_type = card < 0 ? DL_CPU : DL_CUDA,
+                            .device_id = card < 0 ? 0 : card,
+                            .ndim = geometry->dimensions,
+                            .code = kind == 'f'   ? DL_FLOAT
+                                    : kind == 'u' ? DL_UINT
+                                                  : DL_INT,
+                            .bits = (uint8_t)(8 * mivox_type_size(type)),
+                            .lanes = 1,
+                            .shape = made->shape,
+                            .strides = made->strides,
+                            .owner = mivox_image_retain(image),
+                            .deleter = delete_tensor};
+    int64_t stride = 1;
+    for (int axis = 0, place = geometry->dimensions - 1; place >= 0; axis++, place--) {
+        made->shape[place] = geometry->size[axis];
+        made->strides[place] = stride;
+        stride *= geometry->size[axis];
+    }
+    PyObject *capsule = PyCapsule_New(made, CAPSULE_NAME, delete_if_unused);
+    if (!capsule)
+        delete_tensor(&made->tensor);
+    return capsule;
+}
+
+static bool is_contiguous(const tensor *self) {
+    int64_t stride = 1;
+    for (int axis = self->ndim - 1; self->strides && axis >= 0; stride *= self->shape[axis--])
+        if (self->shape[axis] > 1 && self->strides[axis] != stride)
+            return false;
+    return self->lanes == 1;
+}
+
+/* The capsule keeps its tensor, so whoever holds the capsule holds the memory. */
+static PyObject *inspect_capsule(PyObject *module, PyObject *capsule) {
+    (void)module;
+    const tensor *self = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+    if (!self)
+        return NULL;
+    return Py_BuildValue("Niii", PyLong_FromVoidPtr((char *)self->data + self->byte_offset), self->code,
+                         self->bits, is_contiguous(self));
+}
+
+static PyMethodDef functions[] = {
+    {"call", call, METH_VARARGS, "Calls a function on the main thread, while Ctrl-C cancels the context."},
+    {"wrap", wrap, METH_VARARGS, "Makes an image that keeps the owner of its voxels alive."},
+    {"to_capsule", to_capsule, METH_VARARGS, "An image as a DLPack capsule."},
+    {"inspect_capsule", inspect_capsule, METH_O,
+     "Its address, type code, bits, and whether it is contiguous."},
+    {0},
+};
+
+PyMODINIT_FUNC PyInit__native(void); /* NOLINT(bugprone-reserved-identifier) */
+
+PyMODINIT_FUNC PyInit__native(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "mivox._native",
+                                     .m_methods = functions};
+    return PyModule_Create(&definition);
+}
