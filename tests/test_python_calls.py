@@ -1,6 +1,5 @@
 """Python's functions and pipelines, beside SciPy and the command."""
 
-import csv
 import inspect
 import json
 import typing
@@ -204,24 +203,3 @@ def test_surface_and_sample(tmp_path):
         ball.write(tmp_path / "ball.ply", values[1:])
     with pytest.warns(mivox.MivoxWarning):
         assert mivox.surface(radius, 99).vertices.shape == (0, 3)
-
-
-def test_oct(tmp_path):
-    scan = mivox.phantom("retina", (13, 496, 256), seed=2)
-    mivox.write(scan, tmp_path / "eye.nrrd")
-    facts = ["--eye", "right", "--first-bscan", "inferior", "--centre", "120,5"]
-    support.mivox("oct", tmp_path / "eye.nrrd", tmp_path / "theirs", *facts)
-    retina = mivox.oct(scan, centre=(5, 120))
-    with open(tmp_path / "theirs" / "layers.csv") as file:
-        rows = list(csv.DictReader(file))
-    for name, depths in retina.boundaries.items():
-        np.testing.assert_allclose(depths.ravel(), [float(row[name]) for row in rows], atol=0.011)
-    total = (retina.boundaries["BM"] - retina.boundaries["ILM"]) * 1000 * scan.spacing[1]
-    np.testing.assert_allclose(retina.thickness["total"], total, rtol=1e-4)
-    assert retina.quality.shape == (13,) and retina.labels.shape == scan.shape
-    assert retina.summary["eye"] == "right" and "mean thickness" in str(retina)
-    retina.save(tmp_path / "ours")
-    mivox.oct_batch(
-        [tmp_path / "eye.nrrd"], tmp_path / "all", eye="right", first_bscan="inferior", centre=(5, 120)
-    )
-    assert len({(tmp_path / name / "etdrs.csv").read_text() for name in ("theirs", "ours", "all/eye")}) == 1

@@ -35,5 +35,11 @@ from ._pipeline import Pipeline as Pipeline
 from ._surface import Surface as Surface
 from ._surface import sample as sample
 from ._surface import surface as surface
+from ._tomography import Tomography as Tomography
+from ._tracking import Airway as Airway
+from ._tracking import Estimate as Estimate
+from ._tracking import Tracker as Tracker
+from ._tracking import simulate_procedure as simulate_procedure
+from ._tracking import track as track
 
 __version__: str = _lib.mivox_version().decode()

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import threading
+import weakref
 from collections.abc import Callable
 from ctypes import byref
 from typing import Any, NamedTuple
@@ -54,10 +55,10 @@ class Context:
         for name, value in settings._asdict().items():
             check(lib.mivox_context_set(self.handle, encoded(name.replace("_", "-")), encoded(str(value))))
 
-    def call(self, function: Callable[..., int], *arguments: Any) -> None:
+    def call(self, function: Callable[..., int], *arguments: Any, interruptible: bool = True) -> None:
         """Calls a function that works with this context, and raises its failure or gives its warnings."""
         try:
-            if threading.get_ident() != threading.main_thread().ident:
+            if not interruptible or threading.get_ident() != threading.main_thread().ident:
                 status = function(*arguments)
             else:
                 # If the handler of Ctrl-C raises nothing, the program wants the call to go on.
@@ -70,6 +71,22 @@ class Context:
             self._warnings.clear()
         if status:
             raise failure(status, message)
+
+
+class Resident:
+    """An object of the library that keeps a context to itself. Hold the lock while using it."""
+
+    def __init__(self, settings: Settings, destroy: Callable[..., Any], *needs: object) -> None:
+        self.handle, self.lock, self._context = ctypes.c_void_p(), threading.RLock(), Context(settings)
+        # Unlike __del__, this keeps what the object needs from being finalised before it in a cycle.
+        kept = self._context, needs
+        weakref.finalize(self, lambda handle, _: destroy(handle), self.handle, kept).atexit = False
+
+    def create(self, function: Callable[..., int], *arguments: Any) -> None:
+        self._context.call(function, self._context.handle, *arguments, byref(self.handle))
+
+    def call(self, function: Callable[..., int], *arguments: Any, interruptible: bool = True) -> None:
+        self._context.call(function, self.handle, *arguments, interruptible=interruptible)
 
 
 def borrow(settings: Settings) -> Context:

@@ -27,7 +27,9 @@ typedef struct __attribute__((aligned(16))) mv_cell {
     X(sample, 0)                                                                                             \
     X(rescale, 0)                                                                                            \
     X(excite, 0)                                                                                             \
-    X(divide, 0) X(relax, 0) X(coarsen, 0) X(refine, 0) X(invert, 0) X(turn, 0) X(march, 0) X(multiply, 1)   \
-        X(overlap, 1) X(advance, 1) X(march_watched, 1)
+    X(divide, 0)                                                                                             \
+    X(relax, 0)                                                                                              \
+    X(coarsen, 0) X(refine, 0) X(invert, 0) X(turn, 0) X(march, 0) X(multiply, 1) X(overlap, 1)              \
+        X(advance, 1) X(march_watched, 1)
 
 #endif
