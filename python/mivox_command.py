@@ -6,6 +6,7 @@ import sys
 
 
 def main() -> None:
-    command = os.path.join(os.path.dirname(os.path.abspath(__file__)), "mivox", "bin", "mivox")
+    folder = os.path.join(os.path.dirname(os.path.abspath(__file__)), "mivox", "bin")
+    os.environ["LD_ORIGIN_PATH"] = folder  # how the loader finds the library where there is no /proc
     _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)  # Python ignores it, and the command would inherit that
-    os.execv(command, ["mivox", *sys.argv[1:]])
+    os.execv(os.path.join(folder, "mivox"), ["mivox", *sys.argv[1:]])
