@@ -11,6 +11,8 @@ mivox_status mv_device_describe(const char *kind, int index, mv_device_info *inf
 /* `memory_cap` is 0 for none. */
 mivox_status mv_device_open(const char *kind, int index, size_t memory_cap, mv_device **device);
 void mv_device_release(mv_device *device);
+/* The same for the one that opened it. Images may outlive that, but its spare memory should not. */
+void mv_device_close(mv_device *device);
 /* False in a forked child, where the parent's devices must be left alone. */
 bool mv_device_is_ours(const mv_device *device);
 

@@ -35,6 +35,15 @@ void mv_pool_drop_spares(mv_device *device) {
         drop_oldest_spare(device);
 }
 
+void mv_device_close(mv_device *device) {
+    if (device && mv_device_is_ours(device)) {
+        pthread_mutex_lock(&device->pool.lock);
+        mv_pool_drop_spares(device);
+        pthread_mutex_unlock(&device->pool.lock);
+    }
+    mv_device_release(device);
+}
+
 /* A block may be an eighth too large, which mv_device_room allows for. */
 static mv_mem *take_spare(mv_pool *pool, size_t bytes) {
     mv_mem **best = NULL;

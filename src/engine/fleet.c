@@ -114,8 +114,8 @@ static void drop_fleet(mv_fleet *fleet) {
         if (fleet->starting)
             pthread_join(fleet->starter, NULL);
         for (int i = 0; i < fleet->count; i++)
-            mv_device_release(fleet->members[i].device);
-        mv_device_release(fleet->compiler.device);
+            mv_device_close(fleet->members[i].device);
+        mv_device_close(fleet->compiler.device);
     }
     free(fleet);
 }
