@@ -69,6 +69,7 @@ def meaning(parameter: dict[str, Any]) -> str:
     }
     text = parameter["help"]
     note = " Or its dtype." if parameter["name"] == "type" else notes.get(parameter["kind"], "")
+    note = " Numbers are millimetres, for all axes or for each." if parameter["name"] == "spacing" else note
     choices = f": {', '.join(parameter['choices'])}" if parameter["name"] == "type" else ""
     return f"{text[0].upper()}{text[1:]}{choices}.{note}"
 

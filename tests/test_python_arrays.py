@@ -125,9 +125,10 @@ def test_numpys_requests_for_copies_and_types():
 
 def test_an_image_on_a_device(gpu):
     array = VOLUME.copy()
-    there = placed(array).to(gpu)
+    there = placed(array).to(gpu).to(gpu)
     array[:] = 0
     result = mivox.add(there, 1)
+    mivox.release_memory()
     assert there.device == result.device == f"{gpu}:0" and result.to("cpu").device == "cpu"
     np.testing.assert_array_equal(result, VOLUME + 1)
     np.testing.assert_array_equal(there, VOLUME)
@@ -145,6 +146,7 @@ def test_geometry_follows_the_arrays_axes(tmp_path):
     assert theirs.TransformIndexToPhysicalPoint((3, 2, 1)) == pytest.approx(position)
     same_place(mivox.read(tmp_path / "a.nrrd"), image)
     assert mivox.read(tmp_path / "a.nrrd", spacing=(3, 2, 1)).spacing == (3, 2, 1)
+    assert mivox.Image(VOLUME, "1000x2000x3000um").spacing == (3, 2, 1)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +213,7 @@ def test_like_and_pickles_keep_geometry_and_properties():
     ("wrong", "saying"),
     [
         ({"spacing": (1, 1)}, "3 spatial axes"),
-        ({"spacing": "1mm"}, "millimetres"),
+        ({"spacing": "1 inch"}, "millimetres"),
         ({"spacing": (1, 0, 1)}, "along y"),
         ({"origin": (1, np.nan, 1)}, "origin"),
         ({"direction": 2 * np.eye(3)}, "unit vector"),
@@ -220,8 +222,11 @@ def test_like_and_pickles_keep_geometry_and_properties():
     ],
 )
 def test_wrong_geometry(wrong, saying):
+    unmade = mivox.Image.__new__(mivox.Image)
     with pytest.raises(ValueError, match=saying):
-        mivox.Image(VOLUME, **wrong)
+        unmade.__init__(VOLUME, **wrong)
+    with pytest.raises(ValueError, match="no voxels"):
+        repr(unmade)  # as a debugger would
 
 
 def test_an_image_shows_itself():

@@ -69,7 +69,8 @@ def test_other_values_that_follow_the_array():
     close(
         mivox.distance(VOLUME > 0, spacing=(3, 2, 1)), ndimage.distance_transform_edt(VOLUME > 0, (3, 2, 1))
     )
-    assert mivox.resample(mivox.Image(VOLUME, 1), spacing=("3mm", "2mm", "1mm")).spacing == (3, 2, 1)
+    for spacing in [(3, 2, 1), ("3mm", 2, "1000um"), "1x2x3mm"]:
+        assert mivox.resample(mivox.Image(VOLUME, 0.5), spacing=spacing).spacing == (3, 2, 1)
     for array, axis in [(VOLUME, 0), (VOLUME, -1), (VOLUME[0], 0), (VOLUME[0], 1)]:
         close(mivox.sobel(array, axis=axis), ndimage.sobel(array, axis, mode="nearest"))
 

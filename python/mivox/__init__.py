@@ -16,6 +16,7 @@ from ._errors import DataError as DataError
 from ._errors import DeviceError as DeviceError
 from ._errors import Error as Error
 from ._errors import FileError as FileError
+from ._errors import MissingFileError as MissingFileError
 from ._errors import MivoxWarning as MivoxWarning
 from ._errors import OutOfMemoryError as OutOfMemoryError
 from ._errors import UnsupportedError as UnsupportedError

@@ -33,6 +33,10 @@ def voxel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return result
 
 
+def is_lazy(voxels: Any) -> bool:
+    return hasattr(voxels, "__dask_graph__") and voxels.__dask_graph__() is not None
+
+
 def plain(voxels: Any) -> NDArray[Any]:
     """An aligned, contiguous array of a voxel type. It is a copy only if it must be."""
     if type(voxels) is np.ndarray:

@@ -147,5 +147,5 @@ def devices() -> list[dict[str, Any]]:
 
 
 def release_memory() -> None:
-    """Frees the device memory that mivox keeps for reuse, on devices that hold no image any more."""
+    """Frees the device memory that mivox keeps for reuse."""
     _idle.clear()

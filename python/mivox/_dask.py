@@ -31,12 +31,8 @@ class _Job:
     def __init__(self, pipeline: Pipeline, array: Any, halo: tuple[int, ...], whole: Geometry) -> None:
         self.pipeline, self.shape, self.halo, self.whole = pipeline, array.shape, halo, bytes(whole)
         self.edges = [(0, *itertools.accumulate(sizes)) for sizes in array.chunks]
-        self.name = f"mivox-{uuid.uuid4().hex}"
 
-    def __dask_tokenize__(self) -> str:
-        return self.name
-
-    def __call__(self, block: Any, block_id: tuple[int, ...]) -> Any:
+    def run(self, block: Any, block_id: tuple[int, ...]) -> Any:
         starts, inner = [], []
         for edges, index, halo in zip(self.edges, block_id, self.halo, strict=True):
             starts.append(max(edges[index] - halo, 0))
@@ -54,6 +50,10 @@ class _Job:
         _context.call(settings, lib.mivox_pipeline_run_chunk, self.pipeline._handle, *arguments)
         kept = in_kind(block, result).reshape(block.shape)[tuple(inner)]
         return kept.copy() if kept.size < block.size else kept  # a view would hold the halo's memory
+
+
+def _filter(block: Any, job: _Job, block_id: tuple[int, ...] = ()) -> Any:
+    return job.run(block, block_id)
 
 
 def _chunks_for(array: Any, halo: list[int]) -> tuple[Any, tuple[int, ...]]:
@@ -82,7 +82,11 @@ def in_chunks(pipeline: Pipeline, settings: Settings, array: Any, spacing: Array
     whole.spacing_known = 1  # the plan has warned if it is not, and each chunk need not
     chunks, halo = _chunks_for(array, [*reach, *[0] * array.ndim][: array.ndim][::-1])
     cut = array.rechunk(chunks)
-    job, dtype = _Job(pipeline, cut, halo, whole), DTYPES[result_type.value]
+    # As a key of its own, the job goes to each worker once, and its files are not read again for each chunk.
+    name, dtype = f"mivox-{uuid.uuid4().hex}", DTYPES[result_type.value]
+    job = dask.delayed(_Job(pipeline, cut, halo, whole), name=f"steps-{name}", traverse=False)
     padded = overlap(cut, dict(enumerate(halo)), "none") if any(halo) else cut
-    result = padded.map_blocks(job, chunks=chunks, dtype=dtype, meta=array._meta.astype(dtype), name=job.name)
+    result = padded.map_blocks(
+        _filter, job, chunks=chunks, dtype=dtype, meta=array._meta.astype(dtype), name=name
+    )
     return result.rechunk(array.chunks)

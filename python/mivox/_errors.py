@@ -43,7 +43,10 @@ class MivoxWarning(UserWarning):
     """What the command would print as a warning."""
 
 
-UNSUPPORTED, CANCELLED = 4, 7
+for _kind in (Error, *Error.__subclasses__(), MissingFileError, MivoxWarning):
+    _kind.__module__ = "mivox"  # as tracebacks should name them
+
+CANCELLED = 7
 _BY_STATUS = dict(
     enumerate([ArgumentError, FileError, DataError, UnsupportedError, OutOfMemoryError, DeviceError], start=1)
 )
@@ -51,9 +54,11 @@ _BY_STATUS = dict(
 
 def _reworded(message: bytes) -> str:
     """The library's advice names the command's flags, which are keywords here."""
-    return re.sub(
-        r"(?<= )--([a-z][a-z-]+)", lambda flag: flag[1].replace("-", "_") + "=", os.fsdecode(message)
-    )
+
+    def keyword(flag: re.Match[str]) -> str:
+        return flag[1].replace("-", "_") + (f'="{flag[2]}"' if flag[2] else "=")
+
+    return re.sub(r"(?<= )--([a-z][a-z-]+)(?: (\d[\w.]*\w|\d))?", keyword, os.fsdecode(message))
 
 
 def failure(status: int, message: bytes) -> Error:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,14 @@ def _numbers(
     raise ArgumentError(f"{name} must be {wanted}, not {given!r}")
 
 
+def _from_text(spacing: str) -> ArrayLike:
+    """Reads "0.5x0.5x2" or "11x3.9x230um", which have x first."""
+    if not (found := re.fullmatch(r"([\d.]+(?:x[\d.]+)*)(mm|um|cm)?", spacing)):
+        return spacing
+    steps = [float(step) * {"um": 1e-3, "cm": 10}.get(found[2], 1) for step in found[1].split("x")]
+    return steps[::-1] if len(steps) > 1 else steps[0]
+
+
 def spaced(shape: tuple[int, ...], spacing: ArrayLike | None) -> Geometry:
     """As `placed`, and quicker for a spacing that comes again."""
     if type(spacing) is tuple and {int, float}.issuperset(map(type, spacing)):
@@ -59,6 +68,7 @@ def placed(
             setattr(geometry, field, getattr(like, field))
     if spacing is not None:
         wanted = f"millimetres along each of the array's {axes} spatial axes"
+        spacing = _from_text(spacing) if isinstance(spacing, str) else spacing
         steps = _numbers("spacing", spacing, [(), (axes,), (len(shape),)], wanted)
         steps = steps[::-1] if steps.ndim else np.full(axes, steps)
         geometry.spacing[: len(steps)] = steps.tolist()

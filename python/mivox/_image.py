@@ -92,6 +92,8 @@ class Image:
 
     @property
     def _geometry(self) -> Geometry:
+        if not self._handle:  # a debugger may look at one whose making failed
+            raise ValueError("the image has no voxels")
         return lib.mivox_image_geometry(self._handle).contents
 
     def _array(self, writable: bool = False) -> NDArray[Any]:
@@ -115,6 +117,8 @@ class Image:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        if not self._handle:
+            raise ValueError("the image has no voxels")
         return DTYPES[lib.mivox_image_type(self._handle)]
 
     @property
@@ -159,9 +163,11 @@ class Image:
         """A copy on that device. Operators leave their results there too, which spares the transfers."""
         from ._pipeline import Pipeline
 
-        settings, source = _context.on(device), Image._empty()._wrap_array(self._array(), self._geometry)
-        _context.call(settings, lib.mivox_image_to_device, source._handle)
-        source._set_properties(self.properties)
+        settings, source = _context.on(device), self
+        if self.device not in (device, f"{device}:0"):
+            source = Image._empty()._wrap_array(self._array(), self._geometry)
+            _context.call(settings, lib.mivox_image_to_device, source._handle)
+            source._set_properties(self.properties)
         # Unlike `source`, the result shares no voxels with this image.
         return Pipeline(f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}")._run(settings, source)
 

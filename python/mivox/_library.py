@@ -44,6 +44,9 @@ class Handle(c_void_p):
     def __del__(self) -> None:
         self.release(self)
 
+    def __reduce__(self) -> Any:
+        raise TypeError("of mivox's objects, only images and pipelines can be pickled")
+
 
 def handle_type(release: str) -> type[Handle]:
     return type("Handle", (Handle,), {"release": getattr(lib, release)})

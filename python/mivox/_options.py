@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._arrays import TYPE_NAMES, TYPES
+from ._arrays import TYPE_NAMES, TYPES, is_lazy
 from ._context import Settings
 from ._errors import ArgumentError
 from ._image import Image, as_image
@@ -90,7 +90,7 @@ def resolved(values: Mapping[str, Any], settings: Settings) -> dict[str, str | I
     for name, value in values.items():
         if value is None:
             continue
-        if hasattr(value, "__dask_graph__"):
+        if is_lazy(value):
             raise TypeError(f"{name} cannot be a Dask array: compute() it first")
         written = text(value)
         if written is None and not isinstance(value, list | tuple) and not hasattr(value, "shape"):

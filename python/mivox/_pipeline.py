@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _context
+from ._arrays import is_lazy
 from ._context import Settings
 from ._errors import ArgumentError
 from ._files import read_options
 from ._image import Image, as_image, in_kind, near
 from ._library import JSON, Allocation, Path, check, encoded, handle_type, lib, path_list, text_of
-from ._options import handle_of, is_list, lengths, options, resolved, type_name
+from ._options import handle_of, is_list, lengths, options, resolved, text, type_name
 
 #: An Image, or an array of NumPy, CuPy, PyTorch or Dask.
 Voxels = TypeVar("Voxels")
@@ -30,9 +31,16 @@ _CONSTANTS = {type(None), bool, int, float, str}
 
 @functools.lru_cache(maxsize=256)
 def _kinds(operator: str) -> dict[str, str]:
-    text = Allocation()
-    check(lib.mivox_describe_operators(encoded(operator), JSON, byref(text)))
-    return {parameter["name"]: parameter["kind"] for parameter in json.loads(text_of(text))[0]["parameters"]}
+    about = Allocation()
+    check(lib.mivox_describe_operators(encoded(operator), JSON, byref(about)))
+    return {parameter["name"]: parameter["kind"] for parameter in json.loads(text_of(about))[0]["parameters"]}
+
+
+def _in_mm(spacing: Any) -> Any:
+    """Any other length counts voxels, but as a spacing a number is millimetres throughout the package."""
+    if is_list(spacing):
+        return [_in_mm(step) for step in spacing[-3 if len(spacing) == 4 else 0 :]]
+    return spacing if isinstance(spacing, str) else f"{text(spacing)}mm"
 
 
 def _step(operator: str, parameters: dict[str, Any], settings: Settings, ndim: int | None = None) -> Step:
@@ -42,7 +50,7 @@ def _step(operator: str, parameters: dict[str, Any], settings: Settings, ndim: i
         if value is None:
             continue
         if kinds.get(name) == "lengths":
-            value = lengths(name, value)
+            value = lengths(name, _in_mm(value) if name == "spacing" else value)
         elif kinds.get(name.rstrip("_")) in _FILE_KINDS and is_list(value):
             raise ArgumentError(f"{name} must have 2 or more dimensions: one row is [[1, 2, 1]]")
         elif name == "type":
@@ -70,6 +78,7 @@ class Pipeline:
         As in `configure`, which gives those that are left out.
     """
 
+    __module__ = "mivox"  # the name that pickles keep
     __slots__ = ("_handle", "_settings", "_steps")
 
     def __init__(
@@ -108,7 +117,7 @@ class Pipeline:
         An `axis` given as a number counts from the array's end: -1 is x.
         """
         step: Step = operator
-        if parameters or ":" not in operator:
+        if parameters or operator.isidentifier():
             step = _step(operator.replace("_", "-"), parameters, _context.settled(self._settings))
         longer = Pipeline.__new__(Pipeline)
         longer.__setstate__(((*self._steps, step), self._settings))
@@ -123,7 +132,7 @@ class Pipeline:
 
     def _apply(self, settings: Settings, voxels: Any, spacing: ArrayLike | None) -> Any:
         if type(voxels) is not np.ndarray:
-            if hasattr(voxels, "__dask_graph__"):
+            if is_lazy(voxels):
                 from ._dask import in_chunks
 
                 return in_chunks(self, settings, voxels, spacing)
@@ -140,7 +149,7 @@ class Pipeline:
 
     def profile(self, image: Voxels, *, spacing: ArrayLike | None = None) -> tuple[Voxels, dict[str, Any]]:
         """The result, and the times, devices and transfers that `mivox filter --profile` reports."""
-        if hasattr(image, "__dask_graph__"):
+        if is_lazy(image):
             raise TypeError("a Dask array cannot be profiled: compute() one of its chunks, and profile that")
         settings = near(image, _context.settled(self._settings))
         source, result = as_image(image, settings, spacing), Image._empty()
