@@ -1,40 +1,101 @@
 #!/usr/bin/env python3
-"""Times `mivox fdot`: the light of 24 sources against finite elements, the lattice's bandwidth, and whole
-reconstructions. Times are the least of several runs, and leave out the device's start and the files."""
+"""Times fluorescence tomography: the light of 24 sources against finite elements, the lattice's bandwidth,
+and whole reconstructions. Each run builds a new model on a device that has started, and saves no files."""
 
 import argparse
+import ctypes
 import itertools
 import json
+import os
+import statistics
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import bench, mivox, print_header, print_row
+from common import MIVOX, bench, mivox, print_header, print_row
 from scipy import sparse
 from scipy.sparse import linalg
 
-MEDIUM = ("--cylinder", "15x50", "--mua", 0.03, "--musp", 1)
+MEDIUM = {"cylinder": "15x50", "mua": 0.03, "musp": 1, "stage": 24}
 # In voxel corners, as Wu, Yan and Cen count them.
 GRIDS = ((15, 15, 26), (31, 31, 51), (41, 41, 61), (51, 51, 81), (51, 51, 101), (61, 61, 81))
 EXTENT = np.array([30, 30, 50])
+
+
+class Library:
+    """The C API on one device. A command would have to start the device for each run."""
+
+    def __init__(self, device: str, threads: int = 0) -> None:
+        self.name = f"{device}, {threads} thread" if threads else device
+        self.api = ctypes.CDLL(str(MIVOX.with_name("libmivox.so")))
+        self.api.mivox_error_message.restype = ctypes.c_char_p
+        self.context = self.made("context_create")
+        for name, value in {"device": device, "threads": threads, "strict": 1}.items():
+            self.call("context_set", self.context, name.encode(), str(value).encode())
+
+    def call(self, name: str, *arguments: object) -> None:
+        if getattr(self.api, f"mivox_{name}")(*arguments):
+            raise RuntimeError(self.api.mivox_error_message().decode())
+
+    def made(self, name: str, *arguments: object) -> ctypes.c_void_p:
+        result = ctypes.c_void_p()
+        self.call(name, *arguments, ctypes.byref(result))
+        return result
+
+    def options(self, values: dict[str, object]) -> ctypes.c_void_p:
+        options = self.made("options_create")
+        for name, value in values.items():
+            self.call("options_set", options, name.encode(), str(value).encode())
+        return options
+
+    def run(self, task: str, medium: dict[str, object], options: dict[str, object]) -> dict[str, Any]:
+        start = time.perf_counter()
+        model = self.made("fdot_create", self.context, self.options(MEDIUM | medium))
+        self.call(f"fdot_{task}", model, self.options(options))
+        total = 1e3 * (time.perf_counter() - start)
+        summary = json.loads(ctypes.string_at(self.made("fdot_describe", model, 1)))
+        self.api.mivox_fdot_destroy(model)
+        return {name: value for name, value in summary.items() if np.isscalar(value)} | {"total_ms": total}
+
+    def median(self, task: str, medium: dict[str, object], **options: object) -> dict[str, Any]:
+        """Of five runs after a first, or of fewer if they take seconds."""
+        first = self.run(task, medium, options)
+        runs = [self.run(task, medium, options) for _ in range(min(5, int(2500 / first["total_ms"])))]
+        return {name: statistics.median_low(run[name] for run in runs or [first]) for name in first}
 
 
 def voxel(grid: tuple[int, int, int]) -> str:
     return "x".join(f"{side:.6f}" for side in EXTENT / (np.array(grid) - 1))
 
 
-def fastest(folder: Path, task: str, *flags: object) -> dict[str, Any]:
-    def once() -> dict[str, Any]:
-        mivox("fdot", task, folder, *MEDIUM, *flags, "--strict")
-        return dict(json.loads((folder / "summary.json").read_text()))
+def redbird_ms(grid: tuple[int, int, int]) -> float:
+    """Its assembly and solve on as many nodes, in a box. Making the mesh is not timed."""
+    import iso2mesh
+    import redbirdpy
 
-    runs = [once() for _ in range(2)]
-    return {key: min(run[key] for run in runs) for key in runs[0]}
+    nodes, elements = iso2mesh.meshgrid6(*(np.linspace(0, a, n) for a, n in zip(EXTENT, grid, strict=True)))
+    places = np.array([[0, 3 + source, 25.0] for source in range(24)])
+    # It solves for its one detector too, which stands in for the last source.
+    setup = {"node": nodes, "elem": elements, "seg": np.ones(len(elements), int), "omega": 0}
+    setup |= {
+        "srcpos": places[:-1],
+        "detpos": places[-1:],
+        "prop": np.array([[0, 0, 1, 1], [0.03, 1, 0, 1.37]]),
+    }
+    setup, pairs = redbirdpy.meshprep(
+        setup | {"srcdir": np.array([[1, 0, 0]]), "detdir": np.array([[1, 0, 0]])}
+    )
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        redbirdpy.runforward(setup, sd=pairs)
+        times.append(1e3 * (time.perf_counter() - start))
+    return min(times)
 
 
-def finite_elements_ms(grid: tuple[int, int, int]) -> float:
+def scipy_ms(grid: tuple[int, int, int]) -> float:
     """Linear tetrahedra on as many nodes, in a box. Only SciPy's solve of the 24 sources is timed."""
     side, numbers = EXTENT / (np.array(grid) - 1), np.arange(np.prod(grid)).reshape(grid)
     matrix = sparse.csr_matrix((numbers.size, numbers.size))
@@ -62,120 +123,88 @@ def finite_elements_ms(grid: tuple[int, int, int]) -> float:
     return 1e3 * (time.perf_counter() - start)
 
 
-def time_sources(folder: Path, crews: dict[str, tuple[object, ...]], grids: int) -> None:
-    print_header(
-        "24 sources, ms", *(f"{method}, {name}" for method in ("multigrid", "lattice") for name in crews)
-    )
-    for grid in GRIDS[:grids]:
-        flags = ("--stage", 24, "--voxel", voxel(grid))
-        runs = [
-            fastest(folder, "forward", *flags, "--method", method, *crew)
-            for method in ("multigrid", "lattice")
-            for crew in crews.values()
-        ]
-        print_row("x".join(map(str, grid)), *(run["fields_ms"] for run in runs))
-    print(f"\nFinite elements at 31x31x51: {min(finite_elements_ms(GRIDS[1]) for _ in range(2)):.0f} ms\n")
+def time_baseline() -> None:
+    print_header("24 sources at 31x31x51 by finite elements", "ms")
+    print_row("SciPy", min(scipy_ms(GRIDS[1]) for _ in range(2)))
+    try:
+        print_row("redbirdpy", redbird_ms(GRIDS[1]))
+    except ImportError:
+        print_row("redbirdpy", "pip install redbirdpy blocksolver")
 
 
-def time_lattice(folder: Path, device: str) -> None:
+def time_sources(crews: list[Library], methods: list[str]) -> None:
+    cases = list(itertools.product(methods, crews))
+    print_header("24 sources, ms", *(f"{method}, {crew.name}" for method, crew in cases))
+    for grid in GRIDS:
+        runs = [crew.median("forward", {"voxel": voxel(grid), "method": method}) for method, crew in cases]
+        print_row("x".join(map(str, grid)), *(run["total_ms"] for run in runs))
+
+
+def time_lattice(folder: Path, crews: list[Library]) -> None:
     """An update moves six populations both ways and reads the source. 32 fields share 64 bytes more."""
-    np.save(folder / "block.npy", np.zeros((256, 512, 512), np.float32))
-    copying = (
-        2 * 4 * 256 * 512 * 512 / bench(folder / "block.npy", "threshold:low=1", device)["copy_ms"] / 1e6
-    )
-    run = fastest(
-        folder,
-        "forward",
-        "--stage",
-        64,
-        "--voxel",
-        voxel(GRIDS[-1]),
-        "--method",
-        "lattice",
-        "--device",
-        device,
-    )
-    updates = run["lattice_steps"] * run["tissue_voxels"] * 32 / run["solving_ms"] / 1e6
+    block = np.ones((128, 512, 512), np.float32)
+    np.save(folder / "block.npy", block)
     print_header("Lattice on", "G updates/s", "GB/s", "copy, GB/s", "share, %")
-    print_row(device, updates, 54 * updates, copying, 5400 * updates / copying)
-    print()
+    for crew in crews:
+        copying = (
+            2 * block.nbytes / bench(folder / "block.npy", "threshold:low=1", crew.name)["copy_ms"] / 1e6
+        )
+        run = crew.median("forward", {"stage": 32, "voxel": voxel(GRIDS[-1]), "method": "lattice"})
+        updates = run["lattice_steps"] * run["tissue_voxels"] * 32 / run["solving_ms"] / 1e6
+        print_row(crew.name, updates, 54 * updates, copying, 5400 * updates / copying)
 
 
-def write_series(folder: Path, device: str) -> Path:
+def write_series(folder: Path) -> Path:
     """Six frames in which two targets move by half a millimetre each."""
+    medium = [word for name, value in MEDIUM.items() for word in (f"--{name}", value)]
     lines = ["frame,source,detector,excitation,emission"]
     for frame in range(6):
         spheres = f"{frame / 2 - 6},3,25,1.1,0.01/6,{frame / 2 - 2},24.5,1.1,0.01"
-        mivox(
-            "fdot",
-            "simulate",
-            folder,
-            *MEDIUM,
-            "--stage",
-            24,
-            "--voxel",
-            0.8,
-            "--spheres",
-            spheres,
-            "--noise",
-            1,
-            "--seed",
-            frame,
-            "--device",
-            device,
-        )
+        truth = ("--spheres", spheres, "--noise", 1, "--seed", frame)
+        mivox("fdot", "simulate", folder, *medium, *truth, "--voxel", 0.8, "--device", "cpu")
         lines += [f"{frame},{line}" for line in (folder / "measurements.csv").read_text().splitlines()[1:]]
     (folder / "series.csv").write_text("\n".join(lines))
     return folder / "series.csv"
 
 
-def time_reconstruction(folder: Path, devices: list[str]) -> None:
-    series = write_series(folder, "cpu")
+def time_reconstruction(folder: Path, crews: list[Library]) -> None:
+    series = write_series(folder)
     print_header(
-        "Reconstruction",
-        "grid, ms",
+        "Reconstruction, ms",
+        "grid",
         "360 fields",
         "first frame",
-        "all three",
-        "each further frame",
+        "in all",
+        "further frame",
         "memory / fields",
     )
-    for device, size in itertools.product(devices, (1, 0.5)):
-        run = fastest(
-            folder,
-            "reconstruct",
-            "--stage",
-            24,
-            "--voxel",
-            size,
-            "--measurements",
-            series,
-            "--device",
-            device,
-        )
+    for crew, size in itertools.product(crews, (1, 0.5)):
+        run = crew.median("reconstruct", {"voxel": size}, measurements=series)
         parts = [run[f"{name}_ms"] for name in ("grid", "fields", "first_frame")]
-        memory = run["peak_bytes"] / (360 * 4 * run["tissue_voxels"])
-        print_row(f"{device}, {size} mm", *parts, sum(parts), run["further_frame_ms"], memory)
+        later, memory = run["further_frame_ms"], run["peak_bytes"] / (360 * 4 * run["tissue_voxels"])
+        print_row(f"{crew.name}, {size} mm", *parts, run["total_ms"] - 5 * later, later, memory)
 
 
 def main() -> None:
+    parts = ["reconstruction", "lattice", "sources", "baseline"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", help="a GPU to time beside the CPU, such as cuda")
-    parser.add_argument(
-        "--grids", type=int, default=len(GRIDS), help="time only so many of the smallest grids"
-    )
-    parser.add_argument("--only", choices=["sources", "lattice", "reconstruction"])
+    parser.add_argument("--device", nargs="+", default=["cpu"], help="such as cpu cuda opencl")
+    parser.add_argument("--method", nargs="+", default=["multigrid", "lattice"], help="for the sources")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
-    devices = ["cpu", *filter(None, [arguments.device])]
-    crews: dict[str, tuple[object, ...]] = {"1 thread": ("--device", "cpu", "--threads", 1)}
-    crews |= {device: ("--device", device) for device in devices}
+    crews = [Library(device) for device in arguments.device]
+    alone = [Library("cpu", 1)] if "cpu" in arguments.device and len(os.sched_getaffinity(0)) > 1 else []
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.only in (None, "sources"):
-            time_sources(Path(scratch), crews, arguments.grids)
-        if arguments.only in (None, "lattice"):
-            time_lattice(Path(scratch), devices[-1])
-        if arguments.only in (None, "reconstruction"):
-            time_reconstruction(Path(scratch), devices)
+        for part in arguments.only:
+            if part == "reconstruction":
+                time_reconstruction(Path(scratch), crews)
+            elif part == "lattice":
+                time_lattice(Path(scratch), crews)
+            elif part == "sources":
+                time_sources(alone + crews, arguments.method)
+            else:
+                time_baseline()
+            print()
 
 
 if __name__ == "__main__":

@@ -118,8 +118,8 @@ def test_all_light_is_absorbed_or_leaves(tmp_path):
 
 def test_a_pulse_adds_up_to_the_steady_light_and_takes_the_right_time(tmp_path, device):
     """The mean path is minus the derivative of the light's logarithm by absorption."""
-    points = np.array([[-8, 0, 8], [0, 8, 10]])
-    flags = ["--cylinder", "8x16", *layout(tmp_path, [[8, 0, 8]], points)]
+    points = np.array([[-8, 0, 8], [0, 8, 10], [4.8, -6.4, 3]])
+    flags = ["--cylinder", "8x16", "--voxel", 0.8, *layout(tmp_path, [[8, 0, 8]], points)]
     less, more = (Cylinder(8, 16, mua, 1).at_wall(np.array([7, 0, 8]), points) for mua in (0.029, 0.031))
     steady = forward(
         tmp_path, *flags, "--mua", 0.03, "--musp", 1, "--duration", 2, "--gates", 200, device=device

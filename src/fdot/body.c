@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "core/parallel.h"
 
 #define LEAST_FILLED 1e-3f
 #define MOST_VOXELS 0x1p27
 
 double mv_robin_factor(double index) {
-    enum { STEPS = 4000 };
+    enum { STEPS = 1000 };
     const double critical = index > 1 ? asin(1 / index) : M_PI / 2;
     /* The moments of the reflectance, starting with the angles that reflect totally. */
     double first = pow(cos(critical), 2), second = pow(cos(critical), 3);
@@ -168,7 +169,16 @@ static mv_cell assemble_cell(mv_body *body, i32 number, int colour) {
     return cell;
 }
 
-mivox_status mv_body_assemble(mv_body *body) {
+static mivox_status assemble_span(void *shared, int64_t span, int thread) {
+    (void)thread;
+    mv_body *body = shared;
+    for (int colour = 0; colour < body->colours; colour++)
+        for (i64 i = span * MV_CELL_SPAN; i < mv_min((span + 1) * MV_CELL_SPAN, body->count); i++)
+            body->systems[colour].levels->cells[i] = assemble_cell(body, (i32)i, colour);
+    return MIVOX_OK;
+}
+
+mivox_status mv_body_assemble(const mivox_context *context, mv_body *body) {
     MV_TRY(number_cells(body, body->systems->levels));
     body->colours = 1;
     for (i32 i = 0; i < body->count; i++) {
@@ -180,9 +190,9 @@ mivox_status mv_body_assemble(mv_body *body) {
         mv_level *level = body->systems[colour].levels;
         *level = body->systems->levels[0];
         MV_TAKE(&body->arena, level->cells, body->count);
-        for (i32 i = 0; i < body->count; i++)
-            level->cells[i] = assemble_cell(body, i, colour);
-        MV_TRY(mv_hierarchy_build(&body->systems[colour], &body->arena));
     }
+    MV_TRY(mv_parallel(context, mv_ceil_div(body->count, MV_CELL_SPAN), assemble_span, body));
+    for (int colour = 0; colour < body->colours; colour++)
+        MV_TRY(mv_hierarchy_build(&body->systems[colour], &body->arena));
     return MIVOX_OK;
 }

@@ -36,6 +36,7 @@ typedef struct mv_level {
 } mv_level;
 
 enum { MV_MOST_LEVELS = 28 };
+enum { MV_CELL_SPAN = 2048 }; /* cells that a thread sets up at a time */
 
 typedef struct mv_hierarchy {
     mv_level levels[MV_MOST_LEVELS];
@@ -80,7 +81,7 @@ mivox_status mv_body_lay_grid(mv_body *body, const mv_affine *frame, const doubl
 /* Fills the grid with the cylinder or slab that it holds. */
 void mv_body_fill_shape(mv_body *body, const mv_optics optics[MV_COLOURS]);
 /* Makes the filled voxels into cells and builds their systems. */
-mivox_status mv_body_assemble(mv_body *body);
+mivox_status mv_body_assemble(const mivox_context *context, mv_body *body);
 
 /* Adds the coarser levels to a hierarchy that has its first. */
 mivox_status mv_hierarchy_build(mv_hierarchy *hierarchy, mv_arena *arena);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
+#include "core/parallel.h"
 #include "core/system.h"
 
 /* The interval is odd, so that a flicker from one step to the next counts as a change. */
@@ -26,40 +28,66 @@ static double quickest_step(const mv_body *body, int colour) {
 }
 
 /* Two relaxation times whose magic product is 1/4 leave one rate for each link. The steady state is then
- * exactly that of the cell's seven-point equation, whatever the step. */
-static mv_cell lattice_cell(mv_cell cell, double step) {
-    int room = (int)lroundf(6 * cell.filled);
-    for (int face = 0; face < 6; face++)
-        room -= cell.link[face] > 0;
-    double rates = 0;
+ * exactly that of the cell's seven-point equation, whatever the step. A link through a cut face holds as much
+ * less light as the face is smaller, or slivers would delay a pulse. */
+static mv_site lattice_site(const mv_body *body, const mv_cell *cells, i32 number, double step) {
+    const mv_cell *cell = &cells[number];
+    const i32 *voxels = body->systems->levels->voxel;
+    mv_site site = {.step = (f32)step};
+    int room = (int)(6 * 255 * cell->filled);
     for (int face = 0; face < 6; face++) {
-        const double flow = 6 * step * cell.link[face];
-        /* A closed link that takes part stores a sixth of a voxel's light, and passes none. */
-        cell.link[face] = flow > 0 ? (f32)(2 * flow / (1 + flow)) : (f32)(room-- > 0);
-        rates += cell.link[face];
+        site.next[face] = cell->next[face];
+        if (cell->next[face] == number)
+            continue;
+        const f32 open = body->voxels[voxels[face % 2 ? number : cell->next[face]]].open[face / 2];
+        room -= site.open[face] = (u8)mv_clamp((i64)(255 * open + 0.5f), 1, 255);
+        const double flow = step * cell->link[face];
+        site.rate[face] = (f32)(2 * flow / (site.open[face] * MV_LINK_SHARE + flow));
     }
-    cell.inverse = (f32)(1 / (rates / 6 + step * cell.loss));
-    cell.loss = (f32)step;
-    return cell;
+    double diagonal = step * cell->loss;
+    for (int face = 0; face < 6; face++) {
+        if (cell->next[face] == number) { /* it passes no light, and holds what the others have no room for */
+            room -= site.open[face] = (u8)mv_clamp(room, 0, 255);
+            site.rate[face] = 1;
+        }
+        diagonal += (double)site.rate[face] * site.open[face] * MV_LINK_SHARE;
+    }
+    site.inverse = (f32)(1 / diagonal);
+    return site;
+}
+
+typedef struct siting {
+    const mv_body *body;
+    const mv_cell *cells;
+    double step;
+    mv_site *sites;
+} siting;
+
+static mivox_status fill_sites(void *shared, int64_t span, int thread) {
+    (void)thread;
+    const siting *job = shared;
+    for (i64 i = span * MV_CELL_SPAN; i < mv_min((span + 1) * MV_CELL_SPAN, job->body->count); i++)
+        job->sites[i] = lattice_site(job->body, job->cells, (i32)i, job->step);
+    return MIVOX_OK;
 }
 
 static void open_lattice(mv_light *light) {
     const mv_body *body = light->body;
-    const size_t bytes = (size_t)body->count * sizeof(mv_cell);
-    mv_cell *cells = aligned_alloc(sizeof *cells, bytes);
-    if (!cells) {
-        light->worker->status = mv_fail_memory();
-        return;
-    }
-    for (int colour = 0; colour < body->colours; colour++) {
-        const double step =
+    mv_worker *worker = light->worker;
+    const size_t bytes = (size_t)body->count * sizeof(mv_site);
+    siting job = {.body = body, .sites = mv_alloc(bytes)};
+    if (!job.sites)
+        worker->status = MIVOX_ERROR_MEMORY;
+    for (int colour = 0; colour < body->colours && !worker->status; colour++) {
+        job.cells = body->systems[colour].levels->cells;
+        job.step =
             light->settings.step_length > 0 ? light->settings.step_length : quickest_step(body, colour);
-        for (i32 i = 0; i < body->count; i++)
-            cells[i] = lattice_cell(body->systems[colour].levels->cells[i], step);
-        light->systems[colour].cells[0] = mv_store_new(light->worker, cells, bytes);
+        worker->status =
+            mv_parallel(worker->context, mv_ceil_div(body->count, MV_CELL_SPAN), fill_sites, &job);
+        light->systems[colour].cells[0] = mv_store_new(worker, job.sites, bytes);
     }
-    free(cells);
-    light->populations = mv_store_new(light->worker, NULL, 6 * mv_block_bytes(body->count));
+    mv_free(job.sites);
+    light->populations = mv_store_new(worker, NULL, 6 * mv_block_bytes(body->count));
 }
 
 static void open_multigrid(mv_light *light) {
@@ -118,7 +146,11 @@ void mv_light_shine(mv_light *light, const mv_stencil *points, int count) {
 }
 
 /* Notes a check of the voxels that still change. Gives how many fields have some. */
-static int take_stock(const mv_light *light, const double changing[MV_BLOCK], int iteration) {
+static int take_stock(const mv_light *light, int iteration) {
+    f32 changing[MV_BLOCK] = {0};
+    mv_store_read(light->worker, light->worker->scalars, changing, sizeof changing);
+    if (mv_worker_status(light->worker))
+        return 0;
     mv_light_record *record = light->record;
     int unsettled = 0;
     double most = 0;
@@ -166,60 +198,56 @@ static void precondition(const mv_light *light, int colour) {
     }
 }
 
-/* A field that has settled stands still, so it does not depend on which others share its block. */
 static int conjugate_gradients(const mv_light *light, int colour, mv_store fields) {
     mv_worker *worker = light->worker;
     const i32 count = light->body->count;
     const mv_store residual = light->sources[0], work = light->corrections[0], direction = light->direction;
-    double energy[MV_BLOCK] = {0}, sums[MV_BLOCK], changing[MV_BLOCK] = {0};
-    f32 factors[MV_BLOCK];
+    f32 scalars[MV_SCALAR_ROWS][MV_BLOCK] = {{0}};
+    for (int lane = 0; lane < MV_BLOCK; lane++)
+        scalars[MV_ROW_CHANGING][lane] = 1;
+    mv_store_write(worker, worker->scalars, scalars, sizeof scalars);
     int unsettled = MV_BLOCK;
     for (int iteration = 1; unsettled && iteration <= light->settings.most_iterations; iteration++) {
         precondition(light, colour);
-        mv_run_pass(worker, (mv_pass){MV_PASS_overlap, 0, count, .a = residual, .b = work, .sums = sums});
-        for (int lane = 0; lane < MV_BLOCK; lane++) {
-            factors[lane] = energy[lane] > 0 ? (f32)(sums[lane] / energy[lane]) : 0;
-            energy[lane] = iteration == 1 || changing[lane] != 0 ? sums[lane] : 0;
-        }
-        mv_run_pass(worker, (mv_pass){MV_PASS_turn, 0, count, .a = direction, .b = work, .factors = factors});
+        mv_run_pass(worker,
+                    (mv_pass){MV_PASS_overlap, 0, count, .a = residual, .b = work, .row = MV_ROW_SUM});
+        mv_run_pass(worker, (mv_pass){MV_PASS_steer, .end = 1});
+        mv_run_pass(worker, (mv_pass){MV_PASS_turn, 0, count, .a = direction, .b = work});
         mv_run_pass(worker, (mv_pass){MV_PASS_multiply, 0, count, light->systems[colour].cells[0], .a = work,
-                                      .b = direction, .sums = sums});
-        for (int lane = 0; lane < MV_BLOCK; lane++)
-            factors[lane] = sums[lane] != 0 ? (f32)(energy[lane] / sums[lane]) : 0;
-        mv_run_pass(worker, (mv_pass){MV_PASS_advance, 0, count, .a = fields, .b = direction, .c = residual,
-                                      .d = work, .value = (f32)light->settings.tolerance, .factors = factors,
-                                      .sums = changing});
-        unsettled = take_stock(light, changing, iteration);
+                                      .b = direction, .row = MV_ROW_SUM});
+        mv_run_pass(worker, (mv_pass){MV_PASS_pace, .end = 1});
+        mv_run_pass(worker,
+                    (mv_pass){MV_PASS_advance, 0, count, .a = fields, .b = direction, .c = residual,
+                              .d = work, .value = (f32)light->settings.tolerance, .row = MV_ROW_CHANGING});
+        unsettled = take_stock(light, iteration);
     }
     return unsettled;
 }
 
-/* With `changing`, it also keeps the fluence. */
-static void lattice_step(const mv_light *light, int colour, i64 step, mv_store fields, double *changing) {
+/* A watched step also keeps the fluence. */
+static void lattice_step(const mv_light *light, int colour, i64 step, mv_store fields, bool watched) {
     if (step == 0)
         mv_store_clear(light->worker, light->populations);
     mv_run_pass(light->worker,
-                (mv_pass){changing ? MV_PASS_march_watched : MV_PASS_march, 0, light->body->count,
+                (mv_pass){watched ? MV_PASS_march_watched : MV_PASS_march, 0, light->body->count,
                           light->systems[colour].cells[0], .a = light->populations, .b = light->sources[0],
                           .c = fields, .number = (i32)(step % 2), .value = (f32)light->settings.tolerance,
-                          .sums = changing});
+                          .row = MV_ROW_CHANGING});
     light->record->lattice_steps++;
 }
 
 void mv_light_step(mv_light *light, i64 step, mv_store fields) {
-    double changing[MV_BLOCK];
-    lattice_step(light, MV_EXCITATION, step, fields, changing);
+    lattice_step(light, MV_EXCITATION, step, fields, true);
 }
 
 static int march(const mv_light *light, int colour, mv_store fields) {
-    double changing[MV_BLOCK];
     const int most = light->settings.most_iterations;
     int unsettled = MV_BLOCK;
     for (int step = 1; unsettled && step <= most; step++) {
         const bool checks = step % STEPS_BETWEEN_CHECKS == 0 || step == most;
-        lattice_step(light, colour, step - 1, fields, checks ? changing : NULL);
+        lattice_step(light, colour, step - 1, fields, checks);
         if (checks)
-            unsettled = take_stock(light, changing, step);
+            unsettled = take_stock(light, step);
     }
     return unsettled;
 }

@@ -1,56 +1,86 @@
 #include "fdot/cell.h"
 
-/* A thread has one field of one cell, and a group has eight cells. */
-#define REAL f32
-#define ZERO 0.0f
-#define AT(field, row) (field)[(i64)(row)*MV_BLOCK + lane]
-#define MAGNITUDE(x) fabs(x)
-#define EXCEEDS(x, limit) ((x) <= (limit) ? 0.0f : 1.0f)
+/* A thread has four fields of one cell, which it moves in one access. A group has MV_GROUP_CELLS cells. */
+#define SHARERS (MV_BLOCK / 4)
+#define REAL float4
+#define SPLAT(x) make_float4(x, x, x, x)
+#define ZERO SPLAT(0.0f)
+#define AT(field, row) ((GLOBAL float4 *)(field))[(i64)(row)*SHARERS + lane]
+#define EACH(a, op, b) make_float4(a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w)
+
+#if CUDA
+#define DEFINE_OPERATOR(op)                                                                                  \
+    DEVICE float4 operator op(float4 a, float4 b) {                                                          \
+        return EACH(a, op, b);                                                                               \
+    }                                                                                                        \
+    DEVICE float4 operator op(f32 a, float4 b) {                                                             \
+        return SPLAT(a) op b;                                                                                \
+    }                                                                                                        \
+    DEVICE void operator op##=(float4 &a, float4 b) {                                                        \
+        a = a op b;                                                                                          \
+    }
+DEFINE_OPERATOR(+)
+DEFINE_OPERATOR(-)
+DEFINE_OPERATOR(*)
+DEFINE_OPERATOR(/)
+#endif
+
+DEVICE float4 magnitude(float4 a) {
+    return make_float4(fabs(a.x), fabs(a.y), fabs(a.z), fabs(a.w));
+}
+
+/* 1 where a is above the limit or no number, and else 0. */
+DEVICE float4 exceeds(float4 a, float4 limit) {
+    return make_float4(a.x <= limit.x ? 0.0f : 1.0f, a.y <= limit.y ? 0.0f : 1.0f,
+                       a.z <= limit.z ? 0.0f : 1.0f, a.w <= limit.w ? 0.0f : 1.0f);
+}
+
 #define OPERANDS                                                                                             \
     GLOBAL const mv_cell *RESTRICT cells, GLOBAL const i32 *RESTRICT list, GLOBAL f32 *a, GLOBAL f32 *b,     \
-        GLOBAL f32 *c, GLOBAL f32 *d, GLOBAL const f32 *factors, i32 number, f32 value
+        GLOBAL f32 *c, GLOBAL f32 *d, GLOBAL f32 *scalars, i32 number, f32 value
 #define PASS(name) DEVICE REAL JOIN(pass_##name, VARIANT_SUFFIX)(OPERANDS, i32 item, int lane)
 #define CALL(name)                                                                                           \
-    JOIN(pass_##name, VARIANT_SUFFIX)(cells, list, a, b, c, d, factors, number, value, item, lane)
+    JOIN(pass_##name, VARIANT_SUFFIX)(cells, list, a, b, c, d, scalars, number, value, item, lane)
 
 #include "fdot/passes.inc"
 
-/* Adds up the group's eight rows into one row of `sums`. */
-#define STORE_GROUP_SUM(sum)                                                                                 \
+/* Adds up the sums of the group's cells, into one row of `field`. */
+#define STORE_GROUP_SUM(sum, field, row)                                                                     \
     rows[THREAD_X] = sum;                                                                                    \
     BARRIER();                                                                                               \
-    if (THREAD_X < MV_BLOCK) {                                                                               \
-        for (int row = 1; row < 8; row++)                                                                    \
-            sum += rows[row * MV_BLOCK + lane];                                                              \
-        AT(sums, GROUP_X) = sum;                                                                             \
+    if (THREAD_X < SHARERS) {                                                                                \
+        for (int other = 1; other < MV_GROUP_CELLS; other++)                                                 \
+            sum += rows[other * SHARERS + lane];                                                             \
+        AT(field, row) = sum;                                                                                \
     }
 
 #define PASS_KERNEL_0(name)                                                                                  \
-    KERNEL(light_##name, 256)(OPERANDS, i32 first, i32 end, GLOBAL f32 * sums) {                             \
-        const int lane = THREAD_X % MV_BLOCK, item = first + 8 * GROUP_X + THREAD_X / MV_BLOCK;              \
+    KERNEL(light_##name, 256)(OPERANDS, i32 first, i32 end, GLOBAL f32 * parts) {                            \
+        const int lane = THREAD_X % SHARERS, item = first + MV_GROUP_CELLS * GROUP_X + THREAD_X / SHARERS;   \
         if (item < end)                                                                                      \
             CALL(name);                                                                                      \
     }
 #define PASS_KERNEL_1(name)                                                                                  \
-    KERNEL(light_##name, 256)(OPERANDS, i32 first, i32 end, GLOBAL f32 * sums) {                             \
-        SHARED f32 rows[256];                                                                                \
-        const int lane = THREAD_X % MV_BLOCK;                                                                \
-        f32 sum = 0;                                                                                         \
-        for (int item = first + 8 * GROUP_X + THREAD_X / MV_BLOCK; item < end; item += 8 * GROUPS_X)         \
+    KERNEL(light_##name, 256)(OPERANDS, i32 first, i32 end, GLOBAL f32 * parts) {                            \
+        SHARED float4 rows[256];                                                                             \
+        const int lane = THREAD_X % SHARERS;                                                                 \
+        float4 sum = ZERO;                                                                                   \
+        for (int item = first + MV_GROUP_CELLS * GROUP_X + THREAD_X / SHARERS; item < end;                   \
+             item += MV_GROUP_CELLS * GROUPS_X)                                                              \
             sum += CALL(name);                                                                               \
-        STORE_GROUP_SUM(sum)                                                                                 \
+        STORE_GROUP_SUM(sum, parts, GROUP_X)                                                                 \
     }
 #define PASS_KERNEL(name, summed) PASS_KERNEL_##summed(name)
 MV_PASSES(PASS_KERNEL)
 
-/* Folds `count` rows of sums into one for each group. */
-KERNEL(light_fold, 256)(GLOBAL const f32 *parts, i32 count, GLOBAL f32 *sums) {
-    SHARED f32 rows[256];
-    const int lane = THREAD_X % MV_BLOCK;
-    f32 sum = 0;
-    for (int row = 8 * GROUP_X + THREAD_X / MV_BLOCK; row < count; row += 8 * GROUPS_X)
-        sum += AT(parts, row);
-    STORE_GROUP_SUM(sum)
+/* One group folds `count` rows of sums into one row of the scalars. */
+KERNEL(light_fold, 256)(GLOBAL const f32 *RESTRICT parts, i32 count, GLOBAL f32 *scalars, i32 row) {
+    SHARED float4 rows[256];
+    const int lane = THREAD_X % SHARERS;
+    float4 sum = ZERO;
+    for (int part = THREAD_X / SHARERS; part < count; part += MV_GROUP_CELLS)
+        sum += AT(parts, part);
+    STORE_GROUP_SUM(sum, scalars, row)
 }
 
 DEFINE_PACK(quad, f32, 4);

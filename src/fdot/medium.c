@@ -80,7 +80,7 @@ mivox_status mv_fdot_build_body(mivox_fdot *model, const mv_value *values) {
     MV_TRY(body->shape == MV_SHAPE_LABELS ? mv_fdot_fill_labels(model, values, side->along)
                                           : fill_shape(model, values, side->along));
     body->robin = values[MV_FDOT_ROBIN].given ? values[MV_FDOT_ROBIN].number : mv_robin_factor(body->index);
-    MV_TRY(mv_body_assemble(body));
+    MV_TRY(mv_body_assemble(model->context, body));
     judge_optics(model);
     return MIVOX_OK;
 }

@@ -1,5 +1,5 @@
 /* The passes over a block of fields, for the kernels and for the CPU alike. A pass handles one `item` of
- * the fields a, b, c and d. REAL is one field's value or a vector of them, and AT finds it. */
+ * the fields a, b, c and d. REAL is a vector of several fields' values, and AT finds it. */
 
 /* a = rows of b, at the listed cells */
 PASS(deposit) {
@@ -78,9 +78,24 @@ PASS(invert) {
     return ZERO;
 }
 
-/* The next search direction: a = b + factors * a */
+PASS(overlap) {
+    return AT(a, item) * AT(b, item);
+}
+
+/* a / b, or 0 where b is 0 */
+#define RATIO(a, b) (exceeds(magnitude(b), ZERO) * (a) / (1.0f - exceeds(magnitude(b), ZERO) + (b)))
+
+/* From the overlap, the factor of `turn`. A field that has settled gets no energy and stands still, so it
+ * does not depend on which others share its block. */
+PASS(steer) {
+    AT(scalars, MV_ROW_FACTOR) = RATIO(AT(scalars, MV_ROW_SUM), AT(scalars, MV_ROW_ENERGY));
+    AT(scalars, MV_ROW_ENERGY) = AT(scalars, MV_ROW_SUM) * exceeds(AT(scalars, MV_ROW_CHANGING), ZERO);
+    return ZERO;
+}
+
+/* The next search direction: a = b + factor * a */
 PASS(turn) {
-    AT(a, item) = AT(b, item) + AT(factors, 0) * AT(a, item);
+    AT(a, item) = AT(b, item) + AT(scalars, MV_ROW_FACTOR) * AT(a, item);
     return ZERO;
 }
 
@@ -96,40 +111,45 @@ PASS(multiply) {
     return sum * own;
 }
 
-PASS(overlap) {
-    return AT(a, item) * AT(b, item);
+/* From the sum of `multiply`, the factor of `advance` */
+PASS(pace) {
+    AT(scalars, MV_ROW_FACTOR) = RATIO(AT(scalars, MV_ROW_ENERGY), AT(scalars, MV_ROW_SUM));
+    return ZERO;
 }
+
+#define HAS_CHANGED(change, light) exceeds(magnitude(change), MV_DARKNESS + value * magnitude(light))
 
 /* Moves the field a along b, and its residual c along d. Counts changes beyond the share `value`. */
 PASS(advance) {
-    const REAL step = AT(factors, 0), change = step * AT(b, item), moved = AT(a, item) + change;
+    const REAL step = AT(scalars, MV_ROW_FACTOR), change = step * AT(b, item);
+    const REAL moved = AT(a, item) + change, residual = AT(c, item) - step * AT(d, item);
     AT(a, item) = moved;
-    AT(c, item) -= step * AT(d, item);
-    return EXCEEDS(MAGNITUDE(change), value * MAGNITUDE(moved) + MV_DARKNESS);
+    AT(c, item) = residual;
+    return HAS_CHANGED(change, moved);
 }
 
 /* One lattice step: streaming, wall and collision, for the populations a and the source b. Gives the
- * fluence. The cells hold relaxation rates as links, and the time step as loss.
+ * fluence. The cells are lattice sites.
  *
  * It works in place. An even step leaves what it sends in its own six slots. An odd one (`number`) takes
  * from the neighbours' slots and answers there. A closed link is its own neighbour, and so reflects. */
 PASS(march) {
-    const mv_cell cell = cells[item];
+    const mv_site site = ((GLOBAL const mv_site *)cells)[item];
     i32 slots[6];
     REAL arriving[6];
-    REAL sum = cell.loss * AT(b, item);
+    REAL sum = site.step * AT(b, item);
     UNROLL
     for (int i = 0; i < 6; i++) {
-        slots[i] = number && cell.next[i] != item ? 6 * cell.next[i] + (i ^ 1) : 6 * item + i;
+        slots[i] = number && site.next[i] != item ? 6 * site.next[i] + (i ^ 1) : 6 * item + i;
         arriving[i] = AT(a, slots[i]);
     }
     UNROLL
     for (int i = 0; i < 6; i++)
-        sum += cell.link[i] * arriving[i];
-    const REAL fluence = cell.inverse * sum, share = fluence * (1.0f / 6);
+        sum += site.rate[i] * arriving[i];
+    const REAL fluence = site.inverse * sum, share = MV_LINK_SHARE * fluence;
     UNROLL
     for (int i = 0; i < 6; i++)
-        AT(a, slots[i]) = arriving[i] + cell.link[i] * (share - arriving[i]);
+        AT(a, slots[i]) = arriving[i] + site.rate[i] * ((f32)site.open[i] * share - arriving[i]);
     return fluence;
 }
 
@@ -137,5 +157,5 @@ PASS(march) {
 PASS(march_watched) {
     const REAL fluence = CALL(march), change = fluence - AT(c, item);
     AT(c, item) = fluence;
-    return EXCEEDS(MAGNITUDE(change), value * MAGNITUDE(fluence) + MV_DARKNESS);
+    return HAS_CHANGED(change, fluence);
 }

@@ -9,13 +9,24 @@
 MV_KERNEL_FILE(light);
 
 /* The CPU's spans do not depend on the thread count, so neither do its sums. */
-enum { LEAST_SPAN = 512, MOST_PARTS = 2048, FOLDED_PARTS = 32 };
+enum { LEAST_SPAN = 512, MOST_PARTS = 2048 };
+
+enum { FOLD = MV_PASS_KINDS, BACK_PROJECT, KERNELS };
+#define PASS_SUMS(name, summed) summed,
+static const bool gives_sums[] = {MV_PASSES(PASS_SUMS)};
+
+static mv_kernel *kernel_of(const mv_worker *worker, int kind) {
+#define KERNEL_NAME(name, summed) "light_" #name,
+    static const char *const names[KERNELS] = {MV_PASSES(KERNEL_NAME) "light_fold", "light_back_project"};
+    return mv_kernel_get(worker->device, &mv_kernels_light, names[kind], NULL);
+}
 
 void mv_worker_open(mv_worker *worker, const mivox_context *context, mv_device *device) {
     *worker = (mv_worker){.context = context, .device = device};
-    worker->factors = mv_store_new(worker, NULL, mv_block_bytes(1));
+    worker->scalars = mv_store_new(worker, NULL, mv_block_bytes(MV_SCALAR_ROWS));
     worker->parts = mv_store_new(worker, NULL, mv_block_bytes(MOST_PARTS));
-    worker->sums = mv_store_new(worker, NULL, mv_block_bytes(FOLDED_PARTS));
+    for (int kind = 0; device && kind < KERNELS; kind++) /* a driver may stall its queue to load one */
+        kernel_of(worker, kind);
 }
 
 void mv_worker_close(mv_worker *worker) {
@@ -94,61 +105,47 @@ void mv_store_read(const mv_worker *worker, mv_store store, void *to, size_t byt
 typedef struct spans {
     const mv_pass *pass;
     i32 length;
-    f32 *parts;
+    f32 *scalars, *parts;
 } spans;
 
 static mivox_status run_span(void *shared, int64_t item, int thread) {
     (void)thread;
     const spans *all = shared;
-    const i32 first = all->pass->first + (i32)item * all->length;
-    MV_SIMD_PICK(mv_pass_range)
-    (all->pass, first, (i32)mv_min(first + all->length, all->pass->end), all->parts + item * MV_BLOCK);
+    const i32 first = all->pass->first + (i32)item * all->length,
+              end = (i32)mv_min(first + all->length, all->pass->end);
+    MV_SIMD_PICK(mv_pass_range)(all->pass, all->scalars, first, end, all->parts + item * MV_BLOCK);
     return MIVOX_OK;
-}
-
-static void add_up(const f32 *parts, i64 count, double *sums) {
-    for (i64 part = 0; part < count; part++)
-        for (int lane = 0; lane < MV_BLOCK; lane++)
-            sums[lane] += parts[part * MV_BLOCK + lane];
 }
 
 static void run_on_cpu(mv_worker *worker, const mv_pass *pass) {
     const i64 count = pass->end - pass->first, length = mv_max(LEAST_SPAN, mv_ceil_div(count, MOST_PARTS));
-    spans all = {pass, (i32)length, worker->parts.host};
+    spans all = {pass, (i32)length, worker->scalars.host, worker->parts.host};
     worker->status = mv_parallel(worker->context, mv_ceil_div(count, length), run_span, &all);
-    if (pass->sums && !worker->status)
-        add_up(all.parts, mv_ceil_div(count, length), pass->sums);
+    if (!gives_sums[pass->kind] || worker->status)
+        return;
+    double sums[MV_BLOCK] = {0};
+    for (i64 part = 0; part < mv_ceil_div(count, length); part++)
+        for (int lane = 0; lane < MV_BLOCK; lane++)
+            sums[lane] += all.parts[part * MV_BLOCK + lane];
+    for (int lane = 0; lane < MV_BLOCK; lane++)
+        all.scalars[pass->row * MV_BLOCK + lane] = (f32)sums[lane];
 }
 
 static void run_on_device(mv_worker *worker, const mv_pass *pass) {
-#define KERNEL_NAME(name, summed) "light_" #name,
-    static const char *const names[] = {MV_PASSES(KERNEL_NAME)};
-    mv_device *device = worker->device;
-    i64 groups = mv_ceil_div(pass->end - pass->first, 8);
-    if (pass->sums) /* a processor's cache prefers one cell after another to long strides */
-        groups = mv_min(groups, mv_device_about(device)->is_gpu
-                                    ? mv_min(8 * (i64)mv_device_about(device)->units, MOST_PARTS)
-                                    : MOST_PARTS);
-    if (pass->factors)
-        mv_store_write(worker, worker->factors, pass->factors, mv_block_bytes(1));
-    mv_launch(mv_kernel_get(device, &mv_kernels_light, names[pass->kind], NULL),
-              mv_grid_1d(256 * groups, 256), MV_MEM(pass->cells.mem), MV_MEM(pass->list.mem),
-              MV_MEM(pass->a.mem), MV_MEM(pass->b.mem), MV_MEM(pass->c.mem), MV_MEM(pass->d.mem),
-              MV_MEM(worker->factors.mem), MV_I32(pass->number), MV_F32(pass->value), MV_I32(pass->first),
-              MV_I32(pass->end), MV_MEM(worker->parts.mem));
-    if (!pass->sums)
-        return;
-    f32 parts[FOLDED_PARTS * MV_BLOCK] = {0};
-    mv_launch(mv_kernel_get(device, &mv_kernels_light, "light_fold", NULL),
-              mv_grid_1d((i64)256 * FOLDED_PARTS, 256), MV_MEM(worker->parts.mem), MV_I32(groups),
-              MV_MEM(worker->sums.mem));
-    mv_store_read(worker, worker->sums, parts, sizeof parts);
-    add_up(parts, FOLDED_PARTS, pass->sums);
+    const mv_device_info *about = mv_device_about(worker->device);
+    i64 groups = mv_ceil_div(pass->end - pass->first, MV_GROUP_CELLS);
+    if (gives_sums[pass->kind]) /* a processor's cache prefers one cell after another to long strides */
+        groups = mv_min(groups, about->is_gpu ? mv_min(4 * (i64)about->units, MOST_PARTS) : MOST_PARTS);
+    mv_launch(kernel_of(worker, (int)pass->kind), mv_grid_1d(256 * groups, 256), MV_MEM(pass->cells.mem),
+              MV_MEM(pass->list.mem), MV_MEM(pass->a.mem), MV_MEM(pass->b.mem), MV_MEM(pass->c.mem),
+              MV_MEM(pass->d.mem), MV_MEM(worker->scalars.mem), MV_I32(pass->number), MV_F32(pass->value),
+              MV_I32(pass->first), MV_I32(pass->end), MV_MEM(worker->parts.mem));
+    if (gives_sums[pass->kind])
+        mv_launch(kernel_of(worker, FOLD), mv_grid_1d(256, 256), MV_MEM(worker->parts.mem), MV_I32(groups),
+                  MV_MEM(worker->scalars.mem), MV_I32(pass->row));
 }
 
 void mv_run_pass(mv_worker *worker, mv_pass pass) {
-    if (pass.sums)
-        memset(pass.sums, 0, MV_BLOCK * sizeof *pass.sums);
     if (!mv_worker_status(worker))
         worker->status = mv_check_cancelled(worker->context);
     if (mv_worker_status(worker) || pass.first == pass.end)
@@ -174,8 +171,7 @@ void mv_back_project(mv_worker *worker, mv_projection_job job) {
         worker->status = mv_parallel(worker->context, mv_ceil_div(job.count, LEAST_SPAN), project_span, &job);
         return;
     }
-    mv_launch(mv_kernel_get(worker->device, &mv_kernels_light, "light_back_project", NULL),
-              mv_grid_1d(job.count, 128), MV_MEM(job.out.mem), MV_MEM(job.sources.mem),
-              MV_MEM(job.detectors.mem), MV_MEM(job.weights.mem), MV_I32(job.tile), MV_I32(job.count),
-              MV_I32(job.squared));
+    mv_launch(kernel_of(worker, BACK_PROJECT), mv_grid_1d(job.count, 128), MV_MEM(job.out.mem),
+              MV_MEM(job.sources.mem), MV_MEM(job.detectors.mem), MV_MEM(job.weights.mem), MV_I32(job.tile),
+              MV_I32(job.count), MV_I32(job.squared));
 }

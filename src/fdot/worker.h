@@ -23,13 +23,13 @@ typedef struct mv_worker {
     mv_store *stores; /* all that it holds, oldest first */
     int store_count;
     size_t held_bytes, peak_bytes;
-    mv_store factors, parts, sums;
+    mv_store scalars, parts;
 } mv_worker;
 
-enum { MV_OWN_STORES = 3 }; /* that a worker starts with */
+enum { MV_OWN_STORES = 2 }; /* that a worker starts with */
 
 #define MV_PASS_KIND(name, summed) MV_PASS_##name,
-typedef enum mv_pass_kind { MV_PASSES(MV_PASS_KIND) } mv_pass_kind;
+typedef enum mv_pass_kind { MV_PASSES(MV_PASS_KIND) MV_PASS_KINDS } mv_pass_kind;
 
 /* passes.inc says what each kind makes of the operands. */
 typedef struct mv_pass {
@@ -38,8 +38,7 @@ typedef struct mv_pass {
     mv_store cells, list, a, b, c, d;
     i32 number;
     f32 value;
-    const f32 *factors; /* one for each field, or NULL */
-    double *sums;       /* the same, for the passes that give sums */
+    i32 row; /* of the scalars, for the passes that give sums */
 } mv_pass;
 
 void mv_worker_open(mv_worker *worker, const mivox_context *context, mv_device *device);
@@ -71,7 +70,7 @@ typedef struct mv_projection_job {
 
 void mv_back_project(mv_worker *worker, mv_projection_job job);
 
-MV_SIMD_DECLARE(void, mv_pass_range, (const mv_pass *pass, i32 first, i32 end, f32 *sums));
+MV_SIMD_DECLARE(void, mv_pass_range, (const mv_pass *pass, f32 *scalars, i32 first, i32 end, f32 *sums));
 MV_SIMD_DECLARE(void, mv_back_project_range, (const mv_projection_job *job, i32 first, i32 end));
 
 #endif

@@ -20,35 +20,45 @@ enum { WIDTH = MV_LANES(f32), VECTORS = MV_BLOCK / WIDTH };
 #define ZERO ((vf32){0})
 #define UNROLL MV_UNROLL
 #define AT(field, row) MV_AT(vf32, (field) + (i64)(row)*MV_BLOCK + lane)
-#define MAGNITUDE(x) ((vf32)((vi32)(x)&INT32_MAX))
-#define EXCEEDS(x, limit) ((vf32)(~((x) <= (limit)) & (vi32)MV_SPLAT(vf32, 1.0f)))
+#define GLOBAL
 #define MAYBE __attribute__((unused))
 #define PASS(name)                                                                                           \
     MV_INLINE vf32 pass_##name(MAYBE const mv_cell *cells, MAYBE const i32 *list, MAYBE f32 *a,              \
-                               MAYBE f32 *b, MAYBE f32 *c, MAYBE f32 *d, MAYBE const f32 *factors,           \
-                               MAYBE i32 number, MAYBE f32 value, i32 item, int lane)
-#define CALL(name) pass_##name(cells, list, a, b, c, d, factors, number, value, item, lane)
+                               MAYBE f32 *b, MAYBE f32 *c, MAYBE f32 *d, MAYBE f32 *scalars,                 \
+                               MAYBE i32 number, MAYBE f32 value, MAYBE i32 item, int lane)
+#define CALL(name) pass_##name(cells, list, a, b, c, d, scalars, number, value, item, lane)
+
+MV_INLINE vf32 magnitude(vf32 a) {
+    return (vf32)((vi32)a & INT32_MAX);
+}
+
+MV_INLINE vf32 exceeds(vf32 a, vf32 limit) {
+    return (vf32)(~(a <= limit) & (vi32)MV_SPLAT(vf32, 1.0f));
+}
 
 #include "fdot/passes.inc"
 
-void MV_SIMD(mv_pass_range)(const mv_pass *pass, i32 first, i32 end, f32 *sums) {
+void MV_SIMD(mv_pass_range)(const mv_pass *pass, f32 *scalars, i32 first, i32 end, f32 *sums) {
     const mv_cell *cells = pass->cells.host;
     const i32 *list = pass->list.host, number = pass->number;
     f32 *a = pass->a.host, *b = pass->b.host, *c = pass->c.host, *d = pass->d.host;
-    const f32 *factors = pass->factors, value = pass->value;
+    const f32 value = pass->value;
     vf32 totals[VECTORS] = {0};
     FLUSH_SUBNORMALS();
     switch (pass->kind) {
 #define RUN(name, summed)                                                                                    \
     case MV_PASS_##name:                                                                                     \
         for (i32 item = first; item < end; item++)                                                           \
-            for (int lane = 0; lane < MV_BLOCK; lane += WIDTH) {                                             \
-                const vf32 term = CALL(name);                                                                \
-                if (summed)                                                                                  \
-                    totals[lane / WIDTH] += term;                                                            \
-            }                                                                                                \
+            MV_UNROLL                                                                                        \
+        for (int lane = 0; lane < MV_BLOCK; lane += WIDTH) {                                                 \
+            const vf32 term = CALL(name);                                                                    \
+            if (summed)                                                                                      \
+                totals[lane / WIDTH] += term;                                                                \
+        }                                                                                                    \
         break;
         MV_PASSES(RUN)
+    default:
+        break;
     }
     RESTORE_SUBNORMALS();
     __builtin_memcpy(sums, totals, sizeof totals);
