@@ -11,7 +11,7 @@
 #include "render/orientation.h"
 #include "render/view.h"
 
-enum { MOST_PLOTTED = 20000, MOST_LISTED = 40, MOST_SLICES = 48, MOST_CURVES = 6 };
+enum { MOST_PLOTTED = 20000, MOST_LISTED = 40, MOST_SLICES = 32, MOST_CURVES = 6 };
 
 typedef struct page {
     mv_report report;
@@ -21,7 +21,9 @@ typedef struct page {
     mv_scale scale;
     double densest; /* the anatomy's highest value */
     i64 peak[3];    /* the yield's fullest voxel */
-    int slices, axial;
+    i64 lit[3][2];  /* the first and last planes that show some yield */
+    int axial;
+    i64 first_slice, slice_step;
 } page;
 
 static void add_facts(page *p) {
@@ -45,6 +47,21 @@ static void add_facts(page *p) {
                        found->first_frame_ms + found->later_frames_ms, found->solver);
     for (int i = 0; i < model->warning_count; i++)
         mv_report_warning(report, "Warning: %s.", model->warnings[i]);
+}
+
+static void find_lit_planes(page *p, const f32 *yield) {
+    const mivox_geometry *grid = &p->model->body.grid;
+    for (int axis = 0; axis < 3; axis++)
+        p->lit[axis][0] = p->lit[axis][1] = p->peak[axis];
+    for (i64 i = 0, at[3]; i < mv_volume_voxels(grid); i++) {
+        if (yield[i] < 0.03 * p->scale.high)
+            continue;
+        mv_voxel_indices(grid->size, i, at);
+        for (int axis = 0; axis < 3; axis++) {
+            p->lit[axis][0] = mv_min(p->lit[axis][0], mv_max(at[axis] - 2, 0));
+            p->lit[axis][1] = mv_max(p->lit[axis][1], mv_min(at[axis] + 2, grid->size[axis] - 1));
+        }
+    }
 }
 
 /* The anatomy is the tissue's attenuation, and the yield of a series is its mean. */
@@ -73,6 +90,7 @@ static mivox_status make_images(page *p, mivox_image *yield) {
             mv_voxel_indices(body->grid.size, i, p->peak);
         }
     }
+    find_lit_planes(p, mean);
     return MIVOX_OK;
 }
 
@@ -96,15 +114,10 @@ static mivox_status draw(const page *p, const char *plane, const char *projectio
     return status;
 }
 
-/* The slices around the peak. */
-static i64 first_slice(const page *p) {
-    return mv_clamp(p->peak[p->axial] - p->slices / 2, 0, p->model->body.grid.size[p->axial] - p->slices);
-}
-
 static mivox_status draw_slice(void *shared, int frame, mv_canvas *canvas, mv_text *caption) {
     const page *p = shared;
     i64 voxel[3] = {p->peak[0], p->peak[1], p->peak[2]};
-    voxel[p->axial] = first_slice(p) + frame;
+    voxel[p->axial] = p->first_slice + frame * p->slice_step;
     const mv_affine affine = mv_geometry_affine(&p->model->body.grid);
     double world[3];
     mv_affine_apply(&affine, (double[]){(double)voxel[0], (double)voxel[1], (double)voxel[2]}, world);
@@ -128,9 +141,11 @@ static void add_yield(page *p, const mv_fdot_result *yield) {
     int axes[3];
     mv_nearest_axes(&p->model->body.grid, axes);
     p->axial = axes[2];
-    p->slices = (int)mv_min(p->model->body.grid.size[p->axial], MOST_SLICES);
-    mv_report_frames(report, p->model->context, p->slices, (int)(p->peak[p->axial] - first_slice(p)),
-                     draw_slice, p);
+    const i64 *lit = p->lit[p->axial], peak = p->peak[p->axial];
+    p->slice_step = mv_ceil_div(lit[1] - lit[0] + 1, MOST_SLICES);
+    const i64 below = (peak - lit[0]) / p->slice_step, above = (lit[1] - peak) / p->slice_step;
+    p->first_slice = peak - below * p->slice_step;
+    mv_report_frames(report, p->model->context, (int)(below + 1 + above), (int)below, draw_slice, p);
 }
 
 static void add_targets(page *p) {

@@ -49,9 +49,10 @@ static mivox_status cut_panels(const drawing *work, const mv_volume *volume, mv_
 /* Leaves the values to show in `shown`, and fits the window to the voxels' own values. */
 static mivox_status cut_and_fit(const drawing *work, const mv_volume *volume, mv_projection projection,
                                 bool interpolate, const mv_window *window, mv_scale *scale, f32 *shown) {
-    f32 *exact = !interpolate ? shown : window ? work->values + 2 * work->pixels : NULL;
+    const bool fitted = window && (window->ends[0].percent || window->ends[1].percent);
+    f32 *exact = !interpolate ? shown : fitted ? work->values + 2 * work->pixels : NULL;
     MV_TRY(cut_panels(work, volume, projection, exact, interpolate ? shown : NULL));
-    return window ? mv_window_fit(window, exact, work->pixels, scale) : MIVOX_OK;
+    return window ? mv_window_fit(window, exact, fitted ? work->pixels : 0, scale) : MIVOX_OK;
 }
 
 static bool on_rim(const f32 *label, const mv_section *panel, int x, int y) {
