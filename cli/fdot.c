@@ -42,7 +42,7 @@ static const flag flags[] = {
     {"measurements", "FILE",
      "reconstruct: a table of source, detector, excitation, emission, and perhaps frame", true},
     {"solver", "NAME", "reconstruct: sparse (default) or art", true},
-    {"sparsity", "SHARE", "reconstruct: raise it for noisy readings (default: 0.003)", true},
+    {"sparsity", "SHARE", "reconstruct: raise it for noisy readings (default: 0.002)", true},
     {"sweeps", "N", "reconstruct: of ART (default: 30)", true},
     {"relaxation", "SHARE", "reconstruct: of ART (default: 0.5)", true},
     {"gain", "RATIO", "reconstruct: how much more sensitive the emission's channel is (default: 1)", true},

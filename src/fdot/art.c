@@ -20,8 +20,8 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
     f32 *copy = (f32 *)shared + (share - model->shares) * cells * MV_BLOCK;
     mv_worker *worker = &share->worker;
     const int mark = worker->store_count;
-    mv_light light;
-    mv_light_open(&light, worker, &model->body, model->settings, &share->record);
+    mv_field_maker maker;
+    mv_field_maker_open(&maker, model, share);
     const mv_store fields = worker->device ? mv_store_new(worker, NULL, mv_block_bytes(cells))
                                            : (mv_store){.host = copy, .bytes = mv_block_bytes(cells)};
     for (i64 turn = 0; turn < source_blocks + mv_blocks_of(&model->detectors); turn++) {
@@ -30,14 +30,14 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
         const bool sources = turn < source_blocks;
         const mv_fdot_points *points = sources ? &model->sources : &model->detectors;
         const i64 block = sources ? turn : turn - source_blocks, width = mv_block_width(points, block);
-        MV_TRY(mv_share_solve(model, &light, points, sources ? MV_EXCITATION : MV_EMISSION, block, fields));
+        MV_TRY(mv_make_fields(&maker, turn, fields));
         if (worker->device)
             mv_store_read(worker, fields, copy, fields.bytes);
         for (i64 start = 0; start < cells; start += 64)
             for (i64 lane = 0; lane < width; lane++) {
                 f32 *row = field_of(model, (sources ? 0 : model->sources.count) + block * MV_BLOCK + lane);
                 for (i64 cell = start; cell < mv_min(start + 64, cells); cell++)
-                    row[cell] = copy[cell * MV_BLOCK + lane] / MV_POWER;
+                    row[cell] = copy[cell * MV_BLOCK + lane];
             }
     }
     mv_worker_rewind(worker, mark);

@@ -4,6 +4,8 @@
 #ifndef MV_FDOT_BODY_H
 #define MV_FDOT_BODY_H
 
+#include <math.h>
+
 #include "core/context.h"
 #include "core/geometry.h"
 #include "fdot/arena.h"
@@ -59,6 +61,11 @@ typedef struct mv_body {
 
 static inline double mv_diffusion(mv_optics optics) {
     return 1 / (3 * ((double)optics.mua + optics.musp));
+}
+
+/* The rate at which light fades, in 1/mm. */
+static inline double mv_decay(mv_optics optics) {
+    return sqrt(3 * ((double)optics.mua + optics.musp) * optics.mua);
 }
 
 static inline void mv_voxel_indices(const i64 size[3], i64 voxel, i64 at[3]) {

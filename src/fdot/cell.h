@@ -30,6 +30,9 @@ typedef struct __attribute__((aligned(16))) mv_site {
 /* A worker keeps these rows of one number for each field, so that a solve seldom waits for the host. */
 enum { MV_ROW_CHANGING, MV_ROW_SUM, MV_ROW_ENERGY, MV_ROW_FACTOR, MV_SCALAR_ROWS };
 
+/* What the pass round_off needs to know of the medium. */
+enum { MV_GRID_COLUMNS, MV_GRID_ROWS, MV_GRID_SIDES, MV_GRID_DECAY = MV_GRID_SIDES + 3, MV_GRID_FACTS };
+
 /* Sources are this strong, so that squares of the dimmest residuals stay within f32. */
 #define MV_POWER 0x1p40f
 /* A change below 1e-24 of the source counts as none. */
@@ -40,7 +43,7 @@ enum { MV_ROW_CHANGING, MV_ROW_SUM, MV_ROW_ENERGY, MV_ROW_FACTOR, MV_SCALAR_ROWS
 #define MV_PASSES(X) \
     X(deposit, 0) X(sample, 0) X(rescale, 0) X(excite, 0) X(divide, 0) X(relax, 0) X(coarsen, 0) X(refine, 0) \
     X(invert, 0) X(overlap, 1) X(steer, 0) X(turn, 0) X(multiply, 1) X(pace, 0) X(advance, 1) X(march, 0) \
-    X(march_watched, 1)
+    X(march_watched, 1) X(round_off, 0)
 /* clang-format on */
 
 #endif

@@ -46,18 +46,11 @@ static mivox_status need_fields(mivox_fdot *model, mv_share *share) {
         if (holds(model, share, block))
             share->fields[block] = mv_store_new(worker, NULL, mv_block_bytes(cells));
     const int mark = worker->store_count;
-    mv_light light;
-    mv_light_open(&light, worker, &model->body, model->settings, &share->record);
-    for (i64 block = 0; block < blocks; block++) {
-        if (!holds(model, share, block))
-            continue;
-        MV_TRY(block < source_blocks ? mv_share_solve(model, &light, &model->sources, MV_EXCITATION, block,
-                                                      share->fields[block])
-                                     : mv_share_solve(model, &light, &model->detectors, MV_EMISSION,
-                                                      block - source_blocks, share->fields[block]));
-        mv_run_pass(worker,
-                    (mv_pass){MV_PASS_rescale, 0, cells, .a = share->fields[block], .value = 1 / MV_POWER});
-    }
+    mv_field_maker maker;
+    mv_field_maker_open(&maker, model, share);
+    for (i64 block = 0; block < blocks; block++)
+        if (holds(model, share, block))
+            MV_TRY(mv_make_fields(&maker, block, share->fields[block]));
     mv_worker_rewind(worker, mark);
     return mv_worker_status(worker);
 }

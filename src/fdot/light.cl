@@ -29,6 +29,10 @@ DEVICE float4 magnitude(float4 a) {
     return make_float4(fabs(a.x), fabs(a.y), fabs(a.z), fabs(a.w));
 }
 
+DEVICE float4 root(float4 a) {
+    return make_float4(sqrt(a.x), sqrt(a.y), sqrt(a.z), sqrt(a.w));
+}
+
 /* 1 where a is above the limit or no number, and else 0. */
 DEVICE float4 exceeds(float4 a, float4 limit) {
     return make_float4(a.x <= limit.x ? 0.0f : 1.0f, a.y <= limit.y ? 0.0f : 1.0f,

@@ -48,7 +48,7 @@ static void judge_optics(mivox_fdot *model) {
         double attenuation = 0, absorbing = 0;
         for (i32 i = 0; i < body->count; i++) {
             const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
-            attenuation += sqrt(optics.mua / mv_diffusion(optics)) / body->count;
+            attenuation += mv_decay(optics) / body->count;
             absorbing += 3 * optics.mua > optics.musp;
         }
         const char *light = body->colours == 1 ? "light" : colour ? "emission" : "excitation";

@@ -173,7 +173,7 @@ double mv_stage_hit(const mivox_fdot *model, double angle, double right, double 
 
 /* shares.c */
 typedef mivox_status (*mv_share_fn)(mivox_fdot *model, mv_share *share, void *shared);
-/* Chooses the crew for solving that many fields, unless there is one. */
+/* Chooses the crew for solving that many fields, unless the present one holds some. */
 mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields);
 /* Runs a job on every member at once, and again on the CPU for one whose device fails. */
 mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared);

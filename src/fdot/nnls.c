@@ -118,3 +118,15 @@ void mv_nnls_solve(mv_nnls *problem, const int *offered, int count, double toler
         descend(problem);
     }
 }
+
+void mv_nnls_stiffen(mv_nnls *problem, double ridge) {
+    const int count = problem->free_count;
+    problem->free_count = 0;
+    for (int i = 0; i < count; i++) {
+        const int slot = problem->free[i];
+        problem->gram[mv_triangle(slot, slot)] += ridge;
+        if (!release(problem, slot))
+            problem->value[slot] = 0;
+    }
+    descend(problem);
+}

@@ -20,5 +20,7 @@ static inline i64 mv_triangle(i64 row, i64 column) {
 
 /* Solves over the free slots and the `offered` ones, until no slope is above `tolerance`. */
 void mv_nnls_solve(mv_nnls *problem, const int *offered, int count, double tolerance);
+/* Adds to the diagonal of G in the free slots, and solves over them again. */
+void mv_nnls_stiffen(mv_nnls *problem, double ridge);
 
 #endif

@@ -159,3 +159,34 @@ PASS(march_watched) {
     AT(c, item) = fluence;
     return HAS_CHANGED(change, fluence);
 }
+
+/* On the lattice light fades more slowly along the axes than between them. This takes that error's leading
+ * term out of the fields a, and scales them by `value`. The cells' voxels are in `list`, the fields' points
+ * in the three rows of b, and the grid in c.
+ *
+ * The seven-point operator errs by D h^2 / 12 times the fourth derivative along each axis. In an endless
+ * medium whose light decays at the rate k, the relative error at a distance r is therefore the sum over the
+ * axes of  h^2 r exp(k r) / (24 k)  times the fourth derivative of exp(-k r). */
+PASS(round_off) {
+    const i32 columns = (i32)c[MV_GRID_COLUMNS], rows = (i32)c[MV_GRID_ROWS], line = list[item] / columns;
+    const i32 at[3] = {list[item] % columns, line % rows, line / rows};
+    const f32 k = c[MV_GRID_DECAY];
+    REAL squared = ZERO, quadratic = ZERO, quartic = ZERO;
+    f32 sides = 0;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const f32 side = c[MV_GRID_SIDES + axis];
+        const REAL offset = ((f32)at[axis] + 0.5f) * side - AT(b, axis), square = offset * offset;
+        squared += square;
+        quadratic += side * side * square;
+        quartic += side * side * square * square;
+        sides += side * side;
+    }
+    /* The expansion fails within a voxel or two of the point, so it is damped there. */
+    const REAL near = 1.0f / root(sides + squared), kr = k / near, near2 = near * near;
+    const REAL along = (15.0f + kr * (15.0f + kr * (6.0f + kr))) * quartic * near2;
+    const REAL across = 6.0f * (3.0f + kr * (3.0f + kr)) * quadratic;
+    const REAL error = (1.0f / 24) * near2 * ((along - across) * near2 + 3 * sides * (1.0f + kr));
+    AT(a, item) = value * AT(a, item) / (1.0f + error * (1.0f + 0.5f * error));
+    return ZERO;
+}

@@ -40,7 +40,7 @@ static const mv_param params[PARAM_COUNT + 1] = {
     [BIN] = {"bin", MV_PARAM_NUMBER, .fallback = "2.5", .low = 0.01, .high = 100},
     [GAIN] = {"gain", MV_PARAM_NUMBER, .fallback = "1", .low = 1e-12, .high = 1e12},
     [SOLVER] = {"solver", MV_PARAM_CHOICE, .choices = solvers},
-    [SPARSITY] = {"sparsity", MV_PARAM_NUMBER, .fallback = "0.003", .low = 1e-5, .high = 1},
+    [SPARSITY] = {"sparsity", MV_PARAM_NUMBER, .fallback = "0.002", .low = 1e-5, .high = 1},
     [SWEEPS] = {"sweeps", MV_PARAM_INTEGER, .fallback = "30", .low = 1, .high = 1e6},
     [RELAXATION] = {"relaxation", MV_PARAM_NUMBER, .fallback = "0.5", .low = 1e-3, .high = 1.99},
 };

@@ -77,10 +77,7 @@ static mivox_status make_images(page *p, mivox_image *yield) {
     p->scale = (mv_scale){MV_MAP_INFERNO, 0, 1e-30, "yield (1/mm)"};
     for (i64 i = 0; i < count; i++) {
         const mv_tissue_voxel *voxel = &body->voxels[i];
-        anatomy[i] =
-            voxel->cell < 0
-                ? 0
-                : voxel->filled * (f32)(0.05 + sqrt(voxel->optics->mua / mv_diffusion(*voxel->optics)));
+        anatomy[i] = voxel->cell < 0 ? 0 : voxel->filled * (f32)(0.05 + mv_decay(*voxel->optics));
         p->densest = fmax(p->densest, anatomy[i]);
         mean[i] = 0;
         for (i64 k = 0; k < volumes; k++)

@@ -27,8 +27,9 @@ static void close_share(mv_share *share) {
 }
 
 mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields) {
-    if (model->share_count)
+    if (model->predicted)
         return MIVOX_OK;
+    mv_fdot_dismiss_crew(model);
     const double work = (double)mv_ceil_div(fields, MV_BLOCK) * model->body.count /
                         model->context->team.size *
                         (model->settings.method == MV_LATTICE ? LATTICE_SLOWER : 1);

@@ -1,4 +1,4 @@
-/* The depth-weighted sparse solver. It minimises |Bz - b|^2 / 2 + penalty * sum z + RIDGE |z|^2 / 2 over z >=
+/* The depth-weighted sparse solver. It minimises |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2 over z >=
  * 0, where b is the weighted ratios and B the weighted Jacobian with columns of unit length.
  *
  * Few cells end up lit. So each round finds the cells that would help most, with one pass over the fields,
@@ -12,7 +12,11 @@
 #include "fdot/inverse.h"
 #include "fdot/nnls.h"
 
-#define RIDGE 1e-4
+/* Close targets part only under a slight ridge, and a large one is spiky under it. So the ridge grows with
+ * the number of cells that the first solution spreads over. */
+#define LEAST_RIDGE 3e-5
+#define MOST_RIDGE 4e-4
+#define COMPACT_CELLS 12
 #define NOISE_FLOOR 0.05 /* of the largest ratio; above it, noise is taken as relative */
 #define BLIND 1e-3       /* of the longest column; weighting shorter ones up would only magnify noise */
 #define SETTLED 1e-3     /* of the penalty */
@@ -30,7 +34,7 @@ typedef struct solver {
     i64 *places;          /* and where its weight goes */
     f32 *weights, *slopes, *scales, *gathered;
     f32 *columns;
-    double penalty;
+    double penalty, ridge;
     mv_nnls nnls;
     i32 cells[MV_NNLS_SLOTS];
     int offered[MV_MOST_GATHERED], offered_count;
@@ -141,9 +145,18 @@ static mivox_status extend_gram(void *shared, int64_t k, int thread) {
     for (i64 i = 0; i <= lit + k; i++) {
         const int other = i < lit ? s->nnls.free[i] : s->offered[i - lit];
         s->nnls.gram[mv_triangle(slot, other)] =
-            dot(column_of(s, slot), column_of(s, other), s->length) + (other == slot ? RIDGE : 0);
+            dot(column_of(s, slot), column_of(s, other), s->length) + (other == slot ? s->ridge : 0);
     }
     return MIVOX_OK;
+}
+
+static void find_residual(solver *s) {
+    memcpy(s->residual, s->data, (size_t)s->length * sizeof *s->data);
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const f32 *column = column_of(s, s->nnls.free[i]), value = (f32)s->nnls.value[s->nnls.free[i]];
+        for (i64 m = 0; m < s->length; m++)
+            s->residual[m] -= value * column[m];
+    }
 }
 
 static mivox_status offer(solver *s, const i32 *cells, int count) {
@@ -160,28 +173,14 @@ static mivox_status offer(solver *s, const i32 *cells, int count) {
     MV_TRY(mv_parallel(s->model->context, count, build_column, s));
     MV_TRY(mv_parallel(s->model->context, count, extend_gram, s));
     mv_nnls_solve(&s->nnls, s->offered, count, s->penalty * SETTLED / 2);
-    memcpy(s->residual, s->data, (size_t)s->length * sizeof *s->data);
-    for (int i = 0; i < s->nnls.free_count; i++) {
-        const f32 *column = column_of(s, s->nnls.free[i]), value = (f32)s->nnls.value[s->nnls.free[i]];
-        for (i64 m = 0; m < s->length; m++)
-            s->residual[m] -= value * column[m];
-    }
+    find_residual(s);
     return MIVOX_OK;
 }
 
-static mivox_status iterate(solver *s, double sparsity) {
-    mivox_fdot *model = s->model;
+/* Adds cells until none would help. */
+static mivox_status iterate(solver *s) {
     mv_fdot_frame *frame = s->frame;
     __typeof__(mv_dot_product_base) *dot = MV_SIMD_PICK(mv_dot_product);
-    MV_TRY(find_slopes(s));
-    for (i32 i = 0; i < model->body.count; i++)
-        s->penalty = s->slopes[i] > s->penalty ? s->slopes[i] : s->penalty;
-    s->penalty *= sparsity;
-    /* The optimum is unique, so starting from the frame before changes only how soon it is found. */
-    for (i32 done = 0; done < model->support_count; done += MV_MOST_GATHERED)
-        MV_TRY(offer(s, model->support + done, (int)mv_min(MV_MOST_GATHERED, model->support_count - done)));
-    if (model->support_count)
-        MV_TRY(find_slopes(s));
     double objective = INFINITY;
     for (;;) {
         i32 chosen[MV_MOST_GATHERED];
@@ -203,15 +202,53 @@ static mivox_status iterate(solver *s, double sparsity) {
     }
 }
 
+static mivox_status solve_sharply(solver *s, double sparsity) {
+    mivox_fdot *model = s->model;
+    MV_TRY(find_slopes(s));
+    for (i32 i = 0; i < model->body.count; i++)
+        s->penalty = s->slopes[i] > s->penalty ? s->slopes[i] : s->penalty;
+    s->penalty *= sparsity;
+    s->ridge = LEAST_RIDGE;
+    /* The optimum is unique, so starting from the frame before changes only how soon it is found. */
+    for (i32 done = 0; done < model->support_count; done += MV_MOST_GATHERED)
+        MV_TRY(offer(s, model->support + done, (int)mv_min(MV_MOST_GATHERED, model->support_count - done)));
+    if (model->support_count)
+        MV_TRY(find_slopes(s));
+    MV_TRY(iterate(s));
+    model->support_count = s->nnls.free_count;
+    for (int i = 0; i < s->nnls.free_count; i++)
+        model->support[i] = s->cells[s->nnls.free[i]];
+    return MIVOX_OK;
+}
+
+static mivox_status smooth(solver *s) {
+    double sum = 0, squares = 0;
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        sum += s->nnls.value[s->nnls.free[i]];
+        squares += pow(s->nnls.value[s->nnls.free[i]], 2);
+    }
+    const double spread = squares > 0 ? sum * sum / squares / COMPACT_CELLS : 0;
+    /* A ridge lights more cells, about by its square root, and they must fit. */
+    const double room = pow(MV_NNLS_SLOTS / 4.0 / (s->nnls.free_count + 1), 2);
+    const double ridge = fmin(LEAST_RIDGE * fmin(pow(spread, 1.5), room), MOST_RIDGE);
+    if (ridge <= s->ridge || s->frame->unfinished)
+        return MIVOX_OK;
+    mv_nnls_stiffen(&s->nnls, ridge - s->ridge);
+    s->ridge = ridge;
+    find_residual(s);
+    MV_TRY(find_slopes(s));
+    return iterate(s);
+}
+
 static mivox_status solve(solver *s, double largest, double sparsity, mv_arena *scratch) {
     mivox_fdot *model = s->model;
     if (!model->support)
         MV_TAKE(&model->kept, model->support, MV_NNLS_SLOTS);
     MV_TRY(set_up(s, largest, scratch));
-    MV_TRY(iterate(s, sparsity));
-    model->support_count = s->nnls.free_count;
+    MV_TRY(solve_sharply(s, sparsity));
+    MV_TRY(smooth(s));
     for (int i = 0; i < s->nnls.free_count; i++) {
-        const i32 cell = model->support[i] = s->cells[s->nnls.free[i]];
+        const i32 cell = s->cells[s->nnls.free[i]];
         s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * largest;
     }
     for (i64 m = 0; m < s->frame->count; m++) {

@@ -8,6 +8,7 @@
 #define VALLEY 0.7      /* of the lower hill */
 #define LEAST_HILL 0.1  /* of the highest */
 #define NEGLIGIBLE 1e-3 /* of the fullest cell */
+#define TOUCHING 1.5    /* of two spreads together; uniform balls touch at 1.3 */
 
 typedef struct spot {
     f32 height;
@@ -91,6 +92,27 @@ static void add_to_target(const mv_body *body, i32 cell, double amount, mv_targe
     }
 }
 
+/* A long target comes out as a row of lumps. While this runs, a spread is the sum of amount * radius^2. */
+static bool join_two(mv_target *targets, int *count) {
+    for (mv_target *a = targets; a < targets + *count; a++)
+        for (mv_target *b = a + 1; b < targets + *count; b++) {
+            double squared = 0;
+            for (int axis = 0; axis < 3; axis++)
+                squared += pow(a->world[axis] - b->world[axis], 2);
+            if (!(sqrt(squared) < TOUCHING * (sqrt(a->spread / a->amount) + sqrt(b->spread / b->amount))))
+                continue;
+            const double share = b->amount / (a->amount + b->amount);
+            for (int axis = 0; axis < 3; axis++)
+                a->world[axis] += share * (b->world[axis] - a->world[axis]);
+            a->spread += b->spread + squared * share * a->amount;
+            a->amount += b->amount;
+            a->peak = fmax(a->peak, b->peak);
+            *b = targets[--*count];
+            return true;
+        }
+    return false;
+}
+
 mivox_status mv_find_targets(const mv_body *body, const double *amounts, mv_arena *scratch,
                              mv_target targets[MV_MOST_TARGETS], int *count) {
     f32 *heights, *spare;
@@ -125,6 +147,8 @@ mivox_status mv_find_targets(const mv_body *body, const double *amounts, mv_aren
         for (int k = 0; k < *count && amounts[at->cell] > 0; k++)
             if (tops[k] == top_of(above, at->cell))
                 add_to_target(body, at->cell, amounts[at->cell], &targets[k]);
+    while (join_two(targets, count))
+        continue;
     qsort(targets, (size_t)*count, sizeof *targets, strongest_first);
     while (*count && targets[*count - 1].amount == 0)
         --*count;

@@ -32,6 +32,12 @@ MV_INLINE vf32 magnitude(vf32 a) {
     return (vf32)((vi32)a & INT32_MAX);
 }
 
+MV_INLINE vf32 root(vf32 a) {
+    for (int i = 0; i < WIDTH; i++)
+        a[i] = __builtin_sqrtf(a[i]);
+    return a;
+}
+
 MV_INLINE vf32 exceeds(vf32 a, vf32 limit) {
     return (vf32)(~(a <= limit) & (vi32)MV_SPLAT(vf32, 1.0f));
 }
