@@ -70,29 +70,25 @@ static mivox_status describe_model(invocation *call, mivox_options *options) {
     return mivox_options_set_image(options, "labels", labels);
 }
 
-static mivox_status print_summary(const invocation *call, const mivox_fdot *model) {
-    char *text;
-    TRY(mivox_fdot_describe(model, call->values[JSON] ? MIVOX_JSON : MIVOX_PLAIN, &text));
-    if (call->speaks)
-        print_and_free(text);
-    else
-        mivox_free(text);
-    return MIVOX_OK;
-}
+/* What a run makes, to be destroyed at its end. The demo has a second model, which simulates. */
+typedef struct belongings {
+    mivox_options *medium, *truth;
+    mivox_fdot *model, *simulation;
+} belongings;
 
-/* Runs one task and saves it. If `measurements` is given, it gets that result and nothing is printed. */
-static mivox_status perform(invocation *call, const mivox_options *medium, task_fn task,
-                            const mivox_options *options, mivox_image **measurements) {
-    mivox_fdot *model;
-    TRY(mivox_fdot_create(call->context, medium, &model));
-    mivox_status status = task(model, options);
-    if (!status)
-        status = mivox_fdot_save(model, call->words[1], NULL);
-    if (!status)
-        status = measurements ? mivox_fdot_result(model, "measurements", measurements)
-                              : print_summary(call, model);
-    mivox_fdot_destroy(model);
-    return status;
+static mivox_status perform(invocation *call, belongings *own, task_fn task) {
+    TRY(describe_model(call, own->medium));
+    TRY(mivox_fdot_create(call->context, own->medium, &own->model));
+    TRY(task(own->model, call->options));
+    if (own->simulation)
+        TRY(mivox_fdot_save(own->simulation, call->words[1], NULL));
+    TRY(mivox_fdot_save(own->model, call->words[1], NULL));
+    if (!call->speaks)
+        return MIVOX_OK;
+    char *summary;
+    TRY(mivox_fdot_describe(own->model, call->values[JSON] ? MIVOX_JSON : MIVOX_PLAIN, &summary));
+    print_and_free(summary);
+    return MIVOX_OK;
 }
 
 static mivox_status set_all(mivox_options *options, const char *const *pairs) {
@@ -103,47 +99,47 @@ static mivox_status set_all(mivox_options *options, const char *const *pairs) {
 
 /* The measurements come from a finer grid, so that the reconstruction meets a model error as with real ones.
  */
-static mivox_status demonstrate(invocation *call, mivox_options *medium, mivox_options *targets) {
+static mivox_status demonstrate(invocation *call, belongings *own) {
+    static const char *const medium[] = {"cylinder", "15x50", "mua", "0.03", "musp",
+                                         "1",        "stage", "24",  NULL};
+    static const char *const truth[] = {"spheres", "-5,4,25,1.2,0.01/6,-3,26,1.2,0.01", "noise", "1", NULL};
     if (call->values[LABELS] || call->values[CYLINDER] || call->values[SLAB])
         return fail(MIVOX_ERROR_ARGUMENT,
                     "demo has its own medium: for another, use simulate and reconstruct");
-    TRY(set_all(medium,
-                (const char *[]){"cylinder", "15x50", "mua", "0.03", "musp", "1", "stage", "24", NULL}));
-    TRY(describe_model(call, medium));
-    TRY(mivox_options_set(medium, "voxel", "0.6"));
-    TRY(set_all(targets,
-                (const char *[]){"spheres", "-5,4,25,1.2,0.01/6,-3,26,1.2,0.01", "noise", "1", NULL}));
+    TRY(set_all(own->medium, medium));
+    TRY(describe_model(call, own->medium));
+    TRY(mivox_options_set(own->medium, "voxel", "0.6"));
+    TRY(mivox_fdot_create(call->context, own->medium, &own->simulation));
+    TRY(mivox_options_create(&own->truth));
+    TRY(set_all(own->truth, truth));
+    TRY(mivox_fdot_simulate(own->simulation, own->truth));
     mivox_image **measurements = image_slot(call);
-    TRY(perform(call, medium, mivox_fdot_simulate, targets, measurements));
-    TRY(mivox_options_set(medium, "voxel", "1"));
-    TRY(describe_model(call, medium));
+    TRY(mivox_fdot_result(own->simulation, "measurements", measurements));
     TRY(mivox_options_set_image(call->options, "measurements", *measurements));
-    return perform(call, medium, mivox_fdot_reconstruct, call->options, NULL);
+    TRY(mivox_options_set(own->medium, "voxel", "1"));
+    return perform(call, own, mivox_fdot_reconstruct);
 }
 
-static mivox_status dispatch(invocation *call, mivox_options *medium, mivox_options *spare) {
+static mivox_status dispatch(invocation *call, belongings *own) {
     static const char *const names[] = {"forward", "simulate", "reconstruct"};
     static const task_fn tasks[] = {mivox_fdot_forward, mivox_fdot_simulate, mivox_fdot_reconstruct};
+    TRY(mivox_options_create(&own->medium));
     if (strcmp(call->words[0], "demo") == 0)
-        return demonstrate(call, medium, spare);
+        return demonstrate(call, own);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(call->words[0], names[i]) == 0) {
-            TRY(describe_model(call, medium));
-            return perform(call, medium, tasks[i], call->options, NULL);
-        }
+        if (strcmp(call->words[0], names[i]) == 0)
+            return perform(call, own, tasks[i]);
     return fail(MIVOX_ERROR_ARGUMENT, "unknown task '%s': use forward, simulate, reconstruct or demo",
                 call->words[0]);
 }
 
 static mivox_status run(invocation *call) {
-    mivox_options *medium = NULL, *spare = NULL;
-    mivox_status status = mivox_options_create(&medium);
-    if (!status)
-        status = mivox_options_create(&spare);
-    if (!status)
-        status = dispatch(call, medium, spare);
-    mivox_options_destroy(medium);
-    mivox_options_destroy(spare);
+    belongings own = {0};
+    const mivox_status status = dispatch(call, &own);
+    mivox_fdot_destroy(own.model);
+    mivox_fdot_destroy(own.simulation);
+    mivox_options_destroy(own.medium);
+    mivox_options_destroy(own.truth);
     return status;
 }
 

@@ -39,9 +39,9 @@ def bessel_steps(x, orders):
 
 
 class Cylinder:
-    """A Fourier-Bessel series for the light of a point source."""
+    """A Fourier-Bessel series for the light of a point source, with `finest` axial modes a mm."""
 
-    def __init__(self, radius, height, mua, musp):
+    def __init__(self, radius, height, mua, musp, finest=9):
         self.radius, self.diffusion = radius, 1 / (3 * (mua + musp))
         self.reach = reach = 2 * ROBIN * self.diffusion
 
@@ -49,7 +49,7 @@ class Cylinder:
             return k * height + 2 * np.arctan(k * reach) - n * np.pi
 
         self.k = np.array(
-            [optimize.brentq(phase, 0, 1e3, (n,), xtol=1e-15) for n in range(1, int(9 * height))]
+            [optimize.brentq(phase, 0, 1e3, (n,), xtol=1e-15) for n in range(1, int(finest * height))]
         )
         self.norm = height / 2 + reach / (1 + (self.k * reach) ** 2)
         self.q = np.sqrt(self.k**2 + mua / self.diffusion)
@@ -84,13 +84,21 @@ class Cylinder:
         return self.sum_up(radial, point, sources)
 
 
+def rod(centre, radius, height):
+    """Points and their volumes that stand for an upright rod, by Gauss quadrature."""
+    levels, weights = np.polynomial.legendre.leggauss(2 if height < 3 else 6)
+    volumes = np.repeat(weights, 4) * np.pi * radius**2 * height / 8
+    return centre + ring(radius / np.sqrt(2), 4, levels * height / 2), volumes
+
+
 def measure_points(folder, targets, amounts, noise, rng):
     """Writes what 24 sources and 336 detectors see of point targets in the 15x50 cylinder. Gives flags."""
     exact, sources, detectors = Cylinder(15, 50, 0.03, 1), ring(14, 24, [25]), ring(15, 48, range(16, 35, 3))
     first = exact.at_wall(sources[0], detectors).reshape(7, 48)
     excitation = np.array([np.roll(first, 2 * s, axis=1).ravel() for s in range(24)])
+    exact = Cylinder(15, 50, 0.03, 1, finest=2.2)  # targets lie far from the wall
     emission = sum(
-        amount * np.outer(exact.inside(target, sources), exact.at_wall(target, detectors, 60))
+        amount * np.outer(exact.inside(target, sources, 45), exact.at_wall(target, detectors, 45))
         for target, amount in zip(targets, amounts, strict=True)
     )
     s, d = np.nonzero(sources[:, :2] @ detectors[:, :2].T < -0.25 * 14 * 15)

@@ -144,6 +144,18 @@ def test_ras_positions(tmp_path):
     assert np.array_equal(forward(tmp_path, *medium, *mirrored, "--space", "ras"), expected)
 
 
+def test_labels_may_lie_any_way_round(tmp_path):
+    medium, points = random_medium(tmp_path, 4)
+    expected = forward(tmp_path, *medium, *layout(tmp_path, points[:2], points))["fluence"]
+    turn = np.linalg.qr(np.random.default_rng(4).normal(size=(3, 3)))[0]
+    image, flip = nibabel.load(tmp_path / "labels.nii", mmap=False), np.diag([-1, -1, 1, 1])
+    affine = flip @ nibabel.affines.from_matvec(turn, (5, -7, 3)) @ flip @ image.affine
+    nibabel.save(nibabel.Nifti1Image(np.asanyarray(image.dataobj), affine), tmp_path / "labels.nii")
+    points = points @ turn.T + (5, -7, 3)
+    got = forward(tmp_path, *medium, *layout(tmp_path, points[:2], points))["fluence"]
+    np.testing.assert_allclose(got, expected, 1e-3)
+
+
 def test_warnings(tmp_path):
     def warning(*flags):
         return mivox("fdot", "forward", tmp_path / "out", *flags, "--stage", 2, "--device", "cpu").stderr
@@ -152,6 +164,8 @@ def test_warnings(tmp_path):
     assert "too coarse" in warning(*SMALL, "--voxel", 2)
     assert "too clear" in warning("--slab", "9x9x9", "--mua", 0, "--musp", 0.1)
     assert "label 1" in warning(*write_medium(tmp_path, np.ones((9, 9, 9)), (1, 1, 1), [(1, 0.01, 0.001)]))
+    shrunk = layout(tmp_path, [[15, 0, 25]], ring(1.5, 8, [2.5]))[2:]
+    assert "fit as cm" in warning("--cylinder", "15x50", "--mua", 0.03, "--musp", 1, *shrunk)
 
 
 def test_bad_input(tmp_path):

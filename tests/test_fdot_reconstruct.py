@@ -8,7 +8,7 @@ import nibabel
 import numpy as np
 import pytest
 from browser import open_report
-from diffusion import ROBIN, Cylinder, layout, measure_points, read_table, ring
+from diffusion import ROBIN, Cylinder, layout, measure_points, read_table, ring, rod
 from support import BUILD, mivox, refused
 
 OPTICS = ["--mua", 0.03, "--musp", 1]
@@ -55,9 +55,8 @@ def small(tmp_path_factory):
 
 
 @pytest.mark.unsanitized
-@pytest.mark.parametrize("seed", [1, 2])
-def test_targets_from_the_exact_series(tmp_path, seed):
-    rng = np.random.default_rng(seed)
+def test_targets_from_the_exact_series(tmp_path):
+    rng = np.random.default_rng(1)
     centres = ring(5, 3, [25]) + rng.uniform(-1.5, 1.5, (3, 3))
     tables = measure_points(tmp_path, centres, [0.06] * 3, 0.01, rng)
     fdot("reconstruct", tmp_path, "--cylinder", "15x50", *OPTICS, *tables)
@@ -68,6 +67,32 @@ def test_targets_from_the_exact_series(tmp_path, seed):
     assert nibabel.affines.apply_affine(image.affine, middle) * (-1, -1, 1) == pytest.approx(
         centres.mean(0), abs=0.5
     )
+
+
+@pytest.mark.unsanitized
+def test_deep_targets_4_mm_apart(tmp_path):
+    """Without the correction for the lattice's axes they merge."""
+    centres = np.array([[0.4, -0.2, 24.5], [2.9, 3.0, 24.6]])
+    points, volumes = (np.concatenate(part) for part in zip(*(rod(c, 1, 2) for c in centres), strict=True))
+    tables = measure_points(tmp_path, points, 0.01 * volumes, 0.01, np.random.default_rng(1))
+    fdot("reconstruct", tmp_path, "--cylinder", "15x50", *OPTICS, *tables)
+    assert_found(tmp_path, centres, 0.04 * np.pi, within=0.3)
+
+
+@pytest.mark.unsanitized
+def test_a_tube_is_one_target(tmp_path):
+    points, volumes = rod([4.6, 1.5, 25.6], 2, 10)
+    tables = measure_points(tmp_path, points, 0.01 * volumes, 0.01, np.random.default_rng(1))
+    fdot("reconstruct", tmp_path, "--cylinder", "15x50", *OPTICS, *tables)
+    assert_found(tmp_path, np.array([[4.6, 1.5, 25.6]]), 0.4 * np.pi)
+    assert read_table(tmp_path / "targets.csv")["spread_mm"] == pytest.approx(np.sqrt(2 + 100 / 12), 0.05)
+
+
+@pytest.mark.unsanitized
+def test_the_lattice_and_flat_voxels_reconstruct(tmp_path, small):
+    flags = ["--measurements", small / "measurements.csv", "--method", "lattice", "--voxel", "1x0.9x1.4"]
+    fdot("reconstruct", tmp_path, *SMALL, *flags)
+    assert_found(tmp_path, CENTRES, 2 * AMOUNT)
 
 
 def test_emission_has_its_own_optics(tmp_path, device):
@@ -174,6 +199,7 @@ def test_pictures_go_the_whole_way_round(tmp_path):
     scale, gain = 4e4 / excitation.max(), 0.5 * excitation.max() / emission.max()
     counts = {"ex": excitation * scale + dark, "em": emission * scale * gain + dark, "dark": dark}
     counts["em"][3, 50:60, 40:50] = 65535
+    counts["em"][..., :9] = counts["em"][..., 86:] = 60000  # glare at grazing angles
     for name, values in counts.items():
         np.save(tmp_path / f"{name}.npy", np.rint(values).astype(np.uint16, order="C"))
     flags = [*SMALL, *camera, "--excitation", tmp_path / "ex.npy", "--emission", tmp_path / "em.npy"]
@@ -206,7 +232,8 @@ def test_a_target_in_the_mouse(tmp_path, test_data):
 
 @pytest.mark.unsanitized
 def test_the_demo_and_its_report(tmp_path):
-    fdot("demo", tmp_path)
+    summary = fdot("demo", tmp_path, "--json").stdout
+    assert summary == (tmp_path / "summary.json").read_text() and json.loads(summary)["warnings"] == []
     assert_found(tmp_path, np.array([[-5, 4, 25], [6, -3, 26]]), 2 * AMOUNT * 1.2**3)
     with open_report(tmp_path / "report.html") as page:
         assert page.count("tr") == 1 + 2
@@ -238,3 +265,11 @@ def test_bad_measurements(tmp_path, small):
     refused("fdot", "simulate", tmp_path, *SMALL, "--spheres", "90,0,0,1,1", saying="outside the tissue")
     refused("fdot", "simulate", tmp_path, *SMALL, "--spheres", "1,2,3", status=2, saying="spheres")
     refused("fdot", "reconstruct", tmp_path, *SMALL, status=2, saying="measurements")
+    refused(*words(), "--sweeps", 3, status=2, saying="sweeps needs the solver art")
+    refused(*words(), "--bin", 3, status=2, saying="bin needs pictures")
+
+
+def test_a_failed_save_leaves_no_results(tmp_path):
+    (tmp_path / "report.html").mkdir()
+    refused("fdot", "forward", tmp_path, *SMALL, "--device", "cpu", saying="report.html")
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "core/system.h"
+#include "core/text.h"
 
 typedef struct mv_arena_block {
     _Alignas(64) struct mv_arena_block *earlier;
@@ -26,4 +28,12 @@ void mv_arena_clear(mv_arena *arena) {
         arena->latest = latest->earlier;
         mv_free(latest);
     }
+}
+
+mivox_status mv_check_room(double bytes, const char *what) {
+    char needed[24], there[24];
+    if (bytes <= (double)mv_machine_memory())
+        return MIVOX_OK;
+    return mv_fail(MIVOX_ERROR_MEMORY, "%s would take %s, and the machine has %s: give a larger voxel", what,
+                   mv_format_bytes(needed, bytes), mv_format_bytes(there, (double)mv_machine_memory()));
 }

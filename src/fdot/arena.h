@@ -13,6 +13,9 @@ typedef struct mv_arena {
 void *mv_arena_take(mv_arena *arena, i64 count, size_t size);
 void mv_arena_clear(mv_arena *arena);
 
+/* Fails if the machine has less. The system would grant each piece, and end the process as they fill. */
+mivox_status mv_check_room(double bytes, const char *what);
+
 /* Points `pointer` at `count` new elements, or returns the failure. */
 #define MV_TAKE(arena, pointer, count)                                                                       \
     do {                                                                                                     \

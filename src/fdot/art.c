@@ -50,6 +50,8 @@ mivox_status mv_art_prepare(mivox_fdot *model, mv_arena *scratch) {
     mv_fdot_drop_fields(model);
     const i64 detectors = model->detectors.count,
               values = (model->sources.count + detectors) * row_length(model);
+    MV_TRY(mv_check_room((double)values * sizeof(f32) + 6.0 * (double)mv_block_bytes(model->body.count),
+                         "the light fields"));
     f32 *copies;
     MV_TAKE(scratch, copies, (i64)model->share_count * model->body.count * MV_BLOCK);
     MV_TAKE(&model->kept, model->rows, values);

@@ -36,6 +36,8 @@ mivox_status mv_body_lay_grid(mv_body *body, const mv_affine *frame, const doubl
         return mv_fail(MIVOX_ERROR_ARGUMENT,
                        "a grid of %.0fx%.0fx%.0f voxels is too large: give a larger voxel", counts[0],
                        counts[1], counts[2]);
+    MV_TRY(mv_check_room(counts[0] * counts[1] * counts[2] * (sizeof(mv_tissue_voxel) + 2 * sizeof(mv_cell)),
+                         "the grid"));
     body->grid = mv_geometry(3, (i64)counts[0], (i64)counts[1], (i64)counts[2]);
     mv_affine to_place = {0};
     body->voxel_volume = 1;

@@ -125,8 +125,8 @@ static mivox_status add_transient(mivox_fdot *model, survey job, mv_arena *scrat
 }
 
 static mivox_status forward(mivox_fdot *model, const mv_value *values, mv_arena *scratch) {
-    if (values[GATES].given && !values[DURATION].given)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "gates needs a duration, in ns");
+    if (!values[DURATION].given)
+        MV_TRY(mv_fdot_refuse(params, values, GATES, GATES, "a duration, in ns"));
     MV_TRY(mv_fdot_need_detectors(model));
     MV_TRY(mv_fdot_gather_crew(model, model->sources.count));
     const double start = mv_now_ms();

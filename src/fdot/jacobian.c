@@ -32,6 +32,10 @@ static mivox_status need_fields(mivox_fdot *model, mv_share *share) {
               blocks = source_blocks + mv_blocks_of(&model->detectors);
     const i32 cells = model->body.count;
     mv_worker *worker = &share->worker;
+    i64 held = 0;
+    for (i64 block = 0; block < blocks; block++)
+        held += holds(model, share, block);
+    MV_TRY(mv_share_check_room(model, share, held));
     if (!(share->fields = calloc((size_t)blocks, sizeof *share->fields)))
         return mv_fail_memory();
     f32 units[8 * MV_MOST_GATHERED] = {0};

@@ -35,7 +35,7 @@ static mivox_status fill_shape(mivox_fdot *model, const mv_value *values, const 
                  thinnest = fmin(extent[0], fmin(extent[1], extent[2]));
     if (thinnest < 5 * path)
         mv_fdot_warn(model,
-                     "the medium is too clear for diffusion: light goes %.3g mm before it scatters, and the "
+                     "the medium is too clear for diffusion: light goes %.4g mm before it scatters, and the "
                      "medium is %.3g mm across",
                      path, thinnest);
     mv_body_fill_shape(body, optics);
@@ -60,7 +60,7 @@ static void judge_optics(mivox_fdot *model) {
         if (absorbing > 0)
             mv_fdot_warn(
                 model,
-                "%.2g%% of the tissue absorbs the %s too strongly for diffusion: mua is over a third of musp",
+                "%.3g%% of the tissue absorbs the %s too strongly for diffusion: mua is over a third of musp",
                 100 * absorbing / body->count, light);
     }
 }

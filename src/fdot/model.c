@@ -48,6 +48,14 @@ void mv_fdot_warn(mivox_fdot *model, const char *format, ...) {
         mv_warn(model->context, "%s", text);
 }
 
+mivox_status mv_fdot_refuse(const mv_param *listed, const mv_value *values, int first, int last,
+                            const char *needed) {
+    for (int i = first; i <= last; i++)
+        if (values[i].given)
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "%s needs %s", listed[i].name, needed);
+    return MIVOX_OK;
+}
+
 mivox_status mv_fdot_load(mivox_context *context, const mv_value *value, mivox_image **image) {
     *image = value->image ? mivox_image_retain(value->image) : NULL;
     return *image ? MIVOX_OK : mivox_read(context, value->text, NULL, image);

@@ -110,6 +110,9 @@ typedef mivox_status (*mv_fdot_task_fn)(mivox_fdot *model, const mv_value *value
 /* What the public calls share: options, scratch memory, and no results after a failure. */
 mivox_status mv_fdot_run(mivox_fdot *model, const char *name, const mv_param *params,
                          const mivox_options *options, mv_fdot_task_fn task);
+/* Fails if any of the options from `first` to `last` is given: they have no effect without `needed`. */
+mivox_status mv_fdot_refuse(const mv_param *listed, const mv_value *values, int first, int last,
+                            const char *needed);
 /* The image that an option gives or names, as a new reference. */
 mivox_status mv_fdot_load(mivox_context *context, const mv_value *value, mivox_image **image);
 /* Reads exactly `count` numbers parted by commas from the start of `text`. Gives their end, or NULL. */
@@ -177,6 +180,8 @@ typedef mivox_status (*mv_share_fn)(mivox_fdot *model, mv_share *share, void *sh
 mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields);
 /* Runs a job on every member at once, and again on the CPU for one whose device fails. */
 mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared);
+/* Fails if so many blocks, with the grid and the solver's own, would overfill the host. */
+mivox_status mv_share_check_room(const mivox_fdot *model, const mv_share *share, i64 kept_blocks);
 /* Blocks are dealt to the ranks in turn, and to each rank's members in turn. */
 bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block);
 /* Solves a block of points, in units of MV_POWER. */

@@ -110,8 +110,9 @@ static double most_outside(const mv_body *body) {
     return fmax(2, body->coarsest_side);
 }
 
-/* A slip explains it if, without it, the points come to lie at the surface. */
-static const char *likely_slip(const mivox_fdot *model, const mv_sheet *sheet) {
+/* A slip explains it if, without it, the points come to lie at the surface. Points that are `buried` can only
+ * have been shrunk. */
+static const char *likely_slip(const mivox_fdot *model, const mv_sheet *sheet, bool buried) {
     static const struct {
         bool flipped;
         double scale;
@@ -134,7 +135,7 @@ static const char *likely_slip(const mivox_fdot *model, const mv_sheet *sheet) {
             outside += distance > most_outside(&model->body);
             near += distance > -2 * most_outside(&model->body);
         }
-        if (!outside && 2 * near >= tried)
+        if (!outside && 2 * near >= tried && (!buried || slips[i].scale > 1))
             return slips[i].advice[slips[i].flipped && model->ras];
     }
     return "";
@@ -153,7 +154,7 @@ static mivox_status place_rows(mivox_fdot *model, const mv_sheet *sheet, bool so
         const double outside = locate(&model->body, sheet, row, model->ras, 1, place);
         if (outside > most_outside(&model->body) || !mv_points_add(&model->body, points, place, source))
             return mv_sheet_fail(sheet, row, "%s %.0f is %.3g mm outside the tissue%s", kind, id,
-                                 fmax(outside, 0), likely_slip(model, sheet));
+                                 fmax(outside, 0), likely_slip(model, sheet, false));
         buried += outside < -most_outside(&model->body);
         points->ids[row] = points->sorted[row].id = id;
     }
@@ -162,9 +163,9 @@ static mivox_status place_rows(mivox_fdot *model, const mv_sheet *sheet, bool so
         if (entry->id == entry[-1].id)
             return mv_sheet_fail(sheet, mv_max(entry->point, entry[-1].point), "%s %.0f is listed twice",
                                  kind, entry->id);
-    const char *slip = buried == sheet->rows && buried > 1 ? likely_slip(model, sheet) : "";
+    const char *slip = 2 * buried > sheet->rows && buried > 1 ? likely_slip(model, sheet, true) : "";
     if (*slip)
-        mv_fdot_warn(model, "every %s is deep inside the tissue%s", kind, slip);
+        mv_fdot_warn(model, "most %ss are deep inside the tissue%s", kind, slip);
     return MIVOX_OK;
 }
 

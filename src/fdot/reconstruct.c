@@ -86,6 +86,8 @@ static mivox_status read_input(mivox_fdot *model, const mv_value *values, mv_are
         return mv_fail(MIVOX_ERROR_ARGUMENT,
                        "give either measurements, or the pictures excitation and emission");
     if (values[MEASUREMENTS].given) {
+        MV_TRY(mv_fdot_refuse(params, values, MV_CAMERA_PIXEL, MV_CAMERA_ANGLE, "pictures"));
+        MV_TRY(mv_fdot_refuse(params, values, DARK, BIN, "pictures"));
         MV_TRY(mv_fdot_need_detectors(model));
         return mv_sheet_read(&values[MEASUREMENTS], "measurements", columns, scratch, sheet);
     }
@@ -256,6 +258,9 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
 static mivox_status reconstruct(mivox_fdot *model, const mv_value *values, mv_arena *scratch) {
     mv_sheet sheet;
     series all = {0};
+    MV_TRY(values[SOLVER].integer == ART
+               ? mv_fdot_refuse(params, values, SPARSITY, SPARSITY, "the solver sparse")
+               : mv_fdot_refuse(params, values, SWEEPS, RELAXATION, "the solver art"));
     MV_TRY(read_input(model, values, scratch, &sheet));
     MV_TRY(take_ratios(model, &sheet, values[GAIN].number, scratch, &all));
     MV_TRY(mv_fdot_gather_crew(model, model->sources.count + model->detectors.count));

@@ -9,7 +9,7 @@
 #include "core/image.h"
 #include "fdot/model.h"
 
-enum { PATH_SIZE = 4096 };
+enum { PATH_SIZE = 4096, MOST_ROWS = 1 << 28 };
 
 static mivox_status add(mivox_fdot *model, const char *name, const char *columns,
                         const mivox_geometry *geometry, void **voxels) {
@@ -26,6 +26,9 @@ static mivox_status add(mivox_fdot *model, const char *name, const char *columns
 
 mivox_status mv_fdot_add_table(mivox_fdot *model, const char *name, const char *columns, i64 rows,
                                double **values) {
+    if (rows > MOST_ROWS)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "%s would have %.3g rows, which is too many", name,
+                       (double)rows);
     i64 width = 1;
     for (const char *letter = columns; *letter; letter++)
         width += *letter == ',';

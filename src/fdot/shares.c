@@ -61,6 +61,14 @@ void mv_fdot_dismiss_crew(mivox_fdot *model) {
         close_share(&model->shares[--model->share_count]);
 }
 
+mivox_status mv_share_check_room(const mivox_fdot *model, const mv_share *share, i64 kept_blocks) {
+    const mv_device *device = share->worker.device;
+    if (device && mv_device_about(device)->is_gpu)
+        return MIVOX_OK;
+    const double blocks = (double)kept_blocks + (model->settings.method == MV_LATTICE ? 8 : 4.5);
+    return mv_check_room(blocks * (double)mv_block_bytes(model->body.count), "the light fields");
+}
+
 bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block) {
     const mivox_team *team = &model->context->team;
     return block % team->size == team->rank &&
@@ -93,7 +101,9 @@ static mivox_status run_share(void *shared, int64_t member, int thread) {
     mv_device *device = share->worker.device;
     if (device)
         mv_device_lock(device, all->model->context->threads);
-    mivox_status status = all->job(all->model, share, all->shared);
+    mivox_status status = mv_share_check_room(all->model, share, 1);
+    if (!status)
+        status = all->job(all->model, share, all->shared);
     if (!status)
         status = mv_worker_status(&share->worker);
     if (device) {

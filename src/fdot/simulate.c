@@ -158,11 +158,13 @@ static mivox_status expose_row(void *shared, int64_t item, int thread) {
               frame = shot->block * MV_BLOCK + lane;
     for (i64 column = 0; column < camera->width; column++) {
         double place[3];
-        const bool hit = mv_camera_hit(job->model, camera, frame, (double)column, (double)row, place) > 0;
+        bool hit = mv_camera_hit(job->model, camera, frame, (double)column, (double)row, place) > 0;
+        mv_stencil stencil = {0};
         for (int colour = 0; colour < MV_COLOURS; colour++) {
-            mv_stencil stencil;
+            if (hit && colour < job->model->body.colours)
+                hit = mv_body_stencil(&job->model->body, place, colour, &stencil);
             double sum = 0;
-            if (hit && mv_body_stencil(&job->model->body, place, colour, &stencil))
+            if (hit)
                 for (int k = 0; k < 8; k++)
                     sum += stencil.weights[k] * shot->fields[colour][(i64)stencil.cells[k] * MV_BLOCK + lane];
             job->stacks[colour][(frame * camera->height + row) * camera->width + column] =
@@ -277,6 +279,8 @@ static mivox_status prepare_camera(mivox_fdot *model, const mv_value *values, si
 
 static mivox_status simulate(mivox_fdot *model, const mv_value *values, mv_arena *scratch) {
     simulation job = {.model = model};
+    if (!values[CAMERA].given)
+        MV_TRY(mv_fdot_refuse(params, values, MV_CAMERA_PIXEL, MV_CAMERA_ANGLE, "a camera, as COLUMNSxROWS"));
     MV_TRY(values[CAMERA].given ? prepare_camera(model, values, &job) : mv_fdot_need_detectors(model));
     MV_TRY(place_yield(model, values, &job, scratch));
     MV_TRY(mv_fdot_gather_crew(model, 2 * mv_round_up(model->sources.count, MV_BLOCK)));

@@ -42,12 +42,14 @@ static double shape_depth(const mv_body *body, const double place[3], double nor
     return distance > 0 ? -distance : depths[nearest];
 }
 
-/* The middle of a voxel's piece of wall, relative to `place`. Gives its area, or 0 if there is none. */
+static bool has_wall(const mv_tissue_voxel *voxel) {
+    return voxel->wall[0] != 0 || voxel->wall[1] != 0 || voxel->wall[2] != 0;
+}
+
+/* The middle of a voxel's piece of wall, relative to `place`. Gives its area. */
 static double wall_piece(const mv_body *body, const i64 at[3], const double place[3], double offset[3],
                          double normal[3]) {
-    const mv_tissue_voxel *voxel = mv_body_voxel(body, at);
-    if (!voxel || (voxel->wall[0] == 0 && voxel->wall[1] == 0 && voxel->wall[2] == 0))
-        return 0;
+    const mv_tissue_voxel *voxel = &body->voxels[mv_voxel_number(body->grid.size, at)];
     const double wall[3] = {voxel->wall[0], voxel->wall[1], voxel->wall[2]}, area = sqrt(dot(wall, wall));
     for (int axis = 0; axis < 3; axis++) {
         normal[axis] = wall[axis] / area;
@@ -59,21 +61,26 @@ static double wall_piece(const mv_body *body, const i64 at[3], const double plac
 
 /* Fits a plane to the pieces of wall around a place. False if there are none. */
 static bool fit_wall(const mv_body *body, const double place[3], double *depth, double normal[3]) {
-    i64 middle[3];
-    voxel_holding(body, place, middle);
-    double total = 0, mean[3] = {0}, direction[3] = {0};
-    for (int i = 0; i < 125; i++) {
-        const i64 at[3] = {middle[0] + i % 5 - 2, middle[1] + i / 5 % 5 - 2, middle[2] + i / 25 - 2};
-        double offset[3] = {0}, facing[3] = {0}, weight = wall_piece(body, at, place, offset, facing);
-        if (weight == 0)
-            continue;
-        weight *= exp(-dot(offset, offset) / (body->coarsest_side * body->coarsest_side));
-        total += weight;
-        for (int axis = 0; axis < 3; axis++) {
-            mean[axis] += weight * offset[axis];
-            direction[axis] += weight * facing[axis];
-        }
+    i64 low[3], high[3], at[3];
+    voxel_holding(body, place, at);
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = mv_max(at[axis] - 2, 0);
+        high[axis] = mv_min(at[axis] + 3, body->grid.size[axis]);
     }
+    double total = 0, mean[3] = {0}, direction[3] = {0};
+    for (at[2] = low[2]; at[2] < high[2]; at[2]++)
+        for (at[1] = low[1]; at[1] < high[1]; at[1]++)
+            for (at[0] = low[0]; at[0] < high[0]; at[0]++) {
+                if (!has_wall(&body->voxels[mv_voxel_number(body->grid.size, at)]))
+                    continue;
+                double offset[3], facing[3], weight = wall_piece(body, at, place, offset, facing);
+                weight *= expf((f32)(-dot(offset, offset) / (body->coarsest_side * body->coarsest_side)));
+                total += weight;
+                for (int axis = 0; axis < 3; axis++) {
+                    mean[axis] += weight * offset[axis];
+                    direction[axis] += weight * facing[axis];
+                }
+            }
     const double length = sqrt(dot(direction, direction));
     if (!(length > 0))
         return false;
@@ -86,10 +93,14 @@ static bool fit_wall(const mv_body *body, const double place[3], double *depth, 
 static double nearest_wall(const mv_body *body, const double place[3], bool inside, double normal[3]) {
     double least = INFINITY;
     for (i32 cell = 0; cell < body->count; cell++) {
+        const i32 voxel = body->systems->levels->voxel[cell];
+        if (!has_wall(&body->voxels[voxel]))
+            continue;
         i64 at[3];
-        double offset[3] = {0}, facing[3] = {0};
-        mv_voxel_indices(body->grid.size, body->systems->levels->voxel[cell], at);
-        if (wall_piece(body, at, place, offset, facing) == 0 || dot(offset, offset) >= least * least)
+        double offset[3], facing[3];
+        mv_voxel_indices(body->grid.size, voxel, at);
+        wall_piece(body, at, place, offset, facing);
+        if (dot(offset, offset) >= least * least)
             continue;
         least = sqrt(dot(offset, offset));
         for (int axis = 0; axis < 3; axis++)
@@ -138,7 +149,7 @@ bool mv_body_hit(const mv_body *body, const double through[3], const double dire
         const double depth = mv_body_depth(body, place, false, normal), slope = -dot(normal, direction);
         if (fabs(depth) < 0.01 * step || !isfinite(depth))
             return isfinite(depth);
-        const double move = fmax(fmin(-depth / fmax(slope, 0.2), 2 * step), -2 * step);
+        const double move = fmax(fmin(-depth / fmax(slope, 0.2), body->coarsest_side), -body->coarsest_side);
         for (int axis = 0; axis < 3; axis++)
             place[axis] += move * direction[axis];
     }
@@ -211,11 +222,13 @@ bool mv_body_stencil(const mv_body *body, const double place[3], int colour, mv_
             continue;
         double *offset = offsets[corner];
         mv_body_centre_of(body, stencil->cells[corner], offset);
-        const double ratio = fmax(reach + depth, reach / 4) /
-                             fmax(reach + mv_body_depth(body, offset, false, unused), reach / 4);
+        const double outward = dot(offset, normal) - dot(place, normal);
+        /* Of a label volume's wall no more is known than the plane. */
+        const double own =
+            body->shape == MV_SHAPE_LABELS ? depth - outward : shape_depth(body, offset, unused);
+        const double ratio = fmax(reach + depth, reach / 4) / fmax(reach + own, reach / 4);
         ratios[corner] = isfinite(ratio) && ratio > 0 ? ratio : 1;
         weights[corner] = stencil->weights[corner] / total;
-        const double outward = dot(offset, normal) - dot(place, normal);
         for (int axis = 0; axis < 3; axis++)
             offset[axis] -= place[axis] + outward * normal[axis];
     }

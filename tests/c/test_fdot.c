@@ -58,6 +58,53 @@ TEST(one_model_serves_many_calls) {
     mivox_context_destroy(context);
 }
 
+static int count_solves(void *count, const char *task, double fraction) {
+    (void)fraction;
+    *(int *)count += strstr(task, "light of") != NULL;
+    return 0;
+}
+
+TEST(later_frames_reuse_the_fields) {
+    mivox_context *context;
+    mivox_fdot *model;
+    mivox_image *table, *targets;
+    double rows[] = {0, 72, 1, 1e-3, 1, 48, 1, 2e-3};
+    mivox_geometry geometry = MIVOX_GEOMETRY_INIT;
+    geometry.size[0] = 4;
+    geometry.size[1] = 2;
+    int solves = 0;
+    assert_ok(mivox_context_create(&context));
+    assert_ok(mivox_context_set(context, "device", "cpu"));
+    mivox_context_on_progress(context, count_solves, &solves);
+    mivox_options *medium =
+        options_of((const char *[]){"cylinder", "6x8", "mua", "0.02", "musp", "1", "stage", "2", NULL});
+    mivox_options *data = options_of((const char *[]){NULL});
+    assert_ok(mivox_image_wrap(MIVOX_F64, &geometry, rows, NULL, NULL, &table));
+    assert_ok(mivox_options_set_image(data, "measurements", table));
+    assert_ok(mivox_fdot_create(context, medium, &model));
+    assert_null(mivox_fdot_result_name(model, 0));
+    assert_ok(mivox_fdot_reconstruct(model, data));
+    assert_true(solves > 0);
+    assert_string_equal(mivox_fdot_result_name(model, 0), "yield");
+    assert_null(mivox_fdot_result_name(model, 5));
+
+    solves = 0;
+    rows[3] = rows[7] = 0;
+    assert_ok(mivox_fdot_reconstruct(model, data));
+    assert_int_equal(solves, 0);
+    assert_ok(mivox_fdot_result(model, "targets", &targets));
+    assert_null(targets);
+    char *text;
+    assert_ok(mivox_fdot_describe(model, MIVOX_PLAIN, &text));
+    assert_non_null(strstr(text, "no targets"));
+    mivox_free(text);
+    mivox_fdot_destroy(model);
+    mivox_image_release(table);
+    mivox_options_destroy(data);
+    mivox_options_destroy(medium);
+    mivox_context_destroy(context);
+}
+
 TEST(tables_in_memory_are_checked) {
     mivox_context *context;
     mivox_fdot *model;
@@ -80,6 +127,7 @@ TEST(tables_in_memory_are_checked) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_model_serves_many_calls),
+        cmocka_unit_test(later_frames_reuse_the_fields),
         cmocka_unit_test(tables_in_memory_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
