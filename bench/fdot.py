@@ -154,8 +154,8 @@ def time_lattice(folder: Path, crews: list[Library]) -> None:
         print_row(crew.name, updates, 54 * updates, copying, 5400 * updates / copying)
 
 
-def write_series(folder: Path) -> Path:
-    """Six frames in which two targets move by half a millimetre each."""
+def write_series(folder: Path) -> None:
+    """Six frames in which two targets move by half a millimetre each, and the last of them alone."""
     medium = [word for name, value in MEDIUM.items() for word in (f"--{name}", value)]
     lines = ["frame,source,detector,excitation,emission"]
     for frame in range(6):
@@ -164,11 +164,10 @@ def write_series(folder: Path) -> Path:
         mivox("fdot", "simulate", folder, *medium, *truth, "--voxel", 0.8, "--device", "cpu")
         lines += [f"{frame},{line}" for line in (folder / "measurements.csv").read_text().splitlines()[1:]]
     (folder / "series.csv").write_text("\n".join(lines))
-    return folder / "series.csv"
 
 
 def time_reconstruction(folder: Path, crews: list[Library]) -> None:
-    series = write_series(folder)
+    write_series(folder)
     print_header(
         "Reconstruction, ms",
         "grid",
@@ -179,10 +178,13 @@ def time_reconstruction(folder: Path, crews: list[Library]) -> None:
         "memory / fields",
     )
     for crew, size in itertools.product(crews, (1, 0.5)):
-        run = crew.median("reconstruct", {"voxel": size}, measurements=series)
-        parts = [run[f"{name}_ms"] for name in ("grid", "fields", "first_frame")]
-        later, memory = run["further_frame_ms"], run["peak_bytes"] / (360 * 4 * run["tissue_voxels"])
-        print_row(f"{crew.name}, {size} mm", *parts, run["total_ms"] - 5 * later, later, memory)
+        run, series = (
+            crew.median("reconstruct", {"voxel": size}, measurements=folder / name)
+            for name in ("measurements.csv", "series.csv")
+        )
+        parts = [run[f"{name}_ms"] for name in ("grid", "fields", "first_frame", "total")]
+        memory = run["peak_bytes"] / (360 * 4 * run["tissue_voxels"])
+        print_row(f"{crew.name}, {size} mm", *parts, series["further_frame_ms"], memory)
 
 
 def main() -> None:

@@ -84,6 +84,7 @@ def test_the_methods_and_devices_agree_and_are_reciprocal(tmp_path, device, seed
         np.testing.assert_allclose(got, got.T, 1e-4)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("method", ["multigrid", "lattice"])
 def test_the_dimmest_light_has_converged(tmp_path, method):
     points = layout(tmp_path, [[0, 0, 2]], [[0, 0, z] for z in (50, 60, 70)])

@@ -109,6 +109,7 @@ def test_emission_has_its_own_optics(tmp_path, device):
     np.testing.assert_allclose(read_table(tmp_path / "measurements.csv")["emission"], exact.ravel(), 0.05)
 
 
+@pytest.mark.unsanitized
 def test_two_colours_reconstruct(tmp_path):
     model = [*SMALL, "--emission-mua", 0.01, "--emission-musp", 0.7]
     fdot("simulate", tmp_path, *model, *SPHERES, "--voxel", 0.6)

@@ -67,13 +67,15 @@ static void cut_by_disc(const mv_body *body, const i64 at[3], mv_tissue_voxel *v
     enum { STRIPS = 64 };
     const double *side = body->grid.spacing, radius = body->extent[0] / 2;
     const double x = (double)at[0] * side[0] - radius, y = (double)at[1] * side[1] - radius;
-    double filled = 0;
-    for (int i = 0; i < STRIPS; i++)
+    const double depth = radius - hypot(x + side[0] / 2, y + side[1] / 2);
+    const bool whole = fabs(depth) > body->coarsest_side;
+    double filled = whole && depth > 0;
+    for (int i = 0; i < STRIPS && !whole; i++)
         filled += chord_share(radius, x + (i + 0.5) / STRIPS * side[0], y, side[1]) / STRIPS;
     voxel->filled = voxel->open[2] = (f32)filled;
     voxel->open[0] = (f32)chord_share(radius, x + side[0], y, side[1]);
     voxel->open[1] = (f32)chord_share(radius, y + side[1], x, side[0]);
-    voxel->depth = (f32)(radius - hypot(x + side[0] / 2, y + side[1] / 2));
+    voxel->depth = (f32)depth;
 }
 
 void mv_body_fill_shape(mv_body *body, const mv_optics optics[MV_COLOURS]) {
@@ -150,20 +152,23 @@ static mv_cell assemble_cell(mv_body *body, i32 number, int colour) {
             const int face = 2 * axis + up;
             cell.next[face] = other && open[up] > 0 ? other->cell : number;
             if (other) /* the same bits from both ends, which keeps the system symmetric */
-                cell.link[face] = (f32)(2 * open[up] / (side[axis] * side[axis]) /
-                                        (1 / diffusion + 1 / mv_diffusion(other->optics[colour])));
+                cell.link[face] =
+                    (f32)(2 * open[up] /
+                          (side[axis] * side[axis] *
+                           (mv_resistance(voxel->optics[colour]) + mv_resistance(other->optics[colour]))));
             else if (flat)
                 loss += voxel->filled / side[axis] * wall_conductance(body, side[axis] / 2, diffusion);
             links += cell.link[face];
         }
-        const double wall = flat ? 0 : (open[0] - open[1]) / side[axis];
+        const double wall = flat || open[0] == open[1] ? 0 : (open[0] - open[1]) / side[axis];
         voxel->wall[axis] = (f32)wall;
         area += wall * wall;
         across += wall * wall * side[axis];
     }
     if (area > 0 && body->shape == MV_SHAPE_LABELS)
         voxel->depth = (f32)((voxel->filled - 0.5) * across / area);
-    loss += sqrt(area) * wall_conductance(body, voxel->depth, diffusion);
+    if (area > 0)
+        loss += sqrt(area) * wall_conductance(body, voxel->depth, diffusion);
     if (links == 0) /* a speck, all of whose faces are wall */
         loss += voxel->filled * 6 / body->coarsest_side * wall_conductance(body, 0, diffusion);
     cell.loss = (f32)loss;

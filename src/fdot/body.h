@@ -59,13 +59,17 @@ typedef struct mv_body {
     mv_hierarchy systems[MV_COLOURS];
 } mv_body;
 
+static inline double mv_resistance(mv_optics optics) {
+    return 3 * ((double)optics.mua + optics.musp);
+}
+
 static inline double mv_diffusion(mv_optics optics) {
-    return 1 / (3 * ((double)optics.mua + optics.musp));
+    return 1 / mv_resistance(optics);
 }
 
 /* The rate at which light fades, in 1/mm. */
 static inline double mv_decay(mv_optics optics) {
-    return sqrt(3 * ((double)optics.mua + optics.musp) * optics.mua);
+    return sqrt(mv_resistance(optics) * optics.mua);
 }
 
 static inline void mv_voxel_indices(const i64 size[3], i64 voxel, i64 at[3]) {

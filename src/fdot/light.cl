@@ -40,8 +40,8 @@ DEVICE float4 exceeds(float4 a, float4 limit) {
 }
 
 #define OPERANDS                                                                                             \
-    GLOBAL const mv_cell *RESTRICT cells, GLOBAL const i32 *RESTRICT list, GLOBAL f32 *a, GLOBAL f32 *b,     \
-        GLOBAL f32 *c, GLOBAL f32 *d, GLOBAL f32 *scalars, i32 number, f32 value
+    GLOBAL const mv_cell *cells, GLOBAL const i32 *list, GLOBAL f32 *a, GLOBAL f32 *b, GLOBAL f32 *c,        \
+        GLOBAL f32 *d, GLOBAL f32 *scalars, i32 number, f32 value
 #define PASS(name) DEVICE REAL JOIN(pass_##name, VARIANT_SUFFIX)(OPERANDS, i32 item, int lane)
 #define CALL(name)                                                                                           \
     JOIN(pass_##name, VARIANT_SUFFIX)(cells, list, a, b, c, d, scalars, number, value, item, lane)

@@ -48,9 +48,10 @@ static void judge_optics(mivox_fdot *model) {
         double attenuation = 0, absorbing = 0;
         for (i32 i = 0; i < body->count; i++) {
             const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
-            attenuation += mv_decay(optics) / body->count;
+            attenuation += mv_decay(optics);
             absorbing += 3 * optics.mua > optics.musp;
         }
+        attenuation /= body->count;
         const char *light = body->colours == 1 ? "light" : colour ? "emission" : "excitation";
         if (attenuation * body->coarsest_side > COARSE)
             mv_fdot_warn(
