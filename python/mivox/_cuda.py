@@ -1,5 +1,6 @@
 """PyTorch's tensors, CuPy's arrays and others of their kind, in and out through DLPack."""
 
+import contextlib
 import ctypes
 import sys
 from typing import Any
@@ -33,6 +34,13 @@ def card_of(array: Any) -> int | None:
     return card if kind in (DL_CUDA, DL_CUDA_MANAGED) else None
 
 
+def _on_its_card(array: Any) -> Any:
+    """Both libraries work on their current card, and order that card's current stream."""
+    if is_torch(array):
+        return sys.modules["torch"].cuda.device(array.device)
+    return array.device if is_cupy(array) else contextlib.nullcontext()
+
+
 def _tidy(array: Any) -> Any:
     """Has the array's own library make it contiguous and of a voxel type, where it is."""
     name = str(array.dtype).rpartition(".")[2]
@@ -55,7 +63,8 @@ def on_host(array: Any) -> Any:
 def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> bool:
     """Fills `handle` with an image over a CUDA array. False if this build has no kernels for the card."""
     # The producer makes the default stream wait for its own work, and mivox waits for that stream.
-    capsule = _tidy(array).__dlpack__(stream=_DEFAULT_STREAM)
+    with _on_its_card(array):
+        capsule = _tidy(array).__dlpack__(stream=_DEFAULT_STREAM)
     address, code, bits, contiguous = _native.inspect_capsule(capsule)
     dtype = np.dtype(f"{_KINDS[code]}{bits // 8}") if code in _KINDS and bits >= 8 else None
     if dtype is None or dtype not in TYPES:
