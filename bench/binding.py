@@ -1,6 +1,6 @@
 """What the Python package costs: its import, a call on a small array, and the first result on a device.
 
-Usage: python3 bench/binding.py [DEVICE], with the package installed.
+Usage: python3 bench/binding.py [DEVICE], with the package installed. For cuda it needs CuPy and PyTorch.
 """
 
 import statistics
@@ -9,6 +9,7 @@ import sys
 import timeit
 from collections.abc import Callable
 from ctypes import byref, c_void_p
+from typing import Any
 
 import mivox
 import numpy as np
@@ -27,7 +28,7 @@ print(imported - started, time.perf_counter() - started)
 
 
 def microseconds(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=200, repeat=25)) / 200 * 1e6
+    return min(timeit.repeat(work, number=100, repeat=25)) / 100 * 1e6
 
 
 def cold_starts(device: str) -> None:
@@ -37,15 +38,14 @@ def cold_starts(device: str) -> None:
     print(f"import and first result on {device}, five times: {', '.join(f'{ms:.0f}' for ms in firsts)} ms")
 
 
-def call_costs() -> None:
-    array = np.ones((8, 8, 8), np.float32)
+def call_costs(array: Any) -> None:
     image, pipeline = mivox.Image(array), mivox.Pipeline("gaussian:sigma=1")
     context, result = _context.borrow(_context.on(None)), c_void_p()
     run, arguments = lib.mivox_pipeline_run, (context.handle, pipeline._handle, image._handle, byref(result))
     # This includes two passes through ctypes, of which an empty call shows the cost.
     bare = microseconds(lambda: (run(*arguments), lib.mivox_image_release(result)))
     bare -= 2 * microseconds(lambda: lib.mivox_image_release(None))
-    print(f"the C call on 8 x 8 x 8 voxels: {bare:.1f} us")
+    print(f"the C call on 8 x 8 x 8 voxels of {type(array).__module__}: {bare:.1f} us")
     for name, work in [
         ("Pipeline(array)", lambda: pipeline(array)),
         ("Pipeline(image)", lambda: pipeline(image)),
@@ -57,4 +57,11 @@ def call_costs() -> None:
 
 if __name__ == "__main__":
     cold_starts(sys.argv[1] if len(sys.argv) > 1 else "cpu")
-    call_costs()
+    small = np.ones((8, 8, 8), np.float32)
+    call_costs(small)
+    if sys.argv[1:] == ["cuda"]:
+        import cupy
+        import torch
+
+        call_costs(cupy.asarray(small))
+        call_costs(torch.from_numpy(small).cuda())

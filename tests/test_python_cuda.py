@@ -154,8 +154,6 @@ def test_views(library, part):
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i4", "u4", "i8", "f2", "f4", "f8"])
 def test_types(library, dtype):
-    if isinstance(library, CuPy) and dtype == "i8":
-        pytest.skip("CuPy takes long to compile its reductions")
     array = (VOLUME % 3).astype(dtype)
     result, expected = library.download(mivox.dilate(library.upload(array), 1)), mivox.dilate(array, 1)
     assert result.dtype == expected.dtype
@@ -170,6 +168,7 @@ def test_the_result_is_on_the_card_wherever_it_was_made(library, settings):
     close(library.download(result), mivox.Pipeline(STEPS, device="cpu")(VOLUME))
 
 
+@pytest.mark.filterwarnings("ignore:.*no spacing")
 def test_batches_second_inputs_and_measurements(library):
     batch, mask = VOLUME.reshape(2, 2, 5, 33, 47), VOLUME > 1000
     np.testing.assert_array_equal(

@@ -14,7 +14,9 @@ from ._errors import UnsupportedError
 from ._library import Geometry, Handle
 
 DL_CPU, DL_CUDA, DL_CUDA_MANAGED = 1, 2, 13
-_KINDS = {0: "i", 1: "u", 2: "f", 6: "u"}  # DLPack's type codes, of which the last is boolean
+# By DLPack's type code and bits. Code 6 is boolean.
+_TYPES = {("iuf".index(dtype.kind), 8 * dtype.itemsize): number for dtype, number in TYPES.items()}
+_TYPES[6, 8] = TYPES[np.dtype("u1")]
 _DEFAULT_STREAM = 1
 
 
@@ -30,6 +32,8 @@ def card_of(array: Any) -> int | None:
     """Which CUDA device holds the array, if any."""
     if type(array) is np.ndarray or not hasattr(array, "__dlpack_device__"):
         return None
+    if is_torch(array) and not sys.modules["torch"].version.hip:  # its DLPack method is slow
+        return array.get_device() if array.is_cuda else None
     kind, card = array.__dlpack_device__()
     return card if kind in (DL_CUDA, DL_CUDA_MANAGED) else None
 
@@ -66,15 +70,14 @@ def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> 
     with _on_its_card(array):
         capsule = _tidy(array).__dlpack__(stream=_DEFAULT_STREAM)
     address, code, bits, contiguous = _native.inspect_capsule(capsule)
-    dtype = np.dtype(f"{_KINDS[code]}{bits // 8}") if code in _KINDS and bits >= 8 else None
-    if dtype is None or dtype not in TYPES:
+    if (code, bits) not in _TYPES:
         raise TypeError(f"voxels on a GPU cannot be of type {array.dtype}")
     if not contiguous:
         raise TypeError("this array must be made contiguous first")
     context = _context.borrow(settings)
     try:
         places = ctypes.addressof(geometry), address, capsule, ctypes.addressof(handle)
-        context.call(_native.wrap, context.address, TYPES[dtype], *places)
+        context.call(_native.wrap, context.address, _TYPES[code, bits], *places)
     except UnsupportedError:
         if settings.strict:
             raise
@@ -86,10 +89,12 @@ def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> 
 
 def like(model: Any, image: Any) -> Any:
     """An Image as an array of the model's library, on the model's device."""
-    shared = card_of(image) is not None and card_of(image) == card_of(model)
+    shared = image.device == f"cuda:{card_of(model)}"
     if is_torch(model):
         torch = sys.modules["torch"]
-        return torch.from_dlpack(image) if shared else torch.from_numpy(image._array(True)).to(model.device)
+        if shared:
+            return torch.from_dlpack(image.__dlpack__())  # a capsule spares it the ordering of streams
+        return torch.from_numpy(image._array(True)).to(model.device)
     if is_cupy(model):
         with model.device:
             return (
