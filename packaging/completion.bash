@@ -9,6 +9,8 @@ _mivox() {
         names="$("$program" "$command" --help | awk '/^  --/ {print $1}') --help"
     elif [[ $previous == --device ]]; then
         names="auto $("$program" devices | awk '/^(cpu|cuda|opencl)/ {sub(/:.*/, "", $1); print $1}')"
+    elif [[ $command$COMP_CWORD == fdot2 ]]; then
+        names="forward simulate reconstruct demo"
     elif [[ $previous != --* && $command$COMP_CWORD =~ ^(ops2|bench[3-9]|filter[4-9]|(bench|filter)[0-9]{2})$ ]]; then
         names=$("$program" ops | awk '/^[a-z_-]+ / {print $1}')
     fi 2>/dev/null
