@@ -72,16 +72,16 @@ static PyObject *wrap(PyObject *module, PyObject *arguments) {
     mivox_context *context;
     int type;
     const mivox_geometry *geometry;
-    void *voxels;
+    void *voxels, *stream;
     PyObject *owner;
     mivox_image **image;
-    if (!PyArg_ParseTuple(arguments, "O&iO&O&OO&", as_pointer, &context, &type, as_pointer, &geometry,
-                          as_pointer, &voxels, &owner, as_pointer, &image))
+    if (!PyArg_ParseTuple(arguments, "O&iO&O&O&OO&", as_pointer, &context, &type, as_pointer, &geometry,
+                          as_pointer, &voxels, as_pointer, &stream, &owner, as_pointer, &image))
         return NULL;
     Py_INCREF(owner);
     PyThreadState *waiting = context ? PyEval_SaveThread() : NULL;
     const mivox_status status =
-        context ? mivox_image_wrap_cuda(context, type, geometry, voxels, NULL, release_object, owner, image)
+        context ? mivox_image_wrap_cuda(context, type, geometry, voxels, stream, release_object, owner, image)
                 : mivox_image_wrap(type, geometry, voxels, release_object, owner, image);
     if (waiting)
         PyEval_RestoreThread(waiting);

@@ -186,6 +186,13 @@ def test_an_image_sent_to_the_card(library):
     np.testing.assert_array_equal(np.from_dlpack(image.to("cpu")), VOLUME)
 
 
+def test_a_tensor_that_requires_gradients_is_refused(library):
+    if not isinstance(library, Torch):
+        pytest.skip("only PyTorch has gradients")
+    with pytest.raises(RuntimeError, match="detach"):
+        mivox.add(library.upload(VOLUME).float().requires_grad_(), 1)
+
+
 def test_torch_on_the_cpu():
     torch = pytest.importorskip("torch")
     tensor = torch.from_numpy(VOLUME.copy())

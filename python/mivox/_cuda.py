@@ -1,7 +1,7 @@
 """PyTorch's tensors, CuPy's arrays and others of their kind, in and out through DLPack."""
 
-import contextlib
 import ctypes
+import functools
 import sys
 from typing import Any
 
@@ -17,7 +17,7 @@ DL_CPU, DL_CUDA, DL_CUDA_MANAGED = 1, 2, 13
 # By DLPack's type code and bits. Code 6 is boolean.
 _TYPES = {("iuf".index(dtype.kind), 8 * dtype.itemsize): number for dtype, number in TYPES.items()}
 _TYPES[6, 8] = TYPES[np.dtype("u1")]
-_DEFAULT_STREAM = 1
+_NO_STREAM, _DEFAULT_STREAM = -1, 1
 
 
 def is_torch(array: Any) -> bool:
@@ -38,22 +38,37 @@ def card_of(array: Any) -> int | None:
     return card if kind in (DL_CUDA, DL_CUDA_MANAGED) else None
 
 
-def _on_its_card(array: Any) -> Any:
-    """Both libraries work on their current card, and order that card's current stream."""
-    if is_torch(array):
-        return sys.modules["torch"].cuda.device(array.device)
-    return array.device if is_cupy(array) else contextlib.nullcontext()
+@functools.cache
+def _name_of(dtype: Any) -> str:
+    return str(dtype).rpartition(".")[2]
 
 
-def _tidy(array: Any) -> Any:
-    """Has the array's own library make it contiguous and of a voxel type, where it is."""
-    name = str(array.dtype).rpartition(".")[2]
-    wanted = {"float16": "float32", "bfloat16": "float32"}.get(name)
+def _wider_type(array: Any) -> str | None:
+    """The voxel type that an array must first be converted to, if any."""
+    name = _name_of(array.dtype)
     if name in ("int64", "uint64"):
-        wanted = type_for_range(int(array.min()), int(array.max()))
+        return type_for_range(int(array.min()), int(array.max()))
+    return "float32" if name in ("float16", "bfloat16") else None
+
+
+def _export(array: Any) -> tuple[Any, int]:
+    """A capsule, contiguous and of a voxel type if the library can make it so, and the stream to wait for.
+
+    Taking the library's own stream is several times quicker than having it order another.
+    """
     if is_torch(array):
-        return (array.to(getattr(sys.modules["torch"], wanted)) if wanted else array).contiguous()
-    return array.astype(wanted or array.dtype, order="C", copy=False) if is_cupy(array) else array
+        torch = sys.modules["torch"]
+        if array.requires_grad:
+            raise RuntimeError("mivox gives no gradients: detach() the tensor first")
+        if wider := _wider_type(array):
+            array = array.to(getattr(torch, wider))
+        capsule = torch.utils.dlpack.to_dlpack(array.resolve_neg().contiguous())
+        return capsule, torch.cuda.current_stream(array.get_device()).cuda_stream
+    if is_cupy(array):
+        with array.device:
+            array = array.astype(_wider_type(array) or array.dtype, order="C", copy=False)
+            return array.__dlpack__(stream=_NO_STREAM), sys.modules["cupy"].cuda.get_current_stream().ptr
+    return array.__dlpack__(stream=_DEFAULT_STREAM), _DEFAULT_STREAM
 
 
 def on_host(array: Any) -> Any:
@@ -66,9 +81,7 @@ def on_host(array: Any) -> Any:
 
 def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> bool:
     """Fills `handle` with an image over a CUDA array. False if this build has no kernels for the card."""
-    # The producer makes the default stream wait for its own work, and mivox waits for that stream.
-    with _on_its_card(array):
-        capsule = _tidy(array).__dlpack__(stream=_DEFAULT_STREAM)
+    capsule, stream = _export(array)
     address, code, bits, contiguous = _native.inspect_capsule(capsule)
     if (code, bits) not in _TYPES:
         raise TypeError(f"voxels on a GPU cannot be of type {array.dtype}")
@@ -76,8 +89,8 @@ def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> 
         raise TypeError("this array must be made contiguous first")
     context = _context.borrow(settings)
     try:
-        places = ctypes.addressof(geometry), address, capsule, ctypes.addressof(handle)
-        context.call(_native.wrap, context.address, _TYPES[code, bits], *places)
+        places = ctypes.addressof(geometry), address, stream, capsule, ctypes.addressof(handle)
+        context.call(_native.wrap, context.address, _TYPES[code, bits], *places, interruptible=False)
     except UnsupportedError:
         if settings.strict:
             raise

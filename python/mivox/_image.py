@@ -70,7 +70,7 @@ class Image:
         self._handle, self._writable = ImageHandle(), True
         if (card := _cuda.card_of(voxels)) is not None:
             geometry = _geometry.placed(tuple(voxels.shape), *place)
-            if _cuda.wrap(voxels, geometry, settings._replace(device=f"cuda:{card}"), self._handle):
+            if _cuda.wrap(voxels, geometry, Settings(f"cuda:{card}", *settings[1:]), self._handle):
                 return self
         array = plain(_cuda.on_host(voxels))
         return self._wrap_array(array, _geometry.placed(array.shape, *place))
@@ -79,7 +79,9 @@ class Image:
         address, read_only = array.__array_interface__["data"]
         self._handle, self._writable = ImageHandle(), not read_only
         check(
-            _native.wrap(0, TYPES[array.dtype], addressof(geometry), address, array, addressof(self._handle))
+            _native.wrap(
+                0, TYPES[array.dtype], addressof(geometry), address, 0, array, addressof(self._handle)
+            )
         )
         return self
 
@@ -255,7 +257,7 @@ def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) 
 def near(voxels: Any, settings: Settings) -> Settings:
     """Reads "auto" and "cuda" as the card that holds the voxels, if one does."""
     if settings.device in ("auto", "cuda") and (card := _cuda.card_of(voxels)) is not None:
-        return settings._replace(device=f"cuda:{card}")
+        return Settings(f"cuda:{card}", *settings[1:])
     return settings
 
 
