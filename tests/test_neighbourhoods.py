@@ -83,7 +83,7 @@ def test_bilateral_matches_its_definition(tmp_path, device):
         assert_close(filtered(tmp_path, array, step, device), sums / totals, array)
 
 
-@pytest.mark.parametrize("patch", [(1, 1, 1), (0, 3, 2)])
+@pytest.mark.parametrize("patch", [(1, 1, 1), (0, 3, 2), (2, 2, 1)])
 def test_nlm_matches_its_definition(tmp_path, device, patch):
     for array, border, padded in cases(4):
         radii, search = np.array(patch)[-array.ndim :], np.array([1, 2, 1])[-array.ndim :]

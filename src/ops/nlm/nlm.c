@@ -47,9 +47,11 @@ static mivox_status launch(const mv_task *task, const mv_nlm *self) {
     mv_grid grid = mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz);
     grid.groups[0] = mv_ceil_div(out->nx, 64 - 2 * patch[0]);
     double allowance, factor;
+    const int compiled_in =
+        out->type == MIVOX_F32 && patch[1] <= 2 && (patch[2] == 0 || patch[2] == patch[1]);
     mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d", mivox_type_name(out->type),
-                      out->type == MIVOX_F32 && patch[1] <= 2 ? (int)patch[1] : 0);
+        mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d PATCH_Z=%d",
+                      mivox_type_name(out->type), compiled_in * (int)patch[1], compiled_in * (int)patch[2]);
     mv_launch(kernel, grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny),
               MV_I32(patch[0]), MV_I32(patch[1]), MV_I32(patch[2]), MV_I32(search[0]), MV_I32(search[1]),
               MV_I32(search[2]), mv_voxel_arg(out->type, self->allowance, &allowance),
