@@ -29,6 +29,7 @@ MEDIANS = [
     ("i16", (1, 1, 1)), ("f32", (1, 1, 1)), ("u16", (2, 2, 2)), ("u8", (1, 2, 2)), ("i8", (0, 1, 1)),
     ("u8", (0, 2, 2)), ("f32", (0, 3, 3)), ("u8", (3, 3, 3)), ("i8", (0, 9, 8)), ("i16", (2, 0, 3)),
     ("f32", (1, 2, 1)), ("u32", (1, 1, 1)), ("i32", (0, 0, 4)), ("f64", (1, 1, 1)), ("u16", (0, 0, 0)),
+    ("i16", (3, 4, 3)), ("u16", (0, 12, 7)), ("f32", (3, 5, 4)),
 ]  # fmt: skip
 ELEMENTS = [
     ("i16", "ball", (1, 1, 1)), ("u16", "ball", (3, 3, 3)), ("f32", "ball", (1.5, 2.9, 2.2)),
@@ -36,8 +37,10 @@ ELEMENTS = [
     ("i16", "ball", (2.5, 8, 6)), ("i16", "ball", (7, 1, 8)), ("f32", "ball", (2, 3, 12.5)),
     ("i32", "ball", (2, 2, 2)), ("f64", "ball", (1, 0, 3)), ("u32", "ball", (0, 0, 0)),
     ("i16", "box", (3, 3, 3)), ("u16", "box", (0, 7, 2)), ("i16", "box", (10, 12, 40)),
-    ("f64", "box", (1, 5, 2)), ("i32", "box", (0, 0, 0)), ("mask", "ball", (3, 3, 3)),
+    ("f64", "box", (1, 5, 2)), ("i32", "box", (0, 0, 0)), ("i16", "box", (7, 7, 7)),
+    ("u16", "ball", (9, 12, 10)), ("u8", "ball", (13, 2, 16)), ("i16", "ball", (1, 2, 17)),
     ("mask", "box", (1, 0, 4)), ("mask", "ball", (0, 2, 31)), ("mask", "ball", (1, 1, 33)),
+    ("mask", "ball", (3, 3, 3)),
 ]  # fmt: skip
 
 
@@ -81,6 +84,15 @@ def test_median(tmp_path, device, kind, radii):
         )
         step = f"median:radius={per_axis(radius)},{border_text(border, value)}"
         assert_same(filtered(tmp_path, array, step, device, env=env), expected)
+
+
+@pytest.mark.parametrize("spread", [0, 100, 1500])
+def test_a_wide_median_of_a_tall_smooth_image(tmp_path, device, spread):
+    """Its histograms start afresh several times, and have bins of one value or of a few."""
+    rng = np.random.default_rng(spread)
+    array = (spread * (np.sin(np.arange(150) / 9)[:, None] + rng.random((2, 150, 137)))).astype(np.int16)
+    expected = ndi.median_filter(array, (3, 17, 15), mode="nearest")
+    assert_same(filtered(tmp_path, array, "median:radius=7x8x1", device), expected)
 
 
 @pytest.mark.parametrize(("kind", "shape", "radii"), ELEMENTS, ids=str)

@@ -30,25 +30,6 @@ double mv_chain_device_ms(const mv_chain *chain, const mv_device *device) {
     return mv_chain_core_ms(chain) / speed;
 }
 
-static mv_volume shape_of(mivox_type type, const mivox_geometry *geometry, mv_planes planes) {
-    return (mv_volume){
-        .type = type, .nx = geometry->size[0], .ny = geometry->size[1], .nz = mv_plane_count(planes)};
-}
-
-mv_task mv_chain_task(const mv_chain *chain, int index, int64_t volume, mv_planes in, mv_planes out) {
-    const mv_stage *stage = &chain->stages[index];
-    mv_task task = {.context = chain->context,
-                    .stage = stage,
-                    .in = shape_of(stage->in.type, &stage->in.geometry, in),
-                    .out = shape_of(stage->out.type, &stage->out.geometry, out),
-                    .shift = out.first - in.first,
-                    .first_plane = out.first,
-                    .volume = volume};
-    if (stage->operand)
-        task.operand = shape_of(stage->operand->type, &stage->operand->geometry, out);
-    return task;
-}
-
 size_t mv_plane_offset(const mv_layout *layout, int64_t volume, int64_t plane) {
     const int64_t *size = layout->geometry.size;
     return (size_t)(volume % size[3] * size[2] + plane) * mv_plane_bytes(layout);

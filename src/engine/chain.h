@@ -35,8 +35,6 @@ int64_t mv_chain_halo(const mv_chain *chain, int stage);
 double mv_chain_core_ms(const mv_chain *chain);
 /* A rough time on a device, or on one CPU core for NULL. */
 double mv_chain_device_ms(const mv_chain *chain, const mv_device *device);
-/* The task, less its memory, that makes planes `out` of a stage from planes `in`. */
-mv_task mv_chain_task(const mv_chain *chain, int stage, int64_t volume, mv_planes in, mv_planes out);
 /* Where a plane starts, in bytes. An image with one volume serves every volume of a series. */
 size_t mv_plane_offset(const mv_layout *layout, int64_t volume, int64_t plane);
 mivox_status mv_chain_progress(const mv_chain *chain, double fraction);

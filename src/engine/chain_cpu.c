@@ -5,7 +5,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/system.h"
-#include "engine/chain.h"
+#include "engine/fusion.h"
 
 /* Some planes of a stage's input. */
 typedef struct window {
@@ -21,10 +21,10 @@ static int64_t slab_depth(const mv_chain *chain) {
         widest = bytes > widest ? bytes : widest;
         halo = mv_max(halo, chain->stages[i].halo[2]);
     }
-    /* A lone stage has nothing to keep in cache, and is cut only so that it can report progress. */
+    /* A lone pass has nothing to keep in cache, and is cut only so that it can report progress. */
     const int threads = chain->context->threads;
     const bool quick = mv_chain_core_ms(chain) < 200.0 * threads;
-    if (chain->stages->whole || (chain->count == 1 && quick))
+    if (chain->stages->whole || (mv_chain_pass(chain, 0).end == chain->count && quick))
         return MV_MAX_AXIS;
     const int64_t for_cache = (int64_t)((size_t)mv_max(threads, 4) * MV_MIB / widest);
     /* Kernels that walk along z start afresh in each slab, which costs them about two halos. */
@@ -41,40 +41,45 @@ static void drop_planes_before(const mv_chain *chain, window *from, size_t plane
     from->held.first = first;
 }
 
-static mivox_status run_stage(const mv_chain *chain, int index, int64_t volume, const window *in, window *out,
-                              int64_t end, double *ms) {
-    const mv_stage *stage = &chain->stages[index];
+static mivox_status run_pass(const mv_chain *chain, const mv_pass *pass, int64_t volume, const window *in,
+                             window *out, int64_t end, double *ms) {
+    const mv_stage *stage = &chain->stages[pass->own];
     const mv_planes fresh = {out->held.end, end};
     if (mv_plane_count(fresh) == 0)
         return MIVOX_OK;
     const mv_chain alone = {.stages = stage, .count = 1};
     const mv_planes read = mv_chain_needs(&alone, 0, fresh);
-    mv_task task = mv_chain_task(chain, index, volume, read, fresh);
-    task.in.voxels = in->voxels + (size_t)(read.first - in->held.first) * mv_plane_bytes(&stage->in);
-    task.out.voxels = out->voxels + (size_t)mv_plane_count(out->held) * mv_plane_bytes(&stage->out);
-    if (stage->operand) {
-        const mv_layout layout = {stage->operand->type, stage->operand->geometry};
-        MV_TRY(mv_buffer_host(&stage->operand->buffer, &task.operand.voxels));
+    mv_task task = mv_pass_task(chain, pass, volume, read, fresh);
+    task.in.voxels =
+        in->voxels + (size_t)(read.first - in->held.first) * mv_plane_bytes(&chain->stages[pass->first].in);
+    task.out.voxels =
+        out->voxels + (size_t)mv_plane_count(out->held) * mv_plane_bytes(&chain->stages[pass->end - 1].out);
+    if (pass->operand) {
+        const mv_layout layout = {pass->operand->type, pass->operand->geometry};
+        MV_TRY(mv_buffer_host(&pass->operand->buffer, &task.operand.voxels));
         task.operand.voxels = (char *)task.operand.voxels + mv_plane_offset(&layout, volume, fresh.first);
     }
     const double started = ms ? mv_now_ms() : 0;
-    const mivox_status status = stage->op->cpu(&task);
+    const mivox_status status = mv_run_task(&task);
     if (ms)
-        ms[index] += mv_now_ms() - started;
+        ms[pass->own] += mv_now_ms() - started;
     out->held.end = end;
     return status && status != MIVOX_CANCELLED ? mv_fail_within(status, "%s", stage->text) : status;
 }
 
 static mivox_status run_slab(const mv_chain *chain, window *windows, int64_t volume, mv_planes slab,
                              double *ms) {
-    for (int i = 0; i < chain->count; i++) {
-        window *out = &windows[i + 1];
-        if (i + 1 < chain->count) {
-            const int64_t still_needed = windows[i + 2].held.end - chain->stages[i + 1].halo[2];
-            drop_planes_before(chain, out, mv_plane_bytes(&chain->stages[i].out),
+    for (mv_pass pass = {0}; pass.end < chain->count;) {
+        pass = mv_chain_pass(chain, pass.end);
+        window *out = &windows[pass.end];
+        if (pass.end < chain->count) {
+            const mv_pass next = mv_chain_pass(chain, pass.end);
+            const int64_t still_needed = windows[next.end].held.end - chain->stages[next.own].halo[2];
+            drop_planes_before(chain, out, mv_plane_bytes(&chain->stages[pass.end].in),
                                mv_max(still_needed, out->held.first));
         }
-        MV_TRY(run_stage(chain, i, volume, &windows[i], out, mv_chain_needs(chain, i + 1, slab).end, ms));
+        MV_TRY(run_pass(chain, &pass, volume, &windows[pass.first], out,
+                        mv_chain_needs(chain, pass.end, slab).end, ms));
     }
     return MIVOX_OK;
 }
@@ -88,7 +93,7 @@ mivox_status mv_chain_run_cpu(const mv_chain *chain, const void *in, void *out, 
     windows[chain->count] =
         (window){(char *)out + mv_plane_offset(output, volume, planes.first), {planes.first, planes.first}};
     mivox_status status = MIVOX_OK;
-    for (int i = 1; i < chain->count; i++) {
+    for (int i = mv_chain_pass(chain, 0).end; i < chain->count; i = mv_chain_pass(chain, i).end) {
         const mv_planes needed = mv_chain_needs(chain, i, planes);
         const int64_t capacity = mv_min(depth + 2 * mv_chain_halo(chain, i), mv_plane_count(needed));
         windows[i] = (window){mv_alloc((size_t)capacity * mv_plane_bytes(&chain->stages[i].in)),
@@ -102,7 +107,7 @@ mivox_status mv_chain_run_cpu(const mv_chain *chain, const void *in, void *out, 
         if (!status)
             status = run_slab(chain, windows, volume, (mv_planes){z, mv_min(z + depth, planes.end)}, ms);
     }
-    for (int i = 1; i < chain->count; i++)
+    for (int i = mv_chain_pass(chain, 0).end; i < chain->count; i = mv_chain_pass(chain, i).end)
         mv_free(windows[i].voxels);
     return status;
 }

@@ -1,14 +1,13 @@
 /* Runs a chain's stages on a device, and knows how much memory that takes. */
 #include <math.h>
 
-#include "engine/chain.h"
+#include "engine/fusion.h"
 
 /* For operators' small tables, and the rounding of each buffer. */
 #define SMALL_BUFFERS (64 * 1024.0)
 #define WORTH_AWAITING_MS 3.0
 
-static mv_mem *operand_planes(const mv_task *task) {
-    mivox_image *operand = task->stage->operand;
+static mv_mem *operand_planes(const mv_task *task, mivox_image *operand) {
     mv_buffer *buffer = &operand->buffer;
     const mv_layout layout = {operand->type, operand->geometry};
     const size_t offset = mv_plane_offset(&layout, task->volume, task->first_plane);
@@ -23,19 +22,18 @@ static mv_mem *operand_planes(const mv_task *task) {
     return planes;
 }
 
-static mivox_status queue_stage(mv_task *task, double *ms) {
-    mivox_image *operand = task->stage->operand;
+static mivox_status queue_task(mv_task *task, mivox_image *operand, double *ms) {
     mv_device *device = task->device;
     void *host;
     if (operand && !(operand->buffer.mem && mv_mem_device(operand->buffer.mem) == device))
         MV_TRY(mv_buffer_host(&operand->buffer, &host));
-    task->operand.mem = operand ? operand_planes(task) : NULL;
+    task->operand.mem = operand ? operand_planes(task, operand) : NULL;
     const int mark = mv_scratch_mark(device);
     mivox_status status = mv_device_status(device);
     if (!status) {
         if (ms)
             mv_timer_start(device, ms);
-        status = task->stage->op->gpu(task);
+        status = mv_run_task(task);
         if (ms)
             mv_timer_stop(device);
     }
@@ -48,14 +46,15 @@ mivox_status mv_chain_queue(const mv_chain *chain, mv_device *device, mv_mem *in
                             mv_planes planes, double *ms) {
     mivox_status status = MIVOX_OK;
     mv_mem *current = mv_mem_retain(in);
-    for (int i = 0; i < chain->count && !status; i++) {
-        mv_task task = mv_chain_task(chain, i, volume, mv_chain_needs(chain, i, planes),
-                                     mv_chain_needs(chain, i + 1, planes));
+    for (mv_pass pass = {0}; pass.end < chain->count && !status;) {
+        pass = mv_chain_pass(chain, pass.end);
+        mv_task task = mv_pass_task(chain, &pass, volume, mv_chain_needs(chain, pass.first, planes),
+                                    mv_chain_needs(chain, pass.end, planes));
         task.device = device;
         task.in.mem = current;
         task.out.mem =
-            i + 1 < chain->count ? mv_mem_alloc(device, mv_volume_bytes(&task.out)) : mv_mem_retain(out);
-        status = queue_stage(&task, ms ? &ms[i] : NULL);
+            pass.end < chain->count ? mv_mem_alloc(device, mv_volume_bytes(&task.out)) : mv_mem_retain(out);
+        status = queue_task(&task, pass.operand, ms ? &ms[pass.own] : NULL);
         mv_mem_release(current);
         current = task.out.mem;
         /* Queued work cannot be called back, so the host does not run far ahead. */
@@ -74,19 +73,20 @@ mivox_status mv_chain_queue(const mv_chain *chain, mv_device *device, mv_mem *in
 
 void mv_chain_demand(const mv_chain *chain, int64_t planes, double *total, double *largest) {
     *total = *largest = 0;
-    for (int i = 0; i < chain->count; i++) {
-        const mv_stage *stage = &chain->stages[i];
+    for (mv_pass pass = {0}; pass.end < chain->count;) {
+        pass = mv_chain_pass(chain, pass.end);
+        const mv_stage *stage = &chain->stages[pass.own];
         const int64_t *size = stage->in.geometry.size;
         const int64_t in_planes =
-            stage->whole ? size[2] : mv_min(planes + 2 * mv_chain_halo(chain, i), size[2]);
+            stage->whole ? size[2] : mv_min(planes + 2 * mv_chain_halo(chain, pass.first), size[2]);
         const int64_t out_planes =
-            mv_min(planes + 2 * mv_chain_halo(chain, i + 1), stage->out.geometry.size[2]);
-        const double in = (double)in_planes * (double)mv_plane_bytes(&stage->in);
-        const double out = (double)out_planes * (double)mv_plane_bytes(&stage->out);
+            mv_min(planes + 2 * mv_chain_halo(chain, pass.end), stage->out.geometry.size[2]);
+        const double in = (double)in_planes * (double)mv_plane_bytes(&chain->stages[pass.first].in);
+        const double out = (double)out_planes * (double)mv_plane_bytes(&chain->stages[pass.end - 1].out);
         const double voxels = (double)(size[0] * size[1] * in_planes), scratch = stage->scratch * voxels;
-        const double operand = stage->operand ? voxels * (double)mivox_type_size(stage->operand->type) : 0;
-        *total = fmax(*total, (i > 0 ? in : 0) + (i + 1 < chain->count ? out : 0) + scratch + operand +
-                                  SMALL_BUFFERS);
+        const double operand = pass.operand ? voxels * (double)mivox_type_size(pass.operand->type) : 0;
+        *total = fmax(*total, (pass.first > 0 ? in : 0) + (pass.end < chain->count ? out : 0) + scratch +
+                                  operand + SMALL_BUFFERS);
         *largest = fmax(fmax(*largest, fmax(in, out)), fmax(scratch, operand));
     }
 }

@@ -7,6 +7,7 @@
 #include "core/image.h"
 #include "core/params.h"
 #include "device/device.h"
+#include "engine/voxel_map.h"
 
 /* The farthest that a window may reach, in voxels. */
 enum { MV_MAX_RADIUS = 4096 };
@@ -21,6 +22,8 @@ typedef struct mv_place {
     int64_t offset[4]; /* x, y, z and volume */
     int64_t whole[3];  /* the size of that image */
 } mv_place;
+
+struct mv_task;
 
 /* A step, planned for one input. */
 typedef struct mv_stage {
@@ -42,6 +45,11 @@ typedef struct mv_stage {
     double cost;             /* nanoseconds of one CPU core for each output voxel: 0.3 */
     const char *gpu_refusal; /* why no GPU can run this step: none */
     bool needs_opencl;       /* its kernel is a text, which CUDA cannot compile: false */
+
+    /* Set by `plan` for fusion. */
+    bool maps_input, maps_output; /* it applies the task's maps.before and maps.after */
+    mv_map_step map_step;         /* a point-wise stage as data, if it has `run_map` */
+    mivox_status (*run_map)(const struct mv_task *task); /* applies maps.after alone */
 
     struct mv_stage_block *blocks;
     bool warned_of_spacing;
@@ -68,6 +76,8 @@ typedef struct mv_task {
     int64_t shift;
     int64_t first_plane; /* of `out`, in the whole volume */
     int64_t volume;      /* which one of a 4D series */
+    /* Fused neighbours. `in` and `out` then have the types at the far ends of these. */
+    mv_voxel_maps maps;
 } mv_task;
 
 typedef struct mv_op {

@@ -59,6 +59,9 @@ static mivox_status time_copy(bench *self, double *ms) {
         return MIVOX_OK;
     }
     mv_mem *copy = mv_mem_alloc(self->device, input->bytes);
+    /* NVIDIA's OpenCL keeps a buffer on the host until a kernel has touched it. */
+    if (!mv_device_about(self->device)->is_cuda)
+        mv_mem_fill(copy, 0, 0, input->bytes);
     mv_timer_start(self->device, ms);
     mv_mem_copy(copy, 0, input->mem, 0, input->bytes);
     mv_timer_stop(self->device);
@@ -97,8 +100,8 @@ static mivox_status measure(bench *self, mivox_image *input, mivox_text_format f
         self->device = NULL;
     if (self->device)
         MV_TRY(mv_image_upload(self->context, self->resident, self->device));
-    MV_TRY(warm_median(self, time_copy, &copy_ms));
     MV_TRY(warm_median(self, time_resident, &ms));
+    MV_TRY(warm_median(self, time_copy, &copy_ms));
     mv_buffer_set_mem(&self->resident->buffer, NULL, NULL);
     MV_TRY(warm_median(self, time_host_to_host, &host_ms));
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"
@@ -27,6 +28,12 @@ mv_linear_map mv_linear_map_of(double shift, double scale) {
     const f32 rounded = (f32)shift, rest = isfinite(rounded) ? (f32)(shift - rounded) : 0;
     return (mv_linear_map){{rounded, rest, (f32)scale, -INFINITY, INFINITY},
                            {shift, 0, scale, -INFINITY, INFINITY}};
+}
+
+mv_map_step mv_linear_step(const mv_linear_map *map) {
+    const mv_map32 *narrow = &map->narrow;
+    return (mv_map_step){MV_MAP_LINEAR, narrow->shift, narrow->shift_rest,
+                         narrow->scale, narrow->least, narrow->most};
 }
 
 typedef struct mapping {
@@ -66,6 +73,8 @@ static mivox_status plan(mv_stage *stage) {
     stage->operand = with->image;
     stage->out.type = other == MIVOX_F64 ? MIVOX_F64 : mv_float_type(in);
     stage->cost = with->image ? 0.3 : 0.2;
+    mv_stage_offer_map(stage, with->image ? (mv_map_step){.kind = MV_MAP_ADD + self->operation}
+                                          : mv_linear_step(&self->map));
     return MIVOX_OK;
 }
 

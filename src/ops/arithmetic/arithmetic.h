@@ -17,6 +17,7 @@ typedef struct mv_linear_map {
 
 /* Without bounds. */
 mv_linear_map mv_linear_map_of(double shift, double scale);
+mv_map_step mv_linear_step(const mv_linear_map *map);
 /* Maps the task's input to its float output, on its device or the CPU. */
 mivox_status mv_apply_linear_map(const mv_task *task, const mv_linear_map *map);
 

@@ -1,5 +1,8 @@
 #include "ops/cast/cast.h"
 
+#include <math.h>
+
+#include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 
@@ -11,8 +14,14 @@ static const mv_param params[] = {
 };
 
 static mivox_status plan(mv_stage *stage) {
-    stage->out.type = (mivox_type)stage->args[0].integer;
+    const mivox_type type = stage->out.type = (mivox_type)stage->args[0].integer;
     stage->cost = 0.15;
+    /* Adding -0 changes no value, not even -0. */
+    const mv_map_step keep = {MV_MAP_LINEAR, -0.0F, -0.0F, 1, -INFINITY, INFINITY};
+    mv_stage_offer_map(stage, mv_type_is_float(type)
+                                  ? keep
+                                  : (mv_map_step){MV_MAP_ROUND, .least = (f32)mv_type_lowest(type),
+                                                  .most = (f32)mv_type_highest(type)});
     return MIVOX_OK;
 }
 

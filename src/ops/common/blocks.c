@@ -6,7 +6,7 @@
 #include "core/parallel.h"
 
 /* A block's outputs, which with its inputs should fit the second-level cache. */
-enum { BLOCK_BYTES = 160 * 1024, LONGEST_ROW_BYTES = 2048, LINE_BYTES = 64 };
+enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = 64 };
 /* Blocks of a costly filter are made smaller, so that it can be cancelled soon. */
 #define LONGEST_BLOCK_NS 5e7
 
@@ -130,6 +130,9 @@ static mivox_status run_block(void *shared, int64_t index, int worker) {
     block.nx = mv_round_up(size[0], MV_BLOCK_ROW_BYTES / (int64_t)element);
     block.ny = mv_round_up(size[1], MV_BLOCK_ROWS);
     block.nz = size[2];
+    block.filled_nx = size[0];
+    block.filled_ny = size[1];
+    block.scratch = memory + all->worker_bytes - filter->scratch_bytes;
     filter->compute(all->task, &block);
     store_block(all, &block, start, size);
     return MIVOX_OK;
@@ -147,9 +150,11 @@ static void choose_size(blocks *all) {
     const int64_t voxels = mv_min(mv_min(BLOCK_BYTES / element, mv_max(shared_out, 4096)),
                                   (int64_t)(LONGEST_BLOCK_NS / task->stage->cost));
     int64_t *size = all->size;
-    size[0] = even_share(task->out.nx, mv_min(LONGEST_ROW_BYTES / element, voxels / MV_BLOCK_ROWS), unit);
+    size[0] =
+        even_share(task->out.nx, mv_min(MV_LONGEST_BLOCK_ROW_BYTES / element, voxels / MV_BLOCK_ROWS), unit);
     size[2] = even_share(task->out.nz, mv_min(all->filter->most_planes, voxels / size[0] / 8), 1);
-    size[1] = even_share(task->out.ny, voxels / size[0] / size[2], MV_BLOCK_ROWS);
+    size[1] =
+        even_share(task->out.ny, mv_max(voxels / size[0] / size[2], all->filter->fewest_rows), MV_BLOCK_ROWS);
     all->count[0] = mv_ceil_div(task->out.nx, size[0]);
     all->count[1] = mv_ceil_div(task->out.ny, size[1]);
     all->count[2] = mv_ceil_div(task->out.nz, size[2]);
@@ -169,14 +174,16 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
     /* One plane more, for filters that make two at a time. */
     all.in_bytes =
         (size_t)(all.strides.in_plane * (before[2] + size[2] + after[2] + 1)) * filter->element_size;
-    all.worker_bytes = all.in_bytes + (size_t)(all.strides.out_plane * (size[2] + 1)) * filter->element_size;
+    all.worker_bytes = all.in_bytes + (size_t)(all.strides.out_plane * (size[2] + 1)) * filter->element_size +
+                       (size_t)mv_round_up((int64_t)filter->scratch_bytes, LINE_BYTES);
     const int64_t count = all.count[0] * all.count[1] * all.count[2];
     const size_t bytes = all.worker_bytes * (size_t)mv_min(task->context->threads, count);
     all.memory = mv_alloc(bytes);
     if (!all.memory)
         return MIVOX_ERROR_MEMORY;
     /* The padding is computed too, and stale bytes there could be slow denormal floats. */
-    if (size[0] * all.count[0] != task->out.nx || size[1] * all.count[1] != task->out.ny)
+    if (filter->scratch_bytes || size[0] * all.count[0] != task->out.nx ||
+        size[1] * all.count[1] != task->out.ny)
         memset(all.memory, 0, bytes);
     const mivox_status status = mv_parallel(task->context, count, run_block, &all);
     mv_free(all.memory);

@@ -6,19 +6,23 @@
 #include "ops/common/border.h"
 
 /* A block's rows are a multiple of this long and aligned to it, and it has a multiple of so many. */
-enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4 };
+enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4, MV_LONGEST_BLOCK_ROW_BYTES = 2048 };
 
 typedef struct mv_block {
     const void *in; /* the first voxel of the first output's window */
     void *out;
     int64_t in_row, in_plane, out_row, out_plane; /* strides, in elements */
     int64_t nx, ny, nz;
+    int64_t filled_nx, filled_ny; /* without the padding */
+    void *scratch;
 } mv_block;
 
 typedef struct mv_block_filter {
     size_t element_size;
     int64_t before[3], after[3]; /* how far the window reaches */
     int64_t most_planes;         /* in a block */
+    int64_t fewest_rows;         /* where the image has them */
+    size_t scratch_bytes;        /* for each thread, zeroed before its first block */
     int border;
     const void *outside; /* the constant, as an element */
     /* Turn a run of voxels into elements, and elements into output voxels. */

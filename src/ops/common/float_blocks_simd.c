@@ -1,8 +1,6 @@
 #include "ops/common/float_blocks.h"
 
-#include <string.h>
-
-#include "ops/cast/cast.h"
+#include "ops/common/maps.h"
 
 /* The callbacks get the task, and find the rest behind it. */
 typedef struct float_task {
@@ -12,22 +10,14 @@ typedef struct float_task {
     const void *settings;
 } float_task;
 
-static void load(const mv_task *task, void *elements, const void *voxels, int64_t count) {
-    MV_SIMD(mv_convert)(task->out.type, elements, task->in.type, voxels, count);
-}
-
-static void store(const mv_task *task, void *voxels, const void *elements, int64_t count) {
-    memcpy(voxels, elements, (size_t)count * mivox_type_size(task->out.type));
-}
-
 mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter filter, mv_border border) {
     double outside;
-    mv_voxel_store(task->out.type, &outside, 0, border.value);
-    filter.element_size = mivox_type_size(task->out.type);
+    mv_voxel_store(mv_float_type(task->in.type), &outside, 0, border.value);
+    filter.element_size = mivox_type_size(mv_float_type(task->in.type));
     filter.border = border.rule;
     filter.outside = &outside;
-    filter.load = load;
-    filter.store = store;
+    filter.load = MV_SIMD(mv_load_mapped);
+    filter.store = MV_SIMD(mv_store_mapped);
     return mv_for_blocks(task, &filter);
 }
 
@@ -35,7 +25,7 @@ static void compute_centred(const mv_task *task, const mv_block *block) {
     const float_task *self = (const float_task *)task;
     const int64_t centre = self->reach[0] + self->reach[1] * block->in_row + self->reach[2] * block->in_plane;
     mv_block centred = *block;
-    centred.in = (const char *)block->in + (size_t)centre * mivox_type_size(task->out.type);
+    centred.in = (const char *)block->in + (size_t)centre * mivox_type_size(mv_float_type(task->in.type));
     self->compute(&centred, self->settings);
 }
 

@@ -47,7 +47,20 @@ DEVICE void tile_commit(const tile_walk *walk, LOCAL u32 *tile, const mv_frame f
 }
 
 DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, int z, const u32 *words,
-                       u32 flip) {
+                       u32 flip, const mv_voxel_map *map) {
+#if MAPPED
+    NO_UNROLL
+    for (int lane = 0; lane < LANES; lane++) {
+        f32 values[ROWS];
+        UNROLL
+        for (int row = 0; row < ROWS; row++) {
+            const OUT bits = (OUT)bits_of(words[row] >> (16 * lane), flip);
+            values[row] =
+                IS_FLOAT(T) ? f32_from_bits(bits) : (f32)(map->in_type == MAP_I16 ? (i16)bits : (int)bits);
+        }
+        tile_store_mapped(walk, out, frame, lane, z, values, map);
+    }
+#else
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {
         int rows;
@@ -58,4 +71,5 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
                 STRIDED(OUT, target, row * sizeof(OUT), frame.nx) =
                     (OUT)(bits_of(words[row], LANES == 1 ? flip : flip * 0x10001) >> (16 * lane));
     }
+#endif
 }

@@ -72,6 +72,7 @@ static void count_digits(const void *shared, int64_t first, int64_t end, u64 *ta
     const mv_volume *values = &self->population->values;
     const u32 *regions = self->population->regions ? self->population->regions->voxels : NULL;
     const int shift = self->shift, bits = self->bits;
+    const bool is_first = (size_t)(shift + bits) == 8 * mivox_type_size(values->type);
     switch (values->type) {
 #define COUNT_DIGITS(id, T, lowest, highest)                                                                 \
     case id:                                                                                                 \
@@ -83,7 +84,8 @@ static void count_digits(const void *shared, int64_t first, int64_t end, u64 *ta
             u64 raw = 0;                                                                                     \
             memcpy(&raw, &value, sizeof value);                                                              \
             const u64 key = mv_key(raw, sizeof value, (lowest) < 0, mv_type_is_float(id));                   \
-            const int bin = mv_digit_bin(key, self->prefixes + MV_RANKS * region, shift, bits);              \
+            const int bin = is_first ? (int)(key >> shift)                                                   \
+                                     : mv_digit_bin(key, self->prefixes + MV_RANKS * region, shift, bits);   \
             if (bin >= 0)                                                                                    \
                 table[(MV_RANKS * region << bits) + bin]++;                                                  \
         }                                                                                                    \

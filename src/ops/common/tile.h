@@ -13,8 +13,13 @@ typedef struct mv_tile_shape {
 } mv_tile_shape;
 
 /* The end of a kernel's variant. */
-#define MV_TILE_FORMAT " TILE_X=%d TILE_Y=%d ROWS=%d RESIDENT=%d"
-#define MV_TILE_VALUES(shape) (shape).width, (shape).height, (shape).rows, (shape).resident
+#define MV_TILE_FORMAT " TILE_X=%d TILE_Y=%d ROWS=%d RESIDENT=%d MAPPED=%d"
+#define MV_TILE_VALUES(shape, task)                                                                          \
+    (shape).width, (shape).height, (shape).rows, (shape).resident, mv_is_mapped(task)
+
+static inline int mv_is_mapped(const mv_task *task) {
+    return task->maps.before.count || task->maps.after.count;
+}
 
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border);
 

@@ -3,9 +3,11 @@
  * neighbours whatever the type and the row length.
  *
  * The kernel defines IN and OUT, the voxel types; WORD, the tile's element; TILE_X, TILE_Y, ROWS and
- * HALO; and LANES. With two lanes a word holds two 16-bit voxels, from planes `depth` apart. */
+ * HALO; and LANES. With two lanes a word holds two 16-bit voxels, from planes `depth` apart.
+ * MAPPED says whether it applies maps: a test at run time would slow the other kernels by up to a tenth. */
 #include "ops/common/border_index.h"
 #include "ops/common/frame.h"
+#include "ops/common/voxel_map.inc"
 
 #define THREADS (TILE_X * TILE_Y / ROWS)
 #define PITCH (TILE_X + 2 * HALO)
@@ -64,4 +66,12 @@ DEVICE GLOBAL OUT *tile_target(const tile_walk *walk, GLOBAL OUT *out, const mv_
     const int plane = walk->first_plane + lane * frame.depth + z;
     *rows = lane == 0 || plane < frame.out_nz ? walk->own_rows : 0;
     return &STRIDED(OUT, out + (u64)(u32)plane * (u32)(frame.nx * frame.ny), walk->own_offset, sizeof(OUT));
+}
+
+/* Stores the thread's outputs of plane z through a map. */
+DEVICE void tile_store_mapped(const tile_walk *walk, GLOBAL void *out, const mv_frame frame, int lane, int z,
+                              f32 *values, const mv_voxel_map *map) {
+    const int plane = walk->first_plane + lane * frame.depth + z;
+    store_mapped(values, 0, ROWS, lane == 0 || plane < frame.out_nz ? walk->own_rows : 0, out,
+                 (i64)plane * (frame.nx * frame.ny) + walk->own_offset, frame.nx, map);
 }

@@ -29,6 +29,23 @@ static mivox_status check_kernel(const mv_stage *stage, const mivox_geometry *ke
     return MIVOX_OK;
 }
 
+/* The side of the square or cube that the tiled kernel pads the window to, or 0 if it cannot. */
+static int tiled_side(const mv_stage *stage) {
+    const int64_t *size = ((const mv_window *)stage->state)->size;
+    const int64_t side = mv_max(mv_max(size[0], size[1]), mv_max(size[2], 3)) | 1;
+    return side > WIDEST_TILED || stage->in.type == MIVOX_F64 ? 0 : (int)side;
+}
+
+/* Whether the tiled kernel may multiply NaN by a zero weight, and then has to mend the sum. */
+static bool may_mend(const mv_stage *stage) {
+    const mv_window *window = stage->state;
+    const int64_t *size = window->size, side = tiled_side(stage);
+    int64_t zeros = side * side * (size[2] == 1 ? 1 : side);
+    for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++)
+        zeros -= (float)window->weights[i] != 0;
+    return zeros > 0 && (mv_type_is_float(stage->in.type) || !isfinite((float)window->border.value));
+}
+
 static mivox_status plan(mv_stage *stage) {
     mv_window *window = stage->state;
     mivox_image *kernel = stage->args[KERNEL].image;
@@ -54,6 +71,8 @@ static mivox_status plan(mv_stage *stage) {
     stage->out.type = mv_float_type(stage->in.type);
     stage->scratch = stage->in.type == stage->out.type ? 0 : sizeof(float);
     stage->cost = 0.5 + 0.022 * (double)count;
+    stage->maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
+    stage->maps_output = tiled_side(stage) ? stage->maps_input : !mv_is_along_x(window);
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }
@@ -67,18 +86,15 @@ static void launch_tiled(const mv_task *task, int side) {
     const int64_t *size = window->size, *before = window->before;
     const int planes = size[2] == 1 ? 1 : side, line = planes * side + 1;
     float cube[WIDEST_TILED * (WIDEST_TILED * WIDEST_TILED + 1)] = {0};
-    int nonzero = 0;
+
     for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++) {
         const int64_t x = i % size[0] + side / 2 - before[0],
                       y = i / size[0] % size[1] + side / 2 - before[1];
         const int64_t z = i / (size[0] * size[1]) + planes / 2 - before[2];
         cube[x * line + z * side + y] = (float)window->weights[i];
-        nonzero += (float)window->weights[i] != 0;
     }
-    const bool has_zero = nonzero < planes * side * side;
     const mv_arg taps = {.value = cube, .size = (size_t)(side * line) * sizeof *cube};
-    const bool may_meet_nan = mv_type_is_float(task->in.type) || !isfinite((float)window->border.value);
-    mv_mem *sparse = has_zero && may_meet_nan ? mv_scratch_copy(task->device, cube, taps.size) : NULL;
+    mv_mem *sparse = may_mend(task->stage) ? mv_scratch_copy(task->device, cube, taps.size) : NULL;
 
     const mv_volume in = mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
@@ -86,20 +102,19 @@ static void launch_tiled(const mv_task *task, int side) {
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 1, planes - 1);
     mv_kernel *kernel =
         mv_kernel_get(task->device, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,
-                      mivox_type_name(in.type), side, planes == 1, MV_TILE_VALUES(shape));
+                      mivox_type_name(in.type), side, planes == 1, MV_TILE_VALUES(shape, task));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
-              MV_F32(window->border.value), MV_MEM(sparse));
+              MV_F32(window->border.value), MV_MEM(sparse), MV_VALUE(task->maps));
 }
 
 static mivox_status run_gpu(const mv_task *task) {
-    const mv_window *window = task->stage->state;
-    const int64_t side = mv_max(mv_max(window->size[0], window->size[1]), mv_max(window->size[2], 3)) | 1;
-    if (side > WIDEST_TILED || task->in.type == MIVOX_F64) {
-        const mv_volume in = mv_converted_on_device(task->device, &task->in, task->out.type);
-        return mv_correlate_on_device(task->device, window, &in, &task->out, task->shift);
+    if (tiled_side(task->stage)) {
+        launch_tiled(task, tiled_side(task->stage));
+        return mv_device_status(task->device);
     }
-    launch_tiled(task, (int)side);
-    return mv_device_status(task->device);
+    mv_task general = *task;
+    general.in = mv_converted_on_device(task->device, &task->in, task->stage->out.type);
+    return mv_correlate_on_device(&general, task->stage->state);
 }
 
 const mv_op mv_convolve_op = {

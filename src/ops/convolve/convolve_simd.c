@@ -14,7 +14,7 @@ mivox_status MV_SIMD(mv_convolve)(const mv_task *task) {
     const mv_window *window = task->stage->state;
     mv_block_filter filter = {.most_planes = 4 * window->size[2] - 3,
                               .compute =
-                                  task->out.type == MIVOX_F32 ? convolve_block_f32 : convolve_block_f64};
+                                  task->in.type == MIVOX_F64 ? convolve_block_f64 : convolve_block_f32};
     for (int axis = 0; axis < 3; axis++) {
         filter.before[axis] = window->before[axis];
         filter.after[axis] = window->size[axis] - 1 - window->before[axis];

@@ -25,10 +25,12 @@ static mivox_status upload_lines(mv_device *device, const mv_window *window, int
     return MIVOX_OK;
 }
 
-mivox_status mv_correlate_on_device(mv_device *device, const mv_window *window, const mv_volume *in,
-                                    const mv_volume *out, int64_t shift) {
+mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window) {
+    mv_device *device = task->device;
+    const mv_volume *in = &task->in, *out = &task->out;
+    const int64_t shift = task->shift;
     const int64_t *size = window->size, *before = window->before;
-    const int axis = size[0] * size[1] == 1 ? 2 : size[1] * size[2] == 1 ? 0 : 1;
+    const int axis = size[0] * size[1] == 1 ? 2 : mv_is_along_x(window) ? 0 : 1;
     const char *type = mivox_type_name(in->type);
     mv_mem *weights;
     double storage;
@@ -55,6 +57,7 @@ mivox_status mv_correlate_on_device(mv_device *device, const mv_window *window, 
         {mv_ceil_div(shape.nx, 128) * mv_ceil_div(shape.out_ny, MV_RUN), 1, axis == 2 ? 1 : out->nz},
         {128, 1, 1}};
     mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_columns", "T=%s", type), grid,
-              MV_MEM(in->mem), MV_MEM(out->mem), MV_MEM(weights), MV_VALUE(shape), outside);
+              MV_MEM(in->mem), MV_MEM(out->mem), MV_MEM(weights), MV_VALUE(shape), outside,
+              MV_VALUE(task->maps));
     return mv_device_status(device);
 }

@@ -1,5 +1,6 @@
 // variants: T=f32|f64
 #include "ops/common/border_index.h"
+#include "ops/common/voxel_map.inc"
 #include "ops/convolve/correlate_shape.h"
 
 /* Adds MV_RUN taps to MV_RUN outputs, and moves the window on. */
@@ -40,7 +41,7 @@ DEVICE void load_column(T *values, GLOBAL const T *RESTRICT column, int y, int w
 /* Any window. Weights run along y, then x, then z. Groups that share rows are launched together. */
 KERNEL(correlate_columns, 128)
 (GLOBAL const T *RESTRICT in, GLOBAL T *RESTRICT out, GLOBAL const T *RESTRICT weights,
- const mv_correlation shape, T outside) {
+ const mv_correlation shape, T outside, const mv_voxel_maps maps) {
     const int runs = (shape.out_ny + MV_RUN - 1) / MV_RUN;
     const int x = GROUP_X / runs * 128 + THREAD_X, y = GROUP_X % runs * MV_RUN, z = GROUP_Z;
     if (x >= shape.nx)
@@ -59,7 +60,14 @@ KERNEL(correlate_columns, 128)
             }
         }
     }
-    out += ((i64)z * shape.out_ny + y) * shape.nx + x;
+    const i64 first = ((i64)z * shape.out_ny + y) * shape.nx + x;
+#if BYTES(T) == 4
+    if (maps.after.count) {
+        store_mapped(sums, 0, MV_RUN, shape.out_ny - y, out, first, shape.nx, &maps.after);
+        return;
+    }
+#endif
+    out += first;
     UNROLL
     for (int i = 0; i < MV_RUN; i++)
         if (y + i < shape.out_ny)

@@ -12,8 +12,12 @@ typedef struct mv_window {
     mv_border border;
 } mv_window;
 
-/* `in` and `out` have the same float type. */
-mivox_status mv_correlate_on_device(mv_device *device, const mv_window *window, const mv_volume *in,
-                                    const mv_volume *out, int64_t shift);
+/* The task's input has a float type, which the output keeps unless maps.after changes it. */
+mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window);
+
+/* A window along x alone has a kernel of its own, which applies no map. */
+static inline bool mv_is_along_x(const mv_window *window) {
+    return window->size[0] > 1 && window->size[1] * window->size[2] == 1;
+}
 
 #endif

@@ -9,6 +9,8 @@
 
 MV_KERNEL_FILE(separable);
 
+enum { WIDEST_MAPPED = 8 };
+
 /* The variants of separable.cl, cheapest first. */
 static const struct variant {
     int halo, halo_z;
@@ -69,8 +71,16 @@ mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border borde
     return plan_filter(stage, NULL, filter);
 }
 
-static void launch_tiled(const mv_task *task, const mv_separable *filter, const struct variant *variant,
-                         const mv_volume *out, int64_t shift) {
+void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter) {
+    const int64_t *radius = filter->radius;
+    const mivox_type type = stage->in.type;
+    stage->maps_input = variant_for(type, radius, 0) && mv_max(radius[0], radius[1]) <= WIDEST_MAPPED;
+    stage->maps_output =
+        stage->maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
+}
+
+static void launch_tiled(const mv_task *task, const mv_separable *filter, const struct variant *variant) {
+    const mv_volume *out = &task->out;
     const int64_t *radius = filter->radius;
     mv_separable_taps taps = {
         .rx = (int)radius[0], .ry = (int)radius[1], .rz = variant->halo_z ? (int)radius[2] : 0};
@@ -80,52 +90,57 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
         taps.z[k] = k <= 2 * taps.rz ? (float)filter->weights[2][k] : 0;
     }
     const mv_volume in = mv_tiled_input(task->device, &task->in);
-    mv_frame frame = mv_frame_of(&in, out, shift, filter->border.rule);
+    mv_frame frame = mv_frame_of(&in, out, task->shift, filter->border.rule);
     const mv_grid grid = mv_tile_grid(task->device, &frame, variant->shape, 1, 2 * taps.rz);
     mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_separable, "separable",
                                       "IN=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mivox_type_name(in.type),
-                                      variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape));
+                                      variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape, task));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
-              MV_F32(filter->border.value));
+              MV_F32(filter->border.value), MV_VALUE(task->maps));
 }
 
-static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
-    mv_device *device = task->device;
+/* x and y together if they fit a tile, and then a pass for each axis that is left. */
+static mivox_status run_in_passes(const mv_task *task, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
-    const struct variant *variant = variant_for(task->in.type, radius, radius[2]);
+    const struct variant *variant = variant_for(task->in.type, radius, 0);
+    mv_task pass = {
+        .device = task->device, .in = task->in, .out = task->in, .maps.before = task->maps.before};
+    pass.out.type = mv_float_type(task->in.type);
+    pass.out.mem = NULL;
     if (variant) {
-        launch_tiled(task, filter, variant, &task->out, task->shift);
-        return mv_device_status(device);
-    }
-    /* Otherwise x and y together if they fit a tile, and then a pass for each axis that is left. */
-    variant = variant_for(task->in.type, radius, 0);
-    mv_volume current = task->in, spare = task->in;
-    spare.type = task->out.type;
-    spare.mem = NULL;
-    if (variant) {
-        current = spare;
-        current.mem = mv_scratch(device, mv_volume_bytes(&spare));
-        launch_tiled(task, filter, variant, &current, 0);
+        pass.out.mem = mv_scratch(task->device, mv_volume_bytes(&pass.out));
+        launch_tiled(&pass, filter, variant);
+        pass.in = pass.out;
     } else {
-        current = mv_converted_on_device(device, &task->in, task->out.type);
+        pass.in = mv_converted_on_device(task->device, &task->in, pass.out.type);
     }
     const int last = radius[2] ? 2 : radius[1] ? 1 : 0;
-    for (int axis = variant ? 2 : 0; axis < last + 1; axis++) {
-        if (!radius[axis] && axis < last)
-            continue;
+    for (int axis = variant ? 2 : 0;; axis++) {
         mv_window line = {.size = {1, 1, 1}, .weights = filter->weights[axis], .border = filter->border};
         line.size[axis] = 2 * radius[axis] + 1;
         line.before[axis] = radius[axis];
-        if (axis == last)
-            return mv_correlate_on_device(device, &line, &current, &task->out, task->shift);
-        mv_volume next = spare;
-        if (!next.mem)
-            next.mem = mv_scratch(device, mv_volume_bytes(&next));
-        MV_TRY(mv_correlate_on_device(device, &line, &current, &next, 0));
-        spare.mem = current.mem == task->in.mem ? NULL : current.mem;
-        current = next;
+        if (axis == last) {
+            mv_task final = *task;
+            final.in = pass.in;
+            return mv_correlate_on_device(&final, &line);
+        }
+        if (!radius[axis])
+            continue;
+        if (!pass.out.mem)
+            pass.out.mem = mv_scratch(task->device, mv_volume_bytes(&pass.out));
+        MV_TRY(mv_correlate_on_device(&pass, &line));
+        mv_mem *spent = pass.in.mem;
+        pass.in = pass.out;
+        pass.out.mem = spent == task->in.mem ? NULL : spent;
     }
-    return mv_device_status(device);
+}
+
+static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
+    const struct variant *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
+    if (!variant)
+        return run_in_passes(task, filter);
+    launch_tiled(task, filter, variant);
+    return mv_device_status(task->device);
 }
 
 mivox_status mv_run_separable(const mv_task *task, const mv_separable *filter) {

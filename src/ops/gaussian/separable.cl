@@ -1,7 +1,7 @@
-// variants: IN=u8|i16|u16|f32 HALO=4 HALO_Z=0|2|4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
-// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0|4|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=4 RESIDENT=1
+// variants: IN=u8|i16|u16|f32 HALO=4 HALO_Z=0|2|4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
+// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0|4|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0|1
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=4 RESIDENT=1 MAPPED=0
 /* All three axes in one pass: x and y through group memory, and z in a ring of registers. The radii
  * may be less than the halos. Unused taps are skipped, as zero weights would spread NaN too far. */
 #include "ops/common/float_tile.inc"
@@ -46,7 +46,7 @@ DEVICE void smooth_rows(LOCAL f32 *smoothed, LOCAL const f32 *tile, const mv_sep
 
 KERNEL_DENSE(separable, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const mv_separable_taps taps,
- f32 outside) {
+ f32 outside, const mv_voxel_maps maps) {
     SHARED f32 tile[TILE_SIZE] ALIGNED(16);
     SHARED f32 smoothed[(TILE_Y + 2 * HALO) * TILE_X] ALIGNED(16);
     tile_walk walk;
@@ -54,7 +54,7 @@ KERNEL_DENSE(separable, THREADS, RESIDENT)
     tile_fetch(&walk, in, frame, -taps.rz);
     f32 ring[2 * HALO_Z + 2][ROWS] = {{0}}; /* ring[k] lacks k planes */
     for (int z = -2 * taps.rz; z < walk.planes; z++) {
-        tile_commit(&walk, tile, frame, outside);
+        tile_commit(&walk, tile, frame, outside, &maps);
         BARRIER();
         if (z + 1 < walk.planes)
             tile_fetch(&walk, in, frame, z + taps.rz + 1);
@@ -73,6 +73,6 @@ KERNEL_DENSE(separable, THREADS, RESIDENT)
                     ring[k][row] = HALO_Z ? fma(taps.z[k], sums[row], ring[k + 1][row]) : sums[row];
             }
         if (z >= 0)
-            tile_store(&walk, out, frame, z, ring[0]);
+            tile_store(&walk, out, frame, z, ring[0], &maps);
     }
 }

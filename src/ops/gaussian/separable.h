@@ -15,6 +15,9 @@ typedef struct mv_separable {
 mivox_status mv_plan_gaussian(mv_stage *stage, int sigma_param, mv_border border, mv_separable *filter);
 mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border border, mv_separable *filter);
 
+/* For a stage that is this filter and no more. */
+void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter);
+
 /* Filters task->in into task->out, on the task's device or the CPU. */
 mivox_status mv_run_separable(const mv_task *task, const mv_separable *filter);
 

@@ -7,6 +7,7 @@
 #include "core/vector.h"
 #include "ops/cast/cast.h"
 #include "ops/common/blocks.h"
+#include "ops/common/maps.h"
 #include "ops/gaussian/separable.h"
 
 /* Rows, or planes, that are made together. */
@@ -40,7 +41,7 @@ typedef struct job {
 } job;
 
 typedef struct workspace {
-    char *ring, *wide, *converted, *discard;
+    char *ring, *wide, *converted, *results; /* the last holds rows that are not output as they are */
     const void **rows, **planes, **column;
 } workspace;
 
@@ -55,15 +56,16 @@ static size_t plane_pointers(const job *all) {
 static size_t workspace_bytes(const job *all) {
     const size_t pointers = (row_pointers(all) + 2 * plane_pointers(all)) * sizeof(void *);
     return (size_t)all->ring_planes * all->plane_bytes + GROUP * all->wide_bytes +
-           (all->converted_rows + 1) * all->row_bytes + (size_t)mv_round_up((int64_t)pointers, LINE_BYTES);
+           (all->converted_rows + GROUP) * all->row_bytes +
+           (size_t)mv_round_up((int64_t)pointers, LINE_BYTES);
 }
 
 static workspace workspace_of(const job *all, int worker) {
     workspace space = {.ring = all->memory + (size_t)worker * workspace_bytes(all)};
     space.wide = space.ring + (size_t)all->ring_planes * all->plane_bytes;
     space.converted = space.wide + GROUP * all->wide_bytes;
-    space.discard = space.converted + all->converted_rows * all->row_bytes;
-    space.rows = (const void **)(space.discard + all->row_bytes);
+    space.results = space.converted + all->converted_rows * all->row_bytes;
+    space.rows = (const void **)(space.results + GROUP * all->row_bytes);
     space.planes = space.rows + row_pointers(all);
     space.column = space.planes + plane_pointers(all);
     return space;
@@ -77,7 +79,7 @@ static void find_rows(const job *all, const workspace *space, int64_t z, int64_t
     const char *rows = mv_row(in, first, z);
     const size_t row_bytes = (size_t)in->nx * all->element;
     if (all->converted_rows) {
-        MV_SIMD(mv_convert)(all->task->out.type, space->converted, in->type, rows, (end - first) * in->nx);
+        MV_SIMD(mv_load_mapped)(all->task, space->converted, rows, (end - first) * in->nx);
         rows = space->converted;
     }
     for (int64_t i = 0; i < mv_round_up(height, GROUP) + 2 * radius; i++) {
@@ -118,9 +120,14 @@ static void smooth_depth(const job *all, const workspace *space, int64_t z, int6
         for (int64_t i = 0; i < span; i++)
             space->column[i] = space->planes[i] ? (const char *)space->planes[i] + (size_t)y * all->row_bytes
                                                 : all->outside_row;
-        for (int i = 0; i < GROUP; i++)
-            outs[i] = i < count ? mv_row(&task->out, top + y, z + i) : space->discard;
-        all->lines->across(outs, space->column, all->weights[2], radius, task->in.nx, all->streams);
+        const bool mapped = task->maps.after.count;
+        for (size_t i = 0; i < GROUP; i++)
+            outs[i] = (int64_t)i < count && !mapped ? mv_row(&task->out, top + y, z + (int64_t)i)
+                                                    : space->results + i * all->row_bytes;
+        all->lines->across(outs, space->column, all->weights[2], radius, task->in.nx,
+                           all->streams && !mapped);
+        for (int i = 0; i < count && mapped; i++)
+            MV_SIMD(mv_store_mapped)(task, mv_row(&task->out, top + y, z + i), outs[i], task->in.nx);
     }
 }
 
@@ -161,13 +168,15 @@ static void choose_sizes(job *all) {
         mv_round_up(mv_max(mv_ceil_div(task->out.nz, mv_max(threads / all->bands, 1)), 2 * radius[2]), GROUP);
     all->plane_bytes =
         (size_t)all->band * all->row_bytes | LINE_BYTES; /* odd, to spread over the cache's sets */
-    all->converted_rows = task->in.type == task->out.type ? 0 : (size_t)mv_min(all->band + 2 * radius[1], ny);
+    all->converted_rows = mv_type_is_float(task->in.type) && !task->maps.before.count
+                              ? 0
+                              : (size_t)mv_min(all->band + 2 * radius[1], ny);
     all->streams = mv_volume_bytes(&task->out) >= MV_STREAM_FROM_BYTES &&
                    ((uintptr_t)task->out.voxels | (size_t)task->in.nx * all->element) % LINE_BYTES == 0;
 }
 
 mivox_status MV_SIMD(mv_separable_cpu)(const mv_task *task, const mv_separable *filter) {
-    const mivox_type type = task->out.type;
+    const mivox_type type = mv_float_type(task->in.type);
     const int64_t *radius = filter->radius;
     job all = {.task = task, .filter = filter, .element = mivox_type_size(type)};
     all.lines = type == MIVOX_F32 ? &lines_f32 : &lines_f64;

@@ -2,6 +2,7 @@
 
 #include "ops/common/bits.h"
 #include "ops/common/border.h"
+#include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 
@@ -20,6 +21,8 @@ static mivox_status plan(mv_stage *stage) {
     stage->operand = stage->args[WITH].image;
     stage->scratch = 0.125;
     stage->cost = 0.2;
+    if (stage->operand)
+        mv_stage_offer_map(stage, (mv_map_step){MV_MAP_MASK, .shift = (f32)stage->args[VALUE].number});
     return mv_check_voxel_value(stage->in.type, stage->args[VALUE].number);
 }
 

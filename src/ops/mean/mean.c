@@ -15,7 +15,9 @@ static const mv_param params[] = {
 static mivox_status plan(mv_stage *stage) {
     mv_border border;
     MV_TRY(mv_stage_border(stage, BORDER, &border));
-    return mv_plan_box_mean(stage, RADIUS, border, stage->state);
+    MV_TRY(mv_plan_box_mean(stage, RADIUS, border, stage->state));
+    mv_separable_takes_maps(stage, stage->state);
+    return MIVOX_OK;
 }
 
 static mivox_status run(const mv_task *task) {

@@ -4,13 +4,14 @@
 
 #include "ops/common/keys.h"
 #include "ops/common/tile.h"
+#include "ops/median/search_shape.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(median_networks);
 MV_KERNEL_FILE(median_search);
 
 enum { RADIUS, BORDER };
-enum { LARGEST_WINDOW = 1 << 21, SEARCH_ROWS = 4 };
+enum { LARGEST_WINDOW = 1 << 21 };
 
 static const mv_param params[] = {
     [RADIUS] = {"radius", MV_PARAM_LENGTHS, "how far the box reaches from its centre", .required = true,
@@ -31,7 +32,7 @@ static bool has_gpu_network(const mv_median *median, mivox_type type) {
 }
 
 static double padded_plane(const mv_median *median, int64_t nx, int64_t ny) {
-    return (double)(nx + 2 * median->radius[0]) * (double)(ny + 2 * median->radius[1] + SEARCH_ROWS);
+    return (double)(nx + 2 * median->radius[0]) * (double)(ny + 2 * median->radius[1] + MV_SEARCH_ROWS);
 }
 
 static mivox_status plan(mv_stage *stage) {
@@ -39,7 +40,7 @@ static mivox_status plan(mv_stage *stage) {
     const int64_t *radius = median->radius, *size = stage->in.geometry.size;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &median->border));
     MV_TRY(mv_stage_radii(stage, RADIUS, median->radius));
-    const double window = (double)((2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + 1));
+    const double window = (double)mv_median_window(median);
     if (window > LARGEST_WINDOW)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the window has %.0f voxels, beyond the limit of %d", window,
                        LARGEST_WINDOW);
@@ -52,7 +53,9 @@ static mivox_status plan(mv_stage *stage) {
     stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03 * bytes));
     if (!has_gpu_network(median, stage->in.type)) /* twice, for the constant's plane in the thinnest slab */
         stage->scratch = (radius[2] ? 1.5 : 2) * bytes * padded_plane(median, size[0], size[1]) /
-                         (double)(size[0] * size[1]);
+                             (double)(size[0] * size[1]) +
+                         1.0 / (double)mv_min(size[1], MV_SLIDE_ROWS / 2);
+    stage->maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }
@@ -68,9 +71,10 @@ static void launch_network(const mv_task *task, const mv_median *median, mv_fram
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, mv_key_lanes(type), depth - 1);
     mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
                                       "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type), side,
-                                      depth, MV_TILE_VALUES(shape));
+                                      depth, MV_TILE_VALUES(shape, task));
     mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
-              MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)));
+              MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)),
+              MV_VALUE(task->maps));
 }
 
 static void launch_search(const mv_task *task, const mv_median *median, mv_frame frame) {
@@ -82,14 +86,28 @@ static void launch_search(const mv_task *task, const mv_median *median, mv_frame
     const char *variant = mv_key_variant(in->type);
     mv_mem *keys = mv_scratch(device, (size_t)padded_plane(median, in->nx, in->ny) * (size_t)planes *
                                           mivox_type_size(in->type));
-    mv_launch(mv_kernel_get(device, &mv_kernels_median_search, "pad_keys", "T=%s", variant),
-              mv_grid_3d(in->nx + 2 * radius[0], in->ny + 2 * radius[1] + SEARCH_ROWS, planes),
-              MV_MEM(in->mem), MV_MEM(keys), MV_VALUE(frame), MV_I32(radius[0]), MV_I32(radius[1]),
-              MV_VALUE(outside), MV_VALUE(flip));
-    mv_launch(mv_kernel_get(device, &mv_kernels_median_search, "median_search", "T=%s", variant),
-              mv_grid_3d(in->nx, mv_ceil_div(in->ny, SEARCH_ROWS), task->out.nz), MV_MEM(keys),
-              MV_MEM(task->out.mem), MV_VALUE(frame), MV_I32(radius[0]), MV_I32(radius[1]), MV_I32(radius[2]),
-              MV_VALUE(flip));
+    const mv_search_shape shape = {(int)radius[0],
+                                   (int)radius[1],
+                                   (int)radius[2],
+                                   (int)(mv_median_window(median) / 2),
+                                   (int)(in->nx + 2 * radius[0]),
+                                   (int)(in->ny + 2 * radius[1] + MV_SEARCH_ROWS),
+                                   (int)mv_ceil_div(in->ny, MV_SLIDE_ROWS)};
+    const mv_kernel_file *file = &mv_kernels_median_search;
+    mv_mem *out = task->out.mem, *bits_left = NULL;
+    mv_launch(mv_kernel_get(device, file, "pad_keys", "T=%s", variant),
+              mv_grid_3d(shape.width, shape.height, planes), MV_MEM(in->mem), MV_MEM(keys), MV_VALUE(frame),
+              MV_VALUE(shape), MV_VALUE(outside), MV_VALUE(flip));
+    if (mivox_type_size(in->type) <= 2 && radius[1] >= 2 && mv_median_window(median) <= UINT16_MAX) {
+        const mv_grid grid = {{mv_ceil_div(in->nx, MV_SLIDE_THREADS), shape.slides, task->out.nz},
+                              {MV_SLIDE_THREADS, 1, 1}};
+        bits_left = mv_scratch(device, (size_t)(in->nx * shape.slides * task->out.nz));
+        mv_launch(mv_kernel_get(device, file, "median_slide", "T=%s", variant), grid, MV_MEM(keys),
+                  MV_MEM(out), MV_MEM(bits_left), MV_VALUE(frame), MV_VALUE(shape));
+    }
+    mv_launch(mv_kernel_get(device, file, "median_search", "T=%s", variant),
+              mv_grid_3d(in->nx, mv_ceil_div(in->ny, MV_SEARCH_ROWS), task->out.nz), MV_MEM(keys),
+              MV_MEM(out), MV_MEM(bits_left), MV_VALUE(frame), MV_VALUE(shape), MV_VALUE(flip));
 }
 
 static mivox_status run_gpu(const mv_task *task) {

@@ -17,9 +17,18 @@ typedef struct mv_median {
     int network; /* the window's place in that list, or -1 */
 } mv_median;
 
+static inline int64_t mv_median_window(const mv_median *median) {
+    return (2 * median->radius[0] + 1) * (2 * median->radius[1] + 1) * (2 * median->radius[2] + 1);
+}
+
 typedef void (*mv_block_fn)(const mv_task *task, const mv_block *block);
 
 MV_SIMD_DECLARE(mivox_status, mv_median_cpu, (const mv_task *task));
+/* For keys of 1 or 2 bytes, in windows of under 2^16. `search` takes the parts whose keys span over 12 bits.
+ */
+MV_SIMD_DECLARE(void, mv_median_by_histograms,
+                (const mv_task *task, const mv_block *block, mv_block_fn search));
+MV_SIMD_DECLARE(size_t, mv_median_histogram_bytes, (const mv_median *median, size_t key_size));
 /* For keys of 1, 2 or 4 bytes. */
 MV_SIMD_DECLARE(mv_block_fn, mv_median_network, (int network, size_t key_size));
 

@@ -1,6 +1,7 @@
-// variants: T=u8|u16|f32 SIDE=3|5|7 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2
-// variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4
-// variants: T=u8|u16|f32 SIDE=5 PLANES=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RESIDENT=1
+// variants: T=u8|u16|f32 SIDE=3 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
+// variants: T=u8|u16|f32 SIDE=5|7 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4 MAPPED=0|1
+// variants: T=u8|u16|f32 SIDE=5 PLANES=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RESIDENT=1 MAPPED=0
 #define HALO (SIDE / 2)
 #include "ops/common/key_tile.inc"
 #include "ops/median/networks.h"
@@ -33,7 +34,8 @@ DEVICE void load_row(u32 *row, LOCAL const u32 *tile, int y) {
 #if FLAT
 /* Each plane on its own, walking down the thread's rows. */
 KERNEL_DENSE(median, THREADS, RESIDENT)
-(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
+(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip,
+ const mv_voxel_maps maps) {
     SHARED u32 tiles[2][TILE_SIZE];
     tile_walk walk;
     tile_begin(&walk, frame);
@@ -54,7 +56,7 @@ KERNEL_DENSE(median, THREADS, RESIDENT)
             load_row(second, tiles[z & 1], y + 1);
             medians[y + 1] = take_second_keys(&column, first, second);
         }
-        tile_store(&walk, out, frame, z, medians + SIDE - 1, flip);
+        tile_store(&walk, out, frame, z, medians + SIDE - 1, flip, &maps.after);
     }
 }
 #else
@@ -71,7 +73,8 @@ DEVICE void load_squares(u32 squares[2 * TWOS][SLICE], LOCAL const u32 *tile) {
 }
 
 KERNEL_DENSE(median, THREADS, RESIDENT)
-(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip) {
+(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, u32 outside, u32 flip,
+ const mv_voxel_maps maps) {
     SHARED u32 tiles[2][TILE_SIZE];
     tile_walk walk;
     tile_begin(&walk, frame);
@@ -89,7 +92,7 @@ KERNEL_DENSE(median, THREADS, RESIDENT)
             medians[row] = first_median_keys(&columns[row]);
         }
         if (z >= 0)
-            tile_store(&walk, out, frame, z, medians, flip);
+            tile_store(&walk, out, frame, z, medians, flip, &maps.after);
 
         tile_commit(&walk, tiles[1], frame, outside, flip);
         BARRIER();
@@ -99,7 +102,7 @@ KERNEL_DENSE(median, THREADS, RESIDENT)
         for (int row = 0; row < ROWS; row++)
             medians[row] = take_second_keys(&columns[row], first[row], second[row]);
         if (z >= 0 && z + 1 < walk.planes)
-            tile_store(&walk, out, frame, z + 1, medians, flip);
+            tile_store(&walk, out, frame, z + 1, medians, flip, &maps.after);
     }
 }
 #endif

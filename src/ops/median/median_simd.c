@@ -1,6 +1,9 @@
 #include "ops/cast/cast.h"
 #include "ops/common/keys_simd.h"
+#include "ops/common/maps.h"
 #include "ops/median/median.h"
+
+enum { WIDEST_HISTOGRAMS = 128 };
 
 #if MV_VECTOR_BYTES == 64 /* where a comparison gives a mask, and not a vector */
 #define COUNT_WITH(compare, add, counts, a, b)                                                               \
@@ -27,10 +30,22 @@
 #define COUNT_IF_LESS(...) COUNT_WITH(_mm512_cmplt_epi64_mask, _mm512_mask_add_epi64, __VA_ARGS__)
 #include "ops/median/search_block.inc"
 
+/* The search costs by the window's volume, and histograms by its planes. */
+static bool uses_histograms(const mv_task *task) {
+    const mv_median *median = task->stage->state;
+    const int64_t window = mv_median_window(median), planes = 2 * median->radius[2] + 1;
+    return mivox_type_size(task->in.type) <= 2 && median->network < 0 &&
+           median->radius[0] <= WIDEST_HISTOGRAMS && window <= UINT16_MAX &&
+           window > (5 + 2 * planes) * MV_VECTOR_BYTES;
+}
+
+static void by_histograms(const mv_task *task, const mv_block *block) {
+    MV_SIMD(mv_median_by_histograms)(task, block, search_i16);
+}
+
 /* Keys are widened where their own size could not count the window. */
 static size_t key_size(const mv_task *task) {
-    const int64_t *radius = ((const mv_median *)task->stage->state)->radius;
-    const int64_t window = (2 * radius[0] + 1) * (2 * radius[1] + 1) * (2 * radius[2] + 1);
+    const int64_t window = uses_histograms(task) ? 1 : mv_median_window(task->stage->state);
     return (size_t)mv_max((int64_t)mivox_type_size(task->in.type), window > UINT16_MAX  ? 4
                                                                    : window > UINT8_MAX ? 2
                                                                                         : 1);
@@ -79,7 +94,10 @@ static void load(const mv_task *task, void *keys, const void *voxels, int64_t co
 }
 
 static void store(const mv_task *task, void *voxels, const void *keys, int64_t count) {
-    recode(task, voxels, keys, count, false);
+    f64 row[MV_LONGEST_BLOCK_ROW_BYTES / sizeof(f64)];
+    recode(task, task->maps.after.count ? row : voxels, keys, count, false);
+    if (task->maps.after.count)
+        MV_SIMD(mv_store_mapped)(task, voxels, row, count);
 }
 
 mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
@@ -98,9 +116,15 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
                               .border = median->border.rule,
                               .outside = &outside_key,
                               .load = are_keys ? copy : load,
-                              .store = are_keys ? copy : store};
+                              .store = are_keys ? MV_SIMD(mv_store_mapped) : store};
     filter.compute =
         median->network >= 0 ? MV_SIMD(mv_median_network)(median->network, size) : searches[size];
+    if (uses_histograms(task)) {
+        filter.compute = by_histograms;
+        filter.scratch_bytes = MV_SIMD(mv_median_histogram_bytes)(median, size);
+        filter.most_planes = 1;
+        filter.fewest_rows = 16 * median->radius[1];
+    }
     memcpy(filter.before, median->radius, sizeof filter.before);
     memcpy(filter.after, median->radius, sizeof filter.after);
     return mv_for_blocks(task, &filter);

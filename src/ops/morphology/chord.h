@@ -7,7 +7,8 @@ typedef struct mv_chord {
     int dy, dz, half_width;
 } mv_chord;
 
-#define MV_TILED_REACH 8
+#define MV_TILED_REACH 16
+#define MV_TILED_BOX_REACH 8 /* beyond it, a box is quicker in passes */
 #define MV_ANY_SHAPE 0
 #define MV_ROUND_BALL 1 /* of a whole radius */
 #define MV_CUBE 2
@@ -16,7 +17,7 @@ typedef struct mv_chord {
  * such chord adds to what the planes farther out have. */
 typedef struct mv_small_element {
     int rx, rz;
-    int rows[MV_TILED_REACH + 1][MV_TILED_REACH + 1];
+    short rows[MV_TILED_REACH + 1][MV_TILED_REACH + 1];
 } mv_small_element;
 
 /* One pass of the general path. It takes the least of the earlier pass at -count to count times

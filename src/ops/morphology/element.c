@@ -68,7 +68,7 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
     if (reach[0] == reach[1] && reach[1] == reach[2] &&
         fmax(fmax(radius[0], radius[1]), radius[2]) < (double)reach[0] + 0.01)
         element->shape = is_box ? MV_CUBE : MV_ROUND_BALL;
-    if (!is_box || mv_max(mv_max(reach[0], reach[1]), reach[2]) <= MV_TILED_REACH)
+    if (!is_box || mv_max(mv_max(reach[0], reach[1]), reach[2]) <= MV_TILED_BOX_REACH)
         MV_TRY(list_chords(stage, radius, element));
     const double bytes = (double)mivox_type_size(stage->in.type);
     const int64_t rows = is_box ? mv_min((2 * reach[1] + 1) * (2 * reach[2] + 1), 100) : element->chord_count;
@@ -89,8 +89,8 @@ static mv_volume between_halves(const mv_task *task, const mv_element *element, 
 }
 
 mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, mv_morphology operation) {
-    mv_erosion halves[2] = {
-        {element, operation == MV_DILATE || operation == MV_CLOSE, task->in, task->out, task->shift}};
+    mv_erosion halves[2] = {{element, operation == MV_DILATE || operation == MV_CLOSE, task->in, task->out,
+                             .shift = task->shift}};
     const int count = operation == MV_OPEN || operation == MV_CLOSE ? 2 : 1;
     void *host = NULL;
     if (count == 2) {
@@ -100,9 +100,10 @@ mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, m
         else if ((between.voxels = host = mv_alloc(mv_volume_bytes(&between))) == NULL)
             return MIVOX_ERROR_MEMORY;
         halves[0].out = between;
-        halves[1] =
-            (mv_erosion){element, !halves[0].dilates, between, task->out, task->shift - halves[0].shift};
+        halves[1] = (mv_erosion){element, !halves[0].dilates, between, task->out,
+                                 .shift = task->shift - halves[0].shift};
     }
+    halves[count - 1].task = task;
     if (task->device) {
         mv_mem *levels = mv_try_bits(task->device, halves, count);
         for (int i = 0; i < count; i++)

@@ -6,13 +6,17 @@
 MV_KERNEL_FILE(erode_tiled);
 MV_KERNEL_FILE(erode_passes);
 
+/* Reaches of the elements that are compiled in. The cheapest costs least for each voxel of reach. */
+enum { WIDEST_COMPILED = 4, CHEAPEST_CUBE = 3 };
+
 /* The variants of erode_tiled.cl, cheapest first. */
 static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {5, 0, {32, 32, 4, 2}}, {3, 3, {32, 32, 8, 3}}, {8, 0, {32, 32, 4, 1}},
-    {5, 5, {32, 32, 4, 2}}, {8, 3, {32, 32, 4, 1}}, {8, 8, {32, 32, 4, 1}},
+    {5, 0, {32, 32, 4, 2}},   {3, 3, {32, 32, 8, 3}},   {8, 0, {32, 32, 4, 1}},  {5, 5, {32, 32, 4, 2}},
+    {8, 3, {32, 32, 4, 1}},   {8, 8, {32, 32, 4, 1}},   {16, 0, {32, 32, 4, 1}}, {16, 5, {32, 32, 4, 1}},
+    {12, 12, {32, 32, 4, 1}}, {16, 16, {32, 16, 2, 1}},
 };
 
 static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
@@ -22,20 +26,31 @@ static const struct variant *variant_for(const int64_t reach[3], mivox_type type
     return NULL;
 }
 
+static bool takes_one_pass(const mv_element *element, mivox_type type) {
+    return element->chords && variant_for(element->reach, type) &&
+           (element->shape != MV_CUBE || element->reach[0] <= WIDEST_COMPILED);
+}
+
+bool mv_erosion_maps_output(const mv_element *element, mivox_type type) {
+    /* u8 may take the path for masks. */
+    return type != MIVOX_U8 && mv_has_key_tile(type) && element->shape != MV_ANY_SHAPE &&
+           element->reach[0] >= 1 && element->reach[0] <= CHEAPEST_CUBE;
+}
+
 double mv_erosion_scratch(const mv_element *element, mivox_type type) {
-    return variant_for(element->reach, type) ? 0 : 2 * (double)mivox_type_size(type);
+    return takes_one_pass(element, type) ? 0 : 2 * (double)mivox_type_size(type);
 }
 
 static mv_small_element small_element(const mv_element *element, const int64_t reach[3]) {
     mv_small_element small = {.rx = (int)reach[0], .rz = (int)reach[2]};
     memset(small.rows, -1, sizeof small.rows);
     if (element->is_box) {
-        small.rows[small.rx][small.rz] = (int)reach[1];
+        small.rows[small.rx][small.rz] = (short)reach[1];
         return small;
     }
     for (const mv_chord *chord = element->chords; chord < element->chords + element->chord_count; chord++)
         if (chord->dz >= 0 && chord->dy > small.rows[chord->half_width][chord->dz])
-            small.rows[chord->half_width][chord->dz] = chord->dy;
+            small.rows[chord->half_width][chord->dz] = (short)chord->dy;
     for (int half = 0; half <= small.rx; half++)
         for (int dz = 0; dz < small.rz; dz++)
             if (small.rows[half][dz] == small.rows[half][dz + 1])
@@ -47,11 +62,12 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
                          mv_mem *levels) {
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
-    const int form = reach[0] >= 1 && reach[0] <= 4 ? erosion->element->shape : MV_ANY_SHAPE;
+    const int form = reach[0] >= 1 && reach[0] <= WIDEST_COMPILED ? erosion->element->shape : MV_ANY_SHAPE;
     const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, 4};
     const struct variant compiled_in = {(int)reach[0], (int)reach[0],
                                         form == MV_CUBE && reach[0] == 3 ? tall : square};
     const struct variant *variant = form ? &compiled_in : variant_for(reach, type);
+    const mv_task *task = erosion->task ? erosion->task : &(mv_task){0};
     const mv_small_element small = small_element(erosion->element, reach);
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
     const mv_grid grid =
@@ -59,10 +75,10 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     mv_kernel *kernel =
         mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
                       "T=%s SHAPE=%d HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mv_key_variant(type), form,
-                      variant->halo, form ? 0 : variant->halo_z, MV_TILE_VALUES(variant->shape));
+                      variant->halo, form ? 0 : variant->halo_z, MV_TILE_VALUES(variant->shape, task));
     mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
               MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
-              MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels));
+              MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels), MV_VALUE(task->maps));
 }
 
 /* All passes but the last cover every input plane, and take turns with two buffers. */
@@ -98,20 +114,35 @@ static void launch_pass(passes *all, mv_erosion_pass pass, bool is_last) {
     all->earlier = out.mem;
 }
 
-/* Three windows side by side make one three times as long. */
+static void launch_box(passes *all, const int64_t reach[3], bool is_last) {
+    mv_erosion part = *all->erosion;
+    part.in.mem = all->earlier;
+    if (!is_last)
+        part = (mv_erosion){part.element, part.dilates, part.in, .out = next_buffer(all)};
+    launch_tiled(all->device, &part, reach, all->levels);
+    all->earlier = part.out.mem;
+}
+
+/* Boxes applied in turn add their reaches. Beyond a few, three windows side by side make one three times
+ * as long. */
 static void erode_box(passes *all) {
-    const mv_erosion *erosion = all->erosion;
-    const int64_t *reach = erosion->element->reach;
-    int64_t done[3];
-    for (int axis = 0; axis < 3; axis++)
-        done[axis] = mv_min(reach[axis], MV_TILED_REACH);
-    all->earlier = erosion->in.mem;
-    if (variant_for(done, erosion->in.type)) {
-        const mv_erosion start = {erosion->element, erosion->dilates, erosion->in, next_buffer(all), 0};
-        launch_tiled(all->device, &start, done, all->levels);
-        all->earlier = start.out.mem;
-    } else {
-        memset(done, 0, sizeof done);
+    const mv_element *element = all->erosion->element;
+    const int64_t *reach = element->reach;
+    int64_t done[3] = {0};
+    all->earlier = all->erosion->in.mem;
+    if (mv_has_key_tile(all->erosion->in.type) && element->shape == MV_CUBE) {
+        for (const int64_t goal = reach[0] <= 5 * CHEAPEST_CUBE ? reach[0] : 2 * CHEAPEST_CUBE;
+             done[0] < goal;) {
+            const int64_t step = mv_min(goal - done[0], CHEAPEST_CUBE);
+            done[2] = done[1] = done[0] += step;
+            launch_box(all, (int64_t[]){step, step, step}, done[0] == reach[0]);
+        }
+        if (done[0] == reach[0])
+            return;
+    } else if (mv_has_key_tile(all->erosion->in.type)) {
+        for (int axis = 0; axis < 3; axis++)
+            done[axis] = mv_min(reach[axis], MV_TILED_BOX_REACH);
+        launch_box(all, done, false);
     }
     for (bool finished = false; !finished;) {
         const int axis = done[0] < reach[0] ? 0 : done[1] < reach[1] ? 1 : 2;
@@ -143,7 +174,7 @@ static void erode_ball(passes *all) {
 }
 
 void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels) {
-    if (variant_for(erosion->element->reach, erosion->in.type)) {
+    if (takes_one_pass(erosion->element, erosion->in.type)) {
         launch_tiled(device, erosion, erosion->element->reach, levels);
         return;
     }

@@ -4,6 +4,7 @@
 #include "core/parallel.h"
 #include "ops/common/blocks.h"
 #include "ops/common/keys_simd.h"
+#include "ops/common/maps.h"
 #include "ops/morphology/morphology.h"
 
 enum { ABREAST = 4, LINE_BYTES = 64, CACHE_BYTES = 400 * 1024 };
@@ -128,7 +129,9 @@ static mivox_status run_band(void *shared, int64_t index, int worker) {
     const int64_t top = index % all->bands * all->band, bottom = mv_min(top + all->band, erosion->in.ny);
     const int64_t first_row = mv_max(top - erosion->element->reach[1], 0),
                   first_plane = index / all->bands * all->depth;
-    char *memory = all->memory + (size_t)worker * all->worker_bytes, *flat = memory + 2 * all->wide_bytes;
+    char *memory = all->memory + (size_t)worker * all->worker_bytes, *result = memory + 2 * all->wide_bytes,
+         *flat = result + all->wide_bytes;
+    const bool mapped = erosion->task && erosion->task->maps.after.count;
     const workspace space = {{memory + all->lead_bytes, memory + all->wide_bytes + all->lead_bytes},
                              flat,
                              (const void **)(flat + all->flat_bytes)};
@@ -140,13 +143,15 @@ static mivox_status run_band(void *shared, int64_t index, int worker) {
             flatten(all, &space, first_row, mv_min(bottom + erosion->element->reach[1], erosion->in.ny),
                     plane);
         for (int64_t y = top; y < bottom; y++) {
-            char *out = mv_row(&erosion->out, y, z);
+            char *out = mapped ? result : mv_row(&erosion->out, y, z);
             erode_row(all, &space,
                       all->flattens ? flat + (y - first_row) * all->row_bytes
                                     : mv_row(&erosion->in, y, plane),
                       y, plane, out);
             if (erosion->element->border.rule == MV_BORDER_CONSTANT)
                 join_constant(all, out, y, plane);
+            if (mapped)
+                MV_SIMD(mv_store_mapped)(erosion->task, mv_row(&erosion->out, y, z), result, erosion->in.nx);
         }
     }
     return MIVOX_OK;
@@ -173,7 +178,7 @@ static void choose_sizes(job *all, int threads) {
     all->wide_bytes = whole_lines(all->row_bytes) + 2 * all->lead_bytes;
     all->flat_bytes =
         all->flattens ? whole_lines(mv_min(all->band + 2 * reach[1], in->ny) * all->row_bytes) : 0;
-    all->worker_bytes = 2 * all->wide_bytes + all->flat_bytes +
+    all->worker_bytes = 3 * all->wide_bytes + all->flat_bytes +
                         whole_lines(mv_max(all->chord_count, 2 * reach[2] + 1) * (int64_t)sizeof(void *));
 }
 

@@ -1,9 +1,15 @@
-// variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3
-// variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2
-// variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=1
-// variants: T=u8|u16|f32 SHAPE=1 HALO=1|2|3|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4
-// variants: T=u8|u16|f32 SHAPE=2 HALO=1|2|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4
-// variants: T=u8|u16|f32 SHAPE=2 HALO=3 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2
+// variants: T=u8|u16|f32 SHAPE=0 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=0 HALO=5 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=0 HALO=8 HALO_Z=0|3|8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=1 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=0 HALO=12 HALO_Z=12 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=1 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=0 HALO=16 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=1 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=0 HALO=16 HALO_Z=16 TILE_X=32 TILE_Y=16 ROWS=2 RESIDENT=1 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=1 HALO=1|2|3|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=2 HALO=1|2|4 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=2 HALO=3 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=0
+// variants: T=u16|f32 SHAPE=1 HALO=1|2|3 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
+// variants: T=u16|f32 SHAPE=2 HALO=1|2 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
+// variants: T=u16|f32 SHAPE=2 HALO=3 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=1
 /* A small element in one pass. The minima of a thread's rows widen step by step in registers, and at
  * each width join the discs that have chords of it. The discs then join a ring of outputs along z. */
 #include "ops/common/key_tile.inc"
@@ -66,7 +72,7 @@ DEVICE void find_discs(u32 discs[HALO_Z + 1][ROWS], LOCAL const u32 *tile, const
 
 KERNEL_DENSE(erode, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, const mv_small_element element,
- u32 outside, u32 flip, GLOBAL const u32 *levels) {
+ u32 outside, u32 flip, GLOBAL const u32 *levels, const mv_voxel_maps maps) {
     SHARED u32 tiles[2][TILE_SIZE];
     if (levels && MV_IS_MASK(levels))
         return;
@@ -103,6 +109,6 @@ KERNEL_DENSE(erode, THREADS, RESIDENT)
                 ring[k][row] = word_min(ring[k + 1][row], discs[k < HALO_Z ? HALO_Z - k : k - HALO_Z][row]);
         }
         if (z >= 0)
-            tile_store(&walk, out, frame, z, ring[0], flip);
+            tile_store(&walk, out, frame, z, ring[0], flip, &maps.after);
     }
 }

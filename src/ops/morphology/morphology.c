@@ -28,8 +28,10 @@ static mv_morphology operation_of(const mv_stage *stage) {
 static mivox_status plan(mv_stage *stage) {
     mv_border border;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &border));
-    return mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
-                              operation_of(stage), stage->state);
+    MV_TRY(mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
+                              operation_of(stage), stage->state));
+    stage->maps_output = mv_erosion_maps_output(stage->state, stage->in.type);
+    return MIVOX_OK;
 }
 
 static mivox_status run(const mv_task *task) {

@@ -36,6 +36,7 @@ typedef struct mv_erosion {
     bool dilates;
     mv_volume in, out;
     int64_t shift;
+    const mv_task *task; /* whose maps.after applies; NULL for an intermediate result */
 } mv_erosion;
 
 MV_SIMD_DECLARE(mivox_status, mv_erode_cpu, (mivox_context * context, const mv_erosion *erosion));
@@ -44,6 +45,8 @@ void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *le
 /* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the
  * image is a mask, and records it in the memory that this gives; NULL if it was not tried. */
 mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count);
+/* Whether a device, as well as the CPU, applies maps.after. */
+bool mv_erosion_maps_output(const mv_element *element, mivox_type type);
 /* The bytes of scratch memory for each voxel. */
 double mv_erosion_scratch(const mv_element *element, mivox_type type);
 

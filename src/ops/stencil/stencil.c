@@ -16,6 +16,7 @@ void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil)
     stage->halo[2] = !stencil->flat;
     stage->scratch = type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32 ? sizeof(f32) : 0;
     stage->cost = 0.8;
+    stage->maps_input = stage->maps_output = kind != MV_DIFFUSE;
     mv_stage_limit_planes(stage);
 }
 
@@ -25,7 +26,7 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     if (!task->device)
         return MV_SIMD_PICK(mv_stencil_on_cpu)(task, stencil);
     const int mark = mv_scratch_mark(task->device);
-    const mivox_type real = task->out.type;
+    const mivox_type real = mv_float_type(task->in.type);
     const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
     const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
@@ -40,11 +41,12 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
                            MV_VALUE(frame),
                            MV_I32(stencil->flat),
                            mv_voxel_arg(real, stencil->border.value, &outside),
+                           MV_VALUE(task->maps),
                            stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component)
                                                      : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
     mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil,
-                                 one_axis ? "sobel_axis" : names[stencil->kind], "IN=%s OUT=%s",
-                                 mivox_type_name(in.type), mivox_type_name(real)),
+                                 one_axis ? "sobel_axis" : names[stencil->kind], "IN=%s OUT=%s MAPPED=%d",
+                                 mivox_type_name(in.type), mivox_type_name(real), mv_is_mapped(task)),
                    grid, args, (int)MV_COUNT(args) - !(one_axis || stencil->kind == MV_DIFFUSE));
     mv_scratch_rewind(task->device, mark);
     return mv_device_status(task->device);

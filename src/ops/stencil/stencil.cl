@@ -1,34 +1,11 @@
-// variants: IN=u8|i16|u16|f32 OUT=f32
-// variants: IN=f64 OUT=f64
+// variants: IN=u8|i16|u16|f32 OUT=f32 MAPPED=0|1
+// variants: IN=f64 OUT=f64 MAPPED=0
 #define TILE_X 64
 #define TILE_Y 16
 #define ROWS 4
-#define WORD OUT
-#define LANES 1
 #define HALO 1
-#include "ops/common/tile.inc"
+#include "ops/common/float_tile.inc"
 #include "ops/stencil/components.h"
-
-DEVICE void commit(const tile_walk *walk, LOCAL OUT *tile, const mv_frame frame, OUT outside) {
-    UNROLL
-    for (int i = 0; i < FETCHES; i++)
-        tile[THREAD_X + i * THREADS] = (OUT)walk->fetched[0][i];
-    if (frame.border == MV_BORDER_CONSTANT) {
-        NO_UNROLL
-        for (int i = 0; i < FETCHES; i++)
-            if (TILE_IS_OUTSIDE(*walk, 0, i))
-                tile[THREAD_X + i * THREADS] = outside;
-    }
-}
-
-DEVICE void store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, int z, const OUT *results) {
-    int rows;
-    GLOBAL OUT *target = tile_target(walk, out, frame, 0, z, &rows);
-    UNROLL
-    for (int row = 0; row < ROWS; row++)
-        if (row < rows)
-            STRIDED(OUT, target, row * sizeof(OUT), frame.nx) = results[row];
-}
 
 /* Runs the statement once for each input plane, from the one before the group's first to the one after
  * its last, with `near` at the thread's first voxel. From the third on, it must have set `results` for
@@ -43,7 +20,7 @@ DEVICE void store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, 
         UNROLL                                                                                               \
         for (int turn = 0; turn < 2; turn++) {                                                               \
             const int z = pair + turn;                                                                       \
-            commit(&walk, tiles + turn * TILE_SIZE, frame, outside);                                         \
+            tile_commit(&walk, tiles + turn * TILE_SIZE, frame, outside, &maps);                             \
             BARRIER();                                                                                       \
             if (z < walk.planes && !flat)                                                                    \
                 tile_fetch(&walk, in, frame, z + 1);                                                         \
@@ -51,12 +28,13 @@ DEVICE void store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, 
             OUT results[ROWS];                                                                               \
             statement;                                                                                       \
             if (z > 0 && z <= walk.planes)                                                                   \
-                store(&walk, out, frame, z - 1, results);                                                    \
+                tile_store(&walk, out, frame, z - 1, results, &maps);                                        \
         }                                                                                                    \
     }
 #define STENCIL(name) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? 4 : 1)
 #define STENCIL_PARAMETERS                                                                                   \
-    GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside
+    GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside,           \
+        const mv_voxel_maps maps
 
 /* NVIDIA's own instructions are within two units of the last place, and several times shorter. */
 #if NVIDIA_SM && BYTES(OUT) == 4
@@ -98,7 +76,7 @@ DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own
                            : component == MV_SOBEL_Y       ? dy
                                                            : dz;
         /* NaN spreads from the voxels whose weight is 0 too. */
-        results[i] = IS_FLOAT(IN) ? fma(own->none[i] + dz, (OUT)0, result * scale) : result * scale;
+        results[i] = fma(own->none[i] + dz, (OUT)0, result * scale);
         before->x[i] = x;
         before->y[i] = y;
         before->none[i] = none;

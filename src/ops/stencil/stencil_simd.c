@@ -16,5 +16,5 @@ mivox_status MV_SIMD(mv_stencil_on_cpu)(const mv_task *task, const mv_stencil *s
                                                    [MV_LAPLACIAN] = {laplacian_f32, laplacian_f64},
                                                    [MV_DIFFUSE] = {diffuse_f32, diffuse_f64}};
     return MV_SIMD(mv_for_float_blocks)(task, (int64_t[]){1, 1, !stencil->flat}, stencil->border,
-                                        filters[stencil->kind][task->out.type == MIVOX_F64], stencil);
+                                        filters[stencil->kind][task->in.type == MIVOX_F64], stencil);
 }

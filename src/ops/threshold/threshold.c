@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 
@@ -35,9 +36,11 @@ static mivox_status plan(mv_stage *stage) {
         return mv_fail(MIVOX_ERROR_ARGUMENT, "give low, high or both");
     if (!(low <= high))
         return mv_fail(MIVOX_ERROR_ARGUMENT, "low (%g) must not be above high (%g)", low, high);
-    *(mv_interval *)stage->state = mv_interval_of(stage->in.type, low, high);
+    const mv_interval passed = *(mv_interval *)stage->state = mv_interval_of(stage->in.type, low, high);
     stage->out.type = MIVOX_U8;
     stage->cost = 0.1;
+    mv_stage_offer_map(stage,
+                       (mv_map_step){MV_MAP_THRESHOLD, .least = (f32)passed.low, .most = (f32)passed.high});
     return MIVOX_OK;
 }
 

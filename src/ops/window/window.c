@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "ops/arithmetic/arithmetic.h"
+#include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/tally.h"
 #include "ops/registry.h"
@@ -33,8 +34,11 @@ static mivox_status plan(mv_stage *stage) {
     stage->out.type = mv_float_type(stage->in.type);
     stage->whole = low->percent || high->percent;
     stage->cost = stage->whole ? 1.5 : 0.2;
+    const mv_linear_map map = window_map(low->number, high->number);
     if (stage->whole)
         mv_stage_counts_in_32_bits(stage);
+    else
+        mv_stage_offer_map(stage, mv_linear_step(&map));
     return MIVOX_OK;
 }
 

@@ -1,0 +1,34 @@
+/* Point-wise steps as data, which a neighbour applies as it loads or stores. For C and kernels.
+ * A map computes in f32, so it serves the types u8, u16, i16 and f32, and gives the steps' own bits. */
+#ifndef MV_ENGINE_VOXEL_MAP_H
+#define MV_ENGINE_VOXEL_MAP_H
+
+#define MV_MOST_MAP_STEPS 4
+
+enum {
+    MV_MAP_LINEAR,    /* (value + shift + shift_rest) * scale, from least to most */
+    MV_MAP_THRESHOLD, /* 1 from least to most */
+    MV_MAP_ROUND,     /* to a whole number from least to most */
+    /* These use the voxel of a second image. A map has at most one, and then no window filter applies it. */
+    MV_MAP_ADD,
+    MV_MAP_SUBTRACT,
+    MV_MAP_MULTIPLY,
+    MV_MAP_MASK /* `shift` where that is zero */
+};
+
+typedef struct mv_map_step {
+    int kind;
+    float shift, shift_rest, scale, least, most;
+} mv_map_step;
+
+typedef struct mv_voxel_map {
+    int count;
+    int in_type, out_type, operand_type; /* each a mivox_type */
+    mv_map_step steps[MV_MOST_MAP_STEPS];
+} mv_voxel_map;
+
+typedef struct mv_voxel_maps {
+    mv_voxel_map before, after;
+} mv_voxel_maps;
+
+#endif

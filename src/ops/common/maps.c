@@ -1,0 +1,32 @@
+#include "ops/common/maps.h"
+
+#include "ops/common/pointwise.h"
+
+MV_KERNEL_FILE(map_voxels);
+
+enum { MAPPED_A_THREAD = 16 };
+
+static void map_span(const mv_task *task, int64_t first, int64_t count) {
+    MV_SIMD_PICK(mv_store_mapped)(task, mv_voxel_at(&task->out, first), mv_voxel_at(&task->in, first), count);
+}
+
+static mivox_status run_map(const mv_task *task) {
+    if (!task->device)
+        return mv_for_spans(task, map_span);
+    const int64_t count = mv_voxel_count(&task->out);
+    mv_launch(mv_kernel_get(task->device, &mv_kernels_map_voxels, "map_voxels", NULL),
+              mv_grid_1d(mv_ceil_div(count, MAPPED_A_THREAD), 256), MV_MEM(task->in.mem),
+              MV_MEM(task->operand.mem), MV_MEM(task->out.mem), MV_I64(count), MV_VALUE(task->maps));
+    return mv_device_status(task->device);
+}
+
+static bool maps_serve(mivox_type type) {
+    return type == MIVOX_U8 || type == MIVOX_U16 || type == MIVOX_I16 || type == MIVOX_F32;
+}
+
+void mv_stage_offer_map(mv_stage *stage, mv_map_step step) {
+    stage->map_step = step;
+    if (maps_serve(stage->in.type) && maps_serve(stage->out.type) &&
+        (!stage->operand || maps_serve(stage->operand->type)))
+        stage->run_map = run_map;
+}

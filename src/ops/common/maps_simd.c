@@ -1,0 +1,43 @@
+#include "ops/cast/cast.h"
+#include "ops/common/maps.h"
+
+#include "ops/common/map_steps.inc"
+
+enum { BLOCK = 512 };
+
+static void run_map(const mv_voxel_map *map, mivox_type to_type, char *to, const char *from,
+                    const char *operand, int64_t count) {
+    const mivox_type from_type = (mivox_type)map->in_type, operand_type = (mivox_type)map->operand_type;
+    /* The conversion to an integer type rounds as the last step would. */
+    const int steps = map->count - (to_type != MIVOX_F32 && map->steps[map->count - 1].kind == MV_MAP_ROUND);
+    for (size_t done = 0; done < (size_t)count; done += BLOCK) {
+        const int part = (int)mv_min(BLOCK, count - (int64_t)done);
+        f32 block[BLOCK], others[BLOCK], *values = to_type == MIVOX_F32 ? (f32 *)to + done : block;
+        MV_SIMD(mv_convert)(MIVOX_F32, values, from_type, from + done * mivox_type_size(from_type), part);
+        if (operand)
+            MV_SIMD(mv_convert)
+        (MIVOX_F32, others, operand_type, operand + done * mivox_type_size(operand_type), part);
+        for (int i = 0; i < steps; i++)
+            take_map_step(values, operand ? others : NULL, part, &map->steps[i]);
+        if (values == block)
+            MV_SIMD(mv_convert)(to_type, to + done * mivox_type_size(to_type), MIVOX_F32, block, part);
+    }
+}
+
+void MV_SIMD(mv_load_mapped)(const mv_task *task, void *values, const void *voxels, int64_t count) {
+    if (task->maps.before.count)
+        run_map(&task->maps.before, MIVOX_F32, values, voxels, NULL, count);
+    else
+        MV_SIMD(mv_convert)(mv_float_type(task->in.type), values, task->in.type, voxels, count);
+}
+
+void MV_SIMD(mv_store_mapped)(const mv_task *task, void *voxels, const void *results, int64_t count) {
+    const mv_volume *out = &task->out, *operand = &task->operand;
+    if (!task->maps.after.count) {
+        MV_SIMD(mv_convert)(out->type, voxels, out->type, results, count);
+        return;
+    }
+    const size_t first = (size_t)((char *)voxels - (char *)out->voxels) / mivox_type_size(out->type);
+    run_map(&task->maps.after, out->type, voxels, results,
+            operand->voxels ? (char *)operand->voxels + first * mivox_type_size(operand->type) : NULL, count);
+}
