@@ -15,8 +15,15 @@ import numpy as np
 MIVOX = Path(os.environ.get("MIVOX", Path(__file__).resolve().parent.parent / "build" / "mivox")).resolve()
 
 
+JSON = 1  # MIVOX_JSON
+
+
 def mivox(*arguments: object) -> str:
-    return subprocess.run([MIVOX, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
+    """Runs the command, without its warnings."""
+    result = subprocess.run([MIVOX, *map(str, arguments)], capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stderr)
+    return result.stdout
 
 
 def bench(path: Path, steps: str, device: str, *flags: object) -> dict[str, Any]:
@@ -35,10 +42,11 @@ def median_ms(call: Callable[[], object], repeats: int) -> float:
 class Library:
     """The C API, called with nothing between it and the clock."""
 
-    def __init__(self, device: str, threads: str) -> None:
+    def __init__(self, device: str, threads: str = "0") -> None:
         self.functions = ctypes.CDLL(str(MIVOX.with_name("libmivox.so")))
         self.functions.mivox_error_message.restype = ctypes.c_char_p
         self.context = self.make("context_create")
+        self.functions.mivox_context_on_warning(self.context, None, None)
         for setting, value in [("device", device), ("threads", threads), ("strict", "1")]:
             self.call("context_set", self.context, setting, value)
 
@@ -57,6 +65,19 @@ class Library:
         for name, value in values.items():
             self.call("options_set", options, name, str(value))
         return options
+
+    def bench(self, path: Path, steps: str, repeats: int = 7) -> dict[str, Any]:
+        """As `mivox bench`, without starting the device each time."""
+        image, pipeline = self.make("read", self.context, path, None), self.make("pipeline_create")
+        self.call("pipeline_add", self.context, pipeline, steps)
+        report = self.make(
+            "pipeline_bench", self.context, pipeline, image, self.options(repeats=repeats), JSON
+        )
+        timing = dict(json.loads(ctypes.string_at(report)))
+        self.functions.mivox_free(report)
+        self.functions.mivox_pipeline_destroy(pipeline)
+        self.functions.mivox_image_release(image)
+        return timing
 
 
 class Heads:

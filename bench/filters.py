@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Heads, bench, median_ms, print_header, print_row
+from common import Heads, Library, median_ms, print_header, print_row
 
 
 @dataclass
@@ -21,6 +21,17 @@ class Case:
     ndimage: str  # the function of scipy.ndimage, and of CuPy's twin
     arguments: dict[str, Any]
     itk: Callable[[Any, Any], Any] | None = None
+
+    def peer(self, ndimage: Any, to_device: Callable[[Any], Any], array: Any) -> Callable[[], Any]:
+        arguments = {
+            key: to_device(value)
+            if isinstance(value, np.ndarray)
+            else getattr(ndimage, value)
+            if isinstance(value, str)
+            else value
+            for key, value in self.arguments.items()
+        }
+        return partial(getattr(ndimage, self.ndimage), to_device(array), **arguments)
 
 
 def gaussian(sigma: int) -> Case:
@@ -71,6 +82,16 @@ def cases(folder: Path) -> list[Case]:
         Case("open, box 7x7x7", "i16", "open:radius=3,shape=box", "grey_opening", {"size": 7}),
         Case("open, ball of radius 3", "i16", "open:radius=3", "grey_opening", {"footprint": ball}),
         Case("open, ball of radius 3", "mask", "open:radius=3", "binary_opening", {"structure": ball}),
+        Case("sobel", "f32", "sobel", "generic_gradient_magnitude", {"derivative": "sobel"}),
+        Case(
+            "distance",
+            "mask",
+            "distance",
+            "distance_transform_edt",
+            {},
+            lambda itk, image: itk.SignedMaurerDistanceMap(image, squaredDistance=False),
+        ),
+        Case("label", "mask", "label", "label", {}, lambda itk, image: itk.ConnectedComponent(image)),
     ]
 
 
@@ -78,14 +99,10 @@ def cupy_ms(case: Case, array: Any) -> float:
     import cupy
     from cupyx.scipy import ndimage
 
-    arguments = {
-        key: cupy.asarray(value) if isinstance(value, np.ndarray) else value
-        for key, value in case.arguments.items()
-    }
-    resident = cupy.asarray(array)
+    peer = case.peer(ndimage, cupy.asarray, array)
 
     def call() -> None:
-        getattr(ndimage, case.ndimage)(resident, **arguments)
+        peer()
         cupy.cuda.Device().synchronize()
 
     call()
@@ -96,7 +113,7 @@ def cpu_peer_ms(case: Case, array: Any) -> float:
     import SimpleITK
     from scipy import ndimage
 
-    calls = [partial(getattr(ndimage, case.ndimage), array, **case.arguments)]
+    calls = [case.peer(ndimage, np.asarray, array)]
     if case.itk:
         calls.append(partial(case.itk, SimpleITK, SimpleITK.GetImageFromArray(array)))
     return min(median_ms(call, 1) for call in calls)
@@ -107,13 +124,13 @@ def main() -> None:
     parser.add_argument("device", help="cpu, cuda or opencl")
     parser.add_argument("--only", default="", help="the cases whose name holds this")
     arguments = parser.parse_args()
-    on_cpu = arguments.device == "cpu"
+    on_cpu, library = arguments.device == "cpu", Library(arguments.device)
     with tempfile.TemporaryDirectory() as folder:
         heads = Heads(folder, "256x256x160" if on_cpu else "512x512x160")
         print_header("Filter", "Type", "mivox, ms", "Copies", "Peer, ms", "Times faster")
         for case in cases(Path(folder)):
             if arguments.only in case.name:
-                ours = bench(heads.path(case.kind), case.step, arguments.device)
+                ours = library.bench(heads.path(case.kind), case.step, 21)
                 theirs = (cpu_peer_ms if on_cpu else cupy_ms)(case, heads.array(case.kind))
                 print_row(
                     case.name,
