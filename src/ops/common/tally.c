@@ -72,7 +72,7 @@ static void count_digits(const void *shared, int64_t first, int64_t end, u64 *ta
     const mv_volume *values = &self->population->values;
     const u32 *regions = self->population->regions ? self->population->regions->voxels : NULL;
     const int shift = self->shift, bits = self->bits;
-    const bool is_first = (size_t)(shift + bits) == 8 * mivox_type_size(values->type);
+    const bool is_first = shift + bits == 8 * (int)mivox_type_size(values->type);
     switch (values->type) {
 #define COUNT_DIGITS(id, T, lowest, highest)                                                                 \
     case id:                                                                                                 \
