@@ -123,23 +123,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", help="cpu, cuda or opencl")
     parser.add_argument("--only", default="", help="the cases whose name holds this")
+    parser.add_argument("--alone", action="store_true", help="without the peer")
     arguments = parser.parse_args()
     on_cpu, library = arguments.device == "cpu", Library(arguments.device)
     with tempfile.TemporaryDirectory() as folder:
         heads = Heads(folder, "256x256x160" if on_cpu else "512x512x160")
-        print_header("Filter", "Type", "mivox, ms", "Copies", "Peer, ms", "Times faster")
+        print_header("Filter", "Type", "mivox, ms", *[] if arguments.alone else ["Peer, ms", "Times faster"])
         for case in cases(Path(folder)):
-            if arguments.only in case.name:
-                ours = library.bench(heads.path(case.kind), case.step, 21)
+            if arguments.only not in case.name:
+                continue
+            times = [library.bench(heads.path(case.kind), case.step, 21)["ms"]]
+            if not arguments.alone:
                 theirs = (cpu_peer_ms if on_cpu else cupy_ms)(case, heads.array(case.kind))
-                print_row(
-                    case.name,
-                    case.kind,
-                    ours["ms"],
-                    ours["ms"] / ours["copy_ms"],
-                    theirs,
-                    theirs / ours["ms"],
-                )
+                times += [theirs, theirs / times[0]]
+            print_row(case.name, case.kind, *times)
 
 
 if __name__ == "__main__":
