@@ -7,6 +7,16 @@ MV_INLINE VECTOR NAME(load)(const void *row, int64_t x, size_t part) {
     return part ? (VECTOR)mv_load_part(row, part) : MV_AT(VECTOR, (const REAL *)row + x);
 }
 
+/* Adds the rows k away. The windows are rings, so no register moves; `turn` is k within GROUP. */
+MV_INLINE void NAME(step_out)(VECTOR *sums, VECTOR *low, VECTOR *high, const void *const *centre, const REAL *weights,
+                              int64_t k, int turn, int64_t x, size_t part) {
+    low[GROUP - turn] = NAME(load)(centre[-k], x, part);
+    high[turn - 1] = NAME(load)(centre[GROUP - 1 + k], x, part);
+    MV_UNROLL
+    for (int i = 0; i < GROUP; i++)
+        sums[i] = MV_JOIN(mv_fma_, REAL)(MV_SPLAT(VECTOR, weights[k]), low[(i + GROUP - turn) % GROUP] + high[(i + turn) % GROUP], sums[i]);
+}
+
 /* Two windows of rows slide outwards from the centre, so each loaded vector serves GROUP outputs, and
  * the adders share the work with the multipliers. `part` is the bytes of a row shorter than a vector. */
 MV_INLINE void NAME(smooth_across_at)(void *const *outs, const void *const *rows, const REAL *weights,
@@ -17,18 +27,16 @@ MV_INLINE void NAME(smooth_across_at)(void *const *outs, const void *const *rows
         low[i] = high[i] = NAME(load)(rows[radius + i], x, part);
         sums[i] = low[i] * weights[0];
     }
-    _Pragma("GCC unroll 4") for (int64_t k = 1; k <= radius; k++) {
+    int64_t k = 0;
+    for (; k + GROUP <= radius; k += GROUP) {
         MV_UNROLL
-        for (int i = 1; i < GROUP; i++) {
-            low[GROUP - i] = low[GROUP - i - 1];
-            high[i - 1] = high[i];
-        }
-        low[0] = NAME(load)(rows[radius - k], x, part);
-        high[GROUP - 1] = NAME(load)(rows[radius + GROUP - 1 + k], x, part);
-        MV_UNROLL
-        for (int i = 0; i < GROUP; i++)
-            sums[i] = MV_JOIN(mv_fma_, REAL)(MV_SPLAT(VECTOR, weights[k]), low[i] + high[i], sums[i]);
+        for (int turn = 1; turn <= GROUP; turn++)
+            NAME(step_out)(sums, low, high, rows + radius, weights, k + turn, turn, x, part);
     }
+    MV_UNROLL
+    for (int turn = 1; turn < GROUP; turn++)
+        if (k + turn <= radius)
+            NAME(step_out)(sums, low, high, rows + radius, weights, k + turn, turn, x, part);
     MV_UNROLL
     for (int i = 0; i < GROUP; i++) {
         const VECTOR sum = sums[i];
