@@ -8,13 +8,14 @@ MV_INLINE VECTOR NAME(load)(const void *row, int64_t x, size_t part) {
 }
 
 /* Adds the rows k away. The windows are rings, so no register moves; `turn` is k within GROUP. */
-MV_INLINE void NAME(step_out)(VECTOR *sums, VECTOR *low, VECTOR *high, const void *const *centre, const REAL *weights,
-                              int64_t k, int turn, int64_t x, size_t part) {
+MV_INLINE void NAME(step_out)(VECTOR *sums, VECTOR *low, VECTOR *high, const void *const *centre,
+                              const REAL *weights, int64_t k, int turn, int64_t x, size_t part) {
     low[GROUP - turn] = NAME(load)(centre[-k], x, part);
     high[turn - 1] = NAME(load)(centre[GROUP - 1 + k], x, part);
     MV_UNROLL
     for (int i = 0; i < GROUP; i++)
-        sums[i] = MV_JOIN(mv_fma_, REAL)(MV_SPLAT(VECTOR, weights[k]), low[(i + GROUP - turn) % GROUP] + high[(i + turn) % GROUP], sums[i]);
+        sums[i] = MV_JOIN(mv_fma_, REAL)(MV_SPLAT(VECTOR, weights[k]),
+                                         low[(i + GROUP - turn) % GROUP] + high[(i + turn) % GROUP], sums[i]);
 }
 
 /* Two windows of rows slide outwards from the centre, so each loaded vector serves GROUP outputs, and

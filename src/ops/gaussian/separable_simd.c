@@ -104,11 +104,22 @@ static void smooth_plane(const job *all, const workspace *space, int64_t z, int6
     }
 }
 
+static void store_row(const job *all, char *voxels, const char *results) {
+    if (all->task->maps.after.count) {
+        MV_SIMD(mv_store_mapped)(all->task, voxels, results, all->task->in.nx);
+        return;
+    }
+    for (size_t i = 0; i < all->row_bytes; i += MV_VECTOR_BYTES)
+        mv_stream(voxels + i, MV_AT(vf32, results + i));
+}
+
 /* Makes `count` output planes from z on, out of the ring's planes below `ready`. */
 static void smooth_depth(const job *all, const workspace *space, int64_t z, int64_t count, int64_t ready,
                          int64_t top, int64_t height) {
     const mv_task *task = all->task;
     const int64_t radius = all->filter->radius[2], span = GROUP + 2 * radius;
+    /* A cache line that is streamed in parts, with work between them, goes to memory in parts. */
+    const bool direct = !task->maps.after.count && (!all->streams || MV_VECTOR_BYTES == LINE_BYTES);
     for (int64_t i = 0; i < span; i++) {
         const int plane =
             mv_border_index((int)(z + task->shift - radius + i), (int)task->in.nz, all->filter->border.rule);
@@ -120,14 +131,12 @@ static void smooth_depth(const job *all, const workspace *space, int64_t z, int6
         for (int64_t i = 0; i < span; i++)
             space->column[i] = space->planes[i] ? (const char *)space->planes[i] + (size_t)y * all->row_bytes
                                                 : all->outside_row;
-        const bool mapped = task->maps.after.count;
         for (size_t i = 0; i < GROUP; i++)
-            outs[i] = (int64_t)i < count && !mapped ? mv_row(&task->out, top + y, z + (int64_t)i)
-                                                    : space->results + i * all->row_bytes;
-        all->lines->across(outs, space->column, all->weights[2], radius, task->in.nx,
-                           all->streams && !mapped);
-        for (int i = 0; i < count && mapped; i++)
-            MV_SIMD(mv_store_mapped)(task, mv_row(&task->out, top + y, z + i), outs[i], task->in.nx);
+            outs[i] = (int64_t)i < count && direct ? mv_row(&task->out, top + y, z + (int64_t)i)
+                                                   : space->results + i * all->row_bytes;
+        all->lines->across(outs, space->column, all->weights[2], radius, task->in.nx, all->streams && direct);
+        for (int i = 0; i < count && !direct; i++)
+            store_row(all, mv_row(&task->out, top + y, z + i), outs[i]);
     }
 }
 
