@@ -25,7 +25,7 @@ def draw_speed() -> None:
         names, ratios = [f"{row[0]}, {row[1]}" for row in table[1:]], [float(row[4]) for row in table[1:]]
         panel.bar_label(panel.barh(names, ratios, color="#1b5fbf"), fmt="%.0f", padding=3)
         panel.set(xscale="log", xlim=(1, 2 * max(ratios)), title=title)
-        panel.xaxis.set_major_formatter(ticker.ScalarFormatter())
+        panel.xaxis.set_major_formatter("{x:g}")
     panels[0].invert_yaxis()
     figure.savefig(DOCS / "speed.png")
 

@@ -116,12 +116,12 @@ class Sweeps:
             print_row(f"`{step}`", *(self.ms(step, self.heads.path(kind)) for kind in kinds))
 
     def radii(self) -> None:
-        """A curve ends once a run takes over half a second."""
+        """A curve ends once a run takes over three seconds."""
         radii = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16]
         print_header("Step, ms", "Type", *map(str, radii))
         for step, kind in CURVES:
             times = [0.0]
-            while len(times) <= len(radii) and times[-1] < 500:
+            while len(times) <= len(radii) and times[-1] < 3000:
                 repeats = 1 if times[-1] > 20 else 5
                 times.append(self.ms(step.format(radii[len(times) - 1]), self.heads.path(kind), repeats))
             print_row(f"`{step.format('N')}`", kind, *times[1:], *[""] * (len(radii) + 1 - len(times)))
