@@ -25,7 +25,7 @@ MV_BOTH void take_map_step(f32 *values, const f32 *others, int count, const mv_m
     if (kind == MV_MAP_LINEAR) {
         EACH_MAPPED values[i] = within((values[i] + shift + rest) * scale, least, most);
     } else if (kind == MV_MAP_THRESHOLD) {
-        EACH_MAPPED values[i] = (values[i] >= least) & (values[i] <= most) ? 1.0F : 0.0F;
+        EACH_MAPPED values[i] = ((values[i] >= least) & (values[i] <= most)) ? 1.0F : 0.0F;
     } else if (kind == MV_MAP_ROUND) { /* the sum has no bits for a fraction, or for -0 */
         EACH_MAPPED values[i] =
             within(values[i] == values[i] ? values[i] : 0, least, most) + 0x1.8p23F - 0x1.8p23F;
