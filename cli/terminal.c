@@ -52,6 +52,7 @@ static int show_progress(void *user, const char *task, double fraction) {
 static void cancel_on_signal(int number) {
     caught_signal = number;
     mivox_context_cancel(attached);
+    (void)close(STDIN_FILENO); /* a read that is about to start would wait for ever */
 }
 
 void attach_terminal(mivox_context *context) {
@@ -64,6 +65,8 @@ void attach_terminal(mivox_context *context) {
     const struct sigaction cancel = {.sa_handler = cancel_on_signal, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &cancel, NULL);
     sigaction(SIGTERM, &cancel, NULL);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* which nohup sets */
+        sigaction(SIGHUP, &cancel, NULL);
     (void)signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an ordinary write error */
 }
 

@@ -1,3 +1,5 @@
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,17 +31,17 @@ static const flag flags[] = {
 typedef struct line_buffer {
     char *text;
     size_t size;
+    int write_error; /* of an answer, which ends the stream */
 } line_buffer;
 
 static const char *next_line(void *user) {
     line_buffer *line = user;
-    return getline(&line->text, &line->size, stdin) < 0 ? NULL : line->text;
+    return line->write_error || getline(&line->text, &line->size, stdin) < 0 ? NULL : line->text;
 }
 
 static void answer(void *user, const char *line) {
-    (void)user;
-    (void)puts(line);
-    (void)fflush(stdout);
+    if (puts(line) < 0 || fflush(stdout) != 0)
+        ((line_buffer *)user)->write_error = errno;
 }
 
 static mivox_status read_airway(invocation *call, mivox_airway **airway) {
@@ -59,10 +61,13 @@ static mivox_status track(invocation *call, const mivox_airway *airway) {
     if (strcmp(call->values[POSES], "-") != 0)
         return mivox_track(call->context, airway, call->values[POSES], call->words[0], call->options);
     line_buffer line = {0};
+    (void)signal(SIGPIPE, SIG_IGN); /* the files are still wanted */
     const mivox_status status =
         mivox_track_lines(call->context, airway, next_line, answer, &line, call->words[0], call->options);
     free(line.text);
-    return status;
+    return line.write_error
+               ? fail(MIVOX_ERROR_FILE, "cannot write to standard output: %s", strerror(line.write_error))
+               : status;
 }
 
 static mivox_status run(invocation *call) {

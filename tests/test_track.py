@@ -1,6 +1,7 @@
 """The bronchoscope filter: its accuracy, its streams, and what it rides through."""
 
 import os
+import signal
 import subprocess
 
 import numpy as np
@@ -76,6 +77,47 @@ def test_a_stream_that_fails_keeps_what_was_tracked(tmp_path, short):
     arguments = ["track", tmp_path, "--airway", short / "centreline.csv", "--poses", "-", "--particles", 64]
     refused(*arguments, input="".join([*lines[:50], lines[3]]), saying=["line 51", "backwards"])
     assert len(table(tmp_path / "track.csv")) == 49
+
+
+def test_invalid_lines_of_a_stream_are_answered(tmp_path, short):
+    lines = (short / "poses.csv").read_text().splitlines()[:9]
+    lines += ["0.2,inf,0,0,1,0,0,0", "0.3,MISSING", ",".join(["nan"] * 8), ",,,,,,,"]
+    result = track(tmp_path, short / "centreline.csv", "-", input="\n".join(lines))
+    assert len(result.stdout.splitlines()) == len(lines) and np.isfinite(result.tips).all()
+
+
+@pytest.mark.parametrize("ending", ["closed pipe", signal.SIGINT, signal.SIGHUP])
+def test_a_stream_that_is_cut_short_keeps_its_files(tmp_path, short, ending):
+    lines = (short / "poses.csv").read_text().splitlines(True)
+    command = [
+        MIVOX,
+        "track",
+        tmp_path,
+        "--airway",
+        short / "centreline.csv",
+        "--poses",
+        "-",
+        "--device",
+        "cpu",
+    ]
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, preexec_fn=heed_signals, **options) as process:
+        process.stdin.writelines(lines[:5])
+        process.stdin.flush()
+        assert all(process.stdout.readline() for _ in range(5))
+        if ending == "closed pipe":
+            process.stdout.close()
+            process.stdin.write(lines[5])
+            process.stdin.flush()
+        else:
+            process.send_signal(ending)
+        assert process.wait(60) != 0
+    assert len(table(tmp_path / "track.csv")) >= 4 and (tmp_path / "report.html").exists()
+
+
+def heed_signals():
+    """The tests may run under nohup."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.mark.unsanitized

@@ -42,24 +42,72 @@ def matrices(case):
     return result
 
 
-def test_ndi_columns_with_the_second_of_two_tools(tmp_path, case, expected):
-    names = ["Port", "State", "Q0", "Qx", "Qy", "Qz", "Tx", "Ty", "Tz", "Error"]
-    other = [1, "Missing", *[-3.697314e28] * 7, 0]
-    rows = [[2, *other, 2, "OK", *row, 0.1] for row in columns(case, "qw qx qy qz x y z")]
-    poses = save_table(tmp_path / "ndi.csv", ["Tools", *names, *names], rows)
-    assert_same_track(tmp_path, case, expected, poses, "--tool", 2, "--rate", 40)
+def test_ndi_columns_with_markers_and_two_tools(tmp_path, case, expected):
+    names = [
+        "Frame",
+        "Time [sec]",
+        "State",
+        "Q0",
+        "Qx",
+        "Qy",
+        "Qz",
+        "Tx",
+        "Ty",
+        "Tz",
+        "Error",
+        "Markers",
+        "State",
+        "Tx",
+        "Ty",
+        "Tz",
+    ]
+    marker, other = [1, "OK", 9, 9, 9], ["Too Few Markers", 1, 0, 0, 0, 0, -120, 190, 0]
+    rows = [
+        [2, "a", 0, row[0], *other, *marker, "b", 0, row[0], "OK", *row[1:], 0.1, *marker]
+        for row in columns(case, "time qw qx qy qz x y z")
+    ]
+    poses = save_table(tmp_path / "ndi.csv", ["Tools", "Port 1: ref", *names, "Port 2: scope", *names], rows)
+    for tool in [2, "Scope"]:
+        assert_same_track(tmp_path, case, expected, poses, "--tool", tool)
     arguments = ["track", tmp_path / "refused", "--airway", case / "centreline.csv", "--poses", poses]
-    refused(*arguments, "--tool", 2, saying="--rate")
-    refused(*arguments, "--tool", 1, "--rate", 40, saying="no valid pose")
+    for flags in [[], ["--tool", 3], ["--tool", "Port"]]:
+        refused(*arguments, *flags, saying=["--tool", "2 (Port 2: scope)"])
+    refused(*arguments, "--tool", "ref", saying="no valid pose")
 
 
-@pytest.mark.parametrize(("ending", "flags"), [("", []), ("_Tool0", []), ("_scope", ["--tool", "scope"])])
-def test_mitk_columns(tmp_path, case, expected, ending, flags):
-    names = [name + ending for name in ["Valid", "X", "Y", "Z", "QX", "QY", "QZ", "QR"]]
-    rows = [[1000 * row[0], 1, *row[1:], ""] for row in columns(case, "time x y z qx qy qz qw")]
-    time = f"TimeStamp{ending}" if ending else "Time (ms)"
+def test_a_table_without_times_needs_a_rate(tmp_path, case, expected):
+    names = "qw qx qy qz x y z"
+    poses = save_table(tmp_path / "poses.csv", names.split(), columns(case, names))
+    assert_same_track(tmp_path, case, expected, poses, "--rate", 40)
+    arguments = ["track", tmp_path / "refused", "--airway", case / "centreline.csv", "--poses", poses]
+    refused(*arguments, saying="--rate")
+    refused(*arguments, "--rate", 40, "--tool", 1, saying="no tools")
+
+
+def test_inputs_are_not_replaced(tmp_path, case):
+    for name, source in [("track.csv", "poses.csv"), ("branches.csv", "centreline.csv")]:
+        (tmp_path / name).write_text((case / source).read_text())
+        files = {
+            "poses.csv": case / "poses.csv",
+            "centreline.csv": case / "centreline.csv",
+            source: tmp_path / name,
+        }
+        refused(
+            "track", tmp_path, "--airway", files["centreline.csv"], "--poses", files["poses.csv"], saying=name
+        )
+        assert (tmp_path / name).read_text() == (case / source).read_text()
+
+
+@pytest.mark.parametrize(
+    ("endings", "flags"),
+    [([""], []), (["_scope"], []), (["_Tool0", "_Tool1"], ["--tool", 2]), (["_s2", "_s"], ["--tool", "s"])],
+)
+def test_mitk_columns(tmp_path, case, expected, endings, flags):
+    fields = ["TimeStamp", "Valid", "X", "Y", "Z", "QX", "QY", "QZ", "QR"]
+    names, others = [name + ending for ending in endings for name in fields], [1] * 9 * (len(endings) - 1)
+    rows = [[*others, 1000 * row[0], 1, *row[1:], ""] for row in columns(case, "time x y z qx qy qz qw")]
     assert_same_track(
-        tmp_path, case, expected, save_table(tmp_path / "mitk.csv", [time, *names, ""], rows, ";"), *flags
+        tmp_path, case, expected, save_table(tmp_path / "mitk.csv", [*names, ""], rows, ";"), *flags
     )
 
 

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -154,4 +155,16 @@ mivox_status mv_make_folder(const char *path) {
     if (mkdir(path, 0777) == 0 || (errno == EEXIST && stat(path, &found) == 0 && S_ISDIR(found.st_mode)))
         return MIVOX_OK;
     return fail_on("make the folder", path);
+}
+
+mivox_status mv_spare_input(const char *input, const char *folder, const char *const *names) {
+    struct stat read, written;
+    for (; input && *names && stat(input, &read) == 0; names++) {
+        char path[PATH_MAX];
+        mv_format(path, sizeof path, "%s/%s", folder, *names);
+        if (stat(path, &written) == 0 && written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+            return mv_fail(MIVOX_ERROR_FILE,
+                           "%s is an input, and a result would replace it: choose another folder", path);
+    }
+    return MIVOX_OK;
 }

@@ -27,6 +27,9 @@ mivox_status mv_text_save(mv_text *text, const char *path);
 /* Reads a file of at most `limit` bytes, and ends it with a zero byte. Free it with free(). */
 mivox_status mv_file_load(const char *path, size_t limit, char **content, size_t *size);
 
+/* Fails if `input`, which may be NULL, is one of the files in `folder` that `names` lists up to a NULL. */
+mivox_status mv_spare_input(const char *input, const char *folder, const char *const *names);
+
 /* Makes a folder and any missing parents. */
 mivox_status mv_make_folder(const char *path);
 

@@ -32,6 +32,8 @@ struct mv_table {
     char *name;
     const mv_column *columns;
     int column_count;
+    mv_headings_fn rename;
+    void *shared;
     char *header;  /* NULL until it is found */
     layout layout; /* of the header, or until then of the likeliest line */
     mark_use point, comma;
@@ -44,12 +46,11 @@ struct mv_table {
     mv_fail(MIVOX_ERROR_DATA, "%s, line %" PRId64 ": " format, (table)->name, (i64)(at), __VA_ARGS__)
 #define USUAL_NAME(column) (int)strcspn((column)->names, "|"), (column)->names
 
-static void place_heading(const mv_table *table, const char *heading, int *seen, layout *found) {
+static void place_heading(const mv_table *table, const char *heading, layout *found) {
     for (int i = 0; i < table->column_count; i++) {
         double factor;
         const int index = mv_match_heading(&table->columns[i], heading, &factor);
-        const int occurrence = table->columns[i].occurrence;
-        if (index < 0 || (occurrence && ++seen[i] != occurrence))
+        if (index < 0)
             continue;
         if (found->place[i] >= 0 && index >= found->name_index[i]) {
             found->repeated[i] |= index == found->name_index[i];
@@ -64,14 +65,20 @@ static void place_heading(const mv_table *table, const char *heading, int *seen,
 
 static mivox_status try_layout(const mv_table *table, const char *line, char delimiter, layout *found) {
     char *copy = strdup(line + strspn(line, "#%")), *rest = copy;
-    if (!copy)
-        return mv_fail_memory();
+    const char **headings = (const char **)malloc((strlen(line) + 2) * sizeof *headings);
+    mivox_status status = copy && headings ? MIVOX_OK : mv_fail_memory();
+    int count = 0;
+    while (!status && (headings[count] = mv_next_cell(&rest, delimiter)) != NULL)
+        count++;
+    if (!status && table->rename && (status = table->rename(table->shared, headings, count)) != MIVOX_OK)
+        status = mv_fail_within(status, "%s", table->name);
     *found = (layout){.delimiter = delimiter, .line = table->line};
     memset(found->place, -1, sizeof found->place);
-    int seen[MV_MAX_COLUMNS] = {0};
-    for (const char *heading; (heading = mv_next_cell(&rest, delimiter)); found->cell_count++)
-        place_heading(table, heading, seen, found);
+    for (; found->cell_count < count; found->cell_count++)
+        place_heading(table, headings[found->cell_count], found);
+    free((void *)headings);
     free(copy);
+    MV_TRY(status);
     for (int i = 0; i < table->column_count; i++) {
         found->matched += found->place[i] >= 0;
         found->missing += found->place[i] < 0 && !table->columns[i].optional;
@@ -152,6 +159,8 @@ static mivox_status take_cell(mv_table *table, int index, const char *cell, doub
         mv_text_append(&table->strings, cell, strlen(cell) + 1);
         return MIVOX_OK;
     }
+    if (column->may_be_word && !strpbrk(cell, "0123456789"))
+        cell = "";
     mv_cell_number number;
     if (!mv_parse_cell(cell, &number) ||
         !(isnan(number.value) || isfinite(number.value * table->layout.factor[index])))
@@ -257,6 +266,21 @@ static mivox_status take_text(mv_table *table, char *text) {
     if (table->comma.doubtful_line && !table->comma.sure_line && table->layout.delimiter != ';')
         return fail_doubtful(table, &table->comma);
     return table->rows ? MIVOX_OK : mv_fail(MIVOX_ERROR_DATA, "%s has a header but no rows", table->name);
+}
+
+void mv_table_rename(mv_table *table, mv_headings_fn rename, void *shared) {
+    table->rename = rename;
+    table->shared = shared;
+}
+
+mivox_status mv_table_fill(mv_table *table, const char *bytes, size_t size) {
+    char *text;
+    mivox_status status = mv_text_decode(bytes, size, &text);
+    if (status)
+        return mv_fail_within(status, "%s", table->name);
+    status = take_text(table, text);
+    free(text);
+    return status;
 }
 
 /* Frees the text. */

@@ -25,7 +25,7 @@ typedef struct mv_column {
     bool may_be_blank; /* a cell may be empty, NaN, NA or the like, and then reads as NaN */
     bool whole;        /* whole numbers only */
     bool text;         /* not numbers */
-    int occurrence;    /* which of several columns of this name, from 1; 0 refuses a repeated name */
+    bool may_be_word;  /* a cell with no digit, such as inf or MISSING, reads as NaN */
 } mv_column;
 
 typedef struct mv_table mv_table;
@@ -40,6 +40,11 @@ mivox_status mv_table_parse(const char *name, const char *bytes, size_t size, co
  * mv_table_feed it has one row or none. A refused row does not spoil later ones. */
 mivox_status mv_table_start(const char *name, const mv_column *columns, mv_table **table);
 mivox_status mv_table_feed(mv_table *table, const char *line);
+/* In place of mv_table_feed: all the text at once. */
+mivox_status mv_table_fill(mv_table *table, const char *bytes, size_t size);
+/* Lets `rename` replace the headings of each line that may be the header, before they are matched. */
+typedef mivox_status (*mv_headings_fn)(void *shared, const char **headings, int count);
+void mv_table_rename(mv_table *table, mv_headings_fn rename, void *shared);
 /* At the end of the lines: fails if no header came. */
 mivox_status mv_table_end(const mv_table *table);
 

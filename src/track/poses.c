@@ -9,7 +9,22 @@
 
 const char *const mv_spaces[] = {"lps", "ras", NULL};
 
-enum { TIME, MITK_TIME, X, Y, Z, QW, QX, QY, QZ, VALID, STATE, COLUMN_COUNT };
+enum { TIME, X, Y, Z, QW, QX, QY, QZ, VALID, STATE, COLUMN_COUNT };
+
+#define MAY_DROP_OUT .may_be_blank = true, .may_be_word = true
+static const mv_column columns[] = {
+    {"time|t|timestamp", .unit = "s", .optional = true, MAY_DROP_OUT},
+    {"x|tx", .unit = "mm", MAY_DROP_OUT},
+    {"y|ty", .unit = "mm", MAY_DROP_OUT},
+    {"z|tz", .unit = "mm", MAY_DROP_OUT},
+    {"qw|q0|qr", .optional = true, MAY_DROP_OUT},
+    {"qx", .optional = true, MAY_DROP_OUT},
+    {"qy", .optional = true, MAY_DROP_OUT},
+    {"qz", .optional = true, MAY_DROP_OUT},
+    {"valid", .optional = true, .text = true},
+    {"state|status", .optional = true, .text = true},
+    {0},
+};
 
 /* NDI writes this, about -3.7e28, for a tool that it cannot see. */
 #define MISSING_BELOW (-1e20)
@@ -43,36 +58,6 @@ static mivox_status load_matrix(const char *path, mv_affine *matrix) {
     return status ? mv_fail_within(status, "%s", path) : MIVOX_OK;
 }
 
-/* MITK ends each name with its tool's, such as X_Tool0. NDI repeats the same names for each tool. */
-static void name_columns(mv_pose_reader *reader, const char *tool) {
-    static const char *const plain[COLUMN_COUNT] = {"time|t|timestamp", "",    "x|tx|", "y|ty|", "z|tz|",
-                                                    "qw|q0|qr|",        "qx|", "qy|",   "qz|",   "valid|",
-                                                    "state|status"};
-    static const char *const of_tool[COLUMN_COUNT] = {NULL, "timestamp", "x",  "y",     "z", "qr",
-                                                      "qx", "qy",        "qz", "valid", NULL};
-    double number = 0;
-    const bool is_number = tool && mv_parse_number(tool, &number) && number >= 1 && number <= 100;
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        char *names = reader->names[i];
-        const int length =
-            mv_format(names, sizeof reader->names[i], "%s", tool && !is_number && of_tool[i] ? "" : plain[i]);
-        if (of_tool[i] && (!tool || is_number))
-            mv_format(names + length, sizeof reader->names[i] - (size_t)length, "%s tool%d", of_tool[i],
-                      is_number ? (int)number - 1 : 0);
-        else if (of_tool[i])
-            mv_format(names, sizeof reader->names[i], "%s %.60s", of_tool[i], tool);
-        reader->columns[i] = (mv_column){names,
-                                         .unit = i == TIME          ? "s"
-                                                 : i >= X && i <= Z ? "mm"
-                                                                    : NULL,
-                                         .optional = i < X || i > Z,
-                                         .may_be_blank = i >= X,
-                                         .text = i >= VALID,
-                                         .occurrence = i > MITK_TIME && is_number ? (int)number : 0};
-    }
-    reader->columns[COLUMN_COUNT] = (mv_column){0};
-}
-
 mivox_status mv_pose_reader_start(mv_pose_reader *reader) {
     const mv_value *values = reader->values;
     reader->to_ct = (mv_affine){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
@@ -81,12 +66,19 @@ mivox_status mv_pose_reader_start(mv_pose_reader *reader) {
     if (values[MV_POSES_SPACE].integer)
         reader->to_ct =
             mv_affine_then(&reader->to_ct, &(mv_affine){{{-1, 0, 0, 0}, {0, -1, 0, 0}, {0, 0, 1, 0}}});
-    name_columns(reader, values[MV_POSES_TOOL].text);
+    return MIVOX_OK;
+}
+
+mivox_status mv_start_pose_table(mv_pose_reader *reader, mv_table **table) {
+    MV_TRY(mv_table_start(reader->name, columns, table));
+    mv_table_rename(*table, mv_choose_tool, reader);
     return MIVOX_OK;
 }
 
 mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affine *tool, int64_t line) {
-    mivox_pose pose = {sizeof pose, time, {NAN, NAN, NAN}, {0}};
+    /* A dropout may lack its time too. */
+    reader->last_time = !tool && isnan(time) ? reader->last_time : time;
+    mivox_pose pose = {sizeof pose, reader->last_time, {NAN, NAN, NAN}, {0}};
     if (tool) {
         const mv_affine placed = mv_affine_then(tool, &reader->to_ct);
         for (int axis = 0; axis < 3; axis++) {
@@ -108,7 +100,18 @@ static bool is_one_of(const char *text, const char *const *words) {
 
 /* Only the position and the z axis are filled in. False for a dropout. */
 static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
-    static const char *const invalid[] = {"0", "false", "no", "missing", "invalid", "disabled", NULL};
+    static const char *const invalid[] = {"0",
+                                          "false",
+                                          "no",
+                                          "missing",
+                                          "invalid",
+                                          "disabled",
+                                          "too few markers",
+                                          "out of volume",
+                                          "bad fit",
+                                          "off angle",
+                                          "out_of_view",
+                                          NULL};
     double cells[COLUMN_COUNT];
     for (int i = X; i <= QZ; i++)
         cells[i] = mv_table_number(table, row, i);
@@ -137,15 +140,16 @@ mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table) {
         mv_table_has(table, QW) + mv_table_has(table, QX) + mv_table_has(table, QY) + mv_table_has(table, QZ);
     if (parts % 4)
         return mv_fail(MIVOX_ERROR_DATA, "%s: a quaternion needs all of qw, qx, qy and qz", reader->name);
-    if (!rate->given && !mv_table_has(table, TIME) && !mv_table_has(table, MITK_TIME))
+    if (!rate->given && !mv_table_has(table, TIME))
         return mv_fail(MIVOX_ERROR_DATA, "%s: there is no column called time: give --rate, in poses a second",
                        reader->name);
+    if (reader->values[MV_POSES_TOOL].given && !reader->has_tools)
+        return mv_fail(MIVOX_ERROR_DATA, "%s names no tools: leave out --tool", reader->name);
     if (reader->values[MV_POSES_REFERENCE].given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a reference can be given only for a PLUS sequence file");
     for (i64 row = 0; row < mv_table_rows(table); row++) {
-        const double time = rate->given                 ? (double)reader->count / rate->number
-                            : mv_table_has(table, TIME) ? mv_table_number(table, row, TIME)
-                                                        : 1e-3 * mv_table_number(table, row, MITK_TIME);
+        const double time =
+            rate->given ? (double)reader->count / rate->number : mv_table_number(table, row, TIME);
         mv_affine tool;
         MV_TRY(mv_pass_on_pose(reader, time, place_of_row(table, row, &tool) ? &tool : NULL,
                                mv_table_line(table, row)));
@@ -157,8 +161,10 @@ mivox_status mv_parse_poses(mv_pose_reader *reader, const char *content, size_t 
     if (strstr(content, "\nSeq_Frame"))
         return mv_parse_sequence(reader, content);
     mv_table *table;
-    MV_TRY(mv_table_parse(reader->name, content, size, reader->columns, &table));
-    const mivox_status status = mv_take_pose_rows(reader, table);
+    MV_TRY(mv_start_pose_table(reader, &table));
+    mivox_status status = mv_table_fill(table, content, size);
+    if (!status)
+        status = mv_take_pose_rows(reader, table);
     mv_table_destroy(table);
     return status;
 }

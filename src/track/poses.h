@@ -38,20 +38,23 @@ typedef struct mv_pose_reader {
     void *shared;
     /* Set by mv_pose_reader_start. */
     mv_affine to_ct;
-    mv_column columns[16];
-    char names[16][96];
+    bool has_tools;
+    double last_time;
     int64_t count;
 } mv_pose_reader;
 
-/* Loads the matrix, and names the tool's columns. */
+/* Loads the matrix. */
 mivox_status mv_pose_reader_start(mv_pose_reader *reader);
 /* A whole file of either kind, which ends with a zero byte. */
 mivox_status mv_parse_poses(mv_pose_reader *reader, const char *content, size_t size);
-/* The rows of a table that has the reader's columns. */
+/* A table with no lines yet, and taking the rows that it has gained. */
+mivox_status mv_start_pose_table(mv_pose_reader *reader, mv_table **table);
 mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table);
 
 /* For the two readers: passes on a tool's place in the tracker's space, or a dropout for NULL. */
 mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affine *tool, int64_t line);
 mivox_status mv_parse_sequence(mv_pose_reader *reader, const char *content);
+/* An mv_headings_fn that leaves one tool's headings, under plain names. */
+mivox_status mv_choose_tool(void *reader, const char **headings, int count);
 
 #endif

@@ -82,7 +82,10 @@ static mivox_status take_pose(void *shared, const mivox_pose *pose, int64_t line
 
 static mivox_status start(run *self, const char *name, const mivox_options *options) {
     char path[MV_PATH_SIZE];
+    static const char *const results[] = {"track.csv", "branches.csv", "report.html", NULL};
     MV_TRY(mv_params_parse(params, options, self->values));
+    MV_TRY(mv_spare_input(self->airway->source, self->folder, results));
+    MV_TRY(mv_spare_input(self->answer ? NULL : name, self->folder, results));
     self->reader = (mv_pose_reader){
         .name = name, .values = self->values + MV_TRACKER_PARAM_COUNT, .take = take_pose, .shared = self};
     MV_TRY(mv_pose_reader_start(&self->reader));
@@ -150,9 +153,13 @@ mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, con
 
 static mivox_status follow_lines(run *self, mv_table *table, mivox_next_line_fn next) {
     self->answer(self->user, HEADER);
-    for (const char *line; (line = next(self->user));) {
+    int64_t number = 1;
+    for (const char *line; (line = next(self->user)); number++) {
         MV_TRY(mv_table_feed(table, line));
         MV_TRY(mv_take_pose_rows(&self->reader, table));
+        /* A table skips a row of empty cells, but whoever sent it waits for an answer. */
+        if (self->reader.count && strpbrk(line, ",;") && !line[strspn(line, ",; \t\r\n")])
+            MV_TRY(mv_pass_on_pose(&self->reader, NAN, NULL, number));
     }
     MV_TRY(mv_check_cancelled(self->context));
     return mv_table_end(table);
@@ -174,7 +181,7 @@ mivox_status mivox_track_lines(mivox_context *context, const mivox_airway *airwa
     mv_table *table = NULL;
     mivox_status status = start(self, "the stream", options);
     if (!status)
-        status = mv_table_start(self->reader.name, self->reader.columns, &table);
+        status = mv_start_pose_table(&self->reader, &table);
     if (!status)
         status = follow_lines(self, table, next);
     mv_table_destroy(table);

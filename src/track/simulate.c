@@ -8,6 +8,7 @@
 #include "io/formats.h"
 #include "track/model/routes.h"
 #include "track/particles/layout.h"
+#include "track/poses.h"
 
 enum { SEED, SECONDS, SPEED, GENERATIONS };
 #define RATE 40.0
@@ -18,6 +19,7 @@ static const mv_param params[] = {
     [SPEED] = {"speed", MV_PARAM_NUMBER, "the tip's greatest speed in mm/s", "20", .low = 1, .high = 200},
     [GENERATIONS] = {"generations", MV_PARAM_INTEGER, "how often a grown airway forks", "6", .low = 1,
                      .high = 10},
+    MV_SPACE_PARAM, /* of the airway, which has been read already */
     {0},
 };
 
@@ -217,6 +219,8 @@ static void record(procedure *self, double seconds, mv_text *poses, mv_text *tru
 
 static mivox_status simulate(procedure *self, double seconds, const char *folder) {
     char path[MV_PATH_SIZE];
+    MV_TRY(mv_spare_input(self->airway->source, folder,
+                          (const char *const[]){"centreline.csv", "poses.csv", "truth.csv", NULL}));
     MV_TRY(mv_routes_create(self->airway, &self->routes));
     MV_TRY(mv_make_folder(folder));
     mv_format(path, sizeof path, "%s/centreline.csv", folder);

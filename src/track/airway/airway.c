@@ -146,8 +146,10 @@ mivox_status mv_airway_finish(mivox_airway *airway, mivox_status status, mivox_a
 }
 
 void mivox_airway_destroy(mivox_airway *airway) {
-    if (airway)
-        free(airway->nodes);
+    if (!airway)
+        return;
+    free(airway->nodes);
+    free(airway->source);
     free(airway);
 }
 

@@ -23,6 +23,7 @@ typedef struct mv_airway_node {
 struct mivox_airway {
     mv_airway_node *nodes;
     int count, branches;
+    char *source; /* the centreline's file, or NULL */
 };
 
 mivox_status mv_airway_add(mivox_airway *airway, mv_point at, double radius, int parent);

@@ -120,5 +120,7 @@ mivox_status mivox_airway_read(mivox_context *context, const char *path, const m
     MV_TRY(mv_file_load(path, LARGEST_FILE, &content, &size));
     const mivox_status status = mv_airway_parse(path, content, size, space.integer, airway);
     free(content);
+    if (!status)
+        (*airway)->source = realpath(path, NULL);
     return status;
 }
