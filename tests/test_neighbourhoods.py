@@ -141,6 +141,7 @@ def test_every_instruction_set_agrees(tmp_path, isa):
 
 @pytest.mark.skipif(not REAL_MR.exists(), reason="needs mricron-data")
 @pytest.mark.parametrize("deviation", [4, 10])
+@pytest.mark.unsanitized
 def test_denoisers_beat_the_best_gaussian_on_a_real_mr(tmp_path, deviation):
     clean = np.asarray(pytest.importorskip("nibabel").load(REAL_MR).dataobj, np.float32).T[60:100]
     noisy = clean + np.random.default_rng(8).normal(0, deviation, clean.shape).astype(np.float32)
