@@ -20,7 +20,7 @@ static const flag flags[] = {
     {"overlay-style", "NAME", "labels (default for whole numbers), outline or heat", true},
     {"overlay-window", "RANGE", "the range of a heat overlay (default: 0,100%)", true},
     {"opacity", "SHARE", "of the overlay, from 0 to 1", true},
-    {"size", "PIXELS", "the longest side of a panel (default: about 512)", true},
+    {"panel-size", "PIXELS", "the longest side of a panel (default: about 512)", true},
     {"nearest", NULL, "show voxels as blocks, with no interpolation", true},
     {"bare", NULL, "leave out margins, letters and scales", true},
     {0},

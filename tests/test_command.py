@@ -28,6 +28,8 @@ def test_help_has_an_example_and_the_manual_has_the_command(command):
     text = mivox(command, "--help").stdout
     assert text.startswith(f"Usage: mivox {command}")
     assert f"mivox {command}" in text.split("Example:")[1]
+    flags = re.findall(r"^  --(\S+)", text, re.MULTILINE)
+    assert len(flags) == len(set(flags)), "one flag hides another"
     assert f"`mivox {command}" in "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 

@@ -8,7 +8,7 @@ from support import mivox, refused
 
 # Indexed by L, P and S, in 1 mm voxels.
 BODY = np.random.default_rng(0).integers(1, 255, (7, 9, 11)).astype("u1")
-EXACT = ["--bare", "--window", "0,255", "--size", 11]
+EXACT = ["--bare", "--window", "0,255", "--panel-size", 11]
 
 
 def save(path, array, lps=None):
@@ -54,7 +54,7 @@ def test_ways_to_name_a_point(tmp_path):
 
 def test_proportions_are_true(tmp_path):
     path = save(tmp_path / "a.nii", BODY, np.diag([1, 1, 3, 1]))
-    picture = view(path, *EXACT, "--size", 33, "--plane", "coronal", "--nearest")
+    picture = view(path, *EXACT, "--panel-size", 33, "--plane", "coronal", "--nearest")
     assert np.array_equal(picture[..., 0], np.repeat(BODY[:, 4].T[::-1], 3, axis=0))
 
 
@@ -80,7 +80,7 @@ def test_2d_and_4d(tmp_path):
 def test_windows(tmp_path, window, low, high):
     ramp = np.linspace(-1000, 1000, 2001)[None]
     np.save(tmp_path / "a.npy", ramp)
-    picture = view(tmp_path / "a.npy", "--bare", "--size", 2001, "--window", window)
+    picture = view(tmp_path / "a.npy", "--bare", "--panel-size", 2001, "--window", window)
     assert np.abs(picture[..., 0] - 255 * np.clip((ramp - low) / (high - low), 0, 1)).max() < 1
 
 
@@ -89,7 +89,7 @@ def test_the_automatic_window_ignores_padding_and_outliers(tmp_path):
     array[:50] = np.linspace(0, 100, 100)
     array[0, 0] = 30000
     np.save(tmp_path / "a.npy", array)
-    row = view(tmp_path / "a.npy", "--bare", "--size", 100)[20, :, 0]
+    row = view(tmp_path / "a.npy", "--bare", "--panel-size", 100)[20, :, 0]
     assert np.abs(row - np.linspace(0, 255, 100)).max() < 4
 
 
@@ -152,7 +152,7 @@ def test_only_a_placed_scan_gets_letters(tmp_path):
         ("--at 1,2,300", 2, "outside the image"),
         ("--at 1,1,1 --voxel 1,1,1", 2, "not both"),
         ("--volume 1", 2, "no volume 1"),
-        ("--size 100000", 2, "size must be"),
+        ("--panel-size 100000", 2, "panel-size must be"),
         ("--opacity 0.5", 2, "needs an overlay"),
         ("--overlay small.npy", 1, "sizes differ"),
         ("--overlay far.nii", 1, "wholly outside"),
@@ -177,3 +177,10 @@ def test_refusals(tmp_path, flags, status, saying):
 
 def test_the_output_must_be_a_png(tmp_path):
     refused("view", tmp_path / "a.nii", tmp_path / "b.nii", status=2, saying=".png")
+
+
+def test_raw_data_can_be_viewed(tmp_path):
+    BODY.tofile(tmp_path / "body.raw")
+    np.save(tmp_path / "body.npy", BODY)
+    raw = view(tmp_path / "body.raw", *EXACT, "--size", "11x9x7", "--type", "u8")
+    np.testing.assert_array_equal(raw, view(tmp_path / "body.npy", *EXACT))

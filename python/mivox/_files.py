@@ -102,7 +102,7 @@ def view(
     at, voxel
         Where the planes cross: a point in LPS millimetres, or an index of the array.
     flags
-        The other flags of `mivox view`, such as `colours`, `overlay_style`, `size` and `title`.
+        The other flags of `mivox view`, such as `colours`, `overlay_style`, `panel_size` and `title`.
     """
     if path is not None and not encoded(path).lower().endswith(b".png"):
         raise ArgumentError(f"the picture is a PNG file, so {path!r} must end with .png")

@@ -99,7 +99,7 @@ static mivox_status draw(const page *p, const char *plane, const char *projectio
     mv_format(at, sizeof at, "%" PRId64 ",%" PRId64 ",%" PRId64, voxel[0], voxel[1], voxel[2]);
     const char *const settings[][2] = {
         {"plane", plane}, {"projection", projection}, {"window", window}, {"overlay-window", heat},
-        {"voxel", at},    {"overlay-style", "heat"},  {"opacity", "1"},   {"size", "400"}};
+        {"voxel", at},    {"overlay-style", "heat"},  {"opacity", "1"},   {"panel-size", "400"}};
     mivox_options *options;
     MV_TRY(mivox_options_create(&options));
     mivox_status status = mivox_options_set_image(options, "overlay", p->yield);

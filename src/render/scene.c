@@ -24,7 +24,7 @@ enum {
     OVERLAY_WINDOW,
     OPACITY,
     COMPARE,
-    SIZE,
+    PANEL_SIZE,
     NEAREST,
     BARE,
     TITLE,
@@ -52,7 +52,7 @@ static const mv_param params[PARAM_COUNT + 1] = {
     [OVERLAY_WINDOW] = {.name = "overlay-window", .kind = MV_PARAM_TEXT, .fallback = "0,100%"},
     [OPACITY] = {.name = "opacity", .kind = MV_PARAM_NUMBER, .high = 1},
     [COMPARE] = {.name = "compare", .kind = MV_PARAM_IMAGE},
-    [SIZE] = {.name = "size", .kind = MV_PARAM_INTEGER, .low = 1, .high = LARGEST_SIDE},
+    [PANEL_SIZE] = {.name = "panel-size", .kind = MV_PARAM_INTEGER, .low = 1, .high = LARGEST_SIDE},
     [NEAREST] = {.name = "nearest", .kind = MV_PARAM_FLAG},
     [BARE] = {.name = "bare", .kind = MV_PARAM_FLAG},
     [TITLE] = {.name = "title", .kind = MV_PARAM_TEXT},
@@ -258,7 +258,7 @@ static mivox_status lay_panels(mv_scene *scene, const mivox_geometry *geometry, 
             return mv_fail(MIVOX_ERROR_DATA, "the spacing or origin is too extreme to draw");
     }
     choose_planes(scene, geometry, (int)values[PLANE].integer);
-    scene->pixel = choose_pixel(scene, geometry, extent, values[SIZE].integer);
+    scene->pixel = choose_pixel(scene, geometry, extent, values[PANEL_SIZE].integer);
     for (int i = 0; i < scene->panel_count; i++)
         lay_panel(&scene->panels[i], scene->pixel, low, high, centre);
     return MIVOX_OK;
