@@ -4,7 +4,7 @@ static const flag flags[] = {{"json", NULL, "print JSON", false}, {0}};
 
 static mivox_status run(invocation *call) {
     char *list;
-    TRY(mivox_list_devices(call->context, call->values[0] ? MIVOX_JSON : MIVOX_PLAIN, &list));
+    TRY(mivox_describe_devices(call->context, call->values[0] ? MIVOX_JSON : MIVOX_PLAIN, &list));
     print_and_free(list);
     return MIVOX_OK;
 }

@@ -18,7 +18,7 @@ static const flag flags[] = {
 
 static mivox_status write_surface(invocation *call, mivox_surface *surface, int64_t vertex_count) {
     if (!call->values[SAMPLE])
-        return mivox_surface_write(surface, call->words[1], NULL);
+        return mivox_surface_write(call->context, surface, call->words[1], NULL, NULL);
     mivox_image *image;
     TRY(read_input(call, call->values[SAMPLE], &image));
     float *values = calloc((size_t)vertex_count + 1, sizeof *values);
@@ -27,7 +27,7 @@ static mivox_status write_surface(invocation *call, mivox_surface *surface, int6
     mivox_status status =
         mivox_points_sample(call->context, mivox_surface_vertices(surface), image, NULL, values);
     if (!status)
-        status = mivox_surface_write(surface, call->words[1], values);
+        status = mivox_surface_write(call->context, surface, call->words[1], values, NULL);
     free(values);
     return status;
 }
@@ -55,7 +55,7 @@ static mivox_status run(invocation *call) {
     TRY(read_input(call, call->words[0], &image));
     TRY(mivox_surface_extract(call->context, image, call->options, &surface));
     const mivox_status status = report(call, surface);
-    mivox_surface_release(surface);
+    mivox_surface_destroy(surface);
     return status;
 }
 

@@ -35,7 +35,7 @@ MIVOX_API const char *mivox_error_message(void);
 MIVOX_API const char *mivox_version(void);
 
 /* Frees text or bytes that mivox returned through a `char **` or `void **` parameter. */
-MIVOX_API void mivox_free(void *text);
+MIVOX_API void mivox_free(void *memory);
 
 /* The name in `names` that `typed` is most likely a slip for, or NULL. */
 MIVOX_API const char *mivox_nearest_name(const char *typed, const char *const *names, size_t count);

@@ -5,7 +5,7 @@
 #include "image.h"
 
 /* Lists the CPU and every CUDA and OpenCL device. Free the list with mivox_free. */
-MIVOX_API mivox_status mivox_list_devices(mivox_context *context, mivox_text_format format, char **list);
+MIVOX_API mivox_status mivox_describe_devices(mivox_context *context, mivox_text_format format, char **list);
 
 /* Gives the image a copy on the context's first device, if that is not the CPU. A pipeline run on
  * such an image leaves its result there too, until its voxels are asked for. */

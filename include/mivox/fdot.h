@@ -14,9 +14,10 @@
 typedef struct mivox_fdot mivox_fdot;
 
 /* The context must outlive the model, which keeps nothing else that it is given. The options:
- *   the medium   cylinder, slab or labels; tissues, mua, musp, emission-mua, emission-musp, index, robin,
- * voxel the points   sources, detectors, space; or stage, stage-step, stage-axis, stage-centre the solve
- * method, tolerance, iterations */
+ *   the medium  cylinder, slab or labels; tissues, mua, musp, emission-mua, emission-musp, index, robin
+ *   the grid    voxel
+ *   the points  sources, detectors, space; or stage, stage-step, stage-axis, stage-centre
+ *   the solve   method, tolerance, iterations */
 MIVOX_API mivox_status mivox_fdot_create(mivox_context *context, const mivox_options *options,
                                          mivox_fdot **model);
 MIVOX_API void mivox_fdot_destroy(mivox_fdot *model);

@@ -52,6 +52,7 @@ MIVOX_API mivox_image *mivox_image_retain(mivox_image *image);
 MIVOX_API void mivox_image_release(mivox_image *image);
 
 MIVOX_API mivox_type mivox_image_type(const mivox_image *image);
+/* Its struct_size is the library's: in a copy that you pass back, set your own. */
 MIVOX_API const mivox_geometry *mivox_image_geometry(const mivox_image *image);
 /* Moves or rescales the image. The size must stay as it is. */
 MIVOX_API mivox_status mivox_image_set_geometry(mivox_image *image, const mivox_geometry *geometry);

@@ -31,8 +31,8 @@ MIVOX_API void mivox_oct_destroy(mivox_oct *oct);
  *   quality             f32, B-scans x 1: from 0 to 1, and doubtful below 0.5
  *   labels              u8, like the scan: 1 for the first layer and so on, 0 outside the retina
  *   scanner-boundaries  like boundaries; fails unless the scan's file held lines of its own */
-MIVOX_API mivox_status mivox_oct_image(mivox_context *context, const mivox_oct *oct, const char *name,
-                                       mivox_image **image);
+MIVOX_API mivox_status mivox_oct_result(mivox_context *context, const mivox_oct *oct, const char *name,
+                                        mivox_image **image);
 
 /* The fovea, sector means and quality, to be freed with mivox_free. */
 MIVOX_API mivox_status mivox_oct_describe(mivox_context *context, const mivox_oct *oct,

@@ -12,7 +12,7 @@ MIVOX_API mivox_status mivox_phantom_head(mivox_context *context, const mivox_op
                                           mivox_image **image);
 
 /* A retinal OCT scan, u8, and if `boundaries` is not NULL its true boundaries, laid out as by
- * mivox_oct_image. Options:
+ * mivox_oct_result. Options:
  *   size       A-scans x depth x B-scans, over 6 x 1.92 x 6 mm: 512x496x49 (default), or 768x496 for one
  *   pattern    raster (default), through the fovea; or circle, around the optic disc
  *   condition  healthy (default) or oedema

@@ -10,7 +10,7 @@ typedef struct mivox_surface mivox_surface;
 
 /* Copies `count` points, each as x, y and z. */
 MIVOX_API mivox_status mivox_points_create(const float *coordinates, int64_t count, mivox_points **points);
-MIVOX_API void mivox_points_release(mivox_points *points);
+MIVOX_API void mivox_points_destroy(mivox_points *points);
 /* The coordinates in host memory, fetched from the device if need be. Valid while the points live. */
 MIVOX_API mivox_status mivox_points_coordinates(mivox_points *points, const float **coordinates,
                                                 int64_t *count);
@@ -32,11 +32,10 @@ MIVOX_API mivox_status mivox_points_sample(mivox_context *context, mivox_points 
  * `mivox surface` (docs/surface.md). */
 MIVOX_API mivox_status mivox_surface_extract(mivox_context *context, mivox_image *image,
                                              const mivox_options *options, mivox_surface **surface);
-MIVOX_API void mivox_surface_release(mivox_surface *surface);
+MIVOX_API void mivox_surface_destroy(mivox_surface *surface);
 /* The vertices, which belong to the surface. */
 MIVOX_API mivox_points *mivox_surface_vertices(mivox_surface *surface);
-/* Three vertex numbers for each triangle, anticlockwise as seen from outside. Valid while the surface lives.
- */
+/* Three vertex numbers a triangle, anticlockwise as seen from outside. Valid while the surface lives. */
 MIVOX_API mivox_status mivox_surface_triangles(mivox_surface *surface, const uint32_t **corners,
                                                int64_t *count);
 /* A mirror image has its triangles turned, so that they still face outwards. */
@@ -45,7 +44,8 @@ MIVOX_API mivox_status mivox_surface_transform(mivox_context *context, mivox_sur
 /* In square and cubic millimetres. */
 MIVOX_API mivox_status mivox_surface_measure(mivox_surface *surface, double *area, double *volume);
 /* Writes STL, PLY or VTK, by the path's ending. `values` is NULL or has a number for each vertex, which
- * STL cannot hold. A failure leaves an existing file as it was. */
-MIVOX_API mivox_status mivox_surface_write(mivox_surface *surface, const char *path, const float *values);
+ * STL cannot hold. A failure leaves an existing file as it was. There are no options yet. */
+MIVOX_API mivox_status mivox_surface_write(mivox_context *context, mivox_surface *surface, const char *path,
+                                           const float *values, const mivox_options *options);
 
 #endif

@@ -15,8 +15,9 @@ MIVOX_API mivox_status mivox_airway_read(mivox_context *context, const char *pat
 /* The centreline of the largest object in a mask. Its root is at the top. */
 MIVOX_API mivox_status mivox_airway_from_mask(mivox_context *context, mivox_image *mask,
                                               mivox_airway **airway);
-/* Writes the centreline as CSV. */
-MIVOX_API mivox_status mivox_airway_write(const mivox_airway *airway, const char *path);
+/* Writes the centreline as CSV. There are no options yet. */
+MIVOX_API mivox_status mivox_airway_write(mivox_context *context, const mivox_airway *airway,
+                                          const char *path, const mivox_options *options);
 MIVOX_API void mivox_airway_destroy(mivox_airway *airway);
 
 typedef struct mivox_pose {

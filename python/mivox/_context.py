@@ -143,7 +143,7 @@ def configure(
 
 def devices() -> list[dict[str, Any]]:
     """The CPU and every CUDA and OpenCL device, each with its `name`, `model`, `gpu` and `memory_bytes`."""
-    return json.loads(call_for_text(_defaults, lib.mivox_list_devices, JSON))
+    return json.loads(call_for_text(_defaults, lib.mivox_describe_devices, JSON))
 
 
 def release_memory() -> None:

@@ -27,7 +27,7 @@ class Retina:
 
     def _image(self, name: bytes) -> Image:
         image = Image._empty()
-        _context.call(self._settings, lib.mivox_oct_image, self._handle, name, byref(image._handle))
+        _context.call(self._settings, lib.mivox_oct_result, self._handle, name, byref(image._handle))
         return image
 
     def _maps(self, name: bytes, names: Any) -> dict[str, NDArray[np.float32]]:

@@ -15,8 +15,8 @@ from ._image import as_image, near
 from ._library import Path, check, encoded, handle_type, lib
 from ._options import options
 
-_SurfaceHandle = handle_type("mivox_surface_release")
-_PointsHandle = handle_type("mivox_points_release")
+_SurfaceHandle = handle_type("mivox_surface_destroy")
+_PointsHandle = handle_type("mivox_points_destroy")
 lib.mivox_surface_vertices.restype = c_void_p
 
 
@@ -72,7 +72,7 @@ class Surface:
                 f"there are {len(self.vertices)} vertices, but the values' shape is {numbers.shape}"
             )
         address = c_void_p(None if numbers is None else numbers.ctypes.data)
-        check(lib.mivox_surface_write(self._handle, encoded(path), address))
+        _context.call(_context.on(None), lib.mivox_surface_write, self._handle, encoded(path), address, None)
 
     def __repr__(self) -> str:
         return f"<mivox.Surface of {len(self.vertices)} vertices and {len(self.triangles)} triangles>"

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _context
 from ._errors import ArgumentError
 from ._image import as_image
-from ._library import Path, check, encoded, handle_type, lib
+from ._library import Path, encoded, handle_type, lib
 from ._options import options
 
 _AirwayHandle = handle_type("mivox_airway_destroy")
@@ -65,7 +65,7 @@ class Airway:
 
     def write(self, path: Path) -> None:
         """Writes the centreline as CSV."""
-        check(lib.mivox_airway_write(self._handle, encoded(path)))
+        _context.call(_context.on(None), lib.mivox_airway_write, self._handle, encoded(path), None)
 
 
 def _airway(source: Any, space: Any = None) -> Airway:

@@ -33,6 +33,6 @@ const char *mivox_version(void) {
     return MIVOX_VERSION;
 }
 
-void mivox_free(void *text) {
-    free(text);
+void mivox_free(void *memory) {
+    free(memory);
 }

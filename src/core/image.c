@@ -120,10 +120,6 @@ const char *mivox_image_property_name(const mivox_image *image, int index) {
 
 mivox_status mivox_image_set_property(mivox_image *image, const char *name, const char *value) {
     MV_REQUIRE(image);
-    return mv_image_set_property(image, name, value);
-}
-
-mivox_status mv_image_set_property(mivox_image *image, const char *name, const char *value) {
     if (!image->properties)
         MV_TRY(mivox_options_create(&image->properties));
     return mivox_options_set(image->properties, name, value);

@@ -14,7 +14,7 @@ struct mivox_image {
     mivox_type type;
     mivox_geometry geometry;
     mv_buffer buffer;
-    mivox_options *properties; /* NULL when there are none */
+    mivox_options *properties; /* of the scan, never the patient; NULL when there are none */
 };
 
 /* An image with no voxels yet: mivox_image_edit_voxels gives it uninitialised ones. */
@@ -23,8 +23,6 @@ mivox_status mv_image_new(mivox_type type, const mivox_geometry *geometry, mivox
 mivox_status mv_image_allocate(mivox_type type, const mivox_geometry *geometry, mivox_image **image,
                                void **voxels);
 
-/* Properties describe the scan, never the patient. */
-mivox_status mv_image_set_property(mivox_image *image, const char *name, const char *value);
 mivox_status mv_image_copy_properties(mivox_image *to, const mivox_image *from);
 
 #endif

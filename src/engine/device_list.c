@@ -24,7 +24,7 @@ static void describe(mv_text *text, bool json, const mv_device_info *info) {
     mv_text_printf(text, "}");
 }
 
-mivox_status mivox_list_devices(mivox_context *context, mivox_text_format format, char **list) {
+mivox_status mivox_describe_devices(mivox_context *context, mivox_text_format format, char **list) {
     static const char *const kinds[] = {"cuda", "opencl"};
     MV_REQUIRE(context);
     MV_REQUIRE(list);

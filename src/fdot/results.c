@@ -20,7 +20,7 @@ static mivox_status add(mivox_fdot *model, const char *name, const char *columns
         return MIVOX_OK;
     MV_TRY(mivox_image_create(columns ? MIVOX_F64 : MIVOX_F32, geometry, &result->image));
     if (columns)
-        MV_TRY(mv_image_set_property(result->image, "columns", columns));
+        MV_TRY(mivox_image_set_property(result->image, "columns", columns));
     return mivox_image_edit_voxels(result->image, voxels);
 }
 

@@ -67,8 +67,8 @@ static mivox_status make_labels(mivox_context *context, const mivox_oct *oct, mi
     return status;
 }
 
-mivox_status mivox_oct_image(mivox_context *context, const mivox_oct *oct, const char *name,
-                             mivox_image **image) {
+mivox_status mivox_oct_result(mivox_context *context, const mivox_oct *oct, const char *name,
+                              mivox_image **image) {
     enum { BOUNDARIES, THICKNESS, QUALITY, LABELS, SCANNER, NAME_COUNT };
     static const char *const names[] = {"boundaries", "thickness", "quality", "labels", "scanner-boundaries"};
     MV_REQUIRE(image);

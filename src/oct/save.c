@@ -141,7 +141,7 @@ static mivox_status save_textures(saving *work) {
 /* The labels also give the textures. */
 static mivox_status save_image(saving *work, int file) {
     mivox_image *image;
-    MV_TRY(mivox_oct_image(work->context, work->oct, file == LABELS ? "labels" : "thickness", &image));
+    MV_TRY(mivox_oct_result(work->context, work->oct, file == LABELS ? "labels" : "thickness", &image));
     mivox_status status = mivox_write(work->context, image, path_of(work, file), NULL);
     if (!status && file == LABELS)
         status = mv_oct_measure_textures(work->context, work->oct, image->buffer.host, work->textures);

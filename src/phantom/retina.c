@@ -279,10 +279,10 @@ static mivox_status draw(mivox_context *context, eye *e, mivox_image **image, mi
     const mivox_geometry maps = mv_geometry(3, e->size[0], e->size[2], LAYERS + 1);
     MV_TRY(mv_image_allocate(MIVOX_U8, &geometry, image, (void **)&e->pixels));
     MV_TRY(mv_image_allocate(MIVOX_F32, &maps, truth, (void **)&e->truth));
-    MV_TRY(mv_image_set_property(*image, "modality", "OPT"));
-    MV_TRY(mv_image_set_property(*image, "eye", "right"));
-    MV_TRY(mv_image_set_property(*image, "pattern", e->options[PATTERN].text));
-    MV_TRY(mv_image_set_property(*image, "first-bscan", "inferior"));
+    MV_TRY(mivox_image_set_property(*image, "modality", "OPT"));
+    MV_TRY(mivox_image_set_property(*image, "eye", "right"));
+    MV_TRY(mivox_image_set_property(*image, "pattern", e->options[PATTERN].text));
+    MV_TRY(mivox_image_set_property(*image, "first-bscan", "inferior"));
     return mv_parallel_reporting(context, "drawing a retina", 0, 1, e->size[0] * e->size[2], draw_column, e);
 }
 

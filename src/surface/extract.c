@@ -119,7 +119,7 @@ static mivox_status extract(mv_job *job, void *shared) {
     extraction *self = shared;
     const size_t item_bytes = (size_t)(self->items + 1) * sizeof(u32);
     int64_t totals[2];
-    mivox_surface_release(self->surface);
+    mivox_surface_destroy(self->surface);
     self->surface = NULL;
     self->voxels = mv_job_volume(job, self->image, self->args[VOLUME].integer);
     self->edges = mv_job_scratch(job, 3 * item_bytes);
@@ -192,7 +192,7 @@ mivox_status mivox_surface_extract(mivox_context *context, mivox_image *image, c
     const mv_estimate estimate = {core_ms / context->threads, 1 + voxels * 3e-7 + core_ms / 250};
     const mivox_status status = mv_run_job(context, "surface", &image->buffer, estimate, extract, &self);
     if (status) {
-        mivox_surface_release(self.surface);
+        mivox_surface_destroy(self.surface);
         return status;
     }
     if (!self.surface->triangle_count)

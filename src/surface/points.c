@@ -79,7 +79,7 @@ mivox_status mivox_points_transform(mivox_context *context, mivox_points *points
     MV_TRY(mv_points_new(points->count, &self.moved_points));
     const mivox_status status = start_move(context, matrix, &self);
     if (status)
-        mivox_points_release(self.moved_points);
+        mivox_points_destroy(self.moved_points);
     *moved = status ? NULL : self.moved_points;
     return status;
 }
@@ -95,7 +95,7 @@ mivox_status mivox_surface_transform(mivox_context *context, mivox_surface *surf
     self.moved_points = self.moved_surface->vertices;
     const mivox_status status = start_move(context, matrix, &self);
     if (status)
-        mivox_surface_release(self.moved_surface);
+        mivox_surface_destroy(self.moved_surface);
     *moved = status ? NULL : self.moved_surface;
     return status;
 }

@@ -23,7 +23,7 @@ mivox_status mivox_points_create(const float *coordinates, int64_t count, mivox_
     void *host;
     const mivox_status status = mv_buffer_host(&(*points)->buffer, &host);
     if (status) {
-        mivox_points_release(*points);
+        mivox_points_destroy(*points);
         *points = NULL;
     } else if (count) {
         memcpy(host, coordinates, (*points)->buffer.bytes);
@@ -31,7 +31,7 @@ mivox_status mivox_points_create(const float *coordinates, int64_t count, mivox_
     return status;
 }
 
-void mivox_points_release(mivox_points *points) {
+void mivox_points_destroy(mivox_points *points) {
     if (points)
         mv_buffer_destroy(&points->buffer);
     free(points);
@@ -63,7 +63,7 @@ mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_
     *surface = NULL;
     MV_TRY(mv_points_new(vertex_count, &vertices));
     if (!(*surface = malloc(sizeof **surface))) {
-        mivox_points_release(vertices);
+        mivox_points_destroy(vertices);
         return mv_fail_memory();
     }
     (*surface)->vertices = vertices;
@@ -72,9 +72,9 @@ mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_
     return MIVOX_OK;
 }
 
-void mivox_surface_release(mivox_surface *surface) {
+void mivox_surface_destroy(mivox_surface *surface) {
     if (surface) {
-        mivox_points_release(surface->vertices);
+        mivox_points_destroy(surface->vertices);
         mv_buffer_destroy(&surface->corners);
     }
     free(surface);
@@ -117,9 +117,12 @@ mivox_status mivox_surface_measure(mivox_surface *surface, double *area, double 
     return MIVOX_OK;
 }
 
-mivox_status mivox_surface_write(mivox_surface *surface, const char *path, const float *values) {
+mivox_status mivox_surface_write(mivox_context *context, mivox_surface *surface, const char *path,
+                                 const float *values, const mivox_options *options) {
+    MV_REQUIRE(context);
     MV_REQUIRE(surface);
     MV_REQUIRE(path);
+    MV_TRY(mv_params_parse(&(mv_param){0}, options, NULL));
     mv_mesh mesh = {.values = values};
     MV_TRY(fetch(surface, &mesh));
     return mv_write_mesh(&mesh, path);

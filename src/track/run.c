@@ -103,7 +103,7 @@ static mivox_status write_results(run *self) {
         return mv_fail(MIVOX_ERROR_DATA, "%s: there is no valid pose", name);
     advise(self);
     MV_TRY(write_rows(self));
-    MV_TRY(mivox_airway_write(self->airway, path_of(self, "branches.csv", path)));
+    MV_TRY(mivox_airway_write(self->context, self->airway, path_of(self, "branches.csv", path), NULL));
     return mv_write_track_report(&self->history, self->airway, slash ? slash + 1 : name,
                                  mv_tracker_device(self->tracker), path_of(self, "report.html", path));
 }

@@ -217,14 +217,14 @@ static void record(procedure *self, double seconds, mv_text *poses, mv_text *tru
     }
 }
 
-static mivox_status simulate(procedure *self, double seconds, const char *folder) {
+static mivox_status simulate(mivox_context *context, procedure *self, double seconds, const char *folder) {
     char path[MV_PATH_SIZE];
     MV_TRY(mv_spare_input(self->airway->source, folder,
                           (const char *const[]){"centreline.csv", "poses.csv", "truth.csv", NULL}));
     MV_TRY(mv_routes_create(self->airway, &self->routes));
     MV_TRY(mv_make_folder(folder));
     mv_format(path, sizeof path, "%s/centreline.csv", folder);
-    MV_TRY(mivox_airway_write(self->airway, path));
+    MV_TRY(mivox_airway_write(context, self->airway, path, NULL));
     mv_text poses = {0}, truth = {0};
     draw_patient(self);
     record(self, seconds, &poses, &truth);
@@ -247,7 +247,7 @@ mivox_status mivox_track_simulate(mivox_context *context, const mivox_airway *ai
     if (!airway)
         MV_TRY(grow_airway(&self.dice, (int)values[GENERATIONS].integer, &grown));
     self.airway = airway ? airway : grown;
-    const mivox_status status = simulate(&self, values[SECONDS].number, folder);
+    const mivox_status status = simulate(context, &self, values[SECONDS].number, folder);
     mv_routes_destroy(&self.routes);
     mivox_airway_destroy(grown);
     return status;

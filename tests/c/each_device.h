@@ -12,7 +12,7 @@ static inline bool has_device(const char *kind) {
     mivox_context *context;
     char *list;
     assert_ok(mivox_context_create(&context));
-    assert_ok(mivox_list_devices(context, MIVOX_JSON, &list));
+    assert_ok(mivox_describe_devices(context, MIVOX_JSON, &list));
     const char *found = strstr(list, kind);
     const bool present = found && found[-1] == '"';
     mivox_free(list);

@@ -11,7 +11,7 @@ enum { COLUMNS = 128, ROWS = 256 };
 static float value_at(mivox_context *context, const mivox_oct *oct, const char *name, int at) {
     mivox_image *image;
     const void *values;
-    assert_ok(mivox_oct_image(context, oct, name, &image));
+    assert_ok(mivox_oct_result(context, oct, name, &image));
     assert_ok(mivox_image_voxels(image, &values));
     const float value = ((const float *)values)[at];
     mivox_image_release(image);
@@ -44,8 +44,8 @@ TEST(frames_come_one_at_a_time_and_may_be_blank) {
     assert_true(fabsf(value_at(context, oct, "boundaries", 30) - ilm[30]) < 1);
     assert_true(fabsf(value_at(context, oct, "thickness", 7 * COLUMNS + 30) - 7.5f * (bm[30] - ilm[30])) < 8);
     assert_true(value_at(context, oct, "quality", 0) > 0.9f);
-    assert_fails(mivox_oct_image(context, oct, "lables", &absent), MIVOX_ERROR_ARGUMENT, "labels");
-    assert_fails(mivox_oct_image(context, oct, "scanner-boundaries", &absent), MIVOX_ERROR_DATA, "no lines");
+    assert_fails(mivox_oct_result(context, oct, "lables", &absent), MIVOX_ERROR_ARGUMENT, "labels");
+    assert_fails(mivox_oct_result(context, oct, "scanner-boundaries", &absent), MIVOX_ERROR_DATA, "no lines");
     mivox_oct_destroy(oct);
 
     mivox_context_cancel(context);

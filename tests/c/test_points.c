@@ -29,8 +29,8 @@ static void move_and_sample(mivox_context *context, const char *device) {
     assert_ok(mivox_points_coordinates(moved, &coordinates, &count));
     assert_int_equal(count, 4);
     assert_memory_equal(coordinates, ((float[]){1.5F, 1.5F, 2}), 3 * sizeof(float));
-    mivox_points_release(moved);
-    mivox_points_release(points);
+    mivox_points_destroy(moved);
+    mivox_points_destroy(points);
 
     assert_ok(mivox_points_create(NULL, 0, &points));
     assert_ok(mivox_points_transform(context, points, mirror, &moved));
@@ -38,8 +38,8 @@ static void move_and_sample(mivox_context *context, const char *device) {
     assert_ok(mivox_points_sample(context, moved, image, NULL, NULL));
     assert_fails(mivox_points_transform(context, points, (double[12]){NAN}, &(mivox_points *){NULL}),
                  MIVOX_ERROR_ARGUMENT, "not finite");
-    mivox_points_release(moved);
-    mivox_points_release(points);
+    mivox_points_destroy(moved);
+    mivox_points_destroy(points);
     mivox_options_destroy(options);
     mivox_image_release(image);
 }
@@ -59,8 +59,8 @@ static void mirror_a_surface(mivox_context *context, const char *device) {
     assert_float_equal(volume, 1.0 / 6, 1e-6);
     assert_ok(mivox_surface_measure(moved, &area, &volume));
     assert_float_equal(volume, 2.0 / 6, 1e-6);
-    mivox_surface_release(moved);
-    mivox_surface_release(surface);
+    mivox_surface_destroy(moved);
+    mivox_surface_destroy(surface);
     mivox_options_destroy(options);
     mivox_image_release(image);
 }

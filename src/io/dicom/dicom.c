@@ -65,10 +65,10 @@ static mivox_status rescale(const mv_reading *reading, const mv_stacking *stacki
 
 static mivox_status set_properties(const mv_dicom *file, mivox_image *image) {
     if (*file->modality)
-        MV_TRY(mv_image_set_property(image, "modality", file->modality));
+        MV_TRY(mivox_image_set_property(image, "modality", file->modality));
     const bool of_eye = strncmp(file->modality, "OP", 2) == 0;
     if (of_eye && (strcmp(file->laterality, "L") == 0 || strcmp(file->laterality, "R") == 0))
-        MV_TRY(mv_image_set_property(image, "eye", *file->laterality == 'L' ? "left" : "right"));
+        MV_TRY(mivox_image_set_property(image, "eye", *file->laterality == 'L' ? "left" : "right"));
     return MIVOX_OK;
 }
 

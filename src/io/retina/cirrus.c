@@ -56,8 +56,8 @@ static mivox_status read_cirrus(const mv_reading *reading, mivox_image **image) 
     const char *name = mv_base_name(reading->input.path);
     const bool left = strstr(name, "_OS_"), right = strstr(name, "_OD_");
     if (left != right)
-        MV_TRY(mv_image_set_property(*image, "eye", left ? "left" : "right"));
-    return mv_image_set_property(*image, "modality", "OPT");
+        MV_TRY(mivox_image_set_property(*image, "eye", left ? "left" : "right"));
+    return mivox_image_set_property(*image, "modality", "OPT");
 }
 
 const mv_file_format mv_cirrus_format = {

@@ -23,9 +23,9 @@ f32 mv_scanner_value(double value) {
 
 mivox_status mv_describe_heidelberg(mivox_context *context, mivox_image *scan, char side, const char *pattern,
                                     const mv_bscan_place *first, const mv_bscan_place *last) {
-    MV_TRY(mv_image_set_property(scan, "modality", "OPT"));
+    MV_TRY(mivox_image_set_property(scan, "modality", "OPT"));
     if (pattern)
-        MV_TRY(mv_image_set_property(scan, "pattern", pattern));
+        MV_TRY(mivox_image_set_property(scan, "pattern", pattern));
     /* Sectors are named on the understanding that a raster's B-scans run from left to right. */
     const bool is_raster = pattern && strcmp(pattern, "raster") == 0 && scan->geometry.size[2] > 1;
     const double across = first->end[0] - first->start[0], down = first->end[1] - first->start[1];
@@ -34,9 +34,9 @@ mivox_status mv_describe_heidelberg(mivox_context *context, mivox_image *scan, c
         return MIVOX_OK;
     }
     if (side == 'L' || side == 'R')
-        MV_TRY(mv_image_set_property(scan, "eye", side == 'L' ? "left" : "right"));
+        MV_TRY(mivox_image_set_property(scan, "eye", side == 'L' ? "left" : "right"));
     if (is_raster && fabs(first->start[1] - last->start[1]) > 0)
-        MV_TRY(mv_image_set_property(scan, "first-bscan",
-                                     first->start[1] > last->start[1] ? "inferior" : "superior"));
+        MV_TRY(mivox_image_set_property(scan, "first-bscan",
+                                        first->start[1] > last->start[1] ? "inferior" : "superior"));
     return MIVOX_OK;
 }

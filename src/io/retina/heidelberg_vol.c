@@ -118,7 +118,7 @@ static mivox_status read_vol(const mv_reading *reading, mivox_image **image) {
     const char side = memcmp(reading->head + EYE, "OD", 2) == 0   ? 'R'
                       : memcmp(reading->head + EYE, "OS", 2) == 0 ? 'L'
                                                                   : '?';
-    MV_TRY(mv_image_set_property(*image, "intensity", "linear"));
+    MV_TRY(mivox_image_set_property(*image, "intensity", "linear"));
     return mv_describe_heidelberg(reading->context, *image, side,
                                   pattern < MV_COUNT(patterns) ? patterns[pattern] : NULL, &work.first,
                                   &work.last);

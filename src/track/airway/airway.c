@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/files.h"
+#include "core/params.h"
 
 /* Beyond these the numbers cannot be an airway's, in millimetres. */
 #define SHORTEST_MM 5.0
@@ -166,9 +167,12 @@ const mv_airway_node *mv_airway_nearest(const mivox_airway *airway, mv_point poi
     return nearest;
 }
 
-mivox_status mivox_airway_write(const mivox_airway *airway, const char *path) {
+mivox_status mivox_airway_write(mivox_context *context, const mivox_airway *airway, const char *path,
+                                const mivox_options *options) {
+    MV_REQUIRE(context);
     MV_REQUIRE(airway);
     MV_REQUIRE(path);
+    MV_TRY(mv_params_parse(&(mv_param){0}, options, NULL));
     mv_text text = {0};
     mv_text_printf(&text, "id,parent,x,y,z,radius,branch\n");
     for (int i = 0; i < airway->count; i++) {
