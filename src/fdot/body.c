@@ -51,6 +51,7 @@ mivox_status mv_body_lay_grid(mv_body *body, const mv_affine *frame, const doubl
     const mv_affine affine = mv_affine_then(&to_place, frame);
     mv_geometry_set_affine(&body->grid, &affine);
     body->grid.spacing_known = 1;
+    body->finest_side = fmin(body->grid.spacing[0], fmin(body->grid.spacing[1], body->grid.spacing[2]));
     body->to_world = *frame;
     mv_affine_invert(frame, &body->from_world);
     MV_TAKE(&body->arena, body->voxels, mv_volume_voxels(&body->grid));

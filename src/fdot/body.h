@@ -50,7 +50,7 @@ typedef struct mv_body {
     mv_arena arena;
     mv_shape shape;
     mivox_geometry grid;
-    double extent[3], voxel_volume, coarsest_side;
+    double extent[3], voxel_volume, finest_side, coarsest_side;
     mv_affine to_world, from_world;
     double index, robin; /* the refractive index, and A in u + 2 A D du/dn = 0 */
     mv_tissue_voxel *voxels;

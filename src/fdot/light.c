@@ -14,17 +14,15 @@ enum { STEPS_BETWEEN_CHECKS = 25, MOST_DEPOSITS = 8 * MV_BLOCK };
 
 /* The step that damps the slowest mode critically, taking the body for a box of its mean optics. */
 static double quickest_step(const mv_body *body, int colour) {
-    double mua = 0, diffusion = 0, leakage = 0, side = INFINITY;
+    double mua = 0, diffusion = 0, leakage = 0;
     for (i32 i = 0; i < body->count; i++) {
         const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
         mua += (double)optics.mua / body->count;
         diffusion += mv_diffusion(optics) / body->count;
     }
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < 3; axis++)
         leakage += diffusion * pow(M_PI / (body->extent[axis] + 4 * body->robin * diffusion), 2);
-        side = fmin(side, body->grid.spacing[axis]);
-    }
-    return side / (sqrt(3 * diffusion) * (sqrt(mua + leakage) + sqrt(leakage)));
+    return body->finest_side / (sqrt(3 * diffusion) * (sqrt(mua + leakage) + sqrt(leakage)));
 }
 
 /* Two relaxation times whose magic product is 1/4 leave one rate for each link. The steady state is then

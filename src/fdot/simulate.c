@@ -5,6 +5,7 @@
 #include "core/parallel.h"
 #include "core/system.h"
 #include "fdot/camera.h"
+#include "fdot/survey.h"
 
 /* On the built-in stage a source is read by the detectors within 75 degrees of the far side. */
 #define FAR_SIDE (-0.25)
@@ -24,8 +25,7 @@ typedef struct simulation {
     const mivox_fdot *model;
     double *amounts, inside, outside; /* yield times volume: in each cell, in all, and beside the tissue */
     f32 *glow;                        /* each cell's share of that, for a unit of volume */
-    f32 *seen[MV_MAX_DEVICES], *block[MV_MAX_DEVICES];
-    double *readings[MV_COLOURS]; /* [source][detector] */
+    double *readings[MV_COLOURS];     /* [source][detector] */
     mv_camera camera;
     f32 *stacks[MV_COLOURS];
 } simulation;
@@ -42,10 +42,6 @@ static void deposit(simulation *job, const double world[3], double amount) {
         job->amounts[stencil.cells[corner]] += amount * stencil.weights[corner] / total;
 }
 
-static double finest_side(const mv_body *body) {
-    return fmin(body->grid.spacing[0], fmin(body->grid.spacing[1], body->grid.spacing[2]));
-}
-
 /* The image may have any grid. Voxels larger than the body's are cut into pieces. */
 static mivox_status deposit_image(simulation *job, mivox_image *image) {
     const mivox_geometry *geometry = mivox_image_geometry(image);
@@ -56,7 +52,7 @@ static mivox_status deposit_image(simulation *job, mivox_image *image) {
     const mv_affine affine = mv_geometry_affine(geometry);
     i64 cuts[3], at[3], piece[3];
     for (int axis = 0; axis < 3; axis++)
-        cuts[axis] = (i64)fmin(ceil(geometry->spacing[axis] / finest_side(&job->model->body) * 0.999), 64);
+        cuts[axis] = (i64)fmin(ceil(geometry->spacing[axis] / job->model->body.finest_side * 0.999), 64);
     const i64 pieces = cuts[0] * cuts[1] * cuts[2];
     for (i64 i = 0; i < mv_volume_voxels(geometry); i++) {
         const double yield = mv_voxel_load(mivox_image_type(image), voxels, i);
@@ -79,7 +75,7 @@ static mivox_status deposit_image(simulation *job, mivox_image *image) {
 }
 
 static void deposit_sphere(simulation *job, const double centre[3], double radius, double yield) {
-    const i64 across = (i64)fmin(fmax(ceil(4 * radius / finest_side(&job->model->body)), 16), 256);
+    const i64 across = (i64)fmin(fmax(ceil(4 * radius / job->model->body.finest_side), 16), 256);
     const i64 size[3] = {across, across, across};
     double points = 0;
     for (int depositing = 0; depositing < 2; depositing++)
@@ -145,7 +141,7 @@ static mivox_status place_yield(mivox_fdot *model, const mv_value *values, simul
 typedef struct exposure {
     const simulation *job;
     const f32 *fields[MV_COLOURS];
-    i64 block;
+    i64 first_source;
     double scales[MV_COLOURS];
 } exposure;
 
@@ -154,8 +150,7 @@ static mivox_status expose_row(void *shared, int64_t item, int thread) {
     const exposure *shot = shared;
     const simulation *job = shot->job;
     const mv_camera *camera = &job->camera;
-    const i64 lane = item / camera->height, row = item % camera->height,
-              frame = shot->block * MV_BLOCK + lane;
+    const i64 lane = item / camera->height, row = item % camera->height, frame = shot->first_source + lane;
     for (i64 column = 0; column < camera->width; column++) {
         double place[3];
         bool hit = mv_camera_hit(job->model, camera, frame, (double)column, (double)row, place) > 0;
@@ -174,49 +169,27 @@ static mivox_status expose_row(void *shared, int64_t item, int thread) {
     return MIVOX_OK;
 }
 
-static mivox_status find_light(mivox_fdot *model, mv_share *share, void *shared) {
+static mivox_status find_light(mv_survey *survey, const void *shared) {
     const simulation *job = shared;
-    const mv_body *body = &model->body;
-    const i64 detectors = model->detectors.count;
-    f32 *seen = job->seen[share - model->shares], *copies = job->block[share - model->shares];
-    mv_worker *worker = &share->worker;
-    const int mark = worker->store_count;
-    mv_light light;
-    mv_light_open(&light, worker, body, model->settings, &share->record);
-    const mv_store fields = mv_store_new(worker, NULL, mv_block_bytes(body->count));
-    const mv_store glow = mv_store_new(worker, job->glow, (size_t)body->count * sizeof *job->glow);
-    mv_probes probes[MV_COLOURS];
-    for (int colour = 0; colour < MV_COLOURS && detectors; colour++)
-        probes[colour] = mv_probes_new(worker, model->detectors.stencils[colour], model->detectors.count);
+    const mv_body *body = &job->model->body;
+    mv_light *light = &survey->light;
+    const bool pictured = job->camera.width > 0;
     const double exitance = 1 / (2 * body->robin * MV_POWER);
-    exposure shot = {.job = job, .scales = {exitance, exitance * job->inside}};
-    for (shot.block = 0; shot.block < mv_blocks_of(&model->sources); shot.block++) {
-        if (!mv_share_owns(model, share, shot.block))
-            continue;
-        const i64 width = mv_block_width(&model->sources, shot.block);
-        MV_TRY(mv_share_solve(model, &light, &model->sources, MV_EXCITATION, shot.block, fields));
-        for (int colour = 0; colour < MV_COLOURS; colour++) {
-            if (colour == MV_EMISSION) {
-                mv_run_pass(worker, (mv_pass){MV_PASS_excite, 0, body->count, .a = light.sources[0],
-                                              .b = fields, .c = glow});
-                mv_light_solve(&light, MV_EMISSION, fields);
-            }
-            if (detectors)
-                mv_probes_read(worker, &probes[colour], fields, seen);
-            for (i64 i = 0; i < width * detectors; i++)
-                job->readings[colour][shot.block * MV_BLOCK * detectors + i] =
-                    fmax(seen[i % detectors * MV_BLOCK + i / detectors], 0) * shot.scales[colour];
-            if (copies) {
-                f32 *copy = copies + (i64)colour * body->count * MV_BLOCK;
-                mv_store_read(worker, fields, copy, fields.bytes);
-                shot.fields[colour] = copy;
-            }
+    exposure shot = {job, .first_source = survey->first_source, .scales = {exitance, exitance * job->inside}};
+    const mv_store glow = mv_store_new(light->worker, job->glow, (size_t)body->count * sizeof *job->glow);
+    MV_TRY(mv_survey_solve(survey));
+    for (int colour = 0; colour < MV_COLOURS; colour++) {
+        if (colour == MV_EMISSION) {
+            mv_run_pass(light->worker, (mv_pass){MV_PASS_excite, 0, body->count, .a = light->sources[0],
+                                                 .b = survey->fields, .c = glow});
+            mv_light_solve(light, MV_EMISSION, survey->fields);
         }
-        if (copies)
-            MV_TRY(mv_parallel(model->context, width * job->camera.height, expose_row, &shot));
+        mv_survey_note(survey, colour, shot.scales[colour], job->readings[colour]);
+        if (pictured)
+            shot.fields[colour] = mv_survey_copy(survey, colour);
     }
-    mv_worker_rewind(worker, mark);
-    return MIVOX_OK;
+    return pictured ? mv_parallel(job->model->context, survey->width * job->camera.height, expose_row, &shot)
+                    : MIVOX_OK;
 }
 
 /* SplitMix64, between 0 and 1. */
@@ -288,13 +261,8 @@ static mivox_status simulate(mivox_fdot *model, const mv_value *values, mv_arena
     const i64 pairs = (i64)model->sources.count * model->detectors.count;
     for (int colour = 0; colour < MV_COLOURS; colour++)
         MV_TAKE(scratch, job.readings[colour], pairs);
-    for (int member = 0; member < model->share_count; member++) {
-        MV_TAKE(scratch, job.seen[member], (i64)model->detectors.count * MV_BLOCK);
-        if (values[CAMERA].given)
-            MV_TAKE(scratch, job.block[member], (i64)MV_COLOURS * model->body.count * MV_BLOCK);
-    }
-    MV_TRY(mv_fdot_share_out(model, find_light, &job));
-    MV_TRY(mv_fdot_check_settled(model));
+    const mv_survey_plan plan = {model->settings, MV_COLOURS, values[CAMERA].given, find_light, &job};
+    MV_TRY(mv_run_survey(model, plan, scratch));
     model->findings.fields_ms = mv_now_ms() - start;
     u64 state = (u64)values[SEED].integer;
     const i64 pixels = job.camera.width * job.camera.height * model->sources.count;

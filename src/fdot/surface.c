@@ -125,7 +125,7 @@ double mv_body_depth(const mv_body *body, const double place[3], bool thorough, 
 
 bool mv_body_hit(const mv_body *body, const double through[3], const double direction[3], double place[3],
                  double normal[3]) {
-    const double *side = body->grid.spacing, step = fmin(side[0], fmin(side[1], side[2])) / 2;
+    const double step = body->finest_side / 2;
     double enters = -INFINITY, leaves = INFINITY;
     for (int axis = 0; axis < 3; axis++) {
         const double pace = fabs(direction[axis]) > 1e-12 ? direction[axis] : 1e-12;
