@@ -84,6 +84,17 @@ def test_a_table_without_times_needs_a_rate(tmp_path, case, expected):
     refused(*arguments, "--rate", 40, "--tool", 1, saying="no tools")
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+def test_with_a_rate_a_row_of_empty_cells_takes_its_turn(tmp_path, case, streamed):
+    lines = ["x,y,z", *(",".join(map(str, row)) for row in columns(case, "x y z")[:8])]
+    lines[4] = lines[5] = ",,"
+    text = "\n".join(lines) + "\n\n"
+    (tmp_path / "poses.csv").write_text(text)
+    poses = "-" if streamed else tmp_path / "poses.csv"
+    track(tmp_path, case / "centreline.csv", poses, "--rate", 40, particles=16, input=text)
+    np.testing.assert_allclose(table(tmp_path / "track.csv")["time"], np.arange(8) / 40)
+
+
 def test_inputs_are_not_replaced(tmp_path, case):
     for name, source in [("track.csv", "poses.csv"), ("branches.csv", "centreline.csv")]:
         (tmp_path / name).write_text((case / source).read_text())
@@ -247,6 +258,16 @@ def test_overlapping_vtk_lines_become_one_tree(tmp_path, case, write, form):
         refused(
             "track", tmp_path, "--airway", tmp_path / "lines", "--poses", case / "poses.csv", saying="lines"
         )
+
+
+@pytest.mark.parametrize("stated", ["LPS", "RAS"])
+@pytest.mark.parametrize("space", ["lps", "ras"])
+def test_a_vtk_file_that_names_its_space_is_believed(tmp_path, case, stated, space):
+    points, radii, lengths = vmtk_lines(case)
+    content = legacy_vtk(points * ([-1, -1, 1] if stated == "RAS" else 1), radii, lengths, False)
+    (tmp_path / "lines.vtk").write_bytes(content.replace(b"lines", f"Slicer. SPACE={stated}".encode(), 1))
+    track(tmp_path, tmp_path / "lines.vtk", case / "poses.csv", "--space", space, particles=16)
+    assert_same_tree(tmp_path / "branches.csv", case, 0.01, 0.01)
 
 
 @pytest.mark.parametrize("spacing", [(0.8, 0.8, 0.8), (0.7, 0.7, 1.5)])

@@ -34,6 +34,7 @@ struct mv_table {
     int column_count;
     mv_headings_fn rename;
     void *shared;
+    bool keeps_empty_rows;
     char *header;  /* NULL until it is found */
     layout layout; /* of the header, or until then of the likeliest line */
     mark_use point, comma;
@@ -213,7 +214,9 @@ static bool is_comment(const char *line) {
 
 static mivox_status take_line(mv_table *table, char *line) {
     table->line++;
-    if (!line[strspn(line, " \t,;|\"")])
+    const char delimiter = table->layout.delimiter;
+    const bool kept = table->keeps_empty_rows && table->header && delimiter != ' ' && strchr(line, delimiter);
+    if (!kept && !line[strspn(line, " \t,;|\"")])
         return MIVOX_OK;
     if (!table->header)
         return seek_header(table, line);
@@ -271,6 +274,10 @@ static mivox_status take_text(mv_table *table, char *text) {
 void mv_table_rename(mv_table *table, mv_headings_fn rename, void *shared) {
     table->rename = rename;
     table->shared = shared;
+}
+
+void mv_table_keep_empty_rows(mv_table *table) {
+    table->keeps_empty_rows = true;
 }
 
 mivox_status mv_table_fill(mv_table *table, const char *bytes, size_t size) {

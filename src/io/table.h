@@ -45,6 +45,8 @@ mivox_status mv_table_fill(mv_table *table, const char *bytes, size_t size);
 /* Lets `rename` replace the headings of each line that may be the header, before they are matched. */
 typedef mivox_status (*mv_headings_fn)(void *shared, const char **headings, int count);
 void mv_table_rename(mv_table *table, mv_headings_fn rename, void *shared);
+/* Makes a line of empty cells a row, where it would be skipped. */
+void mv_table_keep_empty_rows(mv_table *table);
 /* At the end of the lines: fails if no header came. */
 mivox_status mv_table_end(const mv_table *table);
 

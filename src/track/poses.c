@@ -7,8 +7,6 @@
 #include "core/numbers.h"
 #include "io/lines.h"
 
-const char *const mv_spaces[] = {"lps", "ras", NULL};
-
 enum { TIME, X, Y, Z, QW, QX, QY, QZ, VALID, STATE, COLUMN_COUNT };
 
 #define MAY_DROP_OUT .may_be_blank = true, .may_be_word = true
@@ -72,10 +70,15 @@ mivox_status mv_pose_reader_start(mv_pose_reader *reader) {
 mivox_status mv_start_pose_table(mv_pose_reader *reader, mv_table **table) {
     MV_TRY(mv_table_start(reader->name, columns, table));
     mv_table_rename(*table, mv_choose_tool, reader);
+    if (reader->values[MV_POSES_RATE].given) /* or each dropout would make later poses early */
+        mv_table_keep_empty_rows(*table);
     return MIVOX_OK;
 }
 
 mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affine *tool, int64_t line) {
+    const mv_value *rate = &reader->values[MV_POSES_RATE];
+    if (rate->given)
+        time = (double)reader->count / rate->number;
     /* A dropout may lack its time too. */
     reader->last_time = !tool && isnan(time) ? reader->last_time : time;
     mivox_pose pose = {sizeof pose, reader->last_time, {NAN, NAN, NAN}, {0}};
@@ -100,23 +103,16 @@ static bool is_one_of(const char *text, const char *const *words) {
 
 /* Only the position and the z axis are filled in. False for a dropout. */
 static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
-    static const char *const invalid[] = {"0",
-                                          "false",
-                                          "no",
-                                          "missing",
-                                          "invalid",
-                                          "disabled",
-                                          "too few markers",
-                                          "out of volume",
-                                          "bad fit",
-                                          "off angle",
-                                          "out_of_view",
-                                          NULL};
+    static const char *const denials[] = {"0", "false", "no", NULL};
+    static const char *const troubles[] = {"missing",         "invalid",       "disabled",
+                                           "too few markers", "out of volume", "bad fit",
+                                           "off angle",       "out_of_view",   NULL};
+    const char *valid = mv_table_text(table, row, VALID);
     double cells[COLUMN_COUNT];
     for (int i = X; i <= QZ; i++)
         cells[i] = mv_table_number(table, row, i);
-    if (is_one_of(mv_table_text(table, row, VALID), invalid) ||
-        is_one_of(mv_table_text(table, row, STATE), invalid + 3) ||
+    if (is_one_of(valid, denials) || is_one_of(valid, troubles) ||
+        is_one_of(mv_table_text(table, row, STATE), troubles) ||
         !(cells[X] > MISSING_BELOW && cells[Y] > MISSING_BELOW && cells[Z] > MISSING_BELOW))
         return false;
     const double w = cells[QW], x = cells[QX], y = cells[QY], z = cells[QZ],
@@ -133,14 +129,13 @@ static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
 }
 
 mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table) {
-    const mv_value *rate = &reader->values[MV_POSES_RATE];
     if (!mv_table_rows(table))
         return MIVOX_OK;
     const int parts =
         mv_table_has(table, QW) + mv_table_has(table, QX) + mv_table_has(table, QY) + mv_table_has(table, QZ);
     if (parts % 4)
         return mv_fail(MIVOX_ERROR_DATA, "%s: a quaternion needs all of qw, qx, qy and qz", reader->name);
-    if (!rate->given && !mv_table_has(table, TIME))
+    if (!reader->values[MV_POSES_RATE].given && !mv_table_has(table, TIME))
         return mv_fail(MIVOX_ERROR_DATA, "%s: there is no column called time: give --rate, in poses a second",
                        reader->name);
     if (reader->values[MV_POSES_TOOL].given && !reader->has_tools)
@@ -148,11 +143,9 @@ mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table) {
     if (reader->values[MV_POSES_REFERENCE].given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a reference can be given only for a PLUS sequence file");
     for (i64 row = 0; row < mv_table_rows(table); row++) {
-        const double time =
-            rate->given ? (double)reader->count / rate->number : mv_table_number(table, row, TIME);
         mv_affine tool;
-        MV_TRY(mv_pass_on_pose(reader, time, place_of_row(table, row, &tool) ? &tool : NULL,
-                               mv_table_line(table, row)));
+        MV_TRY(mv_pass_on_pose(reader, mv_table_number(table, row, TIME),
+                               place_of_row(table, row, &tool) ? &tool : NULL, mv_table_line(table, row)));
     }
     return MIVOX_OK;
 }

@@ -7,8 +7,6 @@
 #include "io/table.h"
 #include "track/airway/airway.h"
 
-extern const char *const mv_spaces[];
-
 /* Entries of a table of parameters. */
 enum {
     MV_POSES_SPACE,
@@ -19,7 +17,6 @@ enum {
     MV_POSES_PARAM_COUNT
 };
 /* clang-format off */
-#define MV_SPACE_PARAM {"space", MV_PARAM_CHOICE, "the axes of positions", "lps", .choices = mv_spaces}
 #define MV_POSES_PARAMS \
     MV_SPACE_PARAM, \
     {"tool", MV_PARAM_TEXT, .help = "the tool to follow"}, \
@@ -51,7 +48,8 @@ mivox_status mv_parse_poses(mv_pose_reader *reader, const char *content, size_t 
 mivox_status mv_start_pose_table(mv_pose_reader *reader, mv_table **table);
 mivox_status mv_take_pose_rows(mv_pose_reader *reader, const mv_table *table);
 
-/* For the two readers: passes on a tool's place in the tracker's space, or a dropout for NULL. */
+/* For the two readers: passes on a tool's place in the tracker's space, or a dropout for NULL.
+ * A given rate replaces the time. */
 mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affine *tool, int64_t line);
 mivox_status mv_parse_sequence(mv_pose_reader *reader, const char *content);
 /* An mv_headings_fn that leaves one tool's headings, under plain names. */

@@ -153,13 +153,10 @@ mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, con
 
 static mivox_status follow_lines(run *self, mv_table *table, mivox_next_line_fn next) {
     self->answer(self->user, HEADER);
-    int64_t number = 1;
-    for (const char *line; (line = next(self->user)); number++) {
+    mv_table_keep_empty_rows(table); /* whoever sends one waits for an answer */
+    for (const char *line; (line = next(self->user));) {
         MV_TRY(mv_table_feed(table, line));
         MV_TRY(mv_take_pose_rows(&self->reader, table));
-        /* A table skips a row of empty cells, but whoever sent it waits for an answer. */
-        if (self->reader.count && strpbrk(line, ",;") && !line[strspn(line, ",; \t\r\n")])
-            MV_TRY(mv_pass_on_pose(&self->reader, NAN, NULL, number));
     }
     MV_TRY(mv_check_cancelled(self->context));
     return mv_table_end(table);

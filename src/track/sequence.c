@@ -102,15 +102,13 @@ static mivox_status take_field(const field *at, char names[2][NAME_SIZE], frame 
 }
 
 static mivox_status pass_on_frame(mv_pose_reader *reader, const frame *done, bool has_reference) {
-    const mv_value *rate = &reader->values[MV_POSES_RATE];
     mv_affine tool = done->places[0], into_reference;
     bool valid = done->present[0] && !done->refused[0];
     if (has_reference && valid) {
         valid = mv_affine_invert(&done->places[1], &into_reference) && !done->refused[1];
         tool = mv_affine_then(&tool, &into_reference);
     }
-    return mv_pass_on_pose(reader, rate->given ? (double)reader->count / rate->number : done->time,
-                           valid ? &tool : NULL, done->line);
+    return mv_pass_on_pose(reader, done->time, valid ? &tool : NULL, done->line);
 }
 
 mivox_status mv_parse_sequence(mv_pose_reader *reader, const char *content) {

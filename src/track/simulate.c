@@ -8,7 +8,6 @@
 #include "io/formats.h"
 #include "track/model/routes.h"
 #include "track/particles/layout.h"
-#include "track/poses.h"
 
 enum { SEED, SECONDS, SPEED, GENERATIONS };
 #define RATE 40.0

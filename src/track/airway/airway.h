@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "core/numbers.h"
+#include "core/params.h"
 #include "track/point.h"
 
 enum { MV_MOST_AIRWAY_NODES = 1 << 20 };
@@ -34,10 +35,14 @@ mivox_status mv_airway_finish(mivox_airway *airway, mivox_status status, mivox_a
 /* The node whose wall is nearest to the point, or that the point is deepest inside. */
 const mv_airway_node *mv_airway_nearest(const mivox_airway *airway, mv_point point);
 
-/* A centreline in memory, which ends with a zero byte and which messages call `name`. */
+extern const char *const mv_spaces[];
+/* clang-format off */
+#define MV_SPACE_PARAM {"space", MV_PARAM_CHOICE, "the axes of positions", "lps", .choices = mv_spaces}
+/* clang-format on */
+
+/* A centreline in memory, which ends with a zero byte and which messages call `name`. `is_ras` is for one
+ * that does not name its space. */
 mivox_status mv_airway_parse(const char *name, const char *content, size_t size, bool is_ras,
                              mivox_airway **airway);
-bool mv_is_vtk(const char *content, size_t size);
-mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway *airway);
 
 #endif

@@ -184,7 +184,7 @@ bool mv_is_vtk(const char *content, size_t size) {
     return is_legacy(content) || memmem(content, (size_t)mv_min((i64)size, 512), "<VTKFile", 8);
 }
 
-mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway *airway) {
+mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway *airway, bool *is_ras) {
     mv_polydata data = {0};
     mivox_status status = (is_legacy(content) ? mv_parse_legacy_vtk : mv_parse_xml_vtk)(content, size, &data);
     if (!status)
@@ -193,8 +193,10 @@ mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway 
     free(data.radii.values);
     free(data.indices.values);
     free(data.ends.values);
-    /* 3D Slicer says so when it does not write LPS. */
-    for (int i = 0; i < airway->count && memmem(content, (size_t)mv_min((i64)size, 300), "SPACE=RAS", 9); i++)
-        airway->nodes[i].at = mv_from_ras(airway->nodes[i].at);
+    const size_t head = (size_t)mv_min((i64)size, 300); /* as 3D Slicer writes it */
+    if (memmem(content, head, "SPACE=RAS", 9))
+        *is_ras = true;
+    else if (memmem(content, head, "SPACE=LPS", 9))
+        *is_ras = false;
     return status;
 }

@@ -22,7 +22,11 @@ typedef struct mv_number_format {
     bool big_endian;
 } mv_number_format;
 
-/* The content ends with a zero byte. */
+/* Here and below, the content ends with a zero byte. */
+bool mv_is_vtk(const char *content, size_t size);
+/* Adds the nodes of either format. Sets `is_ras` only if the file names its space. */
+mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway *airway, bool *is_ras);
+
 mivox_status mv_parse_legacy_vtk(const char *content, size_t size, mv_polydata *data);
 mivox_status mv_parse_xml_vtk(const char *content, size_t size, mv_polydata *data);
 

@@ -6,10 +6,11 @@
 #include "core/files.h"
 #include "io/formats.h"
 #include "io/table.h"
-#include "track/airway/airway.h"
-#include "track/poses.h"
+#include "track/airway/polydata.h"
 
 #define LARGEST_FILE (256 * MV_MIB)
+
+const char *const mv_spaces[] = {"lps", "ras", NULL};
 
 enum { ID, PARENT, X, Y, Z, RADIUS };
 
@@ -73,7 +74,7 @@ mivox_status mv_airway_parse(const char *name, const char *content, size_t size,
     mivox_airway airway = {0};
     mivox_status status;
     if (mv_is_vtk(content, size)) {
-        status = mv_airway_parse_vtk(content, size, &airway);
+        status = mv_airway_parse_vtk(content, size, &airway, &is_ras);
     } else {
         mv_table *table;
         MV_TRY(mv_table_parse(name, content, size, columns, &table));
