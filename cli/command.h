@@ -1,4 +1,4 @@
-/* What the subcommands share. Each lives in its own file and is listed in main.c. */
+/* What the subcommands share. Each lives in its own file and is listed in commands.def. */
 #ifndef MIVOX_CLI_COMMAND_H
 #define MIVOX_CLI_COMMAND_H
 

@@ -97,8 +97,7 @@ static mivox_status set_all(mivox_options *options, const char *const *pairs) {
     return MIVOX_OK;
 }
 
-/* The measurements come from a finer grid, so that the reconstruction meets a model error as with real ones.
- */
+/* The measurements come from a finer grid, so the reconstruction meets a model error as with real ones. */
 static mivox_status demonstrate(invocation *call, belongings *own) {
     static const char *const medium[] = {"cylinder", "15x50", "mua", "0.03", "musp",
                                          "1",        "stage", "24",  NULL};

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,14 +13,39 @@
 
 #include <mivox/io.h>
 
+const char *mv_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool mv_is_folder(const char *path) {
+    struct stat found;
+    return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
+}
+
+bool mv_is_file(const char *path) {
+    struct stat found;
+    return stat(path, &found) == 0 && S_ISREG(found.st_mode);
+}
+
+bool mv_identify_file(const char *path, mv_file_identity *identity) {
+    struct stat found = {0};
+    const bool exists = stat(path, &found) == 0;
+    *identity = (mv_file_identity){found.st_dev, found.st_ino};
+    return exists;
+}
+
+int mv_compare_identities(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(mv_file_identity));
+}
+
 static mivox_status fail_on(const char *action, const char *path) {
     return mv_fail(MIVOX_ERROR_FILE, "cannot %s %s: %s", action, path, strerror(errno));
 }
 
 static mivox_status open_temporary(mv_output *output, const struct stat *replaced) {
     static atomic_uint serial;
-    const char *slash = strrchr(output->path, '/');
-    const int folder_length = slash ? (int)(slash - output->path) + 1 : 0;
+    const int folder_length = (int)(mv_base_name(output->path) - output->path);
     do {
         mv_text name = {0};
         mv_text_printf(&name, "%.*s.mivox-%d-%u.part", folder_length, output->path, getpid(), serial++);
@@ -68,6 +92,11 @@ mivox_status mv_output_write(mv_output *output, const void *bytes, size_t count)
         count -= (size_t)written;
     }
     return MIVOX_OK;
+}
+
+mivox_status mv_output_patch(mv_output *output, int64_t offset, const void *bytes, size_t count) {
+    const bool whole = pwrite(output->descriptor, bytes, count, offset) == (ssize_t)count;
+    return whole ? MIVOX_OK : fail_on("write", output->path);
 }
 
 mivox_status mv_output_close(mv_output *output, mivox_status status) {
@@ -151,18 +180,17 @@ mivox_status mv_make_folder(const char *path) {
         *slash = '/';
     }
     free(partial);
-    struct stat found;
-    if (mkdir(path, 0777) == 0 || (errno == EEXIST && stat(path, &found) == 0 && S_ISDIR(found.st_mode)))
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && mv_is_folder(path)))
         return MIVOX_OK;
     return fail_on("make the folder", path);
 }
 
 mivox_status mv_spare_input(const char *input, const char *folder, const char *const *names) {
-    struct stat read, written;
-    for (; input && *names && stat(input, &read) == 0; names++) {
-        char path[PATH_MAX];
+    mv_file_identity read, written;
+    for (; input && *names && mv_identify_file(input, &read); names++) {
+        char path[MV_PATH_SIZE];
         mv_format(path, sizeof path, "%s/%s", folder, *names);
-        if (stat(path, &written) == 0 && written.st_dev == read.st_dev && written.st_ino == read.st_ino)
+        if (mv_identify_file(path, &written) && mv_compare_identities(&read, &written) == 0)
             return mv_fail(MIVOX_ERROR_FILE,
                            "%s is an input, and a result would replace it: choose another folder", path);
     }

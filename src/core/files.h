@@ -6,6 +6,23 @@
 
 #include "core/text.h"
 
+enum { MV_PATH_SIZE = 4096 };
+
+/* What follows the last slash. */
+const char *mv_base_name(const char *path);
+bool mv_is_folder(const char *path);
+bool mv_is_file(const char *path);
+
+/* The same for every name and link of one file. */
+typedef struct mv_file_identity {
+    uint64_t device, inode;
+} mv_file_identity;
+
+/* False, with an identity of zeros, if there is no such file. */
+bool mv_identify_file(const char *path, mv_file_identity *identity);
+/* An order for qsort and bsearch. */
+int mv_compare_identities(const void *a, const void *b);
+
 /* A file that appears under its name only once it is whole. */
 typedef struct mv_output {
     int descriptor;
@@ -15,6 +32,8 @@ typedef struct mv_output {
 
 mivox_status mv_output_open(mv_output *output, const char *path);
 mivox_status mv_output_write(mv_output *output, const void *bytes, size_t count);
+/* Overwrites bytes that were written earlier. */
+mivox_status mv_output_patch(mv_output *output, int64_t offset, const void *bytes, size_t count);
 /* Puts the file in place if `status` is MIVOX_OK, and else removes it. Gives the final status. */
 mivox_status mv_output_close(mv_output *output, mivox_status status);
 

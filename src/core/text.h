@@ -40,4 +40,9 @@ void mv_text_csv(mv_text *text, const char *string);
 mivox_status mv_text_finish(mv_text *text, char **string);
 void mv_text_discard(mv_text *text);
 
+/* An mv_text also serves as a growing array of any type. */
+#define MV_ITEMS(list, type) ((type *)(list).data)
+#define MV_ITEM_COUNT(list, type) ((int64_t)((list).length / sizeof(type)))
+#define MV_ADD_ITEM(list, item) mv_text_append(&(list), (const char *)&(item), sizeof(item))
+
 #endif

@@ -224,7 +224,7 @@ static mivox_status make_image(const mv_reading *reading, mv_array *array, mivox
     MV_TRY(mivox_image_wrap((mivox_type)array->sample, &array->geometry, array->samples, mv_free,
                             array->block, image));
     array->block = NULL;
-    const mv_scale scale = {array->slope, array->intercept};
+    const mv_scaling scale = {array->slope, array->intercept};
     return array->slope == 0 ? MIVOX_OK : mv_rescale(reading->context, image, &scale, 1);
 }
 

@@ -13,6 +13,8 @@ int mv_sample_size(mv_sample sample);
 mv_sample mv_sample_of(char kind, i64 size);
 char mv_sample_kind(mv_sample sample);
 
+#define mv_fail_complex() mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude")
+
 typedef struct mv_array {
     mv_sample sample;
     bool big_endian;

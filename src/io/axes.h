@@ -36,12 +36,6 @@ static inline void mv_place_grid(mivox_geometry *geometry, double steps[3][3], c
     mv_geometry_set_affine(geometry, &affine);
 }
 
-/* The unit vector of one of the image's axes. */
-static inline void mv_axis_direction(const mivox_geometry *geometry, int axis, double vector[3]) {
-    for (int row = 0; row < 3; row++)
-        vector[row] = geometry->direction[3 * row + axis];
-}
-
 /* Whether the image is a single slice that two-dimensional coordinates can place. */
 static inline bool mv_lies_in_plane(const mivox_geometry *geometry) {
     const double *direction = geometry->direction;

@@ -11,16 +11,12 @@ enum { MOST_DEPTH = 8, MOST_FILES = 200000 };
 
 static const char digits[] = "0123456789";
 
-const char *mv_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static int lower(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : (u8)letter;
 }
 
-int mv_compare_naturally(const char *first, const char *second) {
+/* Orders names as people count: 2 before 10, whatever the letters' case. */
+static int compare_naturally(const char *first, const char *second) {
     const char *a = first, *b = second;
     while (*a && *b) {
         size_t length = 1;
@@ -40,7 +36,7 @@ int mv_compare_naturally(const char *first, const char *second) {
 }
 
 static int compare_paths(const void *a, const void *b) {
-    return mv_compare_naturally(*(char *const *)a, *(char *const *)b);
+    return compare_naturally(*(char *const *)a, *(char *const *)b);
 }
 
 static mivox_status list_files(const mivox_context *context, const char *folder, int depth, mv_text *paths);

@@ -10,8 +10,4 @@ mivox_status mv_read_folder(mivox_context *context, const char *path, const mv_v
 /* Stacks the pictures among some files of the folder that `reading` names. With none, `*image` is NULL. */
 mivox_status mv_read_stack(const mv_reading *reading, char *const *paths, i64 count, mivox_image **image);
 
-/* Orders names as people count: 2 before 10, whatever the letters' case. */
-int mv_compare_naturally(const char *a, const char *b);
-const char *mv_base_name(const char *path);
-
 #endif

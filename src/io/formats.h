@@ -21,7 +21,7 @@ enum {
     MV_READ_OPTION_COUNT
 };
 
-enum { MV_HEAD_SIZE = 1024, MV_PATH_SIZE = 4096 };
+enum { MV_HEAD_SIZE = 1024 };
 
 /* The open file that a reader is given. The caller puts its name before a failure's message. */
 typedef struct mv_reading {

@@ -116,13 +116,3 @@ mivox_status mv_input_load(const mv_input *input, i64 offset, i64 count, u8 **by
         *bytes = loaded;
     return status;
 }
-
-bool mv_is_folder(const char *path) {
-    struct stat found;
-    return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
-}
-
-bool mv_is_file(const char *path) {
-    struct stat found;
-    return stat(path, &found) == 0 && S_ISREG(found.st_mode);
-}

@@ -24,7 +24,4 @@ mivox_status mv_input_read_large(mivox_context *context, const mv_input *input, 
 /* Reads into new memory, with a zero byte after the end. Free it with mv_free. */
 mivox_status mv_input_load(const mv_input *input, i64 offset, i64 count, u8 **bytes);
 
-bool mv_is_folder(const char *path);
-bool mv_is_file(const char *path);
-
 #endif

@@ -55,7 +55,7 @@ static mivox_status take_row(weights *kernel, char *row) {
         mv_format(typed, sizeof typed, "%s", word);
         if (!parse_weight(word, &weight))
             return mv_fail(MIVOX_ERROR_DATA, "line %d: '%s' is not a finite number", kernel->line, typed);
-        mv_text_append(&kernel->values, (const char *)&weight, sizeof weight);
+        MV_ADD_ITEM(kernel->values, weight);
         count++;
     }
     if (kernel->width && count != kernel->width)

@@ -8,6 +8,7 @@
 
 #include "core/files.h"
 #include "core/numbers.h"
+#include "io/axes.h"
 #include "io/bytes.h"
 
 enum { BUFFER_BYTES = 1 << 16, LONGEST_PIECE = 512, STL_HEADER_BYTES = 80 };
@@ -61,10 +62,8 @@ double mv_triangle_normal(const mv_mesh *mesh, int64_t triangle, double normal[3
         for (int axis = 0; axis < 3; axis++)
             sides[side][axis] = (double)mesh->vertices[3 * (i64)corners[side + 1] + axis] -
                                 mesh->vertices[3 * (i64)corners[0] + axis];
-    for (int axis = 0; axis < 3; axis++)
-        normal[axis] = sides[0][(axis + 1) % 3] * sides[1][(axis + 2) % 3] -
-                       sides[0][(axis + 2) % 3] * sides[1][(axis + 1) % 3];
-    return sqrt(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
+    mv_cross3(sides[0], sides[1], normal);
+    return sqrt(mv_dot3(normal, normal));
 }
 
 static void put_unit_vector(writer *out, double x, double y, double z) {

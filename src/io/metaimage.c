@@ -5,7 +5,7 @@
 #include "core/numbers.h"
 #include "io/axes.h"
 #include "io/lines.h"
-#include "io/text_header.h"
+#include "io/storage.h"
 
 enum {
     OBJECT,

@@ -34,7 +34,7 @@ static mivox_status take_type(const mv_nifti_header *header, mv_array *array) {
             return MIVOX_OK;
         }
     if (header->datatype == 32 || header->datatype == 1792 || header->datatype == 2048)
-        return mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude");
+        return mv_fail_complex();
     return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read NIfTI datatype %g", header->datatype);
 }
 

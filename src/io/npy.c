@@ -23,7 +23,7 @@ static mivox_status parse_type(const char *text, mv_array *array) {
     array->big_endian = *text == '>';
     const char *kind = text + (*text && strchr("<>|=", *text));
     if (*kind == 'c')
-        return mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude");
+        return mv_fail_complex();
     array->sample = *kind ? mv_sample_of(*kind == 'b' ? 'u' : *kind, strtol(kind + 1, NULL, 10)) : -1;
     if (array->sample < 0)
         return mv_fail(MIVOX_ERROR_DATA, "the array's type '%.*s' is not an integer or float type",

@@ -5,7 +5,7 @@
 #include "core/numbers.h"
 #include "io/axes.h"
 #include "io/lines.h"
-#include "io/text_header.h"
+#include "io/storage.h"
 
 enum {
     TYPE,
@@ -97,8 +97,7 @@ static bool is_one_of(const char *text, const char *const *names, size_t count) 
 
 #define IS(text, ...) is_one_of(text, (const char *const[]){__VA_ARGS__, NULL}, SIZE_MAX)
 
-/* Copies a field's word number `index`: a vector in brackets, a quoted text, or a plain word. "" if absent.
- */
+/* Copies a field's word number `index`: a vector in brackets, a quoted text or a plain word; or "". */
 static const char *word_of(const char *text, int index, char word[static WORD_SIZE]) {
     *word = '\0';
     for (; text && index >= 0; index--) {
@@ -199,7 +198,7 @@ static mivox_status assign_axes(const header *nrrd, const axis *roles[5]) {
     int spatial = 0;
     for (const axis *next = nrrd->axes; next < nrrd->axes + nrrd->axis_count; next++) {
         if (IS(next->kind, "complex"))
-            return mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude");
+            return mv_fail_complex();
         const bool colour = mv_ends_with(next->kind, "color");
         if (colour && (IS(next->kind, "HSV-color", "XYZ-color") || next->size < 3 || next->size > 4))
             return mv_fail(MIVOX_ERROR_UNSUPPORTED, "this is a colour image of the kind %s, which is not RGB",

@@ -1,9 +1,7 @@
 #include "io/payload.h"
 
-#include <errno.h>
 #include <libdeflate.h>
 #include <math.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "core/memory.h"
@@ -138,12 +136,6 @@ mivox_status mv_write_payload(const mv_writing *writing, mv_output *output, mv_w
     if (written)
         *written = work.bytes_written;
     return status;
-}
-
-mivox_status mv_output_patch(mv_output *output, i64 offset, const void *bytes, size_t count) {
-    if (pwrite(output->descriptor, bytes, count, offset) == (ssize_t)count)
-        return MIVOX_OK;
-    return mv_fail(MIVOX_ERROR_FILE, "cannot write %s: %s", output->path, strerror(errno));
 }
 
 void mv_warn_of_lost_geometry(const mv_writing *writing, const char *what, bool keeps_spacing) {

@@ -11,9 +11,6 @@ typedef enum mv_wrapper { MV_PLAIN, MV_GZIP, MV_ZLIB } mv_wrapper;
 mivox_status mv_write_payload(const mv_writing *writing, mv_output *output, mv_wrapper wrapper,
                               const void *header, size_t header_size, i64 *written);
 
-/* Overwrites bytes that were written earlier. */
-mivox_status mv_output_patch(mv_output *output, i64 offset, const void *bytes, size_t count);
-
 /* Warns that the format, named as `what`, drops the spacing or the position if the image has them. */
 void mv_warn_of_lost_geometry(const mv_writing *writing, const char *what, bool keeps_spacing);
 

@@ -11,18 +11,18 @@ enum { RUN = 2048 };
 typedef struct rescaling {
     const mivox_image *from;
     mivox_image *to;
-    const mv_scale *scales;
+    const mv_scaling *scales;
     i64 scale_count, slice_voxels;
     double low[MV_MAX_THREADS], high[MV_MAX_THREADS];
 } rescaling;
 
-static mv_scale scale_of(const rescaling *work, i64 slice) {
+static mv_scaling scale_of(const rescaling *work, i64 slice) {
     return work->scales[work->scale_count > 1 ? slice : 0];
 }
 
 static mivox_status measure_slice(void *shared, int64_t slice, int worker) {
     rescaling *work = shared;
-    const mv_scale scale = scale_of(work, slice);
+    const mv_scaling scale = scale_of(work, slice);
     const i64 count = work->slice_voxels;
     double ends[2] = {0};
     switch (work->from->type) {
@@ -50,7 +50,7 @@ static mivox_status measure_slice(void *shared, int64_t slice, int worker) {
 }
 
 /* The two images may share their voxels, so a run is read whole before it is written. */
-static void rescale_run(const rescaling *work, mv_scale scale, i64 start, i64 count) {
+static void rescale_run(const rescaling *work, mv_scaling scale, i64 start, i64 count) {
     double values[RUN];
     switch (work->from->type) {
 #define X(name, T, lowest, highest)                                                                          \
@@ -77,7 +77,7 @@ static void rescale_run(const rescaling *work, mv_scale scale, i64 start, i64 co
 static mivox_status rescale_slice(void *shared, int64_t slice, int worker) {
     (void)worker;
     const rescaling *work = shared;
-    const mv_scale scale = scale_of(work, slice);
+    const mv_scaling scale = scale_of(work, slice);
     const i64 count = work->slice_voxels;
     const bool shift_only =
         scale.slope == 1 && mivox_type_size(work->to->type) == 2 && mivox_type_size(work->from->type) == 2;
@@ -93,7 +93,7 @@ static mivox_status rescale_slice(void *shared, int64_t slice, int worker) {
     return MIVOX_OK;
 }
 
-mivox_status mv_rescale(const mivox_context *context, mivox_image **image, const mv_scale *scales,
+mivox_status mv_rescale(const mivox_context *context, mivox_image **image, const mv_scaling *scales,
                         i64 count) {
     const mivox_type stored = (*image)->type;
     const i64 *size = (*image)->geometry.size, slices = size[2] * size[3];

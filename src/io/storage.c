@@ -1,12 +1,11 @@
-/* Fetching the voxels that a NRRD or MetaImage header describes. */
+#include "io/storage.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "core/numbers.h"
-#include "io/folder.h"
-#include "io/text_header.h"
 
 enum { MOST_FILES = 100000 };
 

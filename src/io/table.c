@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/files.h"
 #include "core/numbers.h"
 #include "io/lines.h"
 #include "io/table_cells.h"
@@ -290,12 +291,10 @@ mivox_status mv_table_fill(mv_table *table, const char *bytes, size_t size) {
     return status;
 }
 
-/* Frees the text. */
-static mivox_status make_table(const char *name, char *text, const mv_column *columns, mv_table **table) {
-    mivox_status status = mv_table_start(name, columns, table);
-    if (!status)
-        status = take_text(*table, text);
-    free(text);
+mivox_status mv_table_parse(const char *name, const char *bytes, size_t size, const mv_column *columns,
+                            mv_table **table) {
+    MV_TRY(mv_table_start(name, columns, table));
+    const mivox_status status = mv_table_fill(*table, bytes, size);
     if (status) {
         mv_table_destroy(*table);
         *table = NULL;
@@ -303,21 +302,16 @@ static mivox_status make_table(const char *name, char *text, const mv_column *co
     return status;
 }
 
-mivox_status mv_table_parse(const char *name, const char *bytes, size_t size, const mv_column *columns,
-                            mv_table **table) {
-    *table = NULL;
-    char *text;
-    const mivox_status status = mv_text_decode(bytes, size, &text);
-    return status ? mv_fail_within(status, "%s", name) : make_table(name, text, columns, table);
-}
-
 mivox_status mv_table_read(const char *path, const mv_column *columns, mv_table **table) {
     *table = NULL;
     if (mv_ends_with(path, ".xlsx") || mv_ends_with(path, ".xls") || mv_ends_with(path, ".ods"))
         return mv_fail(MIVOX_ERROR_DATA, "%s is a spreadsheet: save it as CSV", path);
-    char *text;
-    MV_TRY(mv_text_load(path, 1024 * MV_MIB, &text));
-    return make_table(path, text, columns, table);
+    char *bytes;
+    size_t size;
+    MV_TRY(mv_file_load(path, 1024 * MV_MIB, &bytes, &size));
+    const mivox_status status = mv_table_parse(path, bytes, size, columns, table);
+    free(bytes);
+    return status;
 }
 
 void mv_table_destroy(mv_table *table) {

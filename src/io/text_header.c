@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "io/folder.h"
 #include "io/lines.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -108,7 +107,7 @@ double mv_millimetres_in(const char *unit) {
 void mv_text_numbers(mv_text *text, const double *numbers, int count, const char *separator) {
     for (int i = 0; i < count; i++) {
         mv_text_printf(text, "%s", i ? separator : "");
-        mv_text_json_number(text, numbers[i] + 0.0);
+        mv_text_json_number(text, numbers[i]);
     }
 }
 

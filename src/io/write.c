@@ -33,9 +33,8 @@ mivox_status mivox_check_output(const char *path) {
     MV_TRY(find_writer(path, &format, &ending));
     if (mv_is_folder(path))
         return mv_fail(MIVOX_ERROR_FILE, "cannot write %s: it is a folder", path);
-    const char *slash = strrchr(path, '/');
     char folder[MV_PATH_SIZE];
-    mv_format(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    mv_format(folder, sizeof folder, "%.*s.", (int)(mv_base_name(path) - path), path);
     if (access(access(path, F_OK) == 0 ? path : folder, W_OK) != 0)
         return mv_fail(MIVOX_ERROR_FILE, "cannot write %s: %s", path,
                        errno == ENOENT ? "its folder does not exist" : strerror(errno));

@@ -288,10 +288,10 @@ static mivox_status draw(mivox_context *context, eye *e, mivox_image **image, mi
 
 mivox_status mivox_phantom_retina(mivox_context *context, const mivox_options *options, mivox_image **image,
                                   mivox_image **boundaries) {
-    static const char *const patterns[] = {"raster", "circle", NULL}, *const conditions[] = {"healthy",
-                                                                                             "oedema", NULL};
-    static const char *const displays[] = {"root", "log", NULL}, *const paddings[] = {"none", "white",
-                                                                                      "black", NULL};
+    static const char *const patterns[] = {"raster", "circle", NULL};
+    static const char *const conditions[] = {"healthy", "oedema", NULL};
+    static const char *const displays[] = {"root", "log", NULL};
+    static const char *const paddings[] = {"none", "white", "black", NULL};
     static const mv_param params[PARAM_COUNT + 1] = {
         [SIZE] = {"size", MV_PARAM_LENGTHS, .fallback = "512x496x49", .low = 1, .high = MOST_SIDE},
         [PATTERN] = {"pattern", MV_PARAM_CHOICE, .fallback = "raster", .choices = patterns},

@@ -23,7 +23,7 @@ enum { MOST_WORKERS = 64 };
 typedef struct batch {
     mivox_context *context, *computing;
     const mv_batch_job *job;
-    mv_batch_files all;
+    mv_batch_files list;
     double *outcomes;
     size_t *pending, pending_count;
 
@@ -120,7 +120,7 @@ static void *work(void *shared) {
     for (size_t index; take_file(all, &index);) {
         const double fraction = (double)all->last_ticket / (double)all->pending_count;
         double bytes = 0;
-        self->file = &all->all.files[index];
+        self->file = &all->list.files[index];
         const uint64_t stamp = mv_path_stamp(self->file->input, &bytes);
         while (all->bytes_in_hand > 0 && (all->bytes_in_hand + bytes) * MEMORY_FOR_FILE_BYTE > room)
             pthread_cond_wait(&all->memory_freed, &all->lock);
@@ -174,8 +174,8 @@ static mivox_status write_summary(const batch *all, const char *path) {
     static const char *const words[] = {"not run", "kept", "done", "failed"};
     mv_text summary = {0};
     mv_text_printf(&summary, "input,output,status,seconds,message%s\n", all->job->columns);
-    for (size_t i = 0; i < all->all.count; i++) {
-        const mv_batch_file *file = &all->all.files[i];
+    for (size_t i = 0; i < all->list.count; i++) {
+        const mv_batch_file *file = &all->list.files[i];
         const int outcome = (int)all->outcomes[i];
         mv_text_csv(&summary, file->input);
         mv_text_printf(&summary, ",");
@@ -203,10 +203,10 @@ static mivox_status run_pending(batch *all) {
 
 static mivox_status run_files(batch *all, const char *summary) {
     mivox_context *context = all->context;
-    const size_t count = all->all.count;
+    const size_t count = all->list.count;
     const bool leads = context->team.rank == 0;
     for (size_t i = 0; leads && i < count; i++)
-        all->outcomes[i] = mv_batch_keep_finished(all->job, &all->all.files[i]) ? KEPT : NOT_RUN;
+        all->outcomes[i] = mv_batch_keep_finished(all->job, &all->list.files[i]) ? KEPT : NOT_RUN;
     if (leads)
         unlink(summary); /* if this run is killed, an old one would speak for it */
     mv_team_sum(context, all->outcomes, count);
@@ -233,13 +233,13 @@ static mivox_status run_files(batch *all, const char *summary) {
 static mivox_status prepare(batch *all, const char *const *inputs, size_t count, int *lock) {
     mv_crew crew;
     MV_TRY(mv_check_read_options(all->job->read_options));
-    MV_TRY(mv_batch_files_create(all->job, inputs, count, &all->all));
-    all->outcomes = calloc(all->all.count + 1, sizeof *all->outcomes);
-    all->pending = calloc(all->all.count + 1, sizeof *all->pending);
+    MV_TRY(mv_batch_files_create(all->job, inputs, count, &all->list));
+    all->outcomes = calloc(all->list.count + 1, sizeof *all->outcomes);
+    all->pending = calloc(all->list.count + 1, sizeof *all->pending);
     if (!all->outcomes || !all->pending)
         return mv_fail_memory();
-    MV_TRY(
-        mv_choose_crew(all->context, (mv_estimate){0}, &crew)); /* an absent device is no fault of a file */
+    /* An absent device is no fault of a file. */
+    MV_TRY(mv_choose_crew(all->context, (mv_estimate){0}, &crew));
     return all->context->team.rank == 0 ? mv_batch_claim_folder(all->job, lock) : MIVOX_OK;
 }
 
@@ -259,7 +259,7 @@ mivox_status mv_run_batch(mivox_context *context, const mv_batch_job *job, const
         status = run_files(&all, summary);
     if (lock >= 0)
         close(lock);
-    mv_batch_files_destroy(&all.all);
+    mv_batch_files_destroy(&all.list);
     free(all.outcomes);
     free(all.pending);
     return status;

@@ -1,7 +1,6 @@
 /* Names a batch's outputs, and refuses those that would collide. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "core/numbers.h"
 #include "io/formats.h"
@@ -33,7 +32,7 @@ static mivox_status name_file(const mv_batch_job *job, const char *input, mv_bat
         free(path);
         return mv_fail_memory();
     }
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = mv_base_name(path);
     const size_t known = is_folder ? 0 : mv_format_ending_length(name);
     const int stem = (int)(strlen(name) - known);
     const char *ending = ending_for(job, name, known);
@@ -115,29 +114,17 @@ static mivox_status refuse_shared_names(const mv_batch_files *all) {
     return status;
 }
 
-static int by_identity(const void *a, const void *b) {
-    return memcmp(a, b, 2 * sizeof(uint64_t));
-}
-
-static bool identify(const char *path, uint64_t identity[2]) {
-    struct stat found = {0};
-    const bool exists = stat(path, &found) == 0;
-    identity[0] = found.st_dev;
-    identity[1] = found.st_ino;
-    return exists;
-}
-
 static mivox_status refuse_overwriting_inputs(const mv_batch_files *all) {
-    uint64_t(*inputs)[2] = malloc(all->count * sizeof *inputs), output[2];
+    mv_file_identity *inputs = malloc(all->count * sizeof *inputs), output;
     if (!inputs)
         return mv_fail_memory();
     for (size_t i = 0; i < all->count; i++)
-        identify(all->files[i].input, inputs[i]);
-    qsort(inputs, all->count, sizeof *inputs, by_identity);
+        mv_identify_file(all->files[i].input, &inputs[i]);
+    qsort(inputs, all->count, sizeof *inputs, mv_compare_identities);
     mivox_status status = MIVOX_OK;
     for (size_t i = 0; i < all->count && !status; i++)
-        if (identify(all->files[i].output, output) &&
-            bsearch(output, inputs, all->count, sizeof *inputs, by_identity))
+        if (mv_identify_file(all->files[i].output, &output) &&
+            bsearch(&output, inputs, all->count, sizeof *inputs, mv_compare_identities))
             status =
                 mv_fail(MIVOX_ERROR_ARGUMENT, "%s is an input, and would be overwritten: give another folder",
                         all->files[i].output);

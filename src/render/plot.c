@@ -63,7 +63,7 @@ static double field(const mv_series *series, const double *first, int64_t index)
 static bool locate(const mv_plot *plot, const mv_series *series, int64_t index, double point[3]) {
     const double x = series->x ? field(series, series->x, index) : (double)index,
                  y = field(series, series->y, index);
-    point[0] = plot->log_x ? log10(x) : x;
+    point[0] = x;
     point[1] = plot->log_y ? log10(y) : y;
     point[2] = series->radius ? fabs(field(series, series->radius, index)) : 0;
     return fabs(point[0]) + fabs(point[1]) + point[2] < 1e300;
@@ -197,10 +197,7 @@ void mv_plot_svg(mv_text *svg, const mv_plot *plot) {
     open_svg(svg, width, height);
     const int top = TOP + (int)mv_min(write_legend(svg, plot, width), height / 3);
     const int right = width - RIGHT, bottom = height - BOTTOM;
-    axis axes[2] = {
-        {.from = plot->flip_x ? right : LEFT, .to = plot->flip_x ? LEFT : right, .logarithmic = plot->log_x},
-        {.from = plot->flip_y ? top : bottom, .to = plot->flip_y ? bottom : top, .logarithmic = plot->log_y},
-    };
+    axis axes[2] = {{.from = LEFT, .to = right}, {.from = bottom, .to = top, .logarithmic = plot->log_y}};
     fit_axes(plot, axes);
     write_axes(svg, plot, axes, top, right, bottom);
     for (int i = 0; i < plot->series_count; i++) {

@@ -24,10 +24,9 @@ typedef struct mv_plot {
     const mv_series *series; /* drawn in order */
     int series_count;
     const char *x_label, *y_label;
-    bool log_x, log_y;
-    bool flip_x, flip_y; /* values grow leftward, or downward */
-    bool equal_axes;     /* one unit is as long on both, as for a map */
-    int width, height;   /* in pixels; by default two plots fit side by side in a report */
+    bool log_y;
+    bool equal_axes;   /* one unit is as long on both, as for a map */
+    int width, height; /* in pixels; by default two plots fit side by side in a report */
 } mv_plot;
 
 void mv_plot_svg(mv_text *svg, const mv_plot *plot);

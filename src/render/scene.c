@@ -60,7 +60,7 @@ static const mv_param params[PARAM_COUNT + 1] = {
 };
 
 /* The box around a volume, in the viewer's space. */
-static void find_bounds(const mv_volume *volume, double low[3], double high[3]) {
+static void find_bounds(const mv_placed_volume *volume, double low[3], double high[3]) {
     mv_affine to_viewer;
     mv_affine_invert(&volume->to_index, &to_viewer);
     for (int row = 0; row < 3; row++) {
@@ -74,7 +74,7 @@ static void find_bounds(const mv_volume *volume, double low[3], double high[3]) 
 }
 
 static mivox_status place(const mv_scene *scene, mivox_image *image, const mivox_geometry *geometry,
-                          int64_t number, mv_volume *volume) {
+                          int64_t number, mv_placed_volume *volume) {
     if (number >= image->geometry.size[3])
         return mv_fail(MIVOX_ERROR_ARGUMENT, "there is no volume %" PRId64 ": the last is %" PRId64, number,
                        image->geometry.size[3] - 1);
@@ -93,7 +93,7 @@ static mivox_status place(const mv_scene *scene, mivox_image *image, const mivox
 }
 
 /* A projection runs along each image's own axes, so those must be the first image's. */
-static bool runs_alongside(const mv_volume *a, const mv_volume *b) {
+static bool runs_alongside(const mv_placed_volume *a, const mv_placed_volume *b) {
     mv_affine to_viewer;
     mv_affine_invert(&a->to_index, &to_viewer);
     const mv_affine across = mv_affine_then(&to_viewer, &b->to_index);
@@ -106,7 +106,7 @@ static bool runs_alongside(const mv_volume *a, const mv_volume *b) {
 }
 
 static mivox_status place_partner(const mv_scene *scene, const mivox_image *first, const mv_value *values,
-                                  int which, mv_volume *volume) {
+                                  int which, mv_placed_volume *volume) {
     mivox_image *image = values[which].image;
     if (!image)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "give the image itself, with mivox_options_set_image");
@@ -128,7 +128,7 @@ static mivox_status place_partner(const mv_scene *scene, const mivox_image *firs
 }
 
 /* Labels are often stored as floats. Gives up at the first voxel that is no whole number. */
-static bool holds_labels(const mv_volume *volume) {
+static bool holds_labels(const mv_placed_volume *volume) {
     const int64_t count = volume->size[0] * volume->size[1] * volume->size[2];
     for (int64_t i = 0; i < count && mv_type_is_float(volume->type); i++) {
         const double value = mv_voxel_load(volume->type, volume->voxels, i);

@@ -20,7 +20,7 @@ typedef struct mv_scene {
     double pixel;            /* mm */
     bool measured, oriented; /* whether lengths, and sides of the patient, mean anything */
 
-    mv_volume rows[2]; /* the image, and any that it is compared with */
+    mv_placed_volume rows[2]; /* the image, and any that it is compared with */
     const char *titles[2];
     int row_count;
     mv_projection projection;
@@ -28,7 +28,7 @@ typedef struct mv_scene {
     mv_window window;
     bool interpolate, bare;
 
-    mv_volume overlay; /* no voxels if there is none */
+    mv_placed_volume overlay; /* no voxels if there is none */
     mv_overlay_style overlay_style;
     mv_window overlay_window;
     double opacity;

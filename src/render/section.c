@@ -7,7 +7,7 @@
 #include "core/numbers.h"
 #include "core/parallel.h"
 
-int mv_volume_axis_along(const mv_volume *volume, int normal) {
+static int axis_along(const mv_placed_volume *volume, int normal) {
     mv_affine to_viewer;
     mv_affine_invert(&volume->to_index, &to_viewer);
     int best = 0;
@@ -24,7 +24,7 @@ int mv_volume_axis_along(const mv_volume *volume, int normal) {
 }
 
 typedef struct flattening {
-    const mv_volume *volume;
+    const mv_placed_volume *volume;
     int axis;
     mv_projection projection;
     f32 *flat;
@@ -67,9 +67,9 @@ static mivox_status flatten_line(void *shared, int64_t line, int worker) {
     return MIVOX_OK;
 }
 
-mivox_status mv_volume_project(const mivox_context *context, const mv_volume *volume, int normal,
-                               mv_projection projection, mv_volume *flat) {
-    flattening job = {volume, mv_volume_axis_along(volume, normal), projection, NULL};
+mivox_status mv_volume_project(const mivox_context *context, const mv_placed_volume *volume, int normal,
+                               mv_projection projection, mv_placed_volume *flat) {
+    flattening job = {volume, axis_along(volume, normal), projection, NULL};
     *flat = *volume;
     flat->type = MIVOX_F32;
     flat->size[job.axis] = 1;
@@ -81,12 +81,12 @@ mivox_status mv_volume_project(const mivox_context *context, const mv_volume *vo
     return mv_parallel(context, volume->size[job.axis == 2 ? 1 : 2], flatten_line, &job);
 }
 
-static double voxel_at(const mv_volume *volume, const int64_t at[3]) {
+static double voxel_at(const mv_placed_volume *volume, const int64_t at[3]) {
     return mv_voxel_load(volume->type, volume->voxels,
                          (at[2] * volume->size[1] + at[1]) * volume->size[0] + at[0]);
 }
 
-static double sample(const mv_volume *volume, const double index[3], bool interpolate) {
+static double sample(const mv_placed_volume *volume, const double index[3], bool interpolate) {
     int64_t nearest[3];
     double offset[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -115,7 +115,7 @@ static double sample(const mv_volume *volume, const double index[3], bool interp
 }
 
 typedef struct cutting {
-    const mv_volume *volume;
+    const mv_placed_volume *volume;
     mv_affine to_index;
     int width;
     bool interpolate;
@@ -133,8 +133,8 @@ static mivox_status cut_row(void *shared, int64_t row, int worker) {
     return MIVOX_OK;
 }
 
-mivox_status mv_volume_cut(const mivox_context *context, const mv_volume *volume, const mv_section *section,
-                           bool interpolate, f32 *values) {
+mivox_status mv_volume_cut(const mivox_context *context, const mv_placed_volume *volume,
+                           const mv_section *section, bool interpolate, f32 *values) {
     cutting job = {volume, mv_affine_then(&section->to_viewer, &volume->to_index), section->width,
                    interpolate, values};
     return mv_parallel(context, section->height, cut_row, &job);
@@ -152,7 +152,7 @@ static double highest(const double *profile, int64_t length) {
     return floor((double)(first + last) / 2);
 }
 
-mivox_status mv_volume_focus(const mv_volume *volume, bool peak, double index[3], bool *found) {
+mivox_status mv_volume_focus(const mv_placed_volume *volume, bool peak, double index[3], bool *found) {
     const int64_t *size = volume->size;
     double *row = calloc((size_t)(2 * size[0] + size[1] + size[2]), sizeof *row), best = 0;
     if (!row)

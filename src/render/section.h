@@ -6,12 +6,12 @@
 #include "core/geometry.h"
 #include "core/types.h"
 
-typedef struct mv_volume {
+typedef struct mv_placed_volume {
     mivox_type type;
     const void *voxels;
     int64_t size[3];
     mv_affine to_index; /* from the viewer's space */
-} mv_volume;
+} mv_placed_volume;
 
 /* Pixels in a plane of the viewer's space. */
 typedef struct mv_section {
@@ -22,19 +22,17 @@ typedef struct mv_section {
 
 typedef enum mv_projection { MV_PROJECT_NONE, MV_PROJECT_MAX, MV_PROJECT_MEAN, MV_PROJECT_MIN } mv_projection;
 
-/* The volume's axis that runs nearest to the viewer's axis `normal`. */
-int mv_volume_axis_along(const mv_volume *volume, int normal);
-
-/* Flattens the volume along that axis, passing over NaN. Free the result's voxels with mv_free. */
-mivox_status mv_volume_project(const mivox_context *context, const mv_volume *volume, int normal,
-                               mv_projection projection, mv_volume *flat);
+/* Flattens the volume along its axis nearest to the viewer's axis `normal`, passing over NaN.
+ * Free the result's voxels with mv_free. */
+mivox_status mv_volume_project(const mivox_context *context, const mv_placed_volume *volume, int normal,
+                               mv_projection projection, mv_placed_volume *flat);
 
 /* Fills width * height values, with NaN outside the volume. */
-mivox_status mv_volume_cut(const mivox_context *context, const mv_volume *volume, const mv_section *section,
-                           bool interpolate, f32 *values);
+mivox_status mv_volume_cut(const mivox_context *context, const mv_placed_volume *volume,
+                           const mv_section *section, bool interpolate, f32 *values);
 
 /* The voxel to cut through: the highest one, or else where the fullest slice along each axis meets the
  * others. Nothing is found if all voxels are zero. */
-mivox_status mv_volume_focus(const mv_volume *volume, bool peak, double index[3], bool *found);
+mivox_status mv_volume_focus(const mv_placed_volume *volume, bool peak, double index[3], bool *found);
 
 #endif

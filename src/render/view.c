@@ -25,14 +25,14 @@ typedef struct drawing {
 } drawing;
 
 /* Either output may be NULL. */
-static mivox_status cut_panels(const drawing *work, const mv_volume *volume, mv_projection projection,
+static mivox_status cut_panels(const drawing *work, const mv_placed_volume *volume, mv_projection projection,
                                f32 *nearest, f32 *smooth) {
     const mv_scene *scene = work->scene;
     mivox_status status = MIVOX_OK;
     size_t start = 0;
     for (const mv_section *panel = scene->panels; !status && panel < scene->panels + scene->panel_count;
          panel++) {
-        mv_volume source = *volume;
+        mv_placed_volume source = *volume;
         if (projection)
             status = mv_volume_project(work->context, volume, panel->normal, projection, &source);
         if (!status && nearest)
@@ -47,7 +47,7 @@ static mivox_status cut_panels(const drawing *work, const mv_volume *volume, mv_
 }
 
 /* Leaves the values to show in `shown`, and fits the window to the voxels' own values. */
-static mivox_status cut_and_fit(const drawing *work, const mv_volume *volume, mv_projection projection,
+static mivox_status cut_and_fit(const drawing *work, const mv_placed_volume *volume, mv_projection projection,
                                 bool interpolate, const mv_window *window, mv_scale *scale, f32 *shown) {
     const bool fitted = window && (window->ends[0].percent || window->ends[1].percent);
     f32 *exact = !interpolate ? shown : fitted ? work->values + 2 * work->pixels : NULL;

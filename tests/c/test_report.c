@@ -124,7 +124,7 @@ static void add_plots(mv_report *report, const char *name) {
         {"tube", &rows->x, &rows->y, 200, stride, .colour = 0xD5DAE2, .radius = &rows->radius},
         {"points", &rows->x, &rows->y, 50, 4 * stride, .mark = MV_MARK_POINTS},
     };
-    mv_report_plot(report, &(mv_plot){path, 2, "x (mm)", "y (mm)", .equal_axes = true, .flip_y = true}, name);
+    mv_report_plot(report, &(mv_plot){path, 2, "x (mm)", "y (mm)", .equal_axes = true}, name);
 }
 
 static mivox_status write_sample(const char *path, const char *name) {

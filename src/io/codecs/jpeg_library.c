@@ -50,8 +50,7 @@ static mivox_status decode(decoder *work, const u8 *stream, i64 size, mv_picture
 }
 
 mivox_status mv_decode_with_libjpeg(const u8 *stream, i64 size, mv_picture *picture) {
-    /* A block takes a bit at least. This keeps a lying header from claiming a progressive picture's memory.
-     */
+    /* A block takes a bit at least, so a lying header cannot claim a progressive picture's memory. */
     if (picture->width * picture->height / 64 > 8 * size)
         return mv_fail_jpeg();
     decoder work = {0};

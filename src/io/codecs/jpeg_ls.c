@@ -194,7 +194,8 @@ static inline __attribute__((always_inline)) void decode_row(decoder *work, int 
             const int level = count == 1 && abs(row[at - 1] - above[at]) <= work->near;
             row[at] = sample_after_run(work, *run_index, level, row[at - 1], above[at]);
         }
-        *run_index -= x<width && * run_index> 0;
+        if (x < width && *run_index)
+            --*run_index;
     }
 }
 

@@ -35,7 +35,7 @@ typedef struct mv_dicom_frame {
     double position[3], orientation[6];
     double pixel_spacing[2]; /* between rows, then between columns */
     double thickness, slice_spacing, repetition_ms;
-    mv_scale scale;
+    mv_scaling scale;
     double order[MV_ORDER_COUNT];
     i64 slot; /* its slice of the image, or -1 if it is not wanted */
 } mv_dicom_frame;
@@ -68,10 +68,6 @@ typedef struct mv_dicom {
     i64 width, height;    /* of a frame */
     u16 *palette;         /* red, green and blue for each index, or NULL */
 } mv_dicom;
-
-#define MV_ITEMS(list, type) ((type *)(list).data)
-#define MV_ITEM_COUNT(list, type) ((i64)((list).length / sizeof(type)))
-#define MV_ADD_ITEM(list, item) mv_text_append(&(list), (const char *)&(item), sizeof(item))
 
 bool mv_dicom_recognise(const mv_reading *reading);
 /* Reads all but the pixels. Discard `file` afterwards, even after a failure. */

@@ -6,7 +6,6 @@
 #include "core/parallel.h"
 #include "io/array.h"
 #include "io/dicom/series.h"
-#include "io/folder.h"
 
 static mivox_status name_file(const mv_reading *reading, const char *path, mivox_status status) {
     const bool named = !status || status == MIVOX_ERROR_FILE || strcmp(path, reading->input.path) == 0;
@@ -53,7 +52,7 @@ static mivox_status common_type(const mv_stacking *stacking, mv_sample *sample) 
 }
 
 static mivox_status rescale(const mv_reading *reading, const mv_stacking *stacking, mivox_image **image) {
-    mv_scale *scales = calloc((size_t)stacking->count, sizeof *scales);
+    mv_scaling *scales = calloc((size_t)stacking->count, sizeof *scales);
     if (!scales)
         return mv_fail_memory();
     for (i64 i = 0; i < stacking->count; i++)

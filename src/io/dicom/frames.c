@@ -90,8 +90,7 @@ static mivox_status load_palette(const mv_dicom_source *source, mv_dicom *file) 
     return MIVOX_OK;
 }
 
-/* In Siemens's private header a name of 64 bytes and 20 more precede values, each after 16 bytes of lengths.
- */
+/* In Siemens's private header the values start 84 bytes after their name, each after 16 bytes of lengths. */
 static bool siemens_numbers(const u8 *header, i64 size, const char *name, double *numbers, int count) {
     const u8 *found = memmem(header, (size_t)size, name, strlen(name) + 1);
     i64 at = found ? found - header + 84 : size;

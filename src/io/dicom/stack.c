@@ -5,7 +5,6 @@
 #include "core/numbers.h"
 #include "io/axes.h"
 #include "io/dicom/series.h"
-#include "io/folder.h"
 
 typedef struct slice_name {
     char text[160];

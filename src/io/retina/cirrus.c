@@ -3,7 +3,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
-#include "io/folder.h"
+#include "io/formats.h"
 
 enum { ROWS = 1024 };
 

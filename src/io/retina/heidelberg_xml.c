@@ -8,7 +8,7 @@
 #include "core/numbers.h"
 #include "io/folder.h"
 #include "io/retina/heidelberg.h"
-#include "io/text_header.h"
+#include "io/storage.h"
 
 enum { LARGEST_FILE = 1 << 30 };
 

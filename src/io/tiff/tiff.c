@@ -44,7 +44,7 @@ static mivox_status list_pages(stack *work, i64 offset) {
             work->first = page;
         else if (lesser)
             continue;
-        mv_text_append(&work->offsets, (const char *)&offset, sizeof offset);
+        MV_ADD_ITEM(work->offsets, offset);
         work->pages++;
     }
     if (work->offsets.failed)
@@ -55,7 +55,7 @@ static mivox_status list_pages(stack *work, i64 offset) {
 static mivox_status take_sample_type(const mv_tiff_page *page, mv_array *array) {
     const int format = page->sample_format, photometric = page->photometric;
     if (format == 5 || format == 6)
-        return mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude");
+        return mv_fail_complex();
     const bool colour = photometric == MV_TIFF_RGB || photometric == MV_TIFF_YCBCR;
     if (photometric > MV_TIFF_PALETTE + 1 && !colour)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "this is a colour image, and not RGB: save it as grey");
@@ -108,7 +108,7 @@ static mivox_status decode_page(void *shared, int64_t index, int worker) {
     const stack *work = shared;
     const mv_tiff_page *first = &work->first;
     mv_tiff_page page;
-    MV_TRY(mv_tiff_read_page(&work->file, ((const i64 *)work->offsets.data)[index], &page));
+    MV_TRY(mv_tiff_read_page(&work->file, MV_ITEMS(work->offsets, i64)[index], &page));
     if (page.width != first->width || page.height != first->height || page.bits != first->bits ||
         page.channels != first->channels || page.sample_format != first->sample_format)
         return mv_fail(MIVOX_ERROR_DATA,

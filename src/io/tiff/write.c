@@ -72,8 +72,8 @@ static mivox_status write_planes(layout *file) {
     mv_writing *writing = file->writing, plane = *writing;
     plane.bytes /= file->planes;
     MV_TRY(mv_output_write(&writing->output, (u8[HEADER_ROOM]){0}, HEADER_ROOM));
-    MV_TRY(
-        mv_context_create_child(writing->context, &plane.context)); /* a plane's progress is not the file's */
+    /* A plane's progress is not the file's. */
+    MV_TRY(mv_context_create_child(writing->context, &plane.context));
     mivox_status status = MIVOX_OK;
     for (i64 i = 0, end = HEADER_ROOM; !status && i < file->planes; i++, plane.voxels += plane.bytes) {
         i64 size = 0;
