@@ -93,7 +93,7 @@ static PyObject *wrap(PyObject *module, PyObject *arguments) {
 /* DLPack */
 
 #define CAPSULE_NAME "dltensor"
-enum { DL_CPU = 1, DL_CUDA = 2, DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2 };
+enum { DL_CUDA = 2, DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2 };
 
 /* DLPack's DLManagedTensor. */
 typedef struct tensor {
@@ -124,7 +124,7 @@ static void delete_if_unused(PyObject *capsule) {
         delete_tensor(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
 }
 
-/* `card` is negative for host memory. */
+/* For an image on a CUDA card. NumPy exports those on the host. */
 static PyObject *to_capsule(PyObject *module, PyObject *arguments) {
     (void)module;
     mivox_image *image;
@@ -139,8 +139,8 @@ static PyObject *to_capsule(PyObject *module, PyObject *arguments) {
     const mivox_type type = mivox_image_type(image);
     const char kind = *mivox_type_name(type);
     made->tensor = (tensor){.data = voxels,
-                            .device_type = card < 0 ? DL_CPU : DL_CUDA,
-                            .device_id = card < 0 ? 0 : card,
+                            .device_type = DL_CUDA,
+                            .device_id = card,
                             .ndim = geometry->dimensions,
                             .code = kind == 'f'   ? DL_FLOAT
                                     : kind == 'u' ? DL_UINT

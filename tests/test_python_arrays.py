@@ -209,6 +209,13 @@ def test_like_and_pickles_keep_geometry_and_properties():
     assert not pickle.loads(pickle.dumps(mivox.Image(VOLUME))).spacing_known
 
 
+def test_pickles_name_no_private_module():
+    masking = mivox.Pipeline("median:radius=1").then("mask", with_=VOLUME > 50)
+    stored = pickle.dumps(masking)
+    assert b"mivox._" not in stored
+    np.testing.assert_array_equal(pickle.loads(stored)(VOLUME), masking(VOLUME))
+
+
 @pytest.mark.parametrize(
     ("wrong", "saying"),
     [

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import json
 import os
 from ctypes import addressof, byref, c_void_p
@@ -42,6 +41,7 @@ class Image:
         An image of the same size, to take the rest of the geometry and the properties from.
     """
 
+    __module__ = "mivox"  # the name that pickles keep
     __slots__ = ("__weakref__", "_handle", "_writable")
     _handle: Handle
     _writable: bool
@@ -215,8 +215,25 @@ class Image:
             array = array.copy()
         return array.__dlpack__()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (np.asarray(self), bytes(self._geometry), self.properties)
+    def __getstate__(self) -> dict[str, Any]:
+        """Later releases must read this, so it may gain keys but never change them."""
+        geometry = self._geometry
+        return {
+            "voxels": np.asarray(self),
+            "spacing_known": bool(geometry.spacing_known),
+            "spacing": geometry.spacing[:],
+            "origin": geometry.origin[:],
+            "direction": geometry.direction[:],
+            "properties": self.properties,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        array = plain(state["voxels"])
+        geometry = Geometry.from_buffer_copy(_geometry.bare(array.shape))
+        geometry.spacing_known = state["spacing_known"]
+        for field in ("spacing", "origin", "direction"):
+            getattr(geometry, field)[:] = state[field]
+        self._wrap_array(array, geometry)._set_properties(state["properties"])
 
     def __repr__(self) -> str:
         spacing = " x ".join(f"{step:.4g}" for step in self.spacing[-3:]) + " mm"
@@ -231,16 +248,6 @@ class Image:
         from ._files import view
 
         return view(self)
-
-
-def _unpickle(array: NDArray[Any], stored: bytes, properties: dict[str, str]) -> Image:
-    # Fields that a later release adds are zero in an earlier one's pickle.
-    geometry = Geometry.from_buffer_copy(stored.ljust(ctypes.sizeof(Geometry), b"\0"))
-    geometry.struct_size = ctypes.sizeof(Geometry)
-    array = plain(array)
-    image = Image._empty()._wrap_array(array, _geometry.placed(array.shape, geometry))
-    image._set_properties(properties)
-    return image
 
 
 def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) -> Image:

@@ -3,7 +3,8 @@
 import ctypes
 import os
 from ctypes import byref, c_double, c_int32, c_size_t
-from typing import Any, Literal, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,7 +38,7 @@ class _Estimate(ctypes.Structure):
     )
 
 
-class Estimate(NamedTuple):
+class Estimate(SimpleNamespace):  # not a tuple, which could never gain a field
     """Where the tip is in the CT."""
 
     position: tuple[float, ...]  #: LPS millimetres; NaN until a pose has been valid
@@ -114,7 +115,13 @@ class Tracker:
         with self._filter.lock:
             # A step is short, and one that was cut off could not be taken again.
             self._filter.call(lib.mivox_tracker_update, byref(pose), byref(found), interruptible=False)
-        return Estimate(tuple(found.position), found.spread, found.breath, found.branch, bool(found.lost))
+        return Estimate(
+            position=tuple(found.position),
+            spread=found.spread,
+            breath=found.breath,
+            branch=found.branch,
+            lost=bool(found.lost),
+        )
 
 
 def track(airway: Any, poses: Path, folder: Path, *, device: str | None = None, **flags: Any) -> None:
