@@ -59,6 +59,8 @@ def test_a_vol_file_gives_pixels_facts_and_lines(tmp_path, scan):
     assert not pixels[:, :9].any() and np.allclose(pixels[:, 9:], (scan.pixels[:, 9:] / 255) ** 4)
     assert facts(tmp_path / "a.vol", tmp_path) == (["left", "superior", "raster"], [62.5, 8, 3000])
     check_scanner_lines(tmp_path, scan)
+    properties = json.loads(mivox("info", tmp_path / "a.vol", "--json").stdout)["properties"]
+    assert set(properties) == {"modality", "eye", "first-bscan", "pattern", "intensity"}
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ mivox_status mivox_image_edit_voxels(mivox_image *image, void **voxels) {
 
 const char *mivox_image_property(const mivox_image *image, const char *name) {
     const mv_option *property = image && name ? mv_options_find(image->properties, name) : NULL;
-    return property ? property->text : NULL;
+    return property && !property->image ? property->text : NULL;
 }
 
 const char *mivox_image_property_name(const mivox_image *image, int index) {

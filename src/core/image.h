@@ -14,7 +14,8 @@ struct mivox_image {
     mivox_type type;
     mivox_geometry geometry;
     mv_buffer buffer;
-    mivox_options *properties; /* of the scan, never the patient; NULL when there are none */
+    /* Of the scan, never the patient; NULL when there are none. Users see only those that are texts. */
+    mivox_options *properties;
 };
 
 /* An image with no voxels yet: mivox_image_edit_voxels gives it uninitialised ones. */

@@ -5,7 +5,6 @@
 #include <mivox/info.h>
 
 #include "core/image.h"
-#include "core/options.h"
 #include "core/text.h"
 #include "render/orientation.h"
 
@@ -52,11 +51,12 @@ static void write_json(mv_text *text, const mivox_image *image, const mivox_stat
     json_number(text, "nan_count", (double)statistics->nan_count);
     json_number(text, "infinite_count", (double)statistics->infinite_count);
     mv_text_printf(text, ",\n  \"properties\": {");
-    for (int i = 0; image->properties && i < image->properties->count; i++) {
+    const char *name;
+    for (int i = 0; (name = mivox_image_property_name(image, i)); i++) {
         mv_text_append(text, ", ", i ? 2 : 0);
-        mv_text_json(text, image->properties->entries[i].name);
+        mv_text_json(text, name);
         mv_text_printf(text, ": ");
-        mv_text_json(text, image->properties->entries[i].text);
+        mv_text_json(text, mivox_image_property(image, name));
     }
     mv_text_printf(text, "}\n}\n");
 }
@@ -96,10 +96,11 @@ static void write_plain(mv_text *text, const mivox_image *image, const mivox_sta
     if (statistics->nan_count || statistics->infinite_count)
         mv_text_printf(text, "left out     %" PRId64 " NaN and %" PRId64 " infinite voxels\n",
                        statistics->nan_count, statistics->infinite_count);
-    for (int i = 0; image->properties && i < image->properties->count; i++) {
-        mv_text_printf(text, "%-12s ", image->properties->entries[i].name);
+    const char *name;
+    for (int i = 0; (name = mivox_image_property_name(image, i)); i++) {
+        mv_text_printf(text, "%-12s ", name);
         /* A file's control characters must not reach the terminal. */
-        for (const char *letter = image->properties->entries[i].text; *letter; letter++)
+        for (const char *letter = mivox_image_property(image, name); *letter; letter++)
             mv_text_append(text, (unsigned char)*letter < ' ' ? " " : letter, 1);
         mv_text_printf(text, "\n");
     }
