@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -ffp-contract=off -fno-math-errno -fno-trapping-math
-                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+                    -Wstrict-prototypes -Wmissing-prototypes)
 if(MIVOX_WERROR)
   add_compile_options(-Werror)
 endif()

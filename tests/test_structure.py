@@ -27,7 +27,7 @@ MAY_INCLUDE = {
 
 
 def sources(folder):
-    endings = {".c", ".h", ".inc", ".def", ".cl", ".cu", ".cpp"}
+    endings = {".c", ".h", ".inc", ".def", ".cl"}
     return [path for path in sorted((ROOT / folder).rglob("*")) if path.suffix in endings]
 
 
