@@ -100,6 +100,15 @@ def test_what_would_go_wrong_is_refused_beforehand(tmp_path):
     assert not out.exists()
 
 
+@pytest.mark.parametrize(("name", "ending"), [("a.mhd", ".nhdr"), ("a.nhdr", ".raw"), ("a.raw", ".mhd")])
+def test_an_inputs_data_file_is_not_overwritten(tmp_path, name, ending):
+    mivox("phantom", "head", tmp_path / name, "--size", 8)
+    command = ["batch", "--out", tmp_path, "--steps", STEPS, tmp_path / name, "--format"]
+    refused(*command, ending, status=2, saying="a.raw is an input")
+    if name != "a.raw":
+        mivox(*command, ".hdr")
+
+
 def test_only_what_changed_is_made_again(tmp_path):
     paths, out = cohort(tmp_path / "in", 4), tmp_path / "out"
     command = ["batch", "--out", out, "--steps", STEPS, *paths]

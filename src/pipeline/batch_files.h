@@ -5,6 +5,7 @@
 #ifndef MV_PIPELINE_BATCH_FILES_H
 #define MV_PIPELINE_BATCH_FILES_H
 
+#include "core/files.h"
 #include "pipeline/batch.h"
 
 typedef struct mv_batch_file {
@@ -23,8 +24,10 @@ mivox_status mv_batch_files_create(const mv_batch_job *job, const char *const *i
                                    mv_batch_files *all);
 void mv_batch_files_destroy(mv_batch_files *all);
 
-/* Whether the name is that of a format with a header and its data in two files. */
-bool mv_batch_has_partner(const char *path);
+/* The files that an image may consist of, from 0: `path` itself, and where a format keeps its header and its
+ * data apart, the usual names of the other. False past the last. */
+enum { MV_BATCH_MOST_PARTS = 3 };
+bool mv_batch_part(const char *path, int index, char part[static MV_PATH_SIZE]);
 
 /* Makes the folders, keeps other batches out until `lock` is closed, and clears up after a killed one. */
 mivox_status mv_batch_claim_folder(const mv_batch_job *job, int *lock);

@@ -85,12 +85,21 @@ static int by_stem(const void *a, const void *b) {
     return order ? order : (int)one->stem_length - (int)other->stem_length;
 }
 
-bool mv_batch_has_partner(const char *path) {
-    static const char *const endings[] = {".hdr", ".hdr.gz", ".img", ".img.gz", ".mhd", ".nhdr"};
-    for (size_t i = 0; i < MV_COUNT(endings); i++)
-        if (mv_ends_with(path, endings[i]))
-            return true;
+bool mv_batch_part(const char *path, int index, char part[static MV_PATH_SIZE]) {
+    static const char *const endings[][MV_BATCH_MOST_PARTS] = {
+        {".hdr", ".img", ".img.gz"},    {".hdr.gz", ".img", ".img.gz"}, {".img", ".hdr", ".hdr.gz"},
+        {".img.gz", ".hdr", ".hdr.gz"}, {".mhd", ".raw", ".zraw"},      {".nhdr", ".raw", ".raw.gz"}};
+    if (index == 0)
+        return mv_format(part, MV_PATH_SIZE, "%s", path) < MV_PATH_SIZE;
+    for (size_t i = 0; i < MV_COUNT(endings) && index < MV_BATCH_MOST_PARTS; i++)
+        if (mv_ends_with(path, endings[i][0]))
+            return mv_sibling_path(part, path, strlen(endings[i][0]), endings[i][index]) == MIVOX_OK;
     return false;
+}
+
+static bool has_partner(const char *path) {
+    char partner[MV_PATH_SIZE];
+    return mv_batch_part(path, 1, partner);
 }
 
 /* Letter case does not tell names apart, since some file systems ignore it. Two formats that have a
@@ -105,7 +114,7 @@ static mivox_status refuse_shared_names(const mv_batch_files *all) {
     for (size_t i = 0; i < all->count && !status; i++)
         for (size_t j = i + 1; j < all->count && !status && by_stem(&sorted[i], &sorted[j]) == 0; j++)
             if (mv_same_text(sorted[i].name, sorted[j].name) ||
-                (mv_batch_has_partner(sorted[i].name) && mv_batch_has_partner(sorted[j].name)))
+                (has_partner(sorted[i].name) && has_partner(sorted[j].name)))
                 status = mv_fail(MIVOX_ERROR_ARGUMENT,
                                  "the outputs of %s and %s would collide at %s: rename one, or run them into "
                                  "separate folders",
@@ -115,19 +124,22 @@ static mivox_status refuse_shared_names(const mv_batch_files *all) {
 }
 
 static mivox_status refuse_overwriting_inputs(const mv_batch_files *all) {
-    mv_file_identity *inputs = malloc(all->count * sizeof *inputs), output;
+    mv_file_identity *inputs = malloc(MV_BATCH_MOST_PARTS * all->count * sizeof *inputs), output;
     if (!inputs)
         return mv_fail_memory();
+    char path[MV_PATH_SIZE];
+    size_t count = 0;
     for (size_t i = 0; i < all->count; i++)
-        mv_identify_file(all->files[i].input, &inputs[i]);
-    qsort(inputs, all->count, sizeof *inputs, mv_compare_identities);
+        for (int part = 0; mv_batch_part(all->files[i].input, part, path); part++)
+            count += mv_identify_file(path, &inputs[count]);
+    qsort(inputs, count, sizeof *inputs, mv_compare_identities);
     mivox_status status = MIVOX_OK;
-    for (size_t i = 0; i < all->count && !status; i++)
-        if (mv_identify_file(all->files[i].output, &output) &&
-            bsearch(&output, inputs, all->count, sizeof *inputs, mv_compare_identities))
-            status =
-                mv_fail(MIVOX_ERROR_ARGUMENT, "%s is an input, and would be overwritten: give another folder",
-                        all->files[i].output);
+    for (size_t i = 0; i < all->count; i++)
+        for (int part = 0; !status && mv_batch_part(all->files[i].output, part, path); part++)
+            if (mv_identify_file(path, &output) &&
+                bsearch(&output, inputs, count, sizeof *inputs, mv_compare_identities))
+                status = mv_fail(MIVOX_ERROR_ARGUMENT,
+                                 "%s is an input, and would be overwritten: give another folder", path);
     free(inputs);
     return status;
 }

@@ -12,7 +12,6 @@
 #include "core/hash.h"
 #include "core/numbers.h"
 #include "core/options.h"
-#include "io/formats.h"
 #include "pipeline/batch_files.h"
 
 #define HEADING "mivox-batch 1 "
@@ -47,27 +46,21 @@ static uint64_t stamp_of(const struct stat *file, const char *name, double *byte
     return mv_hash(mv_hash_text(MV_HASH_START, name), facts, sizeof facts);
 }
 
-/* A header's voxels may be in a file beside it. */
-static uint64_t stamp_of_partners(const char *path, double *bytes) {
-    static const char *const endings[] = {".hdr", ".img", ".img.gz", ".raw", ".raw.gz", ".zraw"};
-    char partner[MV_PATH_SIZE];
+static uint64_t stamp_of_parts(const char *path, double *bytes) {
+    char name[MV_PATH_SIZE];
     struct stat found;
     uint64_t stamp = 0;
-    for (size_t i = 0; i < MV_COUNT(endings); i++)
-        if (!mv_sibling_path(partner, path, mv_format_ending_length(path), endings[i]) &&
-            stat(partner, &found) == 0)
-            stamp += stamp_of(&found, endings[i], bytes);
+    for (int part = 0; mv_batch_part(path, part, name); part++)
+        if (stat(name, &found) == 0)
+            stamp += stamp_of(&found, "", bytes);
     return stamp;
 }
 
 uint64_t mv_path_stamp(const char *path, double *bytes) {
-    struct stat found;
-    if (stat(path, &found) != 0)
-        return 0;
-    DIR *folder = S_ISDIR(found.st_mode) ? opendir(path) : NULL;
+    DIR *folder = mv_is_folder(path) ? opendir(path) : NULL;
     if (!folder)
-        return stamp_of(&found, "", bytes) +
-               (mv_batch_has_partner(path) ? stamp_of_partners(path, bytes) : 0);
+        return stamp_of_parts(path, bytes);
+    struct stat found;
     uint64_t stamp = 1;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.' && fstatat(dirfd(folder), entry->d_name, &found, 0) == 0)
