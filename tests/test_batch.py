@@ -109,6 +109,15 @@ def test_an_inputs_data_file_is_not_overwritten(tmp_path, name, ending):
         mivox(*command, ".hdr")
 
 
+def test_a_changed_data_file_is_noticed(tmp_path):
+    mivox("phantom", "head", tmp_path / "a.mhd", "--size", 8)
+    for expected in ["done", "kept", "done"]:
+        mivox("batch", "--out", tmp_path / "out", "--steps", STEPS, tmp_path / "a.mhd")
+        assert statuses(tmp_path / "out") == [expected]
+        if expected == "kept":
+            os.utime(tmp_path / "a.raw", (1, 1))
+
+
 def test_only_what_changed_is_made_again(tmp_path):
     paths, out = cohort(tmp_path / "in", 4), tmp_path / "out"
     command = ["batch", "--out", out, "--steps", STEPS, *paths]
