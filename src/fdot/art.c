@@ -68,7 +68,7 @@ mivox_status mv_art_prepare(mivox_fdot *model, mv_arena *scratch) {
         }
         /* The unknown is the yield of the tissue, of which a cut cell has less. */
         for (i32 cell = 0; cell < model->body.count; cell++)
-            field[cell] *= model->body.systems->levels->cells[cell].filled;
+            field[cell] *= mv_cells(&model->body)[cell].filled;
     }
     return MIVOX_OK;
 }
@@ -149,6 +149,6 @@ mivox_status mv_solve_art(mivox_fdot *model, mv_fdot_frame *frame, int sweeps, d
     }
     sweep(&s, order, 0);
     for (i32 cell = 0; cell < model->body.count; cell++)
-        frame->amounts[cell] = s.x[cell] * s.largest * model->body.systems->levels->cells[cell].filled;
+        frame->amounts[cell] = s.x[cell] * s.largest * mv_cells(&model->body)[cell].filled;
     return MIVOX_OK;
 }

@@ -101,7 +101,7 @@ const mv_tissue_voxel *mv_body_voxel(const mv_body *body, const i64 at[3]) {
 
 void mv_body_centre_of(const mv_body *body, i32 cell, double place[3]) {
     i64 at[3];
-    mv_voxel_indices(body->grid.size, body->systems->levels->voxel[cell], at);
+    mv_voxel_indices(body->grid.size, mv_voxel_of(body, cell), at);
     for (int axis = 0; axis < 3; axis++)
         place[axis] = ((double)at[axis] + 0.5) * body->grid.spacing[axis];
 }
@@ -136,7 +136,7 @@ static double wall_conductance(const mv_body *body, double depth, double diffusi
 
 static mv_cell assemble_cell(mv_body *body, i32 number, int colour) {
     const double *side = body->grid.spacing;
-    mv_tissue_voxel *voxel = &body->voxels[body->systems->levels->voxel[number]];
+    mv_tissue_voxel *voxel = &body->voxels[mv_voxel_of(body, number)];
     const double diffusion = mv_diffusion(voxel->optics[colour]);
     mv_cell cell = {.filled = voxel->filled};
     double loss = voxel->filled * voxel->optics[colour].mua, links = 0, area = 0, across = 0;
@@ -190,7 +190,7 @@ mivox_status mv_body_assemble(const mivox_context *context, mv_body *body) {
     MV_TRY(number_cells(body, body->systems->levels));
     body->colours = 1;
     for (i32 i = 0; i < body->count; i++) {
-        const mv_optics *optics = body->voxels[body->systems->levels->voxel[i]].optics;
+        const mv_optics *optics = mv_tissue_of(body, i)->optics;
         if (optics[0].mua != optics[1].mua || optics[0].musp != optics[1].musp)
             body->colours = 2;
     }

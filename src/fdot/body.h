@@ -59,6 +59,20 @@ typedef struct mv_body {
     mv_hierarchy systems[MV_COLOURS];
 } mv_body;
 
+/* The finest level's cells. Their links are the excitation's. */
+static inline const mv_cell *mv_cells(const mv_body *body) {
+    return body->systems[MV_EXCITATION].levels[0].cells;
+}
+
+/* A cell's number among the grid's voxels. */
+static inline i32 mv_voxel_of(const mv_body *body, i64 cell) {
+    return body->systems[MV_EXCITATION].levels[0].voxel[cell];
+}
+
+static inline const mv_tissue_voxel *mv_tissue_of(const mv_body *body, i64 cell) {
+    return &body->voxels[mv_voxel_of(body, cell)];
+}
+
 static inline double mv_resistance(mv_optics optics) {
     return 3 * ((double)optics.mua + optics.musp);
 }
@@ -70,6 +84,11 @@ static inline double mv_diffusion(mv_optics optics) {
 /* The rate at which light fades, in 1/mm. */
 static inline double mv_decay(mv_optics optics) {
     return sqrt(mv_resistance(optics) * optics.mua);
+}
+
+static inline void mv_move_along(double place[3], const double direction[3], double distance) {
+    for (int axis = 0; axis < 3; axis++)
+        place[axis] += distance * direction[axis];
 }
 
 static inline void mv_voxel_indices(const i64 size[3], i64 voxel, i64 at[3]) {
@@ -85,8 +104,7 @@ static inline i64 mv_voxel_number(const i64 size[3], const i64 at[3]) {
 /* A, from Fresnel's reflection at a wall between that index and air. */
 double mv_robin_factor(double index);
 
-/* Lays a grid over a box whose `frame` maps the body's frame to LPS. Voxels are near `side`, and divide it.
- */
+/* Lays a grid over a box, in whole voxels of about `side`. `frame` maps the body's frame to LPS. */
 mivox_status mv_body_lay_grid(mv_body *body, const mv_affine *frame, const double extent[3],
                               const double side[3]);
 /* Fills the grid with the cylinder or slab that it holds. */

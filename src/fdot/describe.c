@@ -19,8 +19,8 @@ void mv_fdot_json(const mivox_fdot *model, mv_text *text) {
     mv_text_printf(
         text,
         "],\n  \"ranks\": %d,\n  \"size\": [%" PRId64 ", %" PRId64 ", %" PRId64 "],\n"
-        "  \"spacing\": [%.9g, %.9g, %.9g],\n  \"tissue_voxels\": %d,\n  \"index\": %.6g,\n  \"robin\": "
-        "%.7g,\n"
+        "  \"spacing\": [%.9g, %.9g, %.9g],\n  \"tissue_voxels\": %d,\n  \"index\": %.6g,\n"
+        "  \"robin\": %.7g,\n"
         "  \"sources\": %d,\n  \"detectors\": %d,\n  \"iterations\": %d,\n  \"lattice_steps\": %" PRId64 ",\n"
         "  \"peak_bytes\": %zu,\n  \"grid_ms\": %.3f,\n  \"fields_ms\": %.3f,\n  \"solving_ms\": %.3f",
         model->context->team.size, grid->size[0], grid->size[1], grid->size[2], grid->spacing[0],
@@ -50,14 +50,14 @@ static void describe_plainly(const mivox_fdot *model, mv_text *text) {
         mv_member_name(model->shares->worker.device),
         model->share_count * model->context->team.size > 1 ? " and others" : "");
     i64 rows;
-    const double *row = mv_fdot_table(model, "targets", &rows);
+    const mv_target_row *row = (const mv_target_row *)mv_fdot_table(model, "targets", &rows);
     if (found->frames && !rows)
         mv_text_printf(text, "no targets\n");
-    for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row += 8) {
+    for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row++) {
         if (found->frames > 1)
-            mv_text_printf(text, "frame %.0f, ", row[7]);
-        mv_text_printf(text, "target %.0f: at %.2f, %.2f, %.2f mm, amount %.3g mm2\n", row[0], row[1], row[2],
-                       row[3], row[4]);
+            mv_text_printf(text, "frame %.0f, ", row->frame);
+        mv_text_printf(text, "target %.0f: at %.2f, %.2f, %.2f mm, amount %.3g mm2\n", row->number,
+                       row->world[0], row->world[1], row->world[2], row->amount);
     }
     if (rows > MOST_LISTED)
         mv_text_printf(text, "and %" PRId64 " more\n", rows - MOST_LISTED);

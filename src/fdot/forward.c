@@ -31,7 +31,7 @@ static mivox_status find_steady(mv_survey *survey, const void *shared) {
     for (i64 lane = 0; lane < survey->width; lane++) {
         f32 *volume = job->volumes + (survey->first_source + lane) * mv_volume_voxels(&body->grid);
         for (i64 cell = 0; cell < body->count; cell++)
-            volume[body->systems->levels->voxel[cell]] = fmaxf(fields[cell * MV_BLOCK + lane], 0) / MV_POWER;
+            volume[mv_voxel_of(body, cell)] = fmaxf(fields[cell * MV_BLOCK + lane], 0) / MV_POWER;
     }
     return MIVOX_OK;
 }

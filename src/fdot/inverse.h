@@ -1,9 +1,9 @@
 /* The reconstruction's parts. The model is the normalised Born ratio:
  *
  *   emission / excitation = sum over cells of  source's field * detector's field * amount / predicted
- * excitation
  *
- * where a cell's amount is its yield times its volume. That sum's matrix, the Jacobian, is never stored. */
+ * where a cell's amount is its yield times its volume, and `predicted` the model's own excitation. That
+ * sum's matrix, the Jacobian, is never stored. */
 #ifndef MV_FDOT_INVERSE_H
 #define MV_FDOT_INVERSE_H
 

@@ -16,7 +16,7 @@ enum { STEPS_BETWEEN_CHECKS = 25, MOST_DEPOSITS = 8 * MV_BLOCK };
 static double quickest_step(const mv_body *body, int colour) {
     double mua = 0, diffusion = 0, leakage = 0;
     for (i32 i = 0; i < body->count; i++) {
-        const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
+        const mv_optics optics = mv_tissue_of(body, i)->optics[colour];
         mua += (double)optics.mua / body->count;
         diffusion += mv_diffusion(optics) / body->count;
     }
@@ -30,14 +30,13 @@ static double quickest_step(const mv_body *body, int colour) {
  * less light as the face is smaller, or slivers would delay a pulse. */
 static mv_site lattice_site(const mv_body *body, const mv_cell *cells, i32 number, double step) {
     const mv_cell *cell = &cells[number];
-    const i32 *voxels = body->systems->levels->voxel;
     mv_site site = {.step = (f32)step};
     int room = (int)(6 * 255 * cell->filled);
     for (int face = 0; face < 6; face++) {
         site.next[face] = cell->next[face];
         if (cell->next[face] == number)
             continue;
-        const f32 open = body->voxels[voxels[face % 2 ? number : cell->next[face]]].open[face / 2];
+        const f32 open = mv_tissue_of(body, face % 2 ? number : cell->next[face])->open[face / 2];
         room -= site.open[face] = (u8)mv_clamp((i64)(255 * open + 0.5f), 1, 255);
         const double flow = step * cell->link[face];
         site.rate[face] = (f32)(2 * flow / (site.open[face] * MV_LINK_SHARE + flow));

@@ -47,7 +47,7 @@ static void judge_optics(mivox_fdot *model) {
     for (int colour = 0; colour < body->colours; colour++) {
         double attenuation = 0, absorbing = 0;
         for (i32 i = 0; i < body->count; i++) {
-            const mv_optics optics = body->voxels[body->systems->levels->voxel[i]].optics[colour];
+            const mv_optics optics = mv_tissue_of(body, i)->optics[colour];
             attenuation += mv_decay(optics);
             absorbing += 3 * optics.mua > optics.musp;
         }

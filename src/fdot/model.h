@@ -68,6 +68,12 @@ typedef struct mv_fdot_result {
     mivox_image *image;         /* NULL for an empty table */
 } mv_fdot_result;
 
+/* A row of the table of targets. */
+typedef struct mv_target_row {
+    double number, world[3], amount, peak, spread, frame;
+} mv_target_row;
+#define MV_TARGET_COLUMNS "target,x_mm,y_mm,z_mm,amount_mm2,peak_per_mm,spread_mm,frame"
+
 enum { MV_MOST_RESULTS = 10, MV_MOST_WARNINGS = 12 };
 
 /* What the latest call found. */
@@ -151,8 +157,6 @@ const mv_fdot_result *mv_fdot_find(const mivox_fdot *model, const char *name);
 const double *mv_fdot_table(const mivox_fdot *model, const char *name, i64 *rows);
 mivox_status mv_fdot_need_findings(const mivox_fdot *model);
 void mv_fdot_drop_findings(mivox_fdot *model);
-/* The light solves of this process, taken together. */
-mv_light_record mv_fdot_record(const mivox_fdot *model);
 /* describe.c */
 void mv_fdot_json(const mivox_fdot *model, mv_text *text);
 /* report.c */
@@ -167,6 +171,12 @@ mivox_status mv_points_start(mv_fdot_points *points, i64 count);
 bool mv_points_add(const mv_body *body, mv_fdot_points *points, const double place[3], bool source);
 /* The point with that id, or -1. */
 i32 mv_points_find(const mv_fdot_points *points, double id);
+
+/* stage.c */
+
+mivox_status mv_stage_set(mivox_fdot *model, const mv_value *values);
+mivox_status mv_stage_place_sources(mivox_fdot *model, i64 count);
+mivox_status mv_stage_place_detectors(mivox_fdot *model);
 /* The direction from the axis towards `angle`, in LPS. */
 void mv_stage_direction(const mv_stage *stage, double angle, double direction[3]);
 double mv_stage_angle(const mivox_fdot *model, i64 frame);
@@ -189,6 +199,8 @@ mivox_status mv_share_solve(mivox_fdot *model, mv_light *light, const mv_fdot_po
                             i64 block, mv_store fields);
 void mv_fdot_drop_fields(mivox_fdot *model);
 void mv_fdot_dismiss_crew(mivox_fdot *model);
+/* The light solves of this process, taken together. */
+mv_light_record mv_fdot_record(const mivox_fdot *model);
 /* Fails if a field has not converged. */
 mivox_status mv_fdot_check_settled(mivox_fdot *model);
 void mv_team_sum_floats(const mivox_context *context, f32 *values, i64 count);

@@ -6,8 +6,6 @@
 #include "fdot/model.h"
 
 enum { ID, X, MOST_POINTS = 1 << 24 };
-enum { RING_DETECTORS = 48, RINGS = 7 };
-#define RING_PITCH 3.0
 
 static const mv_column columns[2][5] = {
     {{"detector|id", .optional = true, .whole = true},
@@ -35,11 +33,6 @@ mivox_status mv_points_start(mv_fdot_points *points, i64 count) {
     return MIVOX_OK;
 }
 
-static void move(double place[3], const double direction[3], double distance) {
-    for (int axis = 0; axis < 3; axis++)
-        place[axis] += distance * direction[axis];
-}
-
 /* Brings a place outside onto the surface, and a source there one scattering length in. */
 static bool settle(const mv_body *body, double place[3], bool source) {
     double normal[3];
@@ -48,13 +41,13 @@ static bool settle(const mv_body *body, double place[3], bool source) {
     const double doubt = body->shape == MV_SHAPE_LABELS ? body->coarsest_side / 3 : 0;
     if (depth < doubt) {
         const double exact = isfinite(depth) ? depth : mv_body_depth(body, place, true, normal);
-        move(place, normal, isfinite(exact) ? exact : 0);
+        mv_move_along(place, normal, isfinite(exact) ? exact : 0);
     }
     mv_stencil stencil;
     for (int tries = 0; !mv_body_stencil(body, place, MV_EXCITATION, &stencil); tries++) {
         if (tries == 8)
             return false;
-        move(place, normal, -body->coarsest_side / 4);
+        mv_move_along(place, normal, -body->coarsest_side / 4);
     }
     const double path = 1 / mv_stencil_optics(body, &stencil, MV_EXCITATION).musp;
     if (!source || depth > fmax(0.1 * path, fmin(doubt, path / 2)))
@@ -62,7 +55,7 @@ static bool settle(const mv_body *body, double place[3], bool source) {
     /* Where the tissue is thinner than that, the source goes as deep as there is room. */
     for (int halvings = 0; halvings < 8; halvings++) {
         double inside[3] = {place[0], place[1], place[2]}, unused[3];
-        move(inside, normal, -ldexp(path, -halvings));
+        mv_move_along(inside, normal, -ldexp(path, -halvings));
         if (mv_body_depth(body, inside, false, unused) > 0 &&
             mv_body_stencil(body, inside, MV_EXCITATION, &stencil)) {
             memcpy(place, inside, sizeof inside);
@@ -181,93 +174,18 @@ static mivox_status read_points(mivox_fdot *model, const mv_value *value, bool s
     return status;
 }
 
-void mv_stage_direction(const mv_stage *stage, double angle, double direction[3]) {
-    for (int axis = 0; axis < 3; axis++)
-        direction[axis] = cos(angle) * stage->across[0][axis] + sin(angle) * stage->across[1][axis];
-}
-
-double mv_stage_angle(const mivox_fdot *model, i64 frame) {
-    return (double)frame * (model->stage.step != 0 ? model->stage.step : 2 * M_PI / model->sources.count);
-}
-
-double mv_stage_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]) {
-    const mv_stage *stage = &model->stage;
-    double outward[3], world[3], through[3], direction[3], normal[3];
-    mv_stage_direction(stage, angle, outward);
-    const double sideways[2] = {-sin(angle) * right, cos(angle) * right};
-    memcpy(world, stage->centre, sizeof world);
-    move(world, stage->up, up);
-    for (int k = 0; k < 2; k++)
-        move(world, stage->across[k], sideways[k]);
-    mv_affine_apply(&model->body.from_world, world, through);
-    move(world, outward, -1);
-    mv_affine_apply(&model->body.from_world, world, direction);
-    move(direction, through, -1);
-    if (!mv_body_hit(&model->body, through, direction, place, normal))
-        return 0;
-    return fmax(-(normal[0] * direction[0] + normal[1] * direction[1] + normal[2] * direction[2]), 0);
-}
-
-static mivox_status set_stage(mivox_fdot *model, const mv_value *values) {
-    mv_stage *stage = &model->stage;
-    const i64 axis = values[MV_FDOT_STAGE_AXIS].integer;
-    stage->up[axis] = stage->across[0][(axis + 1) % 3] = stage->across[1][(axis + 2) % 3] = 1;
-    stage->step = values[MV_FDOT_STAGE_STEP].number * M_PI / 180;
-    const mv_value *centre = &values[MV_FDOT_STAGE_CENTRE];
-    if (!centre->given) {
-        const double *extent = model->body.extent;
-        mv_affine_apply(&model->body.to_world, (double[]){extent[0] / 2, extent[1] / 2, extent[2] / 2},
-                        stage->centre);
-        return MIVOX_OK;
-    }
-    const char *end = mv_fdot_numbers(centre->text, 3, stage->centre);
-    if (!end || *end)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "stage-centre must be X,Y,Z, not '%s'", centre->text);
-    for (int k = 0; k < 2 && model->ras; k++)
-        stage->centre[k] = -stage->centre[k];
-    return MIVOX_OK;
-}
-
-static mivox_status stage_sources(mivox_fdot *model, i64 count) {
-    if (model->stage.step == 0)
-        model->stage.step = 2 * M_PI / (double)count;
-    MV_TRY(mv_points_start(&model->sources, count));
-    for (i64 k = 0; k < count; k++) {
-        double place[3];
-        const double angle = mv_stage_angle(model, k);
-        if (mv_stage_hit(model, angle, 0, 0, place) == 0 ||
-            !mv_points_add(&model->body, &model->sources, place, true))
-            return mv_fail(
-                MIVOX_ERROR_DATA,
-                "the stage's laser misses the tissue at %.4g degrees: check stage-centre and stage-axis",
-                angle * 180 / M_PI);
-    }
-    return MIVOX_OK;
-}
-
-static mivox_status stage_detectors(mivox_fdot *model) {
-    MV_TRY(mv_points_start(&model->detectors, (i64)RINGS * RING_DETECTORS));
-    for (int ring = -RINGS / 2; ring <= RINGS / 2; ring++)
-        for (int k = 0; k < RING_DETECTORS; k++) {
-            double place[3];
-            if (mv_stage_hit(model, 2 * M_PI * k / RING_DETECTORS, 0, ring * RING_PITCH, place) > 0)
-                mv_points_add(&model->body, &model->detectors, place, false);
-        }
-    return MIVOX_OK;
-}
-
 mivox_status mv_fdot_place_points(mivox_fdot *model, const mv_value *values) {
     const mv_value *stage = &values[MV_FDOT_STAGE], *sources = &values[MV_FDOT_SOURCES],
                    *detectors = &values[MV_FDOT_DETECTORS];
     if (stage->given == sources->given)
         return mv_fail(MIVOX_ERROR_ARGUMENT,
                        "give either sources, as a table, or stage, as a count of angles");
-    MV_TRY(set_stage(model, values));
-    MV_TRY(stage->given ? stage_sources(model, stage->integer)
+    MV_TRY(mv_stage_set(model, values));
+    MV_TRY(stage->given ? mv_stage_place_sources(model, stage->integer)
                         : read_points(model, sources, true, &model->sources));
     if (detectors->given)
         return read_points(model, detectors, false, &model->detectors);
-    return stage->given ? stage_detectors(model) : MIVOX_OK;
+    return stage->given ? mv_stage_place_detectors(model) : MIVOX_OK;
 }
 
 mivox_status mv_fdot_need_detectors(const mivox_fdot *model) {

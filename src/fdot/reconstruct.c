@@ -185,7 +185,7 @@ static mivox_status solve_frame(mivox_fdot *model, const mv_value *values, mv_fd
                : mv_solve_sparse(model, frame, values[SPARSITY].number, scratch));
     for (i32 i = 0; i < body->count; i++)
         if (frame->amounts[i] > 0)
-            yield[body->systems->levels->voxel[i]] = (f32)(frame->amounts[i] / body->voxel_volume);
+            yield[mv_voxel_of(body, i)] = (f32)(frame->amounts[i] / body->voxel_volume);
     found->frame = frame->readings->frame;
     found->misfit = misfit_of(frame);
     found->unfinished = frame->unfinished;
@@ -236,15 +236,13 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
     if (worst > POOR_FIT)
         mv_fdot_warn(model, "the fit misses the readings by %.0f%%: check the positions and the optics",
                      worst);
-    MV_TRY(mv_fdot_add_table(model, "targets", "target,x_mm,y_mm,z_mm,amount_mm2,peak_per_mm,spread_mm,frame",
-                             targets, &row));
+    MV_TRY(mv_fdot_add_table(model, "targets", MV_TARGET_COLUMNS, targets, &row));
+    mv_target_row *next = (mv_target_row *)row;
     for (const outcome *found = outcomes; found < outcomes + all->frames; found++)
-        for (int k = 0; k < found->count; k++, row += 8) {
+        for (int k = 0; k < found->count; k++) {
             const mv_target *t = &found->targets[k];
-            memcpy(row,
-                   (double[]){k + 1, t->world[0], t->world[1], t->world[2], t->amount, t->peak, t->spread,
-                              found->frame},
-                   8 * sizeof *row);
+            *next++ = (mv_target_row){
+                k + 1, {t->world[0], t->world[1], t->world[2]}, t->amount, t->peak, t->spread, found->frame};
         }
     MV_TRY(mv_fdot_add_table(model, "fit", "source,detector,measured,fitted,frame", all->count, &row));
     for (const mv_reading *r = all->readings; r < all->readings + all->count; r++, row += 5)

@@ -147,7 +147,7 @@ static void add_yield(page *p, const mv_fdot_result *yield) {
 
 static void add_targets(page *p) {
     i64 rows;
-    const double *row = mv_fdot_table(p->model, "targets", &rows);
+    const mv_target_row *row = (const mv_target_row *)mv_fdot_table(p->model, "targets", &rows);
     mv_report_section(&p->report, "Targets");
     if (!row) {
         mv_report_text(&p->report, "The readings show no fluorescence.");
@@ -158,12 +158,13 @@ static void add_targets(page *p) {
                                      "Spread (mm)", NULL},
                     rows > MOST_LISTED ? "The first rows of targets.csv"
                                        : "Positions are LPS. The amount is yield times volume.");
-    for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row += 8) {
-        mv_report_number(&p->report, row[7], 0);
-        for (int k = 0; k < 4; k++)
-            mv_report_number(&p->report, row[k], k ? 2 : 0);
-        mv_report_cell(&p->report, "%.3g", row[4]);
-        mv_report_number(&p->report, row[6], 2);
+    for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row++) {
+        mv_report_number(&p->report, row->frame, 0);
+        mv_report_number(&p->report, row->number, 0);
+        for (int axis = 0; axis < 3; axis++)
+            mv_report_number(&p->report, row->world[axis], 2);
+        mv_report_cell(&p->report, "%.3g", row->amount);
+        mv_report_number(&p->report, row->spread, 2);
     }
 }
 

@@ -94,18 +94,6 @@ void mv_fdot_drop_findings(mivox_fdot *model) {
     model->findings = (mv_findings){0};
 }
 
-mv_light_record mv_fdot_record(const mivox_fdot *model) {
-    mv_light_record all = model->shares->record;
-    for (int i = 1; i < model->share_count; i++) {
-        const mv_light_record *record = &model->shares[i].record;
-        all.unsettled_fields += record->unsettled_fields;
-        all.lattice_steps += record->lattice_steps;
-        all.iterations = (int)mv_max(all.iterations, record->iterations);
-        all.solving_ms = fmax(all.solving_ms, record->solving_ms);
-    }
-    return all;
-}
-
 mivox_status mv_fdot_need_findings(const mivox_fdot *model) {
     MV_REQUIRE(model);
     return model->findings.task ? MIVOX_OK : mv_fail(MIVOX_ERROR_ARGUMENT, "the model has no results yet");

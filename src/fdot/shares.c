@@ -1,5 +1,4 @@
 /* Dealing blocks of fields to devices and ranks. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/parallel.h"
@@ -142,6 +141,18 @@ mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared)
     if (status) /* a later call starts afresh */
         mv_fdot_dismiss_crew(model);
     return status;
+}
+
+mv_light_record mv_fdot_record(const mivox_fdot *model) {
+    mv_light_record all = model->shares->record;
+    for (int i = 1; i < model->share_count; i++) {
+        const mv_light_record *record = &model->shares[i].record;
+        all.unsettled_fields += record->unsettled_fields;
+        all.lattice_steps += record->lattice_steps;
+        all.iterations = (int)mv_max(all.iterations, record->iterations);
+        all.solving_ms = fmax(all.solving_ms, record->solving_ms);
+    }
+    return all;
 }
 
 mivox_status mv_fdot_check_settled(mivox_fdot *model) {

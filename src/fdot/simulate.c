@@ -132,7 +132,7 @@ static mivox_status place_yield(mivox_fdot *model, const mv_value *values, simul
     f32 *voxels;
     MV_TRY(mv_fdot_add_volumes(model, "true_yield", 1, &voxels));
     for (i32 i = 0; i < body->count && job->inside > 0; i++) {
-        voxels[body->systems->levels->voxel[i]] = (f32)(job->amounts[i] / body->voxel_volume);
+        voxels[mv_voxel_of(body, i)] = (f32)(job->amounts[i] / body->voxel_volume);
         job->glow[i] = (f32)(job->amounts[i] / job->inside / body->voxel_volume);
     }
     return MIVOX_OK;

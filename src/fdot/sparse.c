@@ -1,5 +1,8 @@
-/* The depth-weighted sparse solver. It minimises |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2 over z >=
- * 0, where b is the weighted ratios and B the weighted Jacobian with columns of unit length.
+/* The depth-weighted sparse solver. Over z >= 0 it minimises
+ *
+ *   |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2
+ *
+ * where b is the weighted ratios and B the weighted Jacobian with columns of unit length.
  *
  * Few cells end up lit. So each round finds the cells that would help most, with one pass over the fields,
  * and then solves exactly over those and the ones lit so far. */
@@ -70,7 +73,7 @@ static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
     f32 longest = 0;
     for (i32 i = 0; i < model->body.count; i++)
         longest = s->slopes[i] > longest ? s->slopes[i] : longest;
-    const mv_cell *cells = model->body.systems->levels->cells;
+    const mv_cell *cells = mv_cells(&model->body);
     for (i32 i = 0; i < model->body.count && longest > 0; i++)
         s->scales[i] =
             cells[i].filled < LEAST_FILLED ? 0 : 1 / sqrtf(s->slopes[i] + (f32)(BLIND * BLIND) * longest);
@@ -99,7 +102,7 @@ static void shortlist(const f32 *slopes, i32 cell, i32 *list, int *count, int ro
 
 /* The steepest cells crowd around one focus, so the steepest local peaks are taken too. */
 static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
-    const mv_cell *cells = s->model->body.systems->levels->cells;
+    const mv_cell *cells = mv_cells(&s->model->body);
     for (int i = 0; i < s->nnls.free_count; i++)
         s->slopes[s->cells[s->nnls.free[i]]] = 0;
     i32 others[MV_MOST_GATHERED];

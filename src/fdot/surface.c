@@ -93,7 +93,7 @@ static bool fit_wall(const mv_body *body, const double place[3], double *depth, 
 static double nearest_wall(const mv_body *body, const double place[3], bool inside, double normal[3]) {
     double least = INFINITY;
     for (i32 cell = 0; cell < body->count; cell++) {
-        const i32 voxel = body->systems->levels->voxel[cell];
+        const i32 voxel = mv_voxel_of(body, cell);
         if (!has_wall(&body->voxels[voxel]))
             continue;
         i64 at[3];
@@ -150,8 +150,7 @@ bool mv_body_hit(const mv_body *body, const double through[3], const double dire
         if (fabs(depth) < 0.01 * step || !isfinite(depth))
             return isfinite(depth);
         const double move = fmax(fmin(-depth / fmax(slope, 0.2), body->coarsest_side), -body->coarsest_side);
-        for (int axis = 0; axis < 3; axis++)
-            place[axis] += move * direction[axis];
+        mv_move_along(place, direction, move);
     }
     return false;
 }
@@ -184,7 +183,7 @@ mv_optics mv_stencil_optics(const mv_body *body, const mv_stencil *stencil, int 
     int heaviest = 0;
     for (int corner = 1; corner < 8; corner++)
         heaviest = stencil->weights[corner] > stencil->weights[heaviest] ? corner : heaviest;
-    return body->voxels[body->systems->levels->voxel[stencil->cells[heaviest]]].optics[colour];
+    return mv_tissue_of(body, stencil->cells[heaviest])->optics[colour];
 }
 
 /* Missing corners pull a point along the wall, where light may halve within a millimetre. This tilts the

@@ -36,7 +36,7 @@ static void blur(const mv_body *body, f32 *heights, f32 *spare) {
     f32 shares[6];
     for (int face = 0; face < 6; face++)
         shares[face] = (f32)(variance / pow(side[face / 2], 2) / (4 * fmax(pairs, reach)));
-    const mv_cell *cells = body->systems->levels->cells;
+    const mv_cell *cells = mv_cells(body);
     for (int step = 0; step < 2 * pairs; step++) {
         f32 *from = step % 2 ? spare : heights, *to = step % 2 ? heights : spare;
         for (i32 i = 0; i < body->count; i++) {
@@ -62,7 +62,7 @@ static i32 top_of(i32 *above, i32 cell) {
 
 static void flood(const mv_body *body, const f32 *heights, const spot *spots, i64 count, i32 *above) {
     for (const spot *at = spots; at < spots + count; at++) {
-        const i32 *next = body->systems->levels->cells[at->cell].next;
+        const i32 *next = mv_cells(body)[at->cell].next;
         i32 steepest = at->cell;
         for (int face = 0; face < 6; face++)
             if (above[next[face]] && heights[next[face]] >= heights[steepest])

@@ -126,8 +126,7 @@ void MV_SIMD(mv_back_project_range)(const mv_projection_job *job, i32 first, i32
     RESTORE_SUBNORMALS();
 }
 
-/* Runs `body`, which adds to `sum` for the vector at `at`. Short stretches in f32 keep a long sum accurate.
- */
+/* Runs `body`, which adds to `sum` for the vector at `at`. Short stretches keep an f32 sum accurate. */
 #define SUM_OVER(length, body)                                                                               \
     double total = 0;                                                                                        \
     FLUSH_SUBNORMALS();                                                                                      \
