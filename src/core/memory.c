@@ -120,3 +120,10 @@ void mv_free(void *memory) {
         drop_oldest_spare();
     unlock_heap();
 }
+
+void mv_drop_spare_memory(void) {
+    lock_heap();
+    while (heap.spare_count)
+        drop_oldest_spare();
+    unlock_heap();
+}

@@ -8,5 +8,7 @@
 /* Uninitialised and aligned to 64 bytes. On failure gives NULL and sets the error message. */
 void *mv_alloc(size_t bytes);
 void mv_free(void *memory);
+/* Gives the blocks that wait for reuse back to the system. */
+void mv_drop_spare_memory(void);
 
 #endif

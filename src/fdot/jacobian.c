@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/memory.h"
 #include "fdot/inverse.h"
 
 enum { TILE = MV_BLOCK * MV_BLOCK, GATHERED_BLOCK = MV_MOST_GATHERED * MV_BLOCK };
@@ -86,6 +87,8 @@ mivox_status mv_jacobian_prepare(mivox_fdot *model) {
     MV_TAKE(&model->kept, seen, (i64)model->detectors.count * MV_BLOCK);
     MV_TAKE(&model->kept, model->predicted, (i64)model->sources.count * model->detectors.count);
     MV_TRY(mv_fdot_share_out(model, predict, seen));
+    if (!model->shares->worker.device) /* nothing that follows could reuse the light solver's blocks */
+        mv_drop_spare_memory();
     return mv_fdot_check_settled(model);
 }
 

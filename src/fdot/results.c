@@ -7,6 +7,7 @@
 
 #include "core/files.h"
 #include "core/image.h"
+#include "core/memory.h"
 #include "fdot/model.h"
 
 enum { PATH_SIZE = 4096, MOST_ROWS = 1 << 28 };
@@ -162,6 +163,7 @@ static mivox_status save(const mivox_fdot *model, const char *folder, const char
     if (strlen(folder) >= PATH_SIZE - 32)
         return mv_fail(MIVOX_ERROR_FILE, "the output folder's name is too long");
     MV_TRY(mv_make_folder(folder));
+    mv_drop_spare_memory(); /* or the report's pictures would come on top of the solvers' blocks */
     const int files = model->findings.result_count + 2;
     mivox_status status = MIVOX_OK;
     for (int i = 0; i < files && !status; i++) {
