@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import MIVOX, bench, mivox, print_header, print_row
+from common import JSON, Library, bench, mivox, print_header, print_row
 from scipy import sparse
 from scipy.sparse import linalg
 
@@ -24,39 +24,20 @@ GRIDS = ((15, 15, 26), (31, 31, 51), (41, 41, 61), (51, 51, 81), (51, 51, 101), 
 EXTENT = np.array([30, 30, 50])
 
 
-class Library:
+class Crew:
     """The C API on one device. A command would have to start the device for each run."""
 
     def __init__(self, device: str, threads: int = 0) -> None:
         self.name = f"{device}, {threads} thread" if threads else device
-        self.api = ctypes.CDLL(str(MIVOX.with_name("libmivox.so")))
-        self.api.mivox_error_message.restype = ctypes.c_char_p
-        self.context = self.made("context_create")
-        for name, value in {"device": device, "threads": threads, "strict": 1}.items():
-            self.call("context_set", self.context, name.encode(), str(value).encode())
-
-    def call(self, name: str, *arguments: object) -> None:
-        if getattr(self.api, f"mivox_{name}")(*arguments):
-            raise RuntimeError(self.api.mivox_error_message().decode())
-
-    def made(self, name: str, *arguments: object) -> ctypes.c_void_p:
-        result = ctypes.c_void_p()
-        self.call(name, *arguments, ctypes.byref(result))
-        return result
-
-    def options(self, values: dict[str, object]) -> ctypes.c_void_p:
-        options = self.made("options_create")
-        for name, value in values.items():
-            self.call("options_set", options, name.encode(), str(value).encode())
-        return options
+        self.library = Library(device, str(threads))
 
     def run(self, task: str, medium: dict[str, object], options: dict[str, object]) -> dict[str, Any]:
-        start = time.perf_counter()
-        model = self.made("fdot_create", self.context, self.options(MEDIUM | medium))
-        self.call(f"fdot_{task}", model, self.options(options))
+        library, start = self.library, time.perf_counter()
+        model = library.make("fdot_create", library.context, library.options(**MEDIUM | medium))
+        library.call(f"fdot_{task}", model, library.options(**options))
         total = 1e3 * (time.perf_counter() - start)
-        summary = json.loads(ctypes.string_at(self.made("fdot_describe", model, 1)))
-        self.api.mivox_fdot_destroy(model)
+        summary = json.loads(ctypes.string_at(library.make("fdot_describe", model, JSON)))
+        library.functions.mivox_fdot_destroy(model)
         return {name: value for name, value in summary.items() if np.isscalar(value)} | {"total_ms": total}
 
     def median(self, task: str, medium: dict[str, object], **options: object) -> dict[str, Any]:
@@ -132,7 +113,7 @@ def time_baseline() -> None:
         print_row("redbirdpy", "pip install redbirdpy blocksolver")
 
 
-def time_sources(crews: list[Library], methods: list[str]) -> None:
+def time_sources(crews: list[Crew], methods: list[str]) -> None:
     cases = list(itertools.product(methods, crews))
     print_header("24 sources, ms", *(f"{method}, {crew.name}" for method, crew in cases))
     for grid in GRIDS:
@@ -140,7 +121,7 @@ def time_sources(crews: list[Library], methods: list[str]) -> None:
         print_row("x".join(map(str, grid)), *(run["total_ms"] for run in runs))
 
 
-def time_lattice(folder: Path, crews: list[Library]) -> None:
+def time_lattice(folder: Path, crews: list[Crew]) -> None:
     """An update moves six populations both ways and reads the source. 32 fields share 64 bytes more."""
     block = np.ones((128, 512, 512), np.float32)
     np.save(folder / "block.npy", block)
@@ -166,7 +147,7 @@ def write_series(folder: Path) -> None:
     (folder / "series.csv").write_text("\n".join(lines))
 
 
-def time_reconstruction(folder: Path, crews: list[Library]) -> None:
+def time_reconstruction(folder: Path, crews: list[Crew]) -> None:
     write_series(folder)
     print_header(
         "Reconstruction, ms",
@@ -194,8 +175,8 @@ def main() -> None:
     parser.add_argument("--method", nargs="+", default=["multigrid", "lattice"], help="for the sources")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
-    crews = [Library(device) for device in arguments.device]
-    alone = [Library("cpu", 1)] if "cpu" in arguments.device and len(os.sched_getaffinity(0)) > 1 else []
+    crews = [Crew(device) for device in arguments.device]
+    alone = [Crew("cpu", 1)] if "cpu" in arguments.device and len(os.sched_getaffinity(0)) > 1 else []
     with tempfile.TemporaryDirectory() as scratch:
         for part in arguments.only:
             if part == "reconstruction":
