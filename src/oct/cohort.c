@@ -45,7 +45,7 @@ static mivox_status write_result(const void *options, mivox_context *context, vo
             mv_oct_cell(cells, measures.etdrs[layer][sector], 1);
     }
     for (int sector = 0; sector < MV_SECTORS; sector++)
-        mv_oct_cell(cells, measures.circle[0][sector], 1);
+        mv_oct_cell(cells, measures.circle[MV_RNFL][sector], 1);
     return mv_oct_write_folder(context, oct, &measures, mv_base_name(path), path);
 }
 

@@ -122,7 +122,7 @@ static void plain(const mivox_oct *oct, const mv_oct_measures *measures, mv_text
     plain_figure(text, "at the centre", measures->at_centre[MV_TOTAL], 1, "um");
     plain_figure(text, "central 1 mm", measures->etdrs[MV_TOTAL][0], 1, "um");
     plain_figure(text, "volume in 6 mm", mv_etdrs_total_volume(measures, MV_TOTAL), 2, "mm3");
-    plain_figure(text, "nerve fibre layer", measures->circle[0][0], 1, "um");
+    plain_figure(text, "nerve fibre layer", measures->circle[MV_RNFL][0], 1, "um");
 }
 
 mivox_status mivox_oct_describe(mivox_context *context, const mivox_oct *oct, mivox_text_format format,

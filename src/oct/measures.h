@@ -4,6 +4,7 @@
 
 #include "oct/oct.h"
 
+/* Sector 0 is the central disc of the ETDRS grid, and the whole of a circle. */
 enum { MV_SECTORS = 9 };
 extern const char *const mv_etdrs_names[MV_SECTORS], *const mv_circle_names[MV_SECTORS];
 

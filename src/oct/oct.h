@@ -10,7 +10,15 @@
 #include "core/params.h"
 #include "oct/plan.h"
 
-enum { MV_BOUNDARIES = MV_BM + 1, MV_TOTAL = MV_BOUNDARIES - 1, MV_LAYERS = MV_TOTAL + 1 };
+/* Layer n lies below boundary n, and the last is the whole retina. */
+enum { MV_BOUNDARIES = MV_BM + 1 };
+enum {
+    MV_RNFL = MV_ILM,
+    MV_GCIPL = MV_RNFL_GCL,
+    MV_RPE = MV_OS_RPE,
+    MV_TOTAL = MV_BOUNDARIES - 1,
+    MV_LAYERS = MV_TOTAL + 1
+};
 
 typedef enum mv_oct_pattern { MV_RASTER, MV_CIRCLE, MV_RADIAL } mv_oct_pattern;
 enum { MV_UNKNOWN = -1, MV_LEFT_EYE = 0, MV_RIGHT_EYE = 1, MV_INFERIOR_FIRST = 0, MV_SUPERIOR_FIRST = 1 };

@@ -45,7 +45,7 @@ static void add_facts(drawing *work) {
     add_figure(report, "Central 1 mm", measures->etdrs[MV_TOTAL][0], 0, "µm");
     add_figure(report, "At the centre", measures->at_centre[MV_TOTAL], 0, "µm");
     add_figure(report, "Volume within 6 mm", mv_etdrs_total_volume(measures, MV_TOTAL), 2, "mm³");
-    add_figure(report, "Nerve fibre layer", measures->circle[0][0], 0, "µm");
+    add_figure(report, "Nerve fibre layer", measures->circle[MV_RNFL][0], 0, "µm");
     add_figure(report, "Mean thickness", measures->mean[MV_TOTAL], 0, "µm");
     mv_report_fact(report, "Quality", "%.2f", measures->quality);
     mv_report_fact(report, "Doubtful B-scans", "%d of %lld", oct->doubtful_count, (long long)oct->size[2]);
@@ -150,7 +150,7 @@ static i64 central_bscan(const drawing *work) {
 static void add_profiles(drawing *work) {
     enum { POINTS = 384, SHOWN = 3 };
     const mivox_oct *oct = work->oct;
-    const int layers[SHOWN] = {MV_TOTAL, 0, 1};
+    const int layers[SHOWN] = {MV_TOTAL, MV_RNFL, MV_GCIPL};
     const bool circle = oct->pattern == MV_CIRCLE;
     double x[POINTS], y[SHOWN][POINTS];
     mv_series series[SHOWN];

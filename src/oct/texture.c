@@ -80,7 +80,7 @@ mivox_status mv_oct_measure_textures(const mivox_context *context, const mivox_o
     }
     textures[MV_TOTAL] = describe(&total);
     for (int layer = 0; layer < MV_LAYERS; layer++)
-        textures[layer].relative = textures[layer].mean / textures[MV_OS_RPE].mean;
+        textures[layer].relative = textures[layer].mean / textures[MV_RPE].mean;
     free(work.by_worker);
     return status;
 }

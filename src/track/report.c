@@ -4,14 +4,15 @@
 
 enum { LUMEN_GREY = 0xD5DAE0, SENSOR_ORANGE = 0xE8943A, TIP_BLUE = 0x1B5FBF };
 
-static void draw_tree(mv_report *report, const mv_history *history, const mv_airway_node *nodes,
-                      const double *radii, int count, bool from_front) {
+static void draw_tree(mv_report *report, const mv_history *history, const mivox_airway *airway,
+                      bool from_front) {
+    const mv_airway_node *nodes = airway->nodes;
     const mv_moment *moments = history->moments;
     const mv_series series[] = {
         {.x = from_front ? &nodes->at.x : &nodes->at.y,
          .y = &nodes->at.z,
-         .radius = radii,
-         .count = count,
+         .radius = &nodes->radius,
+         .count = airway->count,
          .stride = sizeof *nodes,
          .mark = MV_MARK_POINTS,
          .colour = LUMEN_GREY},
@@ -57,7 +58,7 @@ mivox_status mv_write_track_report(const mv_history *history, const mivox_airway
     mv_report_fact(&report, "Device", "%s", device);
     mv_report_section(&report, "Path");
     for (int side = 0; side < 2; side++)
-        draw_tree(&report, history, airway->nodes, &airway->nodes->radius, airway->count, side == 0);
+        draw_tree(&report, history, airway, side == 0);
     mv_report_section(&report, "Over time");
     draw_trace(&report, history, &history->moments->breath, "breath",
                "Breathing as the filter sees it: 0 in the CT's phase, and about 1 in the opposite one");

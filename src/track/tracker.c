@@ -83,14 +83,15 @@ mivox_status mv_tracker_create(mivox_context *context, const mivox_airway *airwa
     mivox_tracker *tracker = malloc(sizeof *tracker);
     if (!tracker)
         return mv_fail_memory();
-    *tracker = (mivox_tracker){.context = context,
-                               .airway = airway,
-                               .lung = mv_lung_of(airway),
-                               .count = (int)values[MV_TRACKER_PARTICLES].integer,
-                               .seed = (u64)values[MV_TRACKER_SEED].integer,
-                               .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
-                               .jitter = 1,
-                               .estimate = {sizeof(mivox_estimate), {NAN, NAN, NAN}, NAN, NAN, -1, 0}};
+    *tracker = (mivox_tracker){
+        .context = context,
+        .airway = airway,
+        .lung = mv_lung_of(airway),
+        .count = (int)values[MV_TRACKER_PARTICLES].integer,
+        .seed = (u64)values[MV_TRACKER_SEED].integer,
+        .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
+        .jitter = 1,
+        .estimate = {sizeof(mivox_estimate), {NAN, NAN, NAN}, .spread = NAN, .breath = NAN, .branch = -1}};
     const mivox_status status = set_up(tracker, poses);
     if (status)
         mivox_tracker_destroy(tracker);

@@ -55,12 +55,12 @@ static mivox_status list_voxels(skeleton *self) {
         count += inside[i];
     if (count == 0)
         return mv_fail(MIVOX_ERROR_DATA, "the mask is empty");
-    if (count > total / 2 && count > 1000000)
+    if ((count > total / 2 && count > 1000000) || count > INT32_MAX)
         return mv_fail(MIVOX_ERROR_DATA,
                        "most voxels are not zero, so this is no airway mask: threshold the scan first");
     self->voxels = mv_alloc((size_t)count * sizeof *self->voxels);
     self->heap = mv_alloc((size_t)count * sizeof *self->heap);
-    if (!self->voxels || !self->heap || count > INT32_MAX)
+    if (!self->voxels || !self->heap)
         return MIVOX_ERROR_MEMORY;
     self->numbers = self->walls.voxels;
     for (int64_t i = 0; i < total; i++) {
@@ -72,14 +72,13 @@ static mivox_status list_voxels(skeleton *self) {
                            2 * WIDEST_AIRWAY_MM);
         self->numbers[i] = inside[i] ? self->count : -1;
         if (inside[i])
-            self->voxels[self->count++] = (voxel){{(int)(i % nx), (int)(i / nx % ny), (int)(i / (nx * ny))},
-                                                  wall,
-                                                  INFINITY,
-                                                  0,
-                                                  -1,
-                                                  -1,
-                                                  -1,
-                                                  false};
+            self->voxels[self->count++] =
+                (voxel){.at = {(int)(i % nx), (int)(i / nx % ny), (int)(i / (nx * ny))},
+                        .wall = wall,
+                        .cost = INFINITY,
+                        .before = -1,
+                        .node = -1,
+                        .heap_place = -1};
     }
     return MIVOX_OK;
 }

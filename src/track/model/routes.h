@@ -14,12 +14,13 @@ typedef struct mv_routes {
 mivox_status mv_routes_create(const mivox_airway *airway, mv_routes *routes);
 void mv_routes_destroy(mv_routes *routes);
 
-/* How much of the lung base's breathing a point shares, along each axis. */
+/* Where the lung is taken to lie: its top and base along z, and its middle and reach along x. */
 typedef struct mv_lung {
     double top, base, midline, half_width;
 } mv_lung;
 
 mv_lung mv_lung_of(const mivox_airway *airway);
+/* How much of the lung base's breathing a point shares, along each axis. */
 mv_point mv_breathing_gain(const mv_lung *lung, mv_point at);
 
 /* The unit tangent, a unit vector across it, and the rest of a route's station. */
