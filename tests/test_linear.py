@@ -75,7 +75,7 @@ def test_mean(tmp_path, device, kind, radii):
 def test_convolve(tmp_path, device, kind, sizes):
     for rng, array, size, border, env in cases(device, kind, sizes):
         kernel = rng.random(size) - 0.2
-        kernel.flat[1::4] = 0  # a zero weight must hide a NaN
+        kernel.flat[1 :: rng.choice([4, 37])] = 0  # a zero weight must hide a NaN
         np.save(tmp_path / "kernel.npy", kernel)
         reach = [side // 2 for side in size]
         expected = with_border(

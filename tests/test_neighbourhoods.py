@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from references import assert_close, assert_same, filtered, noise
+from references import assert_close, assert_same, filtered, instruction_set, noise, per_axis, with_specials
 from scipy import ndimage as ndi
 from support import refused
 
@@ -70,16 +70,19 @@ def test_nan_spreads_through_the_whole_window(tmp_path, device):
     assert np.isnan(filtered(tmp_path, array, "bilateral:sigma=0.5,range=9", device)).sum() == 27
 
 
-def test_bilateral_matches_its_definition(tmp_path, device):
+@pytest.mark.parametrize("sigmas", [(0.4, 1.2, 0.9), (0, 0.5, 8.2)], ids=str)
+def test_bilateral_matches_its_definition(tmp_path, device, sigmas):
     for array, border, padded in cases(3):
-        sigma, spread = np.array([0.4, 1.2, 0.9])[-array.ndim :], 1 + float(array.std())
+        sigma, spread = np.array(sigmas)[-array.ndim :], 1 + float(array.std())
         radii = np.ceil(2 * sigma).astype(int)
         wide, sums, totals = padded(radii), 0, 0
         for offset in offsets(radii):
             other = middle(wide, array.shape, offset)
-            weight = np.exp(-((offset / sigma) ** 2).sum() / 2 - ((other - array) / spread) ** 2 / 2)
+            weight = np.exp(
+                -((offset / np.maximum(sigma, 1e-9)) ** 2).sum() / 2 - ((other - array) / spread) ** 2 / 2
+            )
             sums, totals = sums + weight * other, totals + weight
-        step = f"bilateral:sigma=0.9x1.2x0.4,range={spread!r},{border}"
+        step = f"bilateral:sigma={per_axis(sigmas)},range={spread!r},{border}"
         assert_close(filtered(tmp_path, array, step, device), sums / totals, array)
 
 
@@ -129,6 +132,27 @@ def test_slabs_change_no_bit(tmp_path, gpu):
     )
     assert json.loads((tmp_path / "profile.json").read_text())["slabs"] > 1
     assert_same(cut, filtered(tmp_path, array, steps, gpu))
+
+
+@pytest.mark.parametrize(("number", "shape"), list(enumerate([(19, 70, 33), (9, 37, 600), (45, 18, 130)])))
+def test_threads_change_no_bit_even_of_nan(tmp_path, number, shape):
+    """The threads decide where blocks start, and so which copy of a loop makes a voxel."""
+    rng = np.random.default_rng(number)
+    array = with_specials(rng, noise(rng, shape, "f32"), 200)
+    np.save(tmp_path / "kernel.npy", rng.random((3, 9, 2)))
+    for step in [
+        "sobel laplacian",
+        "diffuse:iterations=1,conductance=900",
+        "gaussian:sigma=1x0.3x0.5",
+        f"convolve:kernel={tmp_path / 'kernel.npy'}",
+        "bilateral:sigma=1x0.5x0.5,range=900",
+        "bilateral:sigma=5x1x0,range=900",
+    ]:
+        one, many = (
+            filtered(tmp_path, array, step, "cpu", "--threads", threads, env=instruction_set(number))
+            for threads in (1, 7)
+        )
+        assert one.tobytes() == many.tobytes(), step
 
 
 @pytest.mark.parametrize("isa", ["base", "avx2"])

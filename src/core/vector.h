@@ -44,6 +44,13 @@ MV_DEFINE_VECTOR(f64);
 #define MV_INLINE static inline __attribute__((always_inline, unused))
 #define MV_UNROLL _Pragma("GCC unroll 128")
 
+/* Keeps the compiler from loading a vector again for each use. */
+#ifdef __x86_64__
+#define MV_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define MV_IN_REGISTER(vector) ((void)0)
+#endif
+
 /* The first `bytes` of a vector, for rows shorter than one. */
 MV_INLINE vu8 mv_load_part(const void *from, size_t bytes) {
     vu8 part = {0};

@@ -2,6 +2,31 @@
 #include "ops/common/float_blocks.h"
 #include "ops/common/float_vectors.h"
 
+/* Vectors that are summed side by side. */
+enum { ABREAST = MV_VECTOR_BYTES == 64 ? 2 : 4 };
+
+/* mv_decay for powers of at most 0, within 3e-6. NaN gives a number: the difference that it weighs is NaN
+ * too. */
+MV_INLINE vf32 weight_f32(vf32 power) {
+    static const f32 terms[] = {0.05591786032F, 0.2402474483F, 0.6931218148F, 0.9999992614F};
+    power = mv_max_f32(power, MV_SPLAT(vf32, -80.0F));
+    const vf32 shifted = power + 0x1.8p23F, fraction = power - (shifted - 0x1.8p23F);
+    vf32 weight = MV_SPLAT(vf32, 0.009570101908F);
+    for (int i = 0; i < 4; i++)
+        weight = mv_fma_f32(weight, fraction, MV_SPLAT(vf32, terms[i]));
+    return (vf32)((vu32)weight + ((vu32)shifted << 23));
+}
+#define weight_f64 mv_decay_f64
+
+static bool holds_row(const mv_block *block, int64_t y, int64_t z) {
+    return y >= 0 && y < block->filled_ny && z >= 0 && z < block->nz;
+}
+
+/* The scratch memory has such a row for each offset along x. */
+static int64_t weight_row_bytes(const mv_bilateral *self, size_t element) {
+    return MV_LONGEST_BLOCK_ROW_BYTES + 2 * mv_round_up(self->radius[0] * (int64_t)element, MV_LINE_BYTES);
+}
+
 #define REAL f32
 #include "ops/bilateral/bilateral_block.inc"
 #define REAL f64
@@ -9,6 +34,14 @@
 
 mivox_status MV_SIMD(mv_bilateral_on_cpu)(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
-    return MV_SIMD(mv_for_float_blocks)(task, self->radius, self->border,
-                                        task->out.type == MIVOX_F32 ? bilateral_f32 : bilateral_f64, self);
+    const int64_t *radius = self->radius;
+    const int64_t row_bytes = weight_row_bytes(self, mivox_type_size(task->out.type));
+    const mv_block_filter filter = {.before = {radius[0], radius[1], radius[2]},
+                                    .after = {radius[0], radius[1], radius[2]},
+                                    .most_planes = radius[2] ? 12 : 4,
+                                    .scratch_bytes = (size_t)((2 * radius[0] + 1) * row_bytes),
+                                    .by_planes = !radius[2],
+                                    .needs_spare = true,
+                                    .compute = task->out.type == MIVOX_F32 ? bilateral_f32 : bilateral_f64};
+    return MV_SIMD(mv_filter_as_floats)(task, filter, self->border);
 }

@@ -6,7 +6,7 @@
 #include "core/parallel.h"
 
 /* A block's outputs, which with its inputs should fit the second-level cache. */
-enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = 64 };
+enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = MV_LINE_BYTES, MOST_ROWS_BY_PLANES = 32 };
 /* Blocks of a costly filter are made smaller, so that it can be cancelled soon. */
 #define LONGEST_BLOCK_NS 5e7
 
@@ -14,9 +14,10 @@ typedef struct blocks {
     const mv_task *task;
     const mv_block_filter *filter;
     int64_t size[3], count[3];
+    int64_t run;  /* blocks that a thread takes together, one behind the other along z */
     int64_t lead; /* elements before the first output's own voxel in a row */
     mv_block strides;
-    size_t in_bytes, worker_bytes;
+    size_t in_voxel, out_voxel, in_bytes, out_bytes, worker_bytes;
     char *memory;
 } blocks;
 
@@ -41,23 +42,28 @@ void mv_fill_elements(void *elements, const void *value, size_t size, int64_t co
         copy_element((char *)elements + (size_t)i * size, value, size);
 }
 
+static inline void load_run(const blocks *all, char *elements, const char *voxels, int64_t count) {
+    if (all->filter->load)
+        all->filter->load(all->task, elements, voxels, count);
+    else
+        memcpy(elements, voxels, (size_t)count * all->in_voxel);
+}
+
 /* Fills a row with the elements from x = `first` to `end`, which may lie outside the image. */
 static void load_row(const blocks *all, char *row, const char *voxels, int64_t first, int64_t end) {
     const mv_block_filter *filter = all->filter;
-    const mv_volume *in = &all->task->in;
-    const size_t size = filter->element_size, voxel_size = mivox_type_size(in->type);
-    const int64_t from = mv_max(first, 0), to = mv_min(end, in->nx);
-    filter->load(all->task, row + (size_t)(from - first) * size, voxels + (size_t)from * voxel_size,
-                 to - from);
+    const int64_t nx = all->task->in.nx, from = mv_max(first, 0), to = mv_min(end, nx);
+    const size_t size = filter->element_size;
+    load_run(all, row + (size_t)(from - first) * size, voxels + (size_t)from * all->in_voxel, to - from);
     for (int64_t x = first < from ? first : to; x < end; x = x + 1 == from ? to : x + 1) {
-        const int64_t source = mv_border_index((int)x, (int)in->nx, filter->border);
+        const int64_t source = mv_border_index((int)x, (int)nx, filter->border);
         char *element = row + (size_t)(x - first) * size;
         if (source < 0)
             copy_element(element, filter->outside, size);
         else if (source >= from && source < to)
             copy_element(element, row + (size_t)(source - first) * size, size);
         else
-            filter->load(all->task, element, voxels + (size_t)source * voxel_size, 1);
+            load_run(all, element, voxels + (size_t)source * all->in_voxel, 1);
     }
 }
 
@@ -67,74 +73,134 @@ static void prefetch(const char *first, size_t bytes) {
         __builtin_prefetch(first + i);
 }
 
-static void load_block(const blocks *all, char *corner, const int64_t start[3], const int64_t size[3]) {
+/* Whether the filter itself fetches the next plane, which needs the block's rows to be one run of memory. */
+static bool looks_ahead(const blocks *all) {
+    return all->filter->by_planes && all->count[0] == 1;
+}
+
+/* Loads the block's part of the input's plane `index`, which may lie outside the image. */
+static void load_plane(const blocks *all, char *row, const int64_t start[3], const int64_t size[3],
+                       int64_t index) {
     const mv_block_filter *filter = all->filter;
     const mv_volume *in = &all->task->in;
-    const int64_t *before = filter->before, *after = filter->after;
-    const size_t voxel_size = mivox_type_size(in->type);
-    const int64_t first = start[0] - before[0], end = start[0] + size[0] + after[0];
-    for (int64_t k = 0; k < before[2] + size[2] + after[2]; k++) {
-        const int z =
-            mv_border_index((int)(start[2] + all->task->shift - before[2] + k), (int)in->nz, filter->border);
-        for (int64_t j = 0; j < before[1] + size[1] + after[1]; j++) {
-            const int y = mv_border_index((int)(start[1] - before[1] + j), (int)in->ny, filter->border);
-            char *row =
-                corner + (size_t)(k * all->strides.in_plane + j * all->strides.in_row) * filter->element_size;
-            if (y >= 0 && z >= 0 && z + 1 < in->nz)
-                prefetch((char *)mv_row(in, y, z + 1) + (size_t)start[0] * voxel_size,
-                         (size_t)size[0] * voxel_size);
-            if (y < 0 || z < 0)
-                mv_fill_elements(row, filter->outside, filter->element_size, end - first);
+    const int64_t first = start[0] - filter->before[0], end = start[0] + size[0] + filter->after[0];
+    const int z = mv_border_index((int)index, (int)in->nz, filter->border);
+    const size_t row_bytes = (size_t)in->nx * all->in_voxel, plane_bytes = (size_t)in->ny * row_bytes;
+    const bool prefetches = z + 1 < in->nz && !looks_ahead(all);
+    for (int64_t j = start[1] - filter->before[1]; j < start[1] + size[1] + filter->after[1];
+         j++, row += (size_t)all->strides.in_row * filter->element_size) {
+        const int y = mv_border_index((int)j, (int)in->ny, filter->border);
+        if (y < 0 || z < 0) {
+            mv_fill_elements(row, filter->outside, filter->element_size, end - first);
+            continue;
+        }
+        const char *voxels = (char *)in->voxels + (size_t)z * plane_bytes + (size_t)y * row_bytes;
+        if (prefetches)
+            prefetch(voxels + plane_bytes + (size_t)start[0] * all->in_voxel,
+                     (size_t)size[0] * all->in_voxel);
+        load_row(all, row, voxels, first, end);
+    }
+}
+
+/* `voxels` is where the block's first output belongs. */
+static void store_block(const blocks *all, const mv_block *block, char *voxels) {
+    const mv_volume *out = &all->task->out;
+    const size_t element = all->filter->element_size, bytes = (size_t)block->filled_nx * all->out_voxel;
+    const size_t row_bytes = (size_t)out->nx * all->out_voxel, plane_bytes = (size_t)out->ny * row_bytes;
+    for (int64_t z = 0; z < block->nz; z++)
+        for (int64_t y = 0; y < block->filled_ny; y++) {
+            char *to = voxels + (size_t)z * plane_bytes + (size_t)y * row_bytes;
+            const char *from =
+                (char *)block->out + (size_t)(z * block->out_plane + y * block->out_row) * element;
+            if (z + 1 < block->nz)
+                prefetch(to + plane_bytes, bytes);
+            if (all->filter->store)
+                all->filter->store(all->task, to, from, block->filled_nx);
             else
-                load_row(all, row, mv_row(in, y, z), first, end);
+                memcpy(to, from, bytes);
+        }
+}
+
+/* The image has no padding, so the last columns and rows are made in parts that overlap those before. */
+static void compute_in_place(const blocks *all, const mv_block *block, char *voxels) {
+    const int64_t element = (int64_t)all->filter->element_size, unit = MV_BLOCK_ROW_BYTES / element;
+    mv_block part = *block;
+    part.out_row = all->task->out.nx;
+    for (int64_t y = 0; y < block->filled_ny; y += part.ny) {
+        y = mv_min(y, block->filled_ny - MV_BLOCK_ROWS);
+        part.ny = part.filled_ny = (block->filled_ny - y) & -MV_BLOCK_ROWS;
+        for (int64_t x = 0; x < block->filled_nx; x += part.nx) {
+            x = mv_min(x, block->filled_nx - unit);
+            part.nx = part.filled_nx = (block->filled_nx - x) & -unit;
+            part.in = (const char *)block->in + (y * block->in_row + x) * element;
+            part.out = voxels + (y * part.out_row + x) * element;
+            all->filter->compute(all->task, &part);
         }
     }
 }
 
-static void store_block(const blocks *all, const mv_block *block, const int64_t start[3],
-                        const int64_t size[3]) {
-    const mv_volume *out = &all->task->out;
-    const size_t voxel_size = mivox_type_size(out->type), element = all->filter->element_size;
-    const size_t row_bytes = (size_t)out->nx * voxel_size, plane_bytes = (size_t)out->ny * row_bytes;
-    for (int64_t z = 0; z < size[2]; z++) {
-        char *voxels = (char *)mv_row(out, start[1], start[2] + z) + (size_t)start[0] * voxel_size;
-        const char *elements = (char *)block->out + (size_t)(z * block->out_plane) * element;
-        for (int64_t y = 0; y < size[1];
-             y++, voxels += row_bytes, elements += (size_t)block->out_row * element) {
-            if (z + 1 < size[2])
-                prefetch(voxels + plane_bytes, (size_t)size[0] * voxel_size);
-            all->filter->store(all->task, voxels, elements, size[0]);
-        }
-    }
+/* Over the rows from `first` to `end` of plane z, as far as the image has them. */
+static mv_lookahead rows_ahead(const mv_volume *volume, int64_t first, int64_t end, int64_t z,
+                               int64_t steps) {
+    if (z >= volume->nz)
+        return (mv_lookahead){0};
+    const char *from = mv_row(volume, mv_max(first, 0), z), *to = mv_row(volume, mv_min(end, volume->ny), z);
+    return mv_lookahead_over(from, to - from, steps);
 }
 
-static mivox_status run_block(void *shared, int64_t index, int worker) {
-    const blocks *all = shared;
+static void run_block(const blocks *all, char *memory, const int64_t start[3], const int64_t size[3]) {
     const mv_block_filter *filter = all->filter;
-    const mv_volume *out = &all->task->out;
-    const size_t element = filter->element_size;
-    const int64_t extent[3] = {out->nx, out->ny, out->nz};
-    int64_t start[3], size[3];
-    for (int axis = 0; axis < 3; axis++) {
-        start[axis] = index % all->count[axis] * all->size[axis];
-        size[axis] = mv_min(all->size[axis], extent[axis] - start[axis]);
-        index /= all->count[axis];
-    }
-    char *memory = all->memory + (size_t)worker * all->worker_bytes;
-    char *corner = memory + (size_t)(all->lead - filter->before[0]) * element;
-    load_block(all, corner, start, size);
-
+    const mv_task *task = all->task;
+    const int64_t element = (int64_t)filter->element_size, halo = filter->before[2] + filter->after[2];
+    const int64_t first_plane = start[2] + task->shift - filter->before[2];
+    char *corner = memory + (all->lead - filter->before[0]) * element;
+    mv_lookahead ahead[2] = {0};
     mv_block block = all->strides;
-    block.in = corner;
     block.out = memory + all->in_bytes;
-    block.nx = mv_round_up(size[0], MV_BLOCK_ROW_BYTES / (int64_t)element);
+    block.nx = mv_round_up(size[0], MV_BLOCK_ROW_BYTES / element);
     block.ny = mv_round_up(size[1], MV_BLOCK_ROWS);
-    block.nz = size[2];
+    block.nz = filter->by_planes ? 1 : size[2];
     block.filled_nx = size[0];
     block.filled_ny = size[1];
-    block.scratch = memory + all->worker_bytes - filter->scratch_bytes;
-    filter->compute(all->task, &block);
-    store_block(all, &block, start, size);
+    block.spare = memory + all->in_bytes + all->out_bytes;
+    block.scratch = memory + all->in_bytes + (1 + filter->needs_spare) * all->out_bytes;
+    block.ahead = ahead;
+    const bool in_place = filter->by_planes && !filter->store && size[0] * element >= MV_BLOCK_ROW_BYTES &&
+                          size[1] >= MV_BLOCK_ROWS;
+    for (int64_t z = 0, loaded = 0; z < size[2]; z += block.nz) {
+        for (; loaded < z + block.nz + halo; loaded++)
+            load_plane(all, corner + loaded * block.in_plane * element, start, size, first_plane + loaded);
+        if (looks_ahead(all)) {
+            const int64_t lines = block.nx * block.ny * element / LINE_BYTES, end = start[1] + size[1];
+            ahead[0] = rows_ahead(&task->in, start[1] - filter->before[1], end + filter->after[1],
+                                  first_plane + loaded, lines);
+            ahead[1] = rows_ahead(&task->out, start[1], end, start[2] + z + 1, lines);
+        }
+        char *voxels = (char *)mv_row(&task->out, start[1], start[2] + z) + (size_t)start[0] * all->out_voxel;
+        block.in = corner + z * block.in_plane * element;
+        if (in_place) {
+            compute_in_place(all, &block, voxels);
+        } else {
+            filter->compute(task, &block);
+            store_block(all, &block, voxels);
+        }
+    }
+}
+
+static mivox_status run_blocks(void *shared, int64_t item, int worker) {
+    const blocks *all = shared;
+    const mv_volume *out = &all->task->out;
+    const int64_t extent[3] = {out->nx, out->ny, out->nz}, *count = all->count;
+    int64_t index[3] = {item % count[0], item / count[0] % count[1], item / count[0] / count[1] * all->run};
+    for (const int64_t end = mv_min(index[2] + all->run, count[2]); index[2] < end; index[2]++) {
+        int64_t start[3], size[3];
+        for (int axis = 0; axis < 3; axis++) {
+            start[axis] = index[axis] * all->size[axis];
+            size[axis] = mv_min(all->size[axis], extent[axis] - start[axis]);
+        }
+        MV_TRY(mv_check_cancelled(all->task->context));
+        run_block(all, all->memory + (size_t)worker * all->worker_bytes, start, size);
+    }
     return MIVOX_OK;
 }
 
@@ -153,15 +219,24 @@ static void choose_size(blocks *all) {
     size[0] =
         even_share(task->out.nx, mv_min(MV_LONGEST_BLOCK_ROW_BYTES / element, voxels / MV_BLOCK_ROWS), unit);
     size[2] = even_share(task->out.nz, mv_min(all->filter->most_planes, voxels / size[0] / 8), 1);
-    size[1] =
-        even_share(task->out.ny, mv_max(voxels / size[0] / size[2], all->filter->fewest_rows), MV_BLOCK_ROWS);
+    const int64_t rows =
+        mv_min(voxels / size[0] / size[2], all->filter->by_planes ? MOST_ROWS_BY_PLANES : voxels);
+    size[1] = even_share(task->out.ny, mv_max(rows, all->filter->fewest_rows), MV_BLOCK_ROWS);
     all->count[0] = mv_ceil_div(task->out.nx, size[0]);
     all->count[1] = mv_ceil_div(task->out.ny, size[1]);
     all->count[2] = mv_ceil_div(task->out.nz, size[2]);
+    const int64_t count = all->count[0] * all->count[1] * all->count[2];
+    all->run = all->filter->by_planes
+                   ? mv_clamp(count / (16 * (int64_t)task->context->threads), 1, all->count[2])
+                   : 1;
 }
 
 mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
-    blocks all = {.task = task, .filter = filter};
+    blocks all = {.task = task,
+                  .filter = filter,
+                  .in_voxel = mivox_type_size(task->in.type),
+                  .out_voxel = mivox_type_size(task->out.type)};
+
     choose_size(&all);
     const int64_t *before = filter->before, *after = filter->after, *size = all.size;
     const int64_t line = LINE_BYTES / (int64_t)filter->element_size;
@@ -174,9 +249,11 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
     /* One plane more, for filters that make two at a time. */
     all.in_bytes =
         (size_t)(all.strides.in_plane * (before[2] + size[2] + after[2] + 1)) * filter->element_size;
-    all.worker_bytes = all.in_bytes + (size_t)(all.strides.out_plane * (size[2] + 1)) * filter->element_size +
+    all.out_bytes =
+        (size_t)(all.strides.out_plane * (filter->by_planes ? 1 : size[2] + 1)) * filter->element_size;
+    all.worker_bytes = all.in_bytes + (1 + filter->needs_spare) * all.out_bytes +
                        (size_t)mv_round_up((int64_t)filter->scratch_bytes, LINE_BYTES);
-    const int64_t count = all.count[0] * all.count[1] * all.count[2];
+    const int64_t count = all.count[0] * all.count[1] * mv_ceil_div(all.count[2], all.run);
     const size_t bytes = all.worker_bytes * (size_t)mv_min(task->context->threads, count);
     all.memory = mv_alloc(bytes);
     if (!all.memory)
@@ -185,7 +262,7 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
     if (filter->scratch_bytes || size[0] * all.count[0] != task->out.nx ||
         size[1] * all.count[1] != task->out.ny)
         memset(all.memory, 0, bytes);
-    const mivox_status status = mv_parallel(task->context, count, run_block, &all);
+    const mivox_status status = mv_parallel(task->context, count, run_blocks, &all);
     mv_free(all.memory);
     return status;
 }

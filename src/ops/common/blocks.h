@@ -4,6 +4,7 @@
 #define MV_OPS_BLOCKS_H
 
 #include "ops/common/border.h"
+#include "ops/common/lookahead.h"
 
 /* A block's rows are a multiple of this long and aligned to it, and it has a multiple of so many. */
 enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4, MV_LONGEST_BLOCK_ROW_BYTES = 2048 };
@@ -14,8 +15,15 @@ typedef struct mv_block {
     int64_t in_row, in_plane, out_row, out_plane; /* strides, in elements */
     int64_t nx, ny, nz;
     int64_t filled_nx, filled_ny; /* without the padding */
-    void *scratch;
+    void *scratch, *spare;
+    mv_lookahead *ahead; /* over the next plane's input and output */
 } mv_block;
+
+/* A filter that works by planes calls this as it goes, with the bytes of output since the last call. */
+static inline void mv_block_progress(const mv_block *block, int64_t bytes) {
+    mv_look_ahead(&block->ahead[0], bytes / MV_LINE_BYTES);
+    mv_look_ahead(&block->ahead[1], bytes / MV_LINE_BYTES);
+}
 
 typedef struct mv_block_filter {
     size_t element_size;
@@ -23,9 +31,13 @@ typedef struct mv_block_filter {
     int64_t most_planes;         /* in a block */
     int64_t fewest_rows;         /* where the image has them */
     size_t scratch_bytes;        /* for each thread, zeroed before its first block */
+    /* It gains nothing from several planes at once, and writes only the block's own outputs, at any address.
+     * It then gets one plane at a time, and writes straight into the image if there is no `store`. */
+    bool by_planes;
+    bool needs_spare; /* uninitialised room for as many elements as a block has outputs */
     int border;
     const void *outside; /* the constant, as an element */
-    /* Turn a run of voxels into elements, and elements into output voxels. */
+    /* Turn a run of voxels into elements, and elements into output voxels. NULL to copy them. */
     void (*load)(const mv_task *task, void *elements, const void *voxels, int64_t count);
     void (*store)(const mv_task *task, void *voxels, const void *elements, int64_t count);
     void (*compute)(const mv_task *task, const mv_block *block);

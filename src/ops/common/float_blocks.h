@@ -5,7 +5,7 @@
 #include "core/simd.h"
 #include "ops/common/blocks.h"
 
-/* `filter` needs only its reach, most_planes and compute. */
+/* `filter` needs no element size, border, load or store. */
 mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter filter, mv_border border);
 
 /* Here block->in is the first output's own voxel. */
@@ -13,6 +13,6 @@ typedef void (*mv_float_block_fn)(const mv_block *block, const void *settings);
 
 /* For a window that is the same on both sides. */
 mivox_status MV_SIMD(mv_for_float_blocks)(const mv_task *task, const int64_t reach[3], mv_border border,
-                                          mv_float_block_fn compute, const void *settings);
+                                          bool by_planes, mv_float_block_fn compute, const void *settings);
 
 #endif

@@ -16,8 +16,9 @@ mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter f
     filter.element_size = mivox_type_size(mv_float_type(task->in.type));
     filter.border = border.rule;
     filter.outside = &outside;
-    filter.load = MV_SIMD(mv_load_mapped);
-    filter.store = MV_SIMD(mv_store_mapped);
+    filter.load =
+        mv_type_is_float(task->in.type) && !task->maps.before.count ? NULL : MV_SIMD(mv_load_mapped);
+    filter.store = task->maps.after.count ? MV_SIMD(mv_store_mapped) : NULL;
     return mv_for_blocks(task, &filter);
 }
 
@@ -30,10 +31,11 @@ static void compute_centred(const mv_task *task, const mv_block *block) {
 }
 
 mivox_status MV_SIMD(mv_for_float_blocks)(const mv_task *task, const int64_t reach[3], mv_border border,
-                                          mv_float_block_fn compute, const void *settings) {
+                                          bool by_planes, mv_float_block_fn compute, const void *settings) {
     const mv_block_filter filter = {.before = {reach[0], reach[1], reach[2]},
                                     .after = {reach[0], reach[1], reach[2]},
-                                    .most_planes = reach[2] ? 8 : 1,
+                                    .most_planes = reach[2] || by_planes ? 8 : 1,
+                                    .by_planes = by_planes,
                                     .compute = compute_centred};
     const float_task self = {*task, reach, compute, settings};
     return MV_SIMD(mv_filter_as_floats)(&self.task, filter, border);

@@ -38,6 +38,16 @@ MV_INLINE vf64 mv_decay_f64(vf64 v) {
     return v;
 }
 
+/* Gives every NaN the same bits. Which of two NaNs an instruction passes on depends on the order of its
+ * operands, and that may differ between the unrolled copies of a loop. */
+MV_INLINE vf32 mv_one_nan_f32(vf32 v) {
+    return (vf32)((vi32)v | (v != v)); /* NOLINT(misc-redundant-expression) */
+}
+
+MV_INLINE vf64 mv_one_nan_f64(vf64 v) {
+    return (vf64)((vi64)v | (vi64)(v != v)); /* NOLINT(misc-redundant-expression) */
+}
+
 /* In a file that defines REAL: its vector type, a vector in memory, and name_f32 or name_f64. */
 #define VREAL MV_JOIN(v, REAL)
 #define VREAL_AT(pointer) MV_AT(VREAL, pointer)
@@ -46,6 +56,7 @@ MV_INLINE vf64 mv_decay_f64(vf64 v) {
 /* Each vector of the first row of each plane of an mv_block. */
 #define MV_FOR_COLUMNS(block, x, z)                                                                          \
     for (int64_t z = 0; z < (block).nz; z++)                                                                 \
-        for (int64_t x = 0; x < (block).nx; x += MV_LANES(REAL))
+        for (int64_t x = 0; x < (block).nx;                                                                  \
+             x += MV_LANES(REAL), mv_block_progress(&(block), (block).ny * MV_VECTOR_BYTES))
 
 #endif

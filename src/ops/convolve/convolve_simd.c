@@ -1,9 +1,33 @@
-#include "core/vector.h"
 #include "ops/common/float_blocks.h"
+#include "ops/common/float_vectors.h"
 #include "ops/convolve/convolve.h"
 
-/* Vectors side by side, as far as there are registers for them. */
-#define ABREAST (MV_VECTOR_BYTES == 64 ? 2 : 1)
+/* Eight sums in flight keep two multipliers busy. */
+enum { ABREAST = 2, LONGEST_RUN = 7 };
+
+/* Some weights in a row along y, none of them zero. */
+typedef struct kernel_run {
+    int64_t x, y, z, length;
+} kernel_run;
+
+static double weight_at(const mv_window *window, int64_t x, int64_t y, int64_t z) {
+    return window->weights[(z * window->size[1] + y) * window->size[0] + x];
+}
+
+/* Moves on to the next run, if there is one. Start from zeros. */
+static bool next_run(const mv_window *window, kernel_run *run) {
+    const int64_t *size = window->size;
+    for (run->y += run->length, run->length = 0; run->z < size[2]; run->z++, run->x = 0)
+        for (; run->x < size[0]; run->x++, run->y = 0)
+            for (; run->y < size[1]; run->y++) {
+                while (run->length < mv_min(LONGEST_RUN, size[1] - run->y) &&
+                       weight_at(window, run->x, run->y + run->length, run->z) != 0)
+                    run->length++;
+                if (run->length)
+                    return true;
+            }
+    return false;
+}
 
 #define REAL f32
 #include "ops/convolve/convolve_block.inc"
@@ -12,7 +36,12 @@
 
 mivox_status MV_SIMD(mv_convolve)(const mv_task *task) {
     const mv_window *window = task->stage->state;
-    mv_block_filter filter = {.most_planes = 4 * window->size[2] - 3,
+    size_t runs = 0;
+    for (kernel_run run = {0}; next_run(window, &run);)
+        runs++;
+    mv_block_filter filter = {.most_planes = mv_max(4 * window->size[2] - 3, 8),
+                              .by_planes = true,
+                              .scratch_bytes = sizeof(run_list_f64) + runs * sizeof(run_f64),
                               .compute =
                                   task->in.type == MIVOX_F64 ? convolve_block_f64 : convolve_block_f32};
     for (int axis = 0; axis < 3; axis++) {

@@ -84,11 +84,6 @@ MV_INLINE void recode(const mv_task *task, char *to, const char *from, int64_t c
     }
 }
 
-/* For voxels that are their own keys. */
-static void copy(const mv_task *task, void *to, const void *from, int64_t count) {
-    memcpy(to, from, (size_t)count * mivox_type_size(task->in.type));
-}
-
 static void load(const mv_task *task, void *keys, const void *voxels, int64_t count) {
     recode(task, keys, voxels, count, true);
 }
@@ -115,8 +110,10 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
                               .most_planes = median->radius[2] ? 40 : 1,
                               .border = median->border.rule,
                               .outside = &outside_key,
-                              .load = are_keys ? copy : load,
-                              .store = are_keys ? MV_SIMD(mv_store_mapped) : store};
+                              .load = are_keys ? NULL : load,
+                              .store = !are_keys                ? store
+                                       : task->maps.after.count ? MV_SIMD(mv_store_mapped)
+                                                                : NULL};
     filter.compute =
         median->network >= 0 ? MV_SIMD(mv_median_network)(median->network, size) : searches[size];
     if (uses_histograms(task)) {

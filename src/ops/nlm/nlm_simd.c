@@ -10,6 +10,6 @@ enum { PLANES = 8 };
 #include "ops/nlm/nlm_block.inc"
 
 mivox_status MV_SIMD(mv_nlm_on_cpu)(const mv_task *task, const mv_nlm *settings) {
-    return MV_SIMD(mv_for_float_blocks)(task, settings->reach, settings->border,
+    return MV_SIMD(mv_for_float_blocks)(task, settings->reach, settings->border, false,
                                         task->out.type == MIVOX_F32 ? nlm_f32 : nlm_f64, settings);
 }

@@ -35,7 +35,8 @@ static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
                                  : component == MV_SOBEL_Y ? dy
                                                            : dz;
             /* NaN spreads from the voxels whose weight is 0 too. */
-            VREAL_AT(out + y * block.out_row) = result * scale + 0 * (above[1] + own[1] + below[1]);
+            VREAL_AT(out + y * block.out_row) =
+                OF_REAL(mv_one_nan)(result * scale + 0 * (above[1] + own[1] + below[1]));
             for (int i = 0; i < 3; i++) {
                 above[i] = own[i];
                 own[i] = below[i];
@@ -55,7 +56,7 @@ static void OF_REAL(laplacian)(const mv_block *shape, const void *settings) {
             VREAL own = VREAL_AT(at), sum = {0};
             for (int axis = 0; axis < 3; axis++)
                 sum += (VREAL_AT(at - strides[axis]) - own) + (VREAL_AT(at + strides[axis]) - own);
-            VREAL_AT(out + y * block.out_row) = sum;
+            VREAL_AT(out + y * block.out_row) = OF_REAL(mv_one_nan)(sum);
         }
     }
 }
@@ -75,8 +76,8 @@ static void OF_REAL(diffuse)(const mv_block *shape, const void *settings) {
             own = VREAL_AT(at);
             const VREAL from_below = INFLOW(block.in_row, 1);
             VREAL_AT(out + y * block.out_row) =
-                own + (INFLOW(-1, 0) + INFLOW(1, 0) + (from_above + from_below) +
-                       (INFLOW(-plane, 2) + INFLOW(plane, 2)));
+                OF_REAL(mv_one_nan)(own + (INFLOW(-1, 0) + INFLOW(1, 0) + (from_above + from_below) +
+                                           (INFLOW(-plane, 2) + INFLOW(plane, 2))));
             from_above = -from_below;
         }
     }

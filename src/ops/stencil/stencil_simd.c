@@ -15,6 +15,6 @@ mivox_status MV_SIMD(mv_stencil_on_cpu)(const mv_task *task, const mv_stencil *s
     static const mv_float_block_fn filters[][2] = {[MV_SOBEL] = {sobel_f32, sobel_f64},
                                                    [MV_LAPLACIAN] = {laplacian_f32, laplacian_f64},
                                                    [MV_DIFFUSE] = {diffuse_f32, diffuse_f64}};
-    return MV_SIMD(mv_for_float_blocks)(task, (int64_t[]){1, 1, !stencil->flat}, stencil->border,
+    return MV_SIMD(mv_for_float_blocks)(task, (int64_t[]){1, 1, !stencil->flat}, stencil->border, true,
                                         filters[stencil->kind][task->in.type == MIVOX_F64], stencil);
 }
