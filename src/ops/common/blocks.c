@@ -139,15 +139,6 @@ static void compute_in_place(const blocks *all, const mv_block *block, char *vox
     }
 }
 
-/* Over the rows from `first` to `end` of plane z, as far as the image has them. */
-static mv_lookahead rows_ahead(const mv_volume *volume, int64_t first, int64_t end, int64_t z,
-                               int64_t steps) {
-    if (z >= volume->nz)
-        return (mv_lookahead){0};
-    const char *from = mv_row(volume, mv_max(first, 0), z), *to = mv_row(volume, mv_min(end, volume->ny), z);
-    return mv_lookahead_over(from, to - from, steps);
-}
-
 static void run_block(const blocks *all, char *memory, const int64_t start[3], const int64_t size[3]) {
     const mv_block_filter *filter = all->filter;
     const mv_task *task = all->task;
@@ -172,9 +163,9 @@ static void run_block(const blocks *all, char *memory, const int64_t start[3], c
             load_plane(all, corner + loaded * block.in_plane * element, start, size, first_plane + loaded);
         if (looks_ahead(all)) {
             const int64_t lines = block.nx * block.ny * element / LINE_BYTES, end = start[1] + size[1];
-            ahead[0] = rows_ahead(&task->in, start[1] - filter->before[1], end + filter->after[1],
-                                  first_plane + loaded, lines);
-            ahead[1] = rows_ahead(&task->out, start[1], end, start[2] + z + 1, lines);
+            ahead[0] = mv_rows_ahead(&task->in, start[1] - filter->before[1], end + filter->after[1],
+                                     first_plane + loaded, lines);
+            ahead[1] = mv_rows_ahead(&task->out, start[1], end, start[2] + z + 1, lines);
         }
         char *voxels = (char *)mv_row(&task->out, start[1], start[2] + z) + (size_t)start[0] * all->out_voxel;
         block.in = corner + z * block.in_plane * element;

@@ -4,6 +4,7 @@
 #define MV_OPS_LOOKAHEAD_H
 
 #include "core/numbers.h"
+#include "engine/op.h"
 
 enum { MV_LINE_BYTES = 64 };
 
@@ -12,9 +13,13 @@ typedef struct mv_lookahead {
     int64_t done, size, step;
 } mv_lookahead;
 
-/* Shares `size` bytes out over about so many steps. */
-static inline mv_lookahead mv_lookahead_over(const void *bytes, int64_t size, int64_t steps) {
-    return (mv_lookahead){bytes, 0, size, mv_ceil_div(size, steps)};
+/* Shares the rows from `first` to `end` of plane z, as far as the volume has them, out over so many steps. */
+static inline mv_lookahead mv_rows_ahead(const mv_volume *volume, int64_t first, int64_t end, int64_t z,
+                                         int64_t steps) {
+    if (z < 0 || z >= volume->nz)
+        return (mv_lookahead){0};
+    const char *from = mv_row(volume, mv_max(first, 0), z), *to = mv_row(volume, mv_min(end, volume->ny), z);
+    return (mv_lookahead){from, 0, to - from, mv_ceil_div(to - from, steps)};
 }
 
 static inline void mv_look_ahead(mv_lookahead *ahead, int64_t steps) {

@@ -118,8 +118,7 @@ static mv_lookahead find_rows(const job *all, const workspace *space, int64_t z,
         const int y = mv_border_index((int)(top - radius + i), (int)in->ny, all->filter->border.rule);
         space->rows[i] = y < first || y >= end ? all->outside_row : rows + (size_t)(y - first) * stride;
     }
-    return mv_lookahead_over(mv_row(in, first, mv_min(z + 1, in->nz - 1)), (end - first) * in_bytes,
-                             height * (int64_t)all->row_bytes / GROUP / MV_VECTOR_BYTES);
+    return mv_rows_ahead(in, first, end, z + 1, height * (int64_t)all->row_bytes / GROUP / MV_VECTOR_BYTES);
 }
 
 static void smooth_plane(const job *all, const workspace *space, int64_t z, int64_t top, int64_t height) {

@@ -1,24 +1,57 @@
-/* Erosion on the CPU, a row at a time. The rows of the widest chords are taken first, and the result is
- * widened along x before the next widest join it, so each chord costs one load whatever its length. */
+/* Erosion on the CPU, one axis after another.
+ *
+ * Along z, a band of rows is eroded to each depth that the element needs. These *layers* hold keys, and have
+ * the border in gaps between their rows, so that several rows are one run of memory. Along y, only the chords
+ * that no deeper one covers then take a load each. Along x, the widest chords are taken first, and the result
+ * is widened before the next widest join it. */
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "ops/common/blocks.h"
 #include "ops/common/keys_simd.h"
+#include "ops/common/lookahead.h"
 #include "ops/common/maps.h"
 #include "ops/morphology/morphology.h"
 
-enum { ABREAST = 4, LINE_BYTES = 64, CACHE_BYTES = 400 * 1024 };
+enum { ABREAST = 8, STEP_BYTES = ABREAST * MV_VECTOR_BYTES, RUN_BYTES = 4608, CACHE_BYTES = 400 * 1024 };
+/* The most sources of a step besides its chords. */
+enum { MOST_SHIFTS = 9 };
 
-/* out = the least of `earlier` at offsets up to `widening`, and of the rows. */
-typedef struct row_step {
-    void *out;
-    const void *earlier;
-    int64_t widening, stride;
-    const void *const *rows;
-    int64_t row_count, count;
-    int64_t flip;
-    bool is_last; /* so gives voxels, and not keys */
-} row_step;
+typedef struct shape {
+    int64_t flip, row_bytes;
+    const int *depths; /* of each layer, rising */
+    int64_t layer_count, layer_bytes;
+} shape;
+
+/* Runs of keys, of which a step takes the least. */
+typedef struct sources {
+    const char **runs;
+    int64_t count;
+} sources;
+
+typedef struct row_functions {
+    void (*deepen)(const shape *self, char *layers, const char *const *centre, int64_t at);
+    void (*gather_keys)(char *keys, sources from, int64_t bytes);
+    void (*gather_row)(const shape *self, char *voxels, sources from, int64_t at);
+    /* With the key of a voxel, or for NULL with the highest. */
+    void (*fill)(const shape *self, char *keys, int64_t bytes, const uint64_t *voxel);
+} row_functions;
+
+/* Does `step` for `abreast` vectors from each x. The last overlap those before them, and `part` is the bytes
+ * of a row shorter than a vector, or 0. */
+#define ALONG_ROW(bytes, x, abreast, part, step)                                                             \
+    do {                                                                                                     \
+        int64_t x = 0;                                                                                       \
+        for (; x + STEP_BYTES / 2 < (bytes) && (bytes) >= STEP_BYTES; x += STEP_BYTES) {                     \
+            enum { abreast = ABREAST, part = 0 };                                                            \
+            x = mv_min(x, (bytes)-STEP_BYTES);                                                               \
+            step;                                                                                            \
+        }                                                                                                    \
+        for (; x < (bytes); x += MV_VECTOR_BYTES) {                                                          \
+            enum { abreast = 1 };                                                                            \
+            const size_t part = (bytes) < MV_VECTOR_BYTES ? (size_t)(bytes) : 0;                             \
+            x = part ? 0 : mv_min(x, (bytes)-MV_VECTOR_BYTES);                                               \
+            step;                                                                                            \
+        }                                                                                                    \
+    } while (0)
 
 #define TO_KEYS(voxels) (voxels)
 #define TO_VOXELS(keys) (keys)
@@ -48,170 +81,184 @@ typedef struct row_step {
 #define HIGHEST INT64_MAX
 #include "ops/morphology/erode_row.inc"
 
-static void (*const gathers[MV_TYPE_COUNT])(const row_step *) = {
-    [MIVOX_U8] = gather_u8,   [MIVOX_I8] = gather_u8,   [MIVOX_U16] = gather_i16, [MIVOX_I16] = gather_i16,
-    [MIVOX_U32] = gather_i32, [MIVOX_I32] = gather_i32, [MIVOX_F32] = gather_f32, [MIVOX_F64] = gather_f64};
+static const row_functions *const rows_of[MV_TYPE_COUNT] = {
+    [MIVOX_U8] = &rows_u8,   [MIVOX_I8] = &rows_u8,   [MIVOX_U16] = &rows_i16, [MIVOX_I16] = &rows_i16,
+    [MIVOX_U32] = &rows_i32, [MIVOX_I32] = &rows_i32, [MIVOX_F32] = &rows_f32, [MIVOX_F64] = &rows_f64};
 
 typedef struct job {
     const mv_erosion *erosion;
-    void (*gather)(const row_step *step);
-    row_step plain; /* what every step shares */
-    /* A box is first eroded along z into a band of rows, and its chords then lie in that one plane. */
-    bool flattens;
-    const mv_chord *chords;
+    const row_functions *rows;
+    shape shape;
+    mv_chord *chords; /* widest first, and with a layer's number for dz */
     int64_t chord_count;
-    int64_t size, row_bytes, band, bands, depth;
-    size_t lead_bytes, wide_bytes, flat_bytes, worker_bytes;
-    char *memory, *outside_row;
+    int64_t size, gap, stride; /* bytes of a voxel, before each row of keys, and from one to the next */
+    int64_t run_rows, run_bytes, band, bands, depth;
+    int64_t worker_bytes;
+    char *memory;
 } job;
 
 typedef struct workspace {
-    char *wide[2]; /* rows of keys, between margins that hold the highest key */
-    char *flat;
-    const void **rows;
+    char *outside, *layers, *runs[2], *voxels;
+    const char **planes, **sources;
 } workspace;
 
-/* `own` is the row of the input, or of the flattened band, that lines up with the output row. */
-static void erode_row(const job *all, const workspace *space, const char *own, int64_t y, int64_t z,
-                      void *out) {
-    const mv_volume *in = &all->erosion->in;
+/* Erodes `bytes` of the layers from `own` on, and gives the last step's sources. */
+static sources erode_run(const job *all, const workspace *space, const char *own, int64_t bytes) {
     const mv_chord *chord = all->chords, *end = chord + all->chord_count;
-    row_step step = all->plain;
-    step.rows = space->rows;
-    for (int64_t left = chord->half_width, turn = 0; !step.is_last; turn = 1 - turn) {
-        /* Once every chord has joined, the windows so far can be laid end to end. */
-        step.stride = chord < end ? 1 : mv_max(mv_min(end[-1].half_width - left + 1, left), 1);
-        step.widening = chord < end ? left - chord->half_width : mv_min(left / step.stride, 3) * step.stride;
-        left -= step.widening;
-        for (step.row_count = 0; chord < end && chord->half_width == left; chord++)
-            if ((uint64_t)(y + chord->dy) < (uint64_t)in->ny && (uint64_t)(z + chord->dz) < (uint64_t)in->nz)
-                space->rows[step.row_count++] = own + (chord->dz * in->ny + chord->dy) * all->row_bytes;
-        step.is_last = left == 0;
-        step.out = step.is_last ? out : space->wide[turn];
-        all->gather(&step);
-        step.earlier = step.out;
+    sources from = {space->sources, 0};
+    for (int64_t left = chord->half_width, turn = 0;; turn = 1 - turn) {
+        for (; chord < end && chord->half_width == left; chord++)
+            from.runs[from.count++] = own + chord->dz * all->shape.layer_bytes + chord->dy * all->stride;
+        if (left == 0)
+            return from;
+        const char *earlier = from.count == 1 ? from.runs[0] : space->runs[turn];
+        if (from.count > 1)
+            all->rows->gather_keys(space->runs[turn], from, bytes);
+        const int64_t widening = left - mv_max(chord < end ? chord->half_width : 0, left / 4);
+        left -= widening;
+        from.count = 0;
+        /* The widening that is left will fill the holes between these shifts. */
+        for (int64_t shift = -widening; shift < widening; shift += 2 * left + 1)
+            from.runs[from.count++] = earlier + shift * all->size;
+        from.runs[from.count++] = earlier + widening * all->size;
     }
 }
 
-static void gather_rows(const job *all, void *out, const void *const *rows, int64_t row_count,
-                        int64_t count) {
-    row_step step = all->plain;
-    step.out = out;
-    step.rows = rows;
-    step.row_count = row_count;
-    step.count = count;
-    step.is_last = true;
-    if (count)
-        all->gather(&step);
-}
-
-static void join_constant(const job *all, char *out, int64_t y, int64_t z) {
-    const mv_volume *in = &all->erosion->in;
-    const int64_t *reach = all->erosion->element->reach;
-    const bool near_face = y < reach[1] || y >= in->ny - reach[1] || z < reach[2] || z >= in->nz - reach[2];
-    char *right = out + (in->nx - reach[0]) * all->size;
-    gather_rows(all, out, (const void *[]){out, all->outside_row}, 2, near_face ? in->nx : reach[0]);
-    gather_rows(all, right, (const void *[]){right, all->outside_row}, 2, reach[0]);
-}
-
-static void flatten(const job *all, const workspace *space, int64_t first, int64_t end, int64_t z) {
-    const mv_volume *in = &all->erosion->in;
-    const int64_t reach = all->erosion->element->reach[2];
-    int64_t count = 0;
-    for (int64_t plane = mv_max(z - reach, 0); plane <= mv_min(z + reach, in->nz - 1); plane++)
-        space->rows[count++] = mv_row(in, first, plane);
-    gather_rows(all, space->flat, space->rows, count, (end - first) * in->nx);
+static void erode_plane(const job *all, const workspace *space, int64_t top, int64_t bottom, int64_t z) {
+    const mv_erosion *erosion = all->erosion;
+    const mv_volume *in = &erosion->in;
+    const int64_t *reach = erosion->element->reach, plane = z + erosion->shift;
+    const int64_t first = mv_max(top - reach[1], 0), end = mv_min(bottom + reach[1], in->ny);
+    const int64_t row_bytes = all->shape.row_bytes;
+    const bool mapped = erosion->task && erosion->task->maps.after.count;
+    const bool meets_constant = erosion->element->border.rule == MV_BORDER_CONSTANT &&
+                                (plane < reach[2] || plane + reach[2] >= in->nz);
+    char *const own = space->layers + reach[1] * all->stride;
+    char *const corner = mv_row(in, first, plane);
+    for (int64_t dz = -reach[2]; dz <= reach[2]; dz++)
+        space->planes[reach[2] + dz] =
+            corner + (mv_clamp(plane + dz, 0, in->nz - 1) - plane) * in->ny * row_bytes;
+    mv_lookahead next_in = mv_rows_ahead(in, first, end, plane + reach[2] + 1, bottom - top);
+    mv_lookahead next_out = mv_rows_ahead(&erosion->out, top, bottom, z + 1, bottom - top);
+    for (int64_t y = top, ready = first; y < bottom; y += all->run_rows) {
+        const int64_t count = mv_min(all->run_rows, bottom - y);
+        for (; ready < mv_min(y + count + reach[1], end); ready++)
+            all->rows->deepen(&all->shape, own + (ready - top) * all->stride + all->gap,
+                              space->planes + reach[2], (ready - first) * row_bytes);
+        sources from = erode_run(all, space, own + (y - top) * all->stride, count * all->stride + all->gap);
+        if (meets_constant)
+            from.runs[from.count++] = space->outside;
+        char *voxels = mv_row(&erosion->out, y, z);
+        for (int64_t i = 0; i < count; i++) {
+            mv_look_ahead(&next_in, 1);
+            mv_look_ahead(&next_out, 1);
+            all->rows->gather_row(&all->shape, mapped ? space->voxels : voxels + i * row_bytes, from,
+                                  i * all->stride + all->gap);
+            if (mapped)
+                MV_SIMD(mv_store_mapped)
+                (erosion->task, mv_row(&erosion->out, y + i, z), space->voxels, in->nx);
+        }
+    }
 }
 
 static mivox_status run_band(void *shared, int64_t index, int worker) {
     const job *all = shared;
     const mv_erosion *erosion = all->erosion;
-    const int64_t top = index % all->bands * all->band, bottom = mv_min(top + all->band, erosion->in.ny);
-    const int64_t first_row = mv_max(top - erosion->element->reach[1], 0),
-                  first_plane = index / all->bands * all->depth;
-    char *memory = all->memory + (size_t)worker * all->worker_bytes, *result = memory + 2 * all->wide_bytes,
-         *flat = result + all->wide_bytes;
-    const bool mapped = erosion->task && erosion->task->maps.after.count;
-    const workspace space = {{memory + all->lead_bytes, memory + all->wide_bytes + all->lead_bytes},
-                             flat,
-                             (const void **)(flat + all->flat_bytes)};
-    const uint64_t highest = all->size == 1 ? UINT8_MAX : UINT64_MAX >> (65 - 8 * all->size);
-    mv_fill_elements(memory, &highest, (size_t)all->size, 2 * (int64_t)all->wide_bytes / all->size);
-    for (int64_t z = first_plane; z < mv_min(first_plane + all->depth, erosion->out.nz); z++) {
-        const int64_t plane = z + erosion->shift;
-        if (all->flattens)
-            flatten(all, &space, first_row, mv_min(bottom + erosion->element->reach[1], erosion->in.ny),
-                    plane);
-        for (int64_t y = top; y < bottom; y++) {
-            char *out = mapped ? result : mv_row(&erosion->out, y, z);
-            erode_row(all, &space,
-                      all->flattens ? flat + (y - first_row) * all->row_bytes
-                                    : mv_row(&erosion->in, y, plane),
-                      y, plane, out);
-            if (erosion->element->border.rule == MV_BORDER_CONSTANT)
-                join_constant(all, out, y, plane);
-            if (mapped)
-                MV_SIMD(mv_store_mapped)(erosion->task, mv_row(&erosion->out, y, z), result, erosion->in.nx);
-        }
-    }
+    const mv_element *element = erosion->element;
+    const int64_t top = index % all->bands * all->band, first = index / all->bands * all->depth;
+    const int64_t layer_bytes = all->shape.layer_count * all->shape.layer_bytes;
+    char *memory = all->memory + worker * all->worker_bytes;
+    workspace space = {.outside = memory, .layers = memory + all->run_bytes};
+    space.runs[0] = space.layers + layer_bytes + all->gap;
+    space.runs[1] = space.runs[0] + all->run_bytes;
+    space.voxels = space.runs[1] + all->run_bytes;
+    space.planes = (const char **)(space.voxels + all->stride);
+    space.sources = space.planes + 2 * element->reach[2] + 1;
+    const uint64_t constant = mv_voxel_bits(erosion->in.type, element->border.value);
+    all->rows->fill(&all->shape, memory, all->run_bytes + layer_bytes,
+                    element->border.rule == MV_BORDER_CONSTANT ? &constant : NULL);
+    for (int64_t z = first; z < mv_min(first + all->depth, erosion->out.nz); z++)
+        erode_plane(all, &space, top, mv_min(top + all->band, erosion->in.ny), z);
     return MIVOX_OK;
 }
 
-static size_t whole_lines(int64_t bytes) {
-    return (size_t)mv_round_up(bytes, LINE_BYTES);
+/* Keeps the chords that are the deepest of their width in their row. `table` has room for a number for each
+ * dy, and two for each depth. */
+static void choose_chords(job *all, int *table) {
+    const mv_element *element = all->erosion->element;
+    const int64_t *reach = element->reach;
+    int *layer_at = table, *depths = layer_at + reach[2] + 1, *deepest = depths + reach[2] + 1 + reach[1];
+    memset(layer_at, 0, (size_t)(reach[2] + 1) * sizeof *layer_at);
+    for (int dy = (int)-reach[1]; dy <= reach[1]; dy++) {
+        deepest[dy] = -1;
+        if (element->is_box)
+            all->chords[all->chord_count++] = (mv_chord){dy, (int)reach[2], (int)reach[0]};
+    }
+    for (int64_t i = 0; i < element->chord_count && !element->is_box; i++) {
+        const mv_chord chord = element->chords[i]; /* the deepest of a width comes first, with dz negative */
+        if (-chord.dz > deepest[chord.dy]) {
+            deepest[chord.dy] = -chord.dz;
+            all->chords[all->chord_count++] = (mv_chord){chord.dy, -chord.dz, chord.half_width};
+        }
+    }
+    for (int64_t i = 0; i < all->chord_count; i++)
+        layer_at[all->chords[i].dz] = 1;
+    for (int dz = 0; dz <= reach[2]; dz++)
+        if (layer_at[dz]) {
+            layer_at[dz] = (int)all->shape.layer_count;
+            depths[all->shape.layer_count++] = dz;
+        }
+    for (int64_t i = 0; i < all->chord_count; i++)
+        all->chords[i].dz = layer_at[all->chords[i].dz];
+    all->shape.depths = depths;
 }
 
-static void choose_sizes(job *all, int threads) {
+static void choose_sizes(job *all, int64_t threads) {
     const mv_volume *in = &all->erosion->in;
     const int64_t *reach = all->erosion->element->reach, planes = all->erosion->out.nz;
-    const int64_t for_cache = CACHE_BYTES / all->row_bytes / (2 * reach[2] + 2) - 2 * reach[1];
-    const int64_t for_threads = mv_ceil_div(in->ny, mv_ceil_div(4 * (int64_t)threads, planes));
-    all->bands =
-        mv_ceil_div(in->ny, mv_max(mv_min(for_cache, for_threads), all->flattens ? 4 * reach[1] + 4 : 4));
+    const int64_t layers = all->shape.layer_count;
+    all->gap = mv_round_up(reach[0] * all->size, MV_VECTOR_BYTES);
+    all->stride = all->gap + mv_round_up(all->shape.row_bytes, MV_VECTOR_BYTES);
+    all->run_rows = mv_max(RUN_BYTES / all->stride, 1);
+    all->run_bytes = mv_round_up(all->run_rows * all->stride + 2 * all->gap, STEP_BYTES) + STEP_BYTES;
+    const int64_t for_cache = CACHE_BYTES / all->stride / (2 * reach[2] + 2 + layers) - 2 * reach[1];
+    const int64_t for_threads = mv_ceil_div(in->ny, mv_ceil_div(4 * threads, planes));
+    /* Each band erodes its halo along z again, which matters where the chords are few. */
+    const int64_t fewest =
+        4 + 4 * reach[1] * (2 * reach[2] + 1) / mv_max(all->chord_count / 4, 2 * reach[2] + 1);
+    all->bands = mv_ceil_div(in->ny, mv_max(mv_min(for_cache, for_threads), fewest));
     all->band = mv_ceil_div(in->ny, all->bands);
     all->bands = mv_ceil_div(in->ny, all->band);
     /* Enough items to share out, and each short enough to be cancelled soon. */
-    const int64_t plane_work = all->band * all->row_bytes * (all->chord_count + 2 * reach[2]);
-    all->depth =
-        mv_clamp(planes * all->bands / (4 * (int64_t)threads), 1, mv_max(((int64_t)1 << 30) / plane_work, 1));
-    all->lead_bytes = whole_lines(reach[0] * all->size);
-    all->wide_bytes = whole_lines(all->row_bytes) + 2 * all->lead_bytes;
-    all->flat_bytes =
-        all->flattens ? whole_lines(mv_min(all->band + 2 * reach[1], in->ny) * all->row_bytes) : 0;
-    all->worker_bytes = 3 * all->wide_bytes + all->flat_bytes +
-                        whole_lines(mv_max(all->chord_count, 2 * reach[2] + 1) * (int64_t)sizeof(void *));
+    const int64_t plane_work = all->band * all->stride * (all->chord_count + 4 * reach[2]);
+    all->depth = mv_clamp(planes * all->bands / (4 * threads), 1, mv_max(((int64_t)1 << 30) / plane_work, 1));
+    all->shape.layer_bytes =
+        mv_round_up((all->band + 2 * reach[1]) * all->stride + all->gap + STEP_BYTES, MV_LINE_BYTES) |
+        MV_LINE_BYTES;
+    const int64_t pointers = 2 * reach[2] + 1 + all->chord_count + MOST_SHIFTS;
+    all->worker_bytes = mv_round_up(all->gap + layers * all->shape.layer_bytes + 3 * all->run_bytes +
+                                        all->stride + pointers * (int64_t)sizeof(void *),
+                                    MV_LINE_BYTES);
 }
 
 mivox_status MV_SIMD(mv_erode_cpu)(mivox_context *context, const mv_erosion *erosion) {
-    const mv_element *element = erosion->element;
-    const mv_volume *in = &erosion->in;
-    const int64_t *reach = element->reach, size = (int64_t)mivox_type_size(in->type);
+    const int64_t *reach = erosion->element->reach, size = (int64_t)mivox_type_size(erosion->in.type);
+    const size_t most_chords = (size_t)mv_max(erosion->element->chord_count, 2 * reach[1] + 1);
     job all = {.erosion = erosion,
-               .gather = gathers[in->type],
-               .plain = {.count = in->nx, .flip = mv_cpu_key_flip(in->type, erosion->dilates)},
-               .flattens = element->is_box && reach[2],
-               .chords = element->chords,
-               .chord_count = element->is_box ? 2 * reach[1] + 1 : element->chord_count,
-               .size = size,
-               .row_bytes = in->nx * size};
+               .rows = rows_of[erosion->in.type],
+               .shape = {.flip = mv_cpu_key_flip(erosion->in.type, erosion->dilates),
+                         .row_bytes = erosion->in.nx * size},
+               .chords = mv_alloc(most_chords * sizeof(mv_chord) +
+                                  (size_t)(2 * (reach[1] + reach[2]) + 3) * sizeof(int)),
+               .size = size};
+    if (!all.chords)
+        return MIVOX_ERROR_MEMORY;
+    choose_chords(&all, (int *)(all.chords + most_chords));
     choose_sizes(&all, context->threads);
     const int64_t count = all.bands * mv_ceil_div(erosion->out.nz, all.depth);
-    const size_t work_bytes = all.worker_bytes * (size_t)mv_min(context->threads, count);
-    all.memory =
-        mv_alloc(work_bytes + whole_lines(all.row_bytes) + (size_t)(2 * reach[1] + 1) * sizeof(mv_chord));
-    if (!all.memory)
-        return MIVOX_ERROR_MEMORY;
-    all.outside_row = all.memory + work_bytes;
-    if (element->border.rule == MV_BORDER_CONSTANT)
-        mv_fill_elements(all.outside_row, &(uint64_t){mv_voxel_bits(in->type, element->border.value)},
-                         (size_t)size, in->nx);
-    if (element->is_box) {
-        mv_chord *chords = (mv_chord *)(all.outside_row + whole_lines(all.row_bytes));
-        for (int64_t i = 0; i < all.chord_count; i++)
-            chords[i] = (mv_chord){(int)(i - reach[1]), 0, (int)reach[0]};
-        all.chords = chords;
-    }
-    const mivox_status status = mv_parallel(context, count, run_band, &all);
+    all.memory = mv_alloc((size_t)(all.worker_bytes * mv_min(context->threads, count)));
+    const mivox_status status = all.memory ? mv_parallel(context, count, run_band, &all) : MIVOX_ERROR_MEMORY;
     mv_free(all.memory);
+    mv_free(all.chords);
     return status;
 }
