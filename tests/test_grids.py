@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from references import assert_same, filtered, noise
+from references import assert_same, filtered, instruction_set, noise
 from scipy.spatial.transform import Rotation
 from support import mivox, refused
 
@@ -155,6 +155,16 @@ def test_voxels_keep_their_place(tmp_path, device):
         assert_same_image(
             run(tmp_path, scan(kind), "reorient:to=sar", device), itk.DICOMOrient(scan(kind), "SAR")
         )
+
+
+@pytest.mark.parametrize(("number", "kind"), list(enumerate(["u8", "i16", "f32", "f64"])))
+def test_reorienting_whole_and_partial_tiles(tmp_path, number, kind):
+    image = scan(kind, np.eye(3), shape=(67, 64, 131))
+    itk.WriteImage(image, tmp_path / "in.mha")
+    for code in ("RAI", "SPL", "IAR", "ARS", "PIL"):
+        files = tmp_path / "in.mha", tmp_path / "out.mha"
+        mivox("filter", *files, f"reorient:to={code}", "--device", "cpu", env=instruction_set(number))
+        assert_same_image(itk.ReadImage(files[1]), itk.DICOMOrient(image, code))
 
 
 def test_wrong_use_is_refused(tmp_path):

@@ -61,7 +61,7 @@ MV_INLINE void NAMED(gather_at)(char *out, sources from, int64_t at, int abreast
     MV_UNROLL
     for (int64_t i = 0; i < abreast; i++)
         NAMED(store)
-        (out + i * MV_VECTOR_BYTES, flip ? (KEYS)TO_VOXELS(least[i] ^ *flip) : (KEYS)least[i], part);
+    (out + i * MV_VECTOR_BYTES, flip ? (KEYS)TO_VOXELS(least[i] ^ *flip) : (KEYS)least[i], part);
 }
 
 /* In whole steps. */

@@ -156,7 +156,7 @@ static void erode_plane(const job *all, const workspace *space, int64_t top, int
                                   i * all->stride + all->gap);
             if (mapped)
                 MV_SIMD(mv_store_mapped)
-                (erosion->task, mv_row(&erosion->out, y + i, z), space->voxels, in->nx);
+            (erosion->task, mv_row(&erosion->out, y + i, z), space->voxels, in->nx);
         }
     }
 }
@@ -216,26 +216,25 @@ static void choose_chords(job *all, int *table) {
 static void choose_sizes(job *all, int64_t threads) {
     const mv_volume *in = &all->erosion->in;
     const int64_t *reach = all->erosion->element->reach, planes = all->erosion->out.nz;
-    const int64_t layers = all->shape.layer_count;
+    const int64_t layers = all->shape.layer_count, deep = mv_max(2 * reach[2] + 1, 1);
     all->gap = mv_round_up(reach[0] * all->size, MV_VECTOR_BYTES);
     all->stride = all->gap + mv_round_up(all->shape.row_bytes, MV_VECTOR_BYTES);
     all->run_rows = mv_max(RUN_BYTES / all->stride, 1);
     all->run_bytes = mv_round_up(all->run_rows * all->stride + 2 * all->gap, STEP_BYTES) + STEP_BYTES;
-    const int64_t for_cache = CACHE_BYTES / all->stride / (2 * reach[2] + 2 + layers) - 2 * reach[1];
+    const int64_t for_cache = CACHE_BYTES / all->stride / (deep + 1 + layers) - 2 * reach[1];
     const int64_t for_threads = mv_ceil_div(in->ny, mv_ceil_div(4 * threads, planes));
     /* Each band erodes its halo along z again, which matters where the chords are few. */
-    const int64_t fewest =
-        4 + 4 * reach[1] * (2 * reach[2] + 1) / mv_max(all->chord_count / 4, 2 * reach[2] + 1);
+    const int64_t fewest = 4 + 4 * reach[1] * deep / mv_max(all->chord_count / 4, deep);
     all->bands = mv_ceil_div(in->ny, mv_max(mv_min(for_cache, for_threads), fewest));
     all->band = mv_ceil_div(in->ny, all->bands);
     all->bands = mv_ceil_div(in->ny, all->band);
     /* Enough items to share out, and each short enough to be cancelled soon. */
-    const int64_t plane_work = all->band * all->stride * (all->chord_count + 4 * reach[2]);
+    const int64_t plane_work = mv_max(all->band * all->stride * (all->chord_count + 2 * deep), 1);
     all->depth = mv_clamp(planes * all->bands / (4 * threads), 1, mv_max(((int64_t)1 << 30) / plane_work, 1));
     all->shape.layer_bytes =
         mv_round_up((all->band + 2 * reach[1]) * all->stride + all->gap + STEP_BYTES, MV_LINE_BYTES) |
         MV_LINE_BYTES;
-    const int64_t pointers = 2 * reach[2] + 1 + all->chord_count + MOST_SHIFTS;
+    const int64_t pointers = deep + all->chord_count + MOST_SHIFTS;
     all->worker_bytes = mv_round_up(all->gap + layers * all->shape.layer_bytes + 3 * all->run_bytes +
                                         all->stride + pointers * (int64_t)sizeof(void *),
                                     MV_LINE_BYTES);

@@ -5,7 +5,7 @@
 #include "ops/cast/cast.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
-#include "ops/remap/remap_axes.h"
+#include "ops/remap/turn.h"
 
 MV_KERNEL_FILE(remap);
 
@@ -84,6 +84,11 @@ static mv_remap_axis axis_of(const mv_volume *in, const mv_volume *out, const mv
                            (int)in_sizes[source], (int)remap->start[axis], remap->step[axis]};
 }
 
+static bool stays_inside(mv_remap_axis axis) {
+    const int last = axis.start + (axis.out_size - 1) * axis.step;
+    return mv_min(axis.start, last) >= 0 && mv_max(axis.start, last) < axis.in_size;
+}
+
 mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, const mv_volume *in,
                              const mv_volume *out, const mv_remap *remap) {
     const int near = remap->axis[2] == 0 ? 2 : 1;
@@ -94,6 +99,10 @@ mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, co
                   axis_of(in, out, remap, 3 - near),
                   remap->border.rule,
                   0};
+    if (!device && job.along.in_stride * job.along.step != 1 && stays_inside(job.along) &&
+        stays_inside(job.near) && stays_inside(job.far))
+        return MV_SIMD_PICK(mv_turn_voxels)(context, in, out,
+                                            (mv_remap_axis[]){job.along, job.near, job.far});
     const mv_arg outside = mv_voxel_arg(in->type, remap->border.value, &job.outside);
     if (!device)
         return mv_for_ranges(context, mv_ceil_div(job.near.out_size, TILE) * job.far.out_size,
