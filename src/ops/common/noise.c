@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "ops/common/pointwise.h"
-#include "ops/common/tally.h"
+#include "ops/common/quantiles.h"
 
 enum { MOST_PLANES = 16, MOST_SAMPLES = 1 << 17 };
 

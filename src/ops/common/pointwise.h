@@ -31,6 +31,11 @@ static inline mv_grid mv_grid_packed(int64_t count, mivox_type a, mivox_type b) 
         mv_ceil_div(count, 16 / mv_max((int64_t)mivox_type_size(a), (int64_t)mivox_type_size(b))), 256);
 }
 
+/* The grid of a kernel that takes in `count` voxels with FOR_EACH_VOXEL, of sweep.inc. */
+static inline mv_grid mv_grid_sweep(const mv_device *device, int64_t count) {
+    return mv_grid_1d(256 * mv_clamp(count / 4096, 1, 6 * (int64_t)mv_device_about(device)->units), 256);
+}
+
 /* A kernel argument of a voxel type, converted as the cast operator would. `storage` must outlive it. */
 static inline mv_arg mv_voxel_arg(mivox_type type, double value, double *storage) {
     mv_voxel_store(type, storage, 0, value);

@@ -1,4 +1,4 @@
-/* Histograms and exact order statistics of a volume's finite voxels, the same on every device. */
+/* Histograms of a volume's finite voxels, the same on every device. */
 #ifndef MV_OPS_TALLY_H
 #define MV_OPS_TALLY_H
 
@@ -17,17 +17,10 @@ static inline mv_population mv_population_of(const mv_task *task) {
     return (mv_population){task->context, task->device, task->in, NULL, 1};
 }
 
-/* The values are NaN if the count is 0. */
-typedef struct mv_quantiles {
-    int64_t count;
-    double at[2];            /* interpolated between ranks, as NumPy does */
-    double ranked[MV_RANKS]; /* the values that they lie between */
-} mv_quantiles;
-
-/* Two quantiles, given as shares from 0 to 1, of each region. With `and_range`, the first is not wanted,
- * and ranked[0] and ranked[1] are the least and the greatest value. */
-mivox_status mv_find_quantiles(const mv_population *population, double first, double second, bool and_range,
-                               mv_quantiles *regions);
+/* Counts each region's keys by the digit of `bits` bits above `shift`, in a table for each of its MV_RANKS
+ * prefixes: see mv_digit_bin. */
+mivox_status mv_count_digits(const mv_population *population, const u64 *prefixes, int shift, int bits,
+                             u64 *table);
 
 /* Counts the voxels of a single region, all at least `low`, in bins that are 1 / `scale` wide. */
 mivox_status mv_histogram(const mv_population *population, double low, double scale, int bins, u64 *counts);

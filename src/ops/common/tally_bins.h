@@ -6,6 +6,11 @@
 
 enum { MV_RANKS = 4, MV_SHARED_BINS = 8192 };
 
+/* A kernel may use a narrower type. */
+#ifndef MV_KEY
+#define MV_KEY u64
+#endif
+
 /* A key is a voxel's bits, changed so that keys sort as the values do. */
 MV_BOTH u64 mv_key(u64 bits, int bytes, int is_signed, int is_float) {
     const u64 sign = (u64)1 << (8 * bytes - 1);
@@ -14,8 +19,8 @@ MV_BOTH u64 mv_key(u64 bits, int bytes, int is_signed, int is_float) {
 
 /* Radix selection: a key counts, by its next digit, for the first rank whose known digits it shares.
  * Gives -1 if there is none. */
-MV_BOTH int mv_digit_bin(u64 key, MV_GLOBAL const u64 *prefixes, int shift, int bits) {
-    const u64 prefix = key >> shift >> bits;
+MV_BOTH int mv_digit_bin(MV_KEY key, const MV_KEY *prefixes, int shift, int bits) {
+    const MV_KEY prefix = key >> shift >> bits;
     const int digit = (int)(key >> shift) & ((1 << bits) - 1);
     for (int rank = 0; rank < MV_RANKS; rank++)
         if (prefix == prefixes[rank])

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "ops/common/pointwise.h"
+#include "ops/common/range.h"
 #include "ops/common/tally.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"
@@ -17,7 +18,7 @@ static const mv_param params[] = {
 
 static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_U8;
-    stage->cost = 2.5;
+    stage->cost = 1.2;
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }
@@ -48,10 +49,10 @@ static int best_split(const u64 *counts, int bins) {
 static mivox_status find_level(const mv_task *task, double *level) {
     const mv_population all = mv_population_of(task);
     const mv_value *asked = task->stage->args;
-    mv_quantiles range;
-    MV_TRY(mv_find_quantiles(&all, 0, 0, true, &range));
-    const double low = range.ranked[0], width = range.ranked[1] - low;
-    *level = range.count ? low : 0;
+    double ends[2];
+    MV_TRY(mv_find_range(task->context, task->device, &task->in, ends));
+    const double low = ends[0], width = ends[1] - low;
+    *level = low <= ends[1] ? low : 0;
     if (!(width > 0))
         return MIVOX_OK;
     const bool by_value = !asked->given && !mv_type_is_float(task->in.type) && width < MOST_BINS;

@@ -4,7 +4,7 @@
 #include "ops/arithmetic/arithmetic.h"
 #include "ops/common/maps.h"
 #include "ops/common/pointwise.h"
-#include "ops/common/tally.h"
+#include "ops/common/quantiles.h"
 #include "ops/registry.h"
 
 enum { LOW, HIGH };
