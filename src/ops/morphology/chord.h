@@ -13,11 +13,12 @@ typedef struct mv_chord {
 #define MV_ROUND_BALL 1 /* of a whole radius */
 #define MV_CUBE 2
 
-/* rows[half_width][dz] is the farthest dy that a chord of this half width has at dz or -dz, or -1 where no
- * such chord adds to what the planes farther out have. */
+/* The element by its corners, with a level for each width that its chords have, narrowest first. */
 typedef struct mv_small_element {
-    int rx, rz;
-    short rows[MV_TILED_REACH + 1][MV_TILED_REACH + 1];
+    int rz, levels;
+    int half_widths[MV_TILED_REACH + 1];
+    int planes[MV_TILED_REACH + 1]; /* bit dz is set if the planes dz and -dz have chords of that width */
+    unsigned rows[MV_TILED_REACH + 1][MV_TILED_REACH / 4 + 1]; /* byte dz is the farthest dy among those */
 } mv_small_element;
 
 /* One pass of the general path. It takes the least of the earlier pass at -count to count times

@@ -4,19 +4,20 @@
 #include "ops/morphology/morphology.h"
 
 MV_KERNEL_FILE(erode_tiled);
+MV_KERNEL_FILE(erode_any);
 MV_KERNEL_FILE(erode_passes);
 
 /* Reaches of the elements that are compiled in. The cheapest costs least for each voxel of reach. */
 enum { WIDEST_COMPILED = 4, CHEAPEST_CUBE = 3 };
 
-/* The variants of erode_tiled.cl, cheapest first. */
+/* The variants of erode_any.cl, cheapest first. */
 static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {5, 0, {32, 32, 4, 2}},   {3, 3, {32, 32, 8, 3}},   {8, 0, {32, 32, 4, 1}},  {5, 5, {32, 32, 4, 2}},
-    {8, 3, {32, 32, 4, 1}},   {8, 8, {32, 32, 4, 1}},   {16, 0, {32, 32, 4, 1}}, {16, 5, {32, 32, 4, 1}},
-    {12, 12, {32, 32, 4, 1}}, {16, 16, {32, 16, 2, 1}},
+    {5, 0, {32, 32, 8, 4}},   {3, 3, {32, 32, 8, 4}},   {8, 0, {32, 32, 8, 3}},  {5, 5, {32, 32, 4, 2}},
+    {8, 3, {32, 32, 8, 2}},   {8, 8, {32, 32, 8, 2}},   {16, 0, {32, 32, 8, 2}}, {16, 5, {32, 32, 8, 2}},
+    {12, 12, {32, 32, 4, 2}}, {16, 16, {32, 16, 4, 2}},
 };
 
 static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
@@ -41,20 +42,22 @@ double mv_erosion_scratch(const mv_element *element, mivox_type type) {
     return takes_one_pass(element, type) ? 0 : 2 * (double)mivox_type_size(type);
 }
 
+/* Corners come narrowest first. */
+static void add_corner(mv_small_element *small, mv_chord corner) {
+    if (!small->levels || corner.half_width != small->half_widths[small->levels - 1])
+        small->half_widths[small->levels++] = corner.half_width;
+    small->planes[small->levels - 1] |= 1 << corner.dz;
+    uint8_t *farthest = (uint8_t *)small->rows[small->levels - 1] + corner.dz;
+    *farthest = (uint8_t)mv_max(*farthest, corner.dy);
+}
+
 static mv_small_element small_element(const mv_element *element, const int64_t reach[3]) {
-    mv_small_element small = {.rx = (int)reach[0], .rz = (int)reach[2]};
-    memset(small.rows, -1, sizeof small.rows);
-    if (element->is_box) {
-        small.rows[small.rx][small.rz] = (short)reach[1];
-        return small;
-    }
-    for (const mv_chord *chord = element->chords; chord < element->chords + element->chord_count; chord++)
-        if (chord->dz >= 0 && chord->dy > small.rows[chord->half_width][chord->dz])
-            small.rows[chord->half_width][chord->dz] = (short)chord->dy;
-    for (int half = 0; half <= small.rx; half++)
-        for (int dz = 0; dz < small.rz; dz++)
-            if (small.rows[half][dz] == small.rows[half][dz + 1])
-                small.rows[half][dz] = -1;
+    mv_small_element small = {.rz = (int)reach[2]};
+    for (int dz = 0; dz <= small.rz && element->is_box; dz++)
+        add_corner(&small, (mv_chord){(int)reach[1], dz, (int)reach[0]});
+    for (int64_t i = element->chord_count - 1; i >= 0 && !element->is_box; i--)
+        if (element->chords[i].dz >= 0)
+            add_corner(&small, element->chords[i]);
     return small;
 }
 
@@ -62,23 +65,32 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
                          mv_mem *levels) {
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
-    const int form = reach[0] >= 1 && reach[0] <= WIDEST_COMPILED ? erosion->element->shape : MV_ANY_SHAPE;
-    const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, 4};
-    const struct variant compiled_in = {(int)reach[0], (int)reach[0],
-                                        form == MV_CUBE && reach[0] == 3 ? tall : square};
-    const struct variant *variant = form ? &compiled_in : variant_for(reach, type);
+    const int radius = (int)reach[0], lanes = mv_key_lanes(type);
+    const int form = radius >= 1 && radius <= WIDEST_COMPILED ? erosion->element->shape : MV_ANY_SHAPE;
     const mv_task *task = erosion->task ? erosion->task : &(mv_task){0};
-    const mv_small_element small = small_element(erosion->element, reach);
+    const mv_arg in = MV_MEM(erosion->in.mem), out = MV_MEM(erosion->out.mem);
+    const uint32_t outside = (uint32_t)mv_voxel_bits(type, border.value),
+                   flip = (uint32_t)mv_key_flip(type, erosion->dilates);
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
-    const mv_grid grid =
-        mv_tile_grid(device, &frame, variant->shape, mv_key_lanes(type), variant->halo_z + small.rz);
-    mv_kernel *kernel =
-        mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
-                      "T=%s SHAPE=%d HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mv_key_variant(type), form,
-                      variant->halo, form ? 0 : variant->halo_z, MV_TILE_VALUES(variant->shape, task));
-    mv_launch(kernel, grid, MV_MEM(erosion->in.mem), MV_MEM(erosion->out.mem), MV_VALUE(frame),
-              MV_VALUE(small), MV_U32(mv_voxel_bits(type, border.value)),
-              MV_U32(mv_key_flip(type, erosion->dilates)), MV_MEM(levels), MV_VALUE(task->maps));
+    if (form != MV_ANY_SHAPE) {
+        const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, 4};
+        const mv_tile_shape shape = form == MV_CUBE && radius == 3 ? tall : square;
+        const mv_grid grid = mv_tile_grid(device, &frame, shape, lanes, 2 * radius);
+        mv_launch(mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
+                                "T=%s SHAPE=%d HALO=%d" MV_TILE_FORMAT, mv_key_variant(type), form, radius,
+                                MV_TILE_VALUES(shape, task)),
+                  grid, in, out, MV_VALUE(frame), MV_VALUE(outside), MV_VALUE(flip), MV_MEM(levels),
+                  MV_VALUE(task->maps));
+        return;
+    }
+    const struct variant *variant = variant_for(reach, type);
+    const mv_small_element small = small_element(erosion->element, reach);
+    const mv_grid grid = mv_tile_grid(device, &frame, variant->shape, lanes, variant->halo_z + small.rz);
+    mv_launch(mv_kernel_get(device, &mv_kernels_erode_any, "erode", "T=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
+                            mv_key_variant(type), variant->halo, variant->halo_z,
+                            MV_TILE_VALUES(variant->shape, task)),
+              grid, in, out, MV_VALUE(frame), MV_VALUE(small), MV_VALUE(outside), MV_VALUE(flip),
+              MV_MEM(levels));
 }
 
 /* All passes but the last cover every input plane, and take turns with two buffers. */
