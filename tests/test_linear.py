@@ -1,4 +1,4 @@
-"""gaussian, mean and convolve against SciPy, on every path of every back end."""
+"""gaussian, mean, convolve and resample against SciPy, on every path of every back end."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,8 @@ GAUSSIANS = [
 KERNELS = [
     ("f32", (3, 3, 3)), ("i16", (5, 5, 5)), ("f32", (7, 6, 7)), ("u8", (1, 3, 3)), ("f32", (1, 4, 5)),
     ("u16", (1, 7, 2)), ("f32", (2, 2, 2)), ("f32", (1, 1, 1)), ("f32", (3, 18, 9)), ("i16", (1, 1, 80)),
-    ("f32", (10, 1, 1)), ("f64", (2, 3, 4)), ("u32", (3, 1, 3)),
+    ("f32", (10, 1, 1)), ("f64", (2, 3, 4)), ("u32", (3, 1, 3)), ("f32", (1, 35, 34)),
+    ("f64", (1, 17, 19)), ("f32", (1, 20, 1)),
 ]  # fmt: skip
 
 
@@ -124,3 +125,22 @@ def test_unsharp_and_background(tmp_path, device, kind):
     }
     for step, result in expected.items():
         assert_close(filtered(tmp_path, array, step, device), result, array)
+
+
+@pytest.mark.parametrize(("order", "mode"), [(1, "nearest"), (3, "mirror")])
+def test_resampling_walks_through_many_planes(tmp_path, device, order, mode):
+    array = noise(np.random.default_rng(order), (50, 7, 70), "f32")
+    result = filtered(tmp_path, array, f"resample:spacing=0.9x1.3x0.7,order={order}", device)
+    places = [
+        (old - 1) / 2 + (np.arange(new) - (new - 1) / 2) * step
+        for old, new, step in zip(array.shape, result.shape, (0.7, 1.3, 0.9), strict=True)
+    ]
+    grid = np.meshgrid(*places, indexing="ij")
+    assert_close(result, ndi.map_coordinates(array.astype(np.float64), grid, order=order, mode=mode), array)
+
+
+def test_resampling_on_a_plane_ignores_nan_in_the_next(tmp_path, device):
+    array = noise(np.random.default_rng(0), (40, 7, 9), "f32")
+    array[5] = np.nan
+    result = filtered(tmp_path, array, "resample:spacing=0.5x1x1", device)
+    assert list(np.flatnonzero(np.isnan(result).any(axis=(1, 2)))) == [5]

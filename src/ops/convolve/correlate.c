@@ -12,7 +12,8 @@ static mivox_status upload_lines(mv_device *device, const mv_window *window, int
                                  mv_mem **uploaded) {
     const int64_t *size = window->size, count = size[0] * size[1] * size[2];
     const int64_t length = size[axis], padded = mv_round_up(length, MV_RUN), stride = axis == 1 ? size[0] : 1;
-    const size_t bytes = (size_t)(count / length * padded) * mivox_type_size(type);
+    /* A kernel fetches four weights ahead. */
+    const size_t bytes = (size_t)(count / length * padded + 4) * mivox_type_size(type);
     void *lines = calloc(1, bytes);
     if (!lines)
         return mv_fail_memory();
@@ -47,6 +48,13 @@ mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window
         mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_rows", "T=%s", type), grid,
                   MV_MEM(in->mem), MV_MEM(out->mem), MV_MEM(weights), MV_VALUE(shape), outside,
                   MV_I64(shift * in->ny), MV_I64(rows));
+        return mv_device_status(device);
+    }
+    if (axis == 1 && size[0] * size[2] > 1) {
+        const int64_t tiles = mv_ceil_div(in->nx, MV_PATCH_TILE_X) * mv_ceil_div(in->ny, MV_PATCH_TILE_Y);
+        mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_patches", "T=%s", type),
+                  ((mv_grid){{tiles, 1, out->nz}, {128, 1, 1}}), MV_MEM(in->mem), MV_MEM(out->mem),
+                  MV_MEM(weights), MV_VALUE(shape), outside, MV_VALUE(task->maps));
         return mv_device_status(device);
     }
     if (axis == 2) /* each plane serves as one long row */

@@ -7,6 +7,10 @@
 #define MV_ROWS_TILE_X 128
 #define MV_ROWS_TILE_Y(bytes) (128 / (bytes))
 
+#define MV_PATCH_TILE_X 64
+#define MV_PATCH_TILE_Y 32
+#define MV_PATCH_TAPS(bytes) (128 / (bytes))
+
 typedef struct mv_correlation {
     int nx, ny, nz, out_ny;
     int taps_x, taps_y, taps_z;

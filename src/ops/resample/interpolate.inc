@@ -37,20 +37,26 @@ MV_BOTH REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
     return values[0] + sum;
 }
 
+/* Interpolates within plane z, given the taps along x and y. */
+MV_BOTH REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int indices[][4],
+                                 REAL weights[][4], int order) {
+    REAL along_x[4], along_y[4];
+    for (int j = 0; j <= order; j++) {
+        const OFFSET row = ((OFFSET)z * size[1] + indices[1][j]) * size[0];
+        for (int i = 0; i <= order; i++)
+            along_x[i] = (REAL)READ_VOXEL(voxels, row + indices[0][i]);
+        along_y[j] = TYPED(blend)(along_x, weights[0], order);
+    }
+    return TYPED(blend)(along_y, weights[1], order);
+}
+
 /* `order` is 1, or 3 if the voxels are the coefficients of a cubic B-spline. */
 MV_BOTH REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *position, int order) {
     int indices[3][4];
-    REAL weights[3][4], along_x[4], along_y[4], along_z[4];
+    REAL weights[3][4], along_z[4];
     for (int axis = 0; axis < 3; axis++)
         TYPED(taps)(position[axis], size[axis], order, indices[axis], weights[axis]);
-    for (int k = 0; k <= order; k++) {
-        for (int j = 0; j <= order; j++) {
-            const OFFSET row = ((OFFSET)indices[2][k] * size[1] + indices[1][j]) * size[0];
-            for (int i = 0; i <= order; i++)
-                along_x[i] = (REAL)READ_VOXEL(voxels, row + indices[0][i]);
-            along_y[j] = TYPED(blend)(along_x, weights[0], order);
-        }
-        along_z[k] = TYPED(blend)(along_y, weights[1], order);
-    }
+    for (int k = 0; k <= order; k++)
+        along_z[k] = TYPED(within_plane)(voxels, size, indices[2][k], indices, weights, order);
     return TYPED(blend)(along_z, weights[2], order);
 }

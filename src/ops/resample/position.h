@@ -7,6 +7,9 @@
 
 #include "ops/common/border_index.h"
 
+/* The outputs of one thread, where it walks along z. */
+#define MV_RESAMPLED_PLANES 32
+
 /* Output voxel (x, y, z) lies at start + x * steps[0] + y * steps[1] + z * steps[2] in the input. */
 typedef struct mv_sampling {
     i64 start[3], steps[3][3];

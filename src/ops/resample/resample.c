@@ -141,9 +141,17 @@ static mivox_status launch(mv_device *device, const mv_resampling *job) {
     static const char *const words[] = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"};
     const mivox_type type = job->in.type;
     double outside;
-    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_resample, "resample", "ORDER=%d IN=%s", job->order,
-                                      job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
-    const mv_grid grid = {{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz},
+    const mv_sampling *places = &job->grid;
+    const bool z_is_apart =
+        !places->steps[2][0] && !places->steps[2][1] && !places->steps[0][2] && !places->steps[1][2];
+    const bool shares_planes = places->steps[2][2] >= 0 && places->steps[2][2] < (i64)(job->order + 1) << 32;
+    const bool walks = job->order && job->out.nz > 1 && z_is_apart && shares_planes;
+    mv_kernel *kernel =
+        mv_kernel_get(device, &mv_kernels_resample, walks ? "resample_along_z" : "resample", "ORDER=%d IN=%s",
+                      job->order, job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
+    const mv_grid grid =
+        walks ? mv_grid_3d(job->out.nx, job->out.ny, mv_ceil_div(job->out.nz, MV_RESAMPLED_PLANES))
+              : (mv_grid){{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz},
                           {32, 8, 1}};
     mv_launch(kernel, grid, MV_MEM(job->in.mem), MV_MEM(job->out.mem), MV_VALUE(job->grid),
               mv_voxel_arg(job->out.type, job->outside, &outside));
