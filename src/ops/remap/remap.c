@@ -107,7 +107,8 @@ mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, co
     if (!device)
         return mv_for_ranges(context, mv_ceil_div(job.near.out_size, TILE) * job.far.out_size,
                              mv_row_grain(TILE * out->nx), 0, move_bands, &job);
-    mv_launch(mv_kernel_get(device, &mv_kernels_remap, "remap", "WORD=u%d", 8 * (int)outside.size),
+    mv_launch(mv_kernel_get(device, &mv_kernels_remap, remap->axis[0] ? "remap_turned" : "remap", "WORD=u%d",
+                            8 * (int)outside.size),
               mv_grid_3d(out->nx, mv_ceil_div(job.near.out_size, 8), job.far.out_size), MV_MEM(in->mem),
               MV_MEM(out->mem), MV_VALUE(job.along), MV_VALUE(job.near), MV_VALUE(job.far), MV_I32(job.rule),
               outside);
