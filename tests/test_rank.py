@@ -29,7 +29,7 @@ MEDIANS = [
     ("i16", (1, 1, 1)), ("f32", (1, 1, 1)), ("u16", (2, 2, 2)), ("u8", (1, 2, 2)), ("i8", (0, 1, 1)),
     ("u8", (0, 2, 2)), ("f32", (0, 3, 3)), ("u8", (3, 3, 3)), ("i8", (0, 9, 8)), ("i16", (2, 0, 3)),
     ("f32", (1, 2, 1)), ("u32", (1, 1, 1)), ("i32", (0, 0, 4)), ("f64", (1, 1, 1)), ("u16", (0, 0, 0)),
-    ("i16", (3, 4, 3)), ("u16", (0, 12, 7)), ("f32", (3, 5, 4)),
+    ("i16", (3, 4, 3)), ("u16", (0, 12, 7)), ("f32", (3, 5, 4)), ("i8", (0, 12, 3)), ("u8", (1, 6, 2)),
 ]  # fmt: skip
 ELEMENTS = [
     ("i16", "ball", (1, 1, 1)), ("u16", "ball", (3, 3, 3)), ("f32", "ball", (1.5, 2.9, 2.2)),
@@ -84,6 +84,18 @@ def test_median(tmp_path, device, kind, radii):
         )
         step = f"median:radius={per_axis(radius)},{border_text(border, value)}"
         assert_same(filtered(tmp_path, array, step, device, env=env), expected)
+
+
+@pytest.mark.parametrize("radius", [(4, 8, 5), (0, 30, 41), (8, 8, 8), (15, 16, 15), (17, 19, 18)], ids=str)
+def test_a_median_whose_window_dwarfs_the_image(tmp_path, device, radius):
+    """On a device, several warps share the candidates of these, and none can hold the last."""
+    array = noise(np.random.default_rng(radius), (3, 9, 37), "i16")
+    padded = np.pad(array, [(r, r) for r in radius], mode="reflect")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, [2 * r + 1 for r in radius])
+    expected = np.array([np.median(plane, axis=(2, 3, 4)) for plane in windows], np.int16)
+    assert_same(
+        filtered(tmp_path, array, f"median:radius={per_axis(radius)},border=mirror", device), expected
+    )
 
 
 @pytest.mark.parametrize("spread", [0, 100, 1500])

@@ -4,11 +4,12 @@
 
 #include "ops/common/keys.h"
 #include "ops/common/tile.h"
-#include "ops/median/search_shape.h"
+#include "ops/median/slide_shape.h"
 #include "ops/registry.h"
+#include "ops/remap/remap.h"
 
 MV_KERNEL_FILE(median_networks);
-MV_KERNEL_FILE(median_search);
+MV_KERNEL_FILE(median_slide);
 
 enum { RADIUS, BORDER };
 enum { LARGEST_WINDOW = 1 << 21 };
@@ -31,13 +32,15 @@ static bool has_gpu_network(const mv_median *median, mivox_type type) {
     return median->network >= 0 && mv_has_key_tile(type);
 }
 
-static double padded_plane(const mv_median *median, int64_t nx, int64_t ny) {
-    return (double)(nx + 2 * median->radius[0]) * (double)(ny + 2 * median->radius[1] + MV_SEARCH_ROWS);
+/* Bricks cost as much as the window's volume, and a sliding histogram as its cross-section. */
+static bool slides(const mv_median *median, mivox_type type) {
+    return mivox_type_size(type) == 1 && mv_median_window(median) <= UINT16_MAX &&
+           median->radius[1] >= (median->radius[2] ? 6 : 11);
 }
 
 static mivox_status plan(mv_stage *stage) {
     mv_median *median = stage->state;
-    const int64_t *radius = median->radius, *size = stage->in.geometry.size;
+    const int64_t *radius = median->radius;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &median->border));
     MV_TRY(mv_stage_radii(stage, RADIUS, median->radius));
     const double window = (double)mv_median_window(median);
@@ -51,10 +54,10 @@ static mivox_status plan(mv_stage *stage) {
             median->network = i;
     const double bytes = (double)mivox_type_size(stage->in.type);
     stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03 * bytes));
-    if (!has_gpu_network(median, stage->in.type)) /* twice, for the constant's plane in the thinnest slab */
-        stage->scratch = (radius[2] ? 1.5 : 2) * bytes * padded_plane(median, size[0], size[1]) /
-                             (double)(size[0] * size[1]) +
-                         1.0 / (double)mv_min(size[1], MV_SLIDE_ROWS / 2);
+    if (slides(median, stage->in.type))
+        mv_stage_pads(stage, radius, 0);
+    else if (!has_gpu_network(median, stage->in.type))
+        stage->scratch = mv_median_bricks_scratch(median, &stage->in);
     stage->maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
@@ -64,7 +67,8 @@ static mivox_status run_cpu(const mv_task *task) {
     return MV_SIMD_PICK(mv_median_cpu)(task);
 }
 
-static void launch_network(const mv_task *task, const mv_median *median, mv_frame frame) {
+static void launch_network(const mv_task *task, const mv_median *median) {
+    mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
     const mivox_type type = task->in.type;
     const int side = networks[median->network].side, depth = networks[median->network].depth;
     const mv_tile_shape shape = networks[median->network].shape;
@@ -77,43 +81,26 @@ static void launch_network(const mv_task *task, const mv_median *median, mv_fram
               MV_VALUE(task->maps));
 }
 
-static void launch_search(const mv_task *task, const mv_median *median, mv_frame frame) {
-    mv_device *device = task->device;
-    const mv_volume *in = &task->in;
-    const int64_t *radius = median->radius, planes = in->nz + (median->border.rule == MV_BORDER_CONSTANT);
-    const uint64_t outside = mv_voxel_bits(in->type, median->border.value),
-                   flip = mv_key_flip(in->type, false);
-    const char *variant = mv_key_variant(in->type);
-    mv_mem *keys = mv_scratch(device, (size_t)padded_plane(median, in->nx, in->ny) * (size_t)planes *
-                                          mivox_type_size(in->type));
-    const mv_search_shape shape = {(int)radius[0],
-                                   (int)radius[1],
-                                   (int)radius[2],
-                                   (int)(mv_median_window(median) / 2),
-                                   (int)(in->nx + 2 * radius[0]),
-                                   (int)(in->ny + 2 * radius[1] + MV_SEARCH_ROWS),
-                                   (int)mv_ceil_div(in->ny, MV_SLIDE_ROWS)};
-    const mv_kernel_file *file = &mv_kernels_median_search;
-    mv_mem *out = task->out.mem, *bits_left = NULL;
-    mv_launch(mv_kernel_get(device, file, "pad_keys", "T=%s", variant),
-              mv_grid_3d(shape.width, shape.height, planes), MV_MEM(in->mem), MV_MEM(keys), MV_VALUE(frame),
-              MV_VALUE(shape), MV_VALUE(outside), MV_VALUE(flip));
-    if (mivox_type_size(in->type) <= 2 && radius[1] >= 2 && mv_median_window(median) <= UINT16_MAX) {
-        const mv_grid grid = {{mv_ceil_div(in->nx, MV_SLIDE_THREADS), shape.slides, task->out.nz},
-                              {MV_SLIDE_THREADS, 1, 1}};
-        bits_left = mv_scratch(device, (size_t)(in->nx * shape.slides * task->out.nz));
-        mv_launch(mv_kernel_get(device, file, "median_slide", "T=%s", variant), grid, MV_MEM(keys),
-                  MV_MEM(out), MV_MEM(bits_left), MV_VALUE(frame), MV_VALUE(shape));
-    }
-    mv_launch(mv_kernel_get(device, file, "median_search", "T=%s", variant),
-              mv_grid_3d(in->nx, mv_ceil_div(in->ny, MV_SEARCH_ROWS), task->out.nz), MV_MEM(keys),
-              MV_MEM(out), MV_MEM(bits_left), MV_VALUE(frame), MV_VALUE(shape), MV_VALUE(flip));
+static void launch_slide(const mv_task *task, const mv_median *median) {
+    const int64_t *radius = median->radius;
+    const mv_volume *out = &task->out, padded = mv_padded_on_device(task, radius, 0, median->border);
+    const mv_slide_shape shape = {(int)out->nx,   (int)out->ny,   (int)radius[0],
+                                  (int)radius[1], (int)radius[2], (int)(mv_median_window(median) / 2)};
+    const mv_grid grid = {
+        {mv_ceil_div(out->nx, MV_SLIDE_THREADS), mv_ceil_div(out->ny, MV_SLIDE_ROWS), out->nz},
+        {MV_SLIDE_THREADS, 1, 1}};
+    mv_launch(mv_kernel_get(task->device, &mv_kernels_median_slide, "median_slide", NULL), grid,
+              MV_MEM(padded.mem), MV_MEM(out->mem), MV_VALUE(shape), MV_I32(mv_key_flip(out->type, false)));
 }
 
 static mivox_status run_gpu(const mv_task *task) {
     const mv_median *median = task->stage->state;
-    const mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
-    (has_gpu_network(median, task->in.type) ? launch_network : launch_search)(task, median, frame);
+    if (has_gpu_network(median, task->in.type))
+        launch_network(task, median);
+    else if (slides(median, task->in.type))
+        launch_slide(task, median);
+    else
+        mv_median_by_bricks(task, median);
     return mv_device_status(task->device);
 }
 

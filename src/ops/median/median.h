@@ -21,6 +21,11 @@ static inline int64_t mv_median_window(const mv_median *median) {
     return (2 * median->radius[0] + 1) * (2 * median->radius[1] + 1) * (2 * median->radius[2] + 1);
 }
 
+/* Any window, on a device: see bricks.h. */
+void mv_median_by_bricks(const mv_task *task, const mv_median *median);
+/* The bytes of scratch memory that it needs for each voxel. */
+double mv_median_bricks_scratch(const mv_median *median, const mv_layout *in);
+
 typedef void (*mv_block_fn)(const mv_task *task, const mv_block *block);
 
 MV_SIMD_DECLARE(mivox_status, mv_median_cpu, (const mv_task *task));

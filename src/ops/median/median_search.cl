@@ -1,132 +1,86 @@
-// variants: T=u8|u16|u32|f32|f64
-/* The median of any window, by bisection on its value: count the keys below a guess, and halve the
- * range. It reads a copy of the keys that is padded along x and y, so its loops know no border. */
-#include "ops/common/border_index.h"
-#include "ops/common/frame.h"
-#include "ops/common/keys.inc"
-#include "ops/median/search_shape.h"
+// variants: T=u8|u16|u32|f32|f64 WORDS=6|12|18|28|36|48|60|80|120|180
+/* The search of bricks.h. Each of a group's eight warps keeps the candidates of WORDS words in registers. */
+#include "ops/median/bricks.inc"
 
-#define ROWS MV_SEARCH_ROWS
-#define BINS 256
+#define WARP (THREAD_X / 32)
+#define PITCH ((WORDS + 3) / 4 * 4)
+#define FETCHES ((WORDS + 31) / 32)
+DEFINE_PACK(quad, u32, 4);
 
-/* Plane nz of the copy holds the constant. */
-KERNEL(pad_keys, 256)
-(GLOBAL const BITS *RESTRICT in, GLOBAL BITS *RESTRICT keys, const mv_frame frame,
- const mv_search_shape shape, u64 outside, u64 flip) {
-    if (VOXEL_X >= shape.width || VOXEL_Y >= shape.height)
-        return;
-    const int x = mv_border_index(VOXEL_X - shape.rx, frame.nx, frame.border);
-    const int y = mv_border_index(VOXEL_Y - shape.ry, frame.ny, frame.border), z = VOXEL_Z;
-    const KEY bits = (x | y) < 0 || z == frame.nz ? (KEY)outside : in[((i64)z * frame.ny + y) * frame.nx + x];
-    keys[((i64)z * shape.height + VOXEL_Y) * shape.width + VOXEL_X] = (BITS)key_of(bits, (KEY)flip);
-}
-
-/* Where the window of this thread's output in row y starts, dz planes from its own. */
-DEVICE GLOBAL const BITS *window_row(GLOBAL const BITS *keys, const mv_frame frame,
-                                     const mv_search_shape shape, int y, int dz) {
-    const int z = mv_border_index(VOXEL_Z + frame.shift + dz, frame.nz, frame.border);
-    return keys + ((i64)(z < 0 ? frame.nz : z) * shape.height + y) * shape.width + VOXEL_X;
-}
-
-/* The least key in the windows of some rows, and in `range` how far the greatest is above it. */
-DEVICE KEY find_range(GLOBAL const BITS *keys, const mv_frame frame, const mv_search_shape shape, int y,
-                      int rows, KEY *range) {
-    KEY least = ~(KEY)0, most = 0;
-    for (int k = -shape.rz; k <= shape.rz; k++) {
-        GLOBAL const BITS *line = window_row(keys, frame, shape, y, k);
-        for (int j = 0; j < 2 * shape.ry + rows; j++, line += shape.width)
-            for (int i = 0; i <= 2 * shape.rx; i++) {
-                least = min(least, (KEY)line[i]);
-                most = max(most, (KEY)line[i]);
-            }
-    }
-    *range = most - least;
-    return least;
-}
-
-#if BYTES(T) <= 2
-/* Finds the medians' first eight bits, from a histogram that gains and loses one row of the window at each
- * step. Writes the least key that each can be, and how many bits are left to the search. */
-KERNEL(median_slide, MV_SLIDE_THREADS)
-(GLOBAL const BITS *RESTRICT keys, GLOBAL BITS *RESTRICT out, GLOBAL u8 *RESTRICT bits_left,
- const mv_frame frame, const mv_search_shape shape) {
-    SHARED u16 histograms[BINS * MV_SLIDE_THREADS];
-    LOCAL u16 *own = histograms + THREAD_X % 32 * 2 + THREAD_X / 32; /* a bank to itself within its warp */
-#define COUNT(bin) own[(bin)*MV_SLIDE_THREADS]
-    const int first = GROUP_Y * MV_SLIDE_ROWS, end = min(first + MV_SLIDE_ROWS, frame.ny);
-    if (VOXEL_X >= frame.nx)
-        return;
-    KEY range = BINS - 1;
-    const KEY least = BYTES(T) == 1 ? 0 : find_range(keys, frame, shape, first, end - first, &range);
-    const int shift = 24 - (int)clz(range | (BINS - 1));
-    bits_left[((i64)VOXEL_Z * shape.slides + GROUP_Y) * frame.nx + VOXEL_X] = (u8)shift;
-    for (int bin = 0; bin < BINS; bin++)
-        COUNT(bin) = 0;
-    int bin = 0, below = 0;
-    for (int y = first - 2 * shape.ry; y < end; y++) {
-        const int loses = y > first, back = loses * (2 * shape.ry + 1) * shape.width;
-        for (int k = -shape.rz; k <= shape.rz; k++) {
-            GLOBAL const BITS *line = window_row(keys, frame, shape, y + 2 * shape.ry, k);
-            for (int i = 0; i <= 2 * shape.rx; i++) {
-                const int gained = (int)(line[i] - least) >> shift,
-                          lost = (int)(line[i - back] - least) >> shift;
-                COUNT(gained)++;
-                COUNT(lost) -= loses;
-                below += (gained < bin) - (lost < bin) * loses;
-            }
-        }
-        if (y < first)
-            continue;
-        while (below > shape.rank)
-            below -= COUNT(--bin);
-        while (below + COUNT(bin) <= shape.rank)
-            below += COUNT(bin++);
-        out[((i64)VOXEL_Z * frame.ny + y) * frame.nx + VOXEL_X] = (BITS)(least + ((KEY)bin << shift));
-    }
-}
-#endif
-
-/* Each key that a thread loads is counted for all its rows. `bits_left` is NULL unless median_slide has run.
- */
-KERNEL(median_search, 256)
-(GLOBAL const BITS *RESTRICT keys, GLOBAL BITS *RESTRICT out, GLOBAL const u8 *RESTRICT bits_left,
- const mv_frame frame, const mv_search_shape shape, u64 flip) {
-    const int y = VOXEL_Y * ROWS;
-    if (VOXEL_X >= frame.nx || y >= frame.ny)
-        return;
-    out += ((i64)VOXEL_Z * frame.ny + y) * frame.nx + VOXEL_X;
-    KEY range, medians[ROWS];
-    const KEY least = bits_left ? 0 : find_range(keys, frame, shape, y, ROWS, &range);
-    if (bits_left)
-        range =
-            ((KEY)1 << bits_left[((i64)VOXEL_Z * shape.slides + y / MV_SLIDE_ROWS) * frame.nx + VOXEL_X]) - 1;
+/* Drops the candidates whose `earlier` bit is `unwanted`, and counts those left that have a 0 in `plane`. */
+DEVICE int count_zeros(u32 candidates[WORDS], LOCAL const quad *earlier, u32 unwanted,
+                       LOCAL const quad *plane) {
+    u32 zeros[WORDS];
+    int ones = 0, twos = 0;
+    quad before, now;
     UNROLL
-    for (int row = 0; row < ROWS; row++)
-        medians[row] = bits_left && y + row < frame.ny ? out[row * frame.nx] : least;
-    for (; range; range /= 2) {
-        const KEY step = range - range / 2;
-        int below[ROWS] = {0};
-        for (int k = -shape.rz; k <= shape.rz; k++) {
-            GLOBAL const BITS *line = window_row(keys, frame, shape, y, k);
-            for (int j = 0; j < 2 * shape.ry + ROWS; j++, line += shape.width) {
-                int counts[ROWS] = {0};
-                for (int i = 0; i <= 2 * shape.rx; i++) {
-                    const KEY key = line[i];
-                    UNROLL
-                    for (int row = 0; row < ROWS; row++)
-                        counts[row] += key < medians[row] + step;
-                }
-                UNROLL
-                for (int row = 0; row < ROWS; row++)
-                    below[row] += j >= row && j <= row + 2 * shape.ry ? counts[row] : 0;
-            }
+    for (int word = 0; word < WORDS; word++) {
+        if (word % 4 == 0) {
+            before = earlier[word / 4];
+            now = plane[word / 4];
         }
+        candidates[word] &= before.v[word % 4] ^ unwanted;
+        zeros[word] = candidates[word] & ~now.v[word % 4];
+        if (word % 3 == 2) { /* counting bits is slow, so three words are first added into two */
+            const u32 a = zeros[word - 2], b = zeros[word - 1], c = zeros[word];
+            ones += popcount(a ^ b ^ c);
+            twos += popcount((a & b) | (c & (a | b)));
+        } else if (word >= WORDS / 3 * 3) {
+            ones += popcount(zeros[word]);
+        }
+    }
+    return ones + 2 * twos;
+}
+
+KERNEL(search, 256)
+(GLOBAL const uint4 *RESTRICT packed, GLOBAL BITS *RESTRICT out, const mv_frame frame, const mv_bricks bricks,
+ GLOBAL const BITS *RESTRICT ends, u64 outside, u64 flip, GLOBAL const u32 *RESTRICT windows,
+ GLOBAL const u32 *RESTRICT offsets) {
+    SHARED u32 all_planes[8][5][PITCH] ALIGNED(16); /* four bits, and the one above them */
+    SHARED int shares[2][256];
+    LOCAL u32(*planes)[PITCH] = all_planes[WARP];
+    const key_span span = find_span(ends, frame, outside, flip);
+    const int part = WARP & (bricks.parts - 1), across = (GROUP_X * 8 + WARP) >> (31 - clz(bricks.parts));
+    packed += first_brick(bricks, across * bricks.width < frame.nx ? across : 0);
+    windows += 32 * WORDS * part + LANE;
+    offsets += WORDS * part;
+    u32 candidates[WORDS], unwanted = ~0U;
+    UNROLL
+    for (int word = 0; word < WORDS; word++)
+        candidates[word] = windows[32 * word];
+    int rank = bricks.rank;
+    KEY median = 0;
+    for (int lowest = (span.bits - 1) & ~3; lowest >= 0; lowest -= 4) {
         UNROLL
-        for (int row = 0; row < ROWS; row++)
-            medians[row] += below[row] <= shape.rank ? step : 0;
+        for (int i = 0; i < FETCHES; i++) {
+            const int word = LANE + 32 * i;
+            if (word >= PITCH)
+                break;
+            const uint4 four = packed[lowest / 4 * bricks.count + offsets[min(word, WORDS - 1)]];
+            planes[4][word] = lowest + 4 < span.bits ? planes[0][word] : 0;
+            planes[3][word] = four.w;
+            planes[2][word] = four.z;
+            planes[1][word] = four.y;
+            planes[0][word] = four.x;
+        }
+        BARRIER();
+        NO_UNROLL
+        for (int bit = min(span.bits - 1 - lowest, 3); bit >= 0; bit--) {
+            int zeros = count_zeros(candidates, (LOCAL const quad *)planes[bit + 1], unwanted,
+                                    (LOCAL const quad *)planes[bit]);
+            if (bricks.parts > 1) {
+                shares[bit & 1][THREAD_X] = zeros;
+                BARRIER();
+                for (int other = 1; other < bricks.parts; other++)
+                    zeros += shares[bit & 1][THREAD_X ^ 32 * other];
+            }
+            const bool is_set = zeros <= rank;
+            rank -= is_set ? zeros : 0;
+            unwanted = is_set ? 0 : ~0U;
+            median = 2 * median + is_set;
+        }
+        BARRIER();
     }
-    UNROLL
-    for (int row = 0; row < ROWS; row++)
-        if (y + row < frame.ny)
-            out[row * frame.nx] = (BITS)bits_of(medians[row], (KEY)flip);
+    if (part == 0)
+        store_median(out, frame, bricks, across, span.least + median, flip);
 }
