@@ -26,6 +26,12 @@ PIPELINES = [
     ("f32", "median:radius=1 cast:type=u16 cast:type=f32", [0]),
     ("u16", "open:radius=3 threshold:low=900 cast:type=f32", [0]),
     ("f32", "add:with={u8} cast:type=f32 add:with=0.1 cast:type=i16 multiply:with=-2 cast:type=u8", [0, 4]),
+    ("i16", "window:low=-900,high=700 median:radius=1 multiply:with=255 cast:type=u8", [1]),
+    ("i16", "add:with=0.5 cast:type=u16 close:radius=1", [2]),
+    # These would not give the same after the rank filter.
+    ("i16", "multiply:with=-1 erode:radius=1", [0, 1]),
+    ("f32", "cast:type=i16 cast:type=f32 median:radius=1", [0, 2]),
+    ("i16", "add:with=900 median:radius=1,border=constant,value=5", [0, 1]),
     ("f32", "multiply:with=2 cast:type=i32 add:with=1 threshold:low=1", [0, 1, 2, 3]),
 ]
 
@@ -52,6 +58,24 @@ def test_fused_steps_match_separate_ones(tmp_path, device, kind, steps, passes):
         filtered(tmp_path, source, steps, device, "--device-memory", "720K", "--profile", profile), expected
     )
     assert json.loads(profile.read_text())["slabs"] > 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "steps"),
+    [
+        ("i16", "threshold:low=0 label"),
+        ("f32", "add:with=3 cast:type=u8 distance"),
+        ("f32", "threshold:high=9 fill-holes"),
+        ("i16", "window:low=0,high=9 largest"),
+    ],
+)
+def test_steps_that_take_a_mask_read_it_through_those_before(tmp_path, device, kind, steps):
+    rng, profile = np.random.default_rng(len(steps)), tmp_path / "profile.json"
+    expected = source = with_specials(rng, noise(rng, (2, 13, 35, 67), kind))
+    for step in steps.split():
+        expected = filtered(tmp_path, expected, step, device)
+    assert_same(filtered(tmp_path, source, steps, device, "--profile", profile), expected)
+    assert not any(step["ms"] for step in json.loads(profile.read_text())["steps"][:-1])
 
 
 def test_fused_passes_hand_slabs_on_to_each_other(tmp_path):

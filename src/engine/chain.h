@@ -1,4 +1,5 @@
-/* A chain is a run of stages that can be cut into the same slabs, or one stage that cannot be cut. */
+/* A chain is a run of stages that can be cut into the same slabs, or one stage that cannot be cut, with
+ * any point-wise stages that it takes into its pass. */
 #ifndef MV_ENGINE_CHAIN_H
 #define MV_ENGINE_CHAIN_H
 
@@ -22,6 +23,11 @@ typedef struct mv_chain {
 
 static inline int64_t mv_plane_count(mv_planes planes) {
     return planes.end - planes.first;
+}
+
+/* Only its last stage can need the whole volume. */
+static inline bool mv_chain_is_whole(const mv_chain *chain) {
+    return chain->stages[chain->count - 1].whole;
 }
 
 static inline const mv_layout *mv_chain_output(const mv_chain *chain) {

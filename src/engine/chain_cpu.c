@@ -24,7 +24,7 @@ static int64_t slab_depth(const mv_chain *chain) {
     /* A lone pass has nothing to keep in cache, and is cut only so that it can report progress. */
     const int threads = chain->context->threads;
     const bool quick = mv_chain_core_ms(chain) < 200.0 * threads;
-    if (chain->stages->whole || (mv_chain_pass(chain, 0).end == chain->count && quick))
+    if (mv_chain_is_whole(chain) || (mv_chain_pass(chain, 0).end == chain->count && quick))
         return MV_MAX_AXIS;
     const int64_t for_cache = (int64_t)((size_t)mv_max(threads, 4) * MV_MIB / widest);
     /* Kernels that walk along z start afresh in each slab, which costs them about two halos. */

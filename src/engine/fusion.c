@@ -1,5 +1,7 @@
 #include "engine/fusion.h"
 
+#include <math.h>
+
 static bool can_join(const mv_chain *chain, int index, const mv_voxel_map *map) {
     return index < chain->count && chain->stages[index].run_map && map->count < MV_MOST_MAP_STEPS;
 }
@@ -13,13 +15,30 @@ static void join(mv_voxel_map *map, const mv_stage *stage) {
     map->steps[map->count++] = stage->map_step;
 }
 
+/* Whether the stage gives the same, and sooner, if this map before it is applied after it. */
+static bool can_swap(const mv_voxel_map *map, const mv_stage *stage) {
+    const mivox_type in = (mivox_type)map->in_type;
+    if (!(stage->ranks_types >> in & 1) || mivox_type_size(in) > mivox_type_size(stage->in.type))
+        return false;
+    for (const mv_map_step *step = map->steps; step < map->steps + map->count; step++) {
+        const bool rises =
+            step->kind == MV_MAP_LINEAR && step->scale > 0 && isfinite(step->scale + step->shift);
+        if (!rises && (step->kind != MV_MAP_ROUND || in == MIVOX_F32)) /* NaN would fall from the top to 0 */
+            return false;
+    }
+    return true;
+}
+
 mv_pass mv_chain_pass(const mv_chain *chain, int first) {
     const mv_stage *stages = chain->stages;
     mv_pass pass = {.first = first, .own = first};
     mv_voxel_map *before = &pass.maps.before, *after = &pass.maps.after;
     while (can_join(chain, pass.own, before) && !stages[pass.own].operand)
         join(before, &stages[pass.own++]);
-    if (pass.own == chain->count || !stages[pass.own].maps_input) {
+    if (pass.own < chain->count && before->count && can_swap(before, &stages[pass.own])) {
+        *after = *before;
+        before->count = 0;
+    } else if (pass.own == chain->count || !stages[pass.own].maps_input) {
         pass.own = first;
         before->count = 0;
     }
@@ -35,7 +54,7 @@ mv_pass mv_chain_pass(const mv_chain *chain, int first) {
         pass.operand = pass.operand ? pass.operand : stages[pass.end].operand;
         join(after, &stages[pass.end++]);
     }
-    if (pass.end == pass.own + 1) /* alone, a point-wise stage has a kernel of its own */
+    if (own->run_map && pass.end == pass.own + 1) /* alone, a point-wise stage has a kernel of its own */
         after->count = 0;
     return pass;
 }

@@ -48,7 +48,11 @@ typedef struct mv_stage {
 
     /* Set by `plan` for fusion. */
     bool maps_input, maps_output; /* it applies the task's maps.before and maps.after */
-    mv_map_step map_step;         /* a point-wise stage as data, if it has `run_map` */
+    /* A bit for each mivox_type in which it can also take its input and apply maps.after, given that it only
+     * picks voxels by rank. Steps before it that keep their order then give the same when they come after it.
+     */
+    unsigned ranks_types;
+    mv_map_step map_step;                                /* a point-wise stage as data, if it has `run_map` */
     mivox_status (*run_map)(const struct mv_task *task); /* applies maps.after alone */
 
     struct mv_stage_block *blocks;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/system.h"
+#include "engine/fusion.h"
 #include "engine/slabs.h"
 
 #define BUS_BYTES_PER_MS 3e7
@@ -59,7 +60,11 @@ static int longest_chain(const run *self) {
            !stages->needs_opencl && !stages[count].needs_opencl &&
            (!first_gpu(&self->crew) || !stages[count].gpu_refusal == !stages->gpu_refusal))
         count++;
-    return count;
+    /* A whole stage joins only the point-wise ones that it takes into its own pass. */
+    const mv_chain longer = {.stages = stages, .count = count + 1};
+    const bool joins = self->next + count < self->plan->count && stages[count].whole &&
+                       !stages[count].gpu_refusal && mv_chain_pass(&longer, 0).own == count;
+    return count + joins;
 }
 
 static mivox_status run_on_cpu(run *self, const mv_chain *chain, mivox_image *out) {

@@ -39,7 +39,7 @@ typedef struct slab_buffers {
 static size_t input_bytes(const mv_chain *chain, int64_t depth) {
     const mv_layout *input = &chain->stages->in;
     const int64_t all = input->geometry.size[2];
-    const int64_t planes = chain->stages->whole ? all : mv_min(depth + 2 * mv_chain_halo(chain, 0), all);
+    const int64_t planes = mv_chain_is_whole(chain) ? all : mv_min(depth + 2 * mv_chain_halo(chain, 0), all);
     return (size_t)planes * mv_plane_bytes(input);
 }
 
@@ -53,7 +53,7 @@ static double bytes_needed(const mv_chain *chain, int64_t depth, double *largest
 static mivox_status fit_depth(const mv_chain *chain, mv_device *device, int64_t *depth) {
     const double room = (double)mv_device_room(device),
                  most = (double)mv_device_about(device)->largest_buffer;
-    const int64_t thinnest = chain->stages->whole ? *depth : 1;
+    const int64_t thinnest = mv_chain_is_whole(chain) ? *depth : 1;
     for (double largest;; *depth -= mv_ceil_div(*depth, 16)) {
         const double needed = bytes_needed(chain, *depth, &largest);
         if (needed <= room && largest <= most)
@@ -61,8 +61,8 @@ static mivox_status fit_depth(const mv_chain *chain, mv_device *device, int64_t 
         char amounts[2][24];
         if (*depth == thinnest)
             return mv_fail(MIVOX_ERROR_MEMORY, "%s needs %s of device memory, and %s can be had",
-                           chain->stages->whole ? "it cannot be cut into slabs, and the volume"
-                                                : "the thinnest slab",
+                           mv_chain_is_whole(chain) ? "it cannot be cut into slabs, and the volume"
+                                                    : "the thinnest slab",
                            mv_format_bytes(amounts[0], needed > room ? needed : largest),
                            mv_format_bytes(amounts[1], needed > room ? room : most));
     }
@@ -72,7 +72,7 @@ mivox_status mv_slab_depth(const mv_chain *chain, const mv_crew *crew, int64_t *
     const mv_layout *output = mv_chain_output(chain);
     const int64_t *size = output->geometry.size;
     *depth = size[2];
-    if (!chain->stages->whole) {
+    if (!mv_chain_is_whole(chain)) {
         const size_t plane = (mv_plane_bytes(&chain->stages->in) + mv_plane_bytes(output));
         const int64_t halo = mv_chain_halo(chain, 0);
         /* The stages before the last compute their halo again in each slab. */

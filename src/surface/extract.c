@@ -96,7 +96,7 @@ static mivox_status count_on_device(mv_job *job, extraction *self, int64_t total
     masking.out.type = MIVOX_U8;
     masking.out.mem = mv_scratch(device, mv_volume_bytes(&masking.out));
     mv_threshold_on_device(&masking, self->inside);
-    const mv_bit_rows rows = mv_pack_rows_on_device(device, &masking.out, false);
+    const mv_bit_rows rows = mv_pack_rows_on_device(device, (mv_mask){.volume = &masking.out}, false);
     self->lattice.bit_pitch = (int)rows.pitch;
     self->bits.mem = rows.mem;
     self->cases.mem = mv_scratch_copy(device, mv_cube_cases(), (size_t)256 * MV_CASE_BYTES);

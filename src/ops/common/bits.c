@@ -1,44 +1,58 @@
 #include "ops/common/bits.h"
 
 #include "core/memory.h"
+#include "ops/common/maps.h"
 #include "ops/common/workers.h"
 
 MV_KERNEL_FILE(flat_bits);
+MV_KERNEL_FILE(mapped_bits);
 MV_KERNEL_FILE(bit_rows);
 
 enum { SCAN_GROUP = 1024 };
 
 typedef struct packing {
-    const mv_volume *volume;
+    mv_mask mask;
     const mv_bit_rows *rows;
     bool inverted;
 } packing;
 
-static void pack_range(const void *shared, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
+static void pack_range(const void *shared, int64_t first, int64_t end, void *mapped) {
     const packing *job = shared;
-    const mv_volume *volume = job->volume;
+    const mv_volume *volume = job->mask.volume;
+    const mv_voxel_map *map = job->mask.maps ? &job->mask.maps->before : NULL;
     __typeof__(mv_pack_row_base) *pack = MV_SIMD_PICK(mv_pack_row);
-    for (int64_t row = first; row < end; row++)
-        pack(job->rows->words + row * job->rows->pitch, volume->type, mv_row(volume, row, 0), volume->nx,
-             job->inverted);
+    for (int64_t row = first; row < end; row++) {
+        if (map)
+            MV_SIMD_PICK(mv_map_voxels)(map, mapped, mv_row(volume, row, 0), volume->nx);
+        pack(job->rows->words + row * job->rows->pitch, map ? (mivox_type)map->out_type : volume->type,
+             map ? mapped : mv_row(volume, row, 0), volume->nx, job->inverted);
+    }
 }
 
-mivox_status mv_pack_rows(const mivox_context *context, const mv_volume *volume, bool inverted,
-                          mv_bit_rows *rows) {
+mivox_status mv_pack_rows(const mivox_context *context, mv_mask mask, bool inverted, mv_bit_rows *rows) {
+    const mv_volume *volume = mask.volume;
     const int64_t count = volume->ny * volume->nz;
     *rows = (mv_bit_rows){.pitch = mv_ceil_div(volume->nx, 64)};
     rows->words = mv_alloc((size_t)(count * rows->pitch) * sizeof(u64));
     if (!rows->words)
         return MIVOX_ERROR_MEMORY;
-    return mv_for_ranges(context, count, mv_row_grain(volume->nx), 0, pack_range,
-                         &(packing){volume, rows, inverted});
+    return mv_for_ranges(context, count, mv_row_grain(volume->nx),
+                         mask.maps ? (size_t)volume->nx * sizeof(f32) : 0, pack_range,
+                         &(packing){mask, rows, inverted});
 }
 
-mv_mem *mv_pack_flat_on_device(mv_device *device, const mv_volume *volume) {
+mv_mem *mv_pack_flat_on_device(mv_device *device, mv_mask mask) {
+    const mv_volume *volume = mask.volume;
     /* One word more than the voxels need, for readers that join two. */
     const int64_t count = mv_voxel_count(volume), words = mv_ceil_div(count, 32) + 1;
     mv_mem *flat = mv_scratch(device, (size_t)words * 4);
+    if (mask.maps) {
+        mv_launch(mv_kernel_get(device, &mv_kernels_mapped_bits, "pack_mapped", "IN=%s",
+                                mivox_type_name(volume->type)),
+                  mv_grid_1d(2 * words, 256), MV_MEM(volume->mem), MV_MEM(flat), MV_I64(count),
+                  MV_I64(2 * words), MV_VALUE(*mask.maps));
+        return flat;
+    }
     mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_flat_bits, "pack_flat", "WORD=u%d",
                                       8 * (int)mivox_type_size(volume->type));
     mv_launch(kernel, mv_grid_1d(2 * words, 256), MV_MEM(volume->mem), MV_MEM(flat), MV_I64(count),
@@ -46,8 +60,9 @@ mv_mem *mv_pack_flat_on_device(mv_device *device, const mv_volume *volume) {
     return flat;
 }
 
-mv_bit_rows mv_pack_rows_on_device(mv_device *device, const mv_volume *volume, bool inverted) {
-    mv_bit_rows rows = {.pitch = mv_ceil_div(volume->nx, 32), .mem = mv_pack_flat_on_device(device, volume)};
+mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted) {
+    const mv_volume *volume = mask.volume;
+    mv_bit_rows rows = {.pitch = mv_ceil_div(volume->nx, 32), .mem = mv_pack_flat_on_device(device, mask)};
     if (volume->nx % 32 == 0 && !inverted)
         return rows;
     mv_mem *flat = rows.mem;

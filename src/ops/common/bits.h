@@ -12,12 +12,21 @@ typedef struct mv_bit_rows {
     mv_mem *mem;   /* on a device: scratch memory */
 } mv_bit_rows;
 
+/* The voxels that a mask is read from, and the point-wise steps that they pass through. */
+typedef struct mv_mask {
+    const mv_volume *volume;
+    const mv_voxel_maps *maps; /* `before` applies; NULL for none */
+} mv_mask;
+
+static inline mv_mask mv_mask_of(const mv_task *task) {
+    return (mv_mask){&task->in, task->maps.before.count ? &task->maps : NULL};
+}
+
 /* With `inverted`, the zero voxels are the ones that are set. */
-mivox_status mv_pack_rows(const mivox_context *context, const mv_volume *volume, bool inverted,
-                          mv_bit_rows *rows);
-mv_bit_rows mv_pack_rows_on_device(mv_device *device, const mv_volume *volume, bool inverted);
+mivox_status mv_pack_rows(const mivox_context *context, mv_mask mask, bool inverted, mv_bit_rows *rows);
+mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted);
 /* The volume's bits with no gaps between rows, in scratch memory. */
-mv_mem *mv_pack_flat_on_device(mv_device *device, const mv_volume *volume);
+mv_mem *mv_pack_flat_on_device(mv_device *device, mv_mask mask);
 
 /* For a stage's `scratch`: the bytes a voxel of one 32-bit word for each word of the rows. */
 static inline double mv_bit_rows_cost(const mivox_geometry *geometry) {
@@ -27,6 +36,11 @@ static inline double mv_bit_rows_cost(const mivox_geometry *geometry) {
 /* The grid of a kernel that walks the rows' voxels with FOR_BIT_ROW_VOXELS, of bit_rows.inc. */
 static inline mv_grid mv_grid_bit_rows(int64_t words) {
     return mv_grid_1d(32 * mv_ceil_div(words, 8), 256);
+}
+
+/* The grid of a kernel that calls `unpack_bits`, of unpack_bits.inc. */
+static inline mv_grid mv_grid_unpack(const mv_volume *volume) {
+    return mv_grid_1d(mv_ceil_div(mv_voxel_count(volume), 16), 256);
 }
 
 /* The grid of a kernel that calls `replace`, of replace.inc. */

@@ -1,5 +1,6 @@
 #include "ops/cast/cast.h"
 #include "ops/common/maps.h"
+#include "ops/threshold/threshold.h"
 
 #include "ops/common/map_steps.inc"
 
@@ -8,6 +9,12 @@ enum { BLOCK = 512 };
 static void run_map(const mv_voxel_map *map, mivox_type to_type, char *to, const char *from,
                     const char *operand, int64_t count) {
     const mivox_type from_type = (mivox_type)map->in_type, operand_type = (mivox_type)map->operand_type;
+    if (map->count == 1 && map->steps->kind == MV_MAP_THRESHOLD &&
+        to_type == MIVOX_U8) { /* needs no floats */
+        MV_SIMD(mv_threshold)
+        ((u8 *)to, from_type, from, count, (mv_interval){map->steps->least, map->steps->most});
+        return;
+    }
     /* The conversion to an integer type rounds as the last step would. */
     const int steps = map->count - (to_type != MIVOX_F32 && map->steps[map->count - 1].kind == MV_MAP_ROUND);
     for (size_t done = 0; done < (size_t)count; done += BLOCK) {
@@ -22,6 +29,10 @@ static void run_map(const mv_voxel_map *map, mivox_type to_type, char *to, const
         if (values == block)
             MV_SIMD(mv_convert)(to_type, to + done * mivox_type_size(to_type), MIVOX_F32, block, part);
     }
+}
+
+void MV_SIMD(mv_map_voxels)(const mv_voxel_map *map, void *to, const void *from, int64_t count) {
+    run_map(map, (mivox_type)map->out_type, to, from, NULL, count);
 }
 
 void MV_SIMD(mv_load_mapped)(const mv_task *task, void *values, const void *voxels, int64_t count) {

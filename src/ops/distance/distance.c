@@ -12,15 +12,15 @@ static mv_kernel *kernel(mv_device *device, const char *name) {
     return mv_kernel_get(device, &mv_kernels_distance, name, NULL);
 }
 
-static void queue_along_x(mv_device *device, const mv_volume *in, mv_mem *out, double spacing) {
+static void queue_along_x(mv_device *device, mv_mask in, mv_mem *out, double spacing) {
     const int mark = mv_scratch_mark(device);
     const mv_bit_rows zeros = mv_pack_rows_on_device(device, in, true);
-    const int64_t words = zeros.pitch * in->ny * in->nz;
+    const int64_t words = zeros.pitch * in.volume->ny * in.volume->nz;
     mv_mem *gaps = mv_scratch(device, (size_t)words * 8);
     mv_launch(kernel(device, "find_gaps"), mv_grid_1d(words, 256), MV_MEM(zeros.mem), MV_MEM(gaps),
               MV_U32(words), MV_U32(zeros.pitch));
     mv_launch(kernel(device, "along_x"), mv_grid_bit_rows(words), MV_MEM(zeros.mem), MV_MEM(gaps),
-              MV_MEM(out), MV_U32(words), MV_U32(zeros.pitch), MV_I32(in->nx), MV_F32(spacing));
+              MV_MEM(out), MV_U32(words), MV_U32(zeros.pitch), MV_I32(in.volume->nx), MV_F32(spacing));
     mv_scratch_rewind(device, mark);
 }
 
@@ -45,19 +45,19 @@ static void queue_axis(mv_device *device, mv_mem *in, mv_mem *out, int64_t voxel
     mv_scratch_rewind(device, mark);
 }
 
-mivox_status mv_distance(const mivox_context *context, mv_device *device, const mv_volume *in,
-                         const mv_volume *out, const double spacing[3]) {
+mivox_status mv_distance(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
+                         const double spacing[3]) {
     if (!device)
         return MV_SIMD_PICK(mv_distance_on_cpu)(context, in, out, spacing);
     const int mark = mv_scratch_mark(device);
-    const int64_t voxels = mv_voxel_count(in);
-    const bool flat = in->nz == 1;
+    const int64_t voxels = mv_voxel_count(out);
+    const bool flat = out->nz == 1;
     mv_mem *spare = mv_scratch(device, mv_volume_bytes(out));
     mv_mem *after_x = flat ? spare : out->mem, *after_y = flat ? out->mem : spare;
     queue_along_x(device, in, after_x, spacing[0]);
-    queue_axis(device, after_x, after_y, voxels, in->nx, in->ny, spacing[1], flat);
+    queue_axis(device, after_x, after_y, voxels, out->nx, out->ny, spacing[1], flat);
     if (!flat)
-        queue_axis(device, after_y, out->mem, voxels, in->nx * in->ny, in->nz, spacing[2], true);
+        queue_axis(device, after_y, out->mem, voxels, out->nx * out->ny, out->nz, spacing[2], true);
     mv_scratch_rewind(device, mark);
     return mv_device_status(device);
 }
@@ -66,12 +66,14 @@ static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_F32;
     stage->scratch = 5 + 4 * mv_bit_rows_cost(&stage->in.geometry);
     stage->cost = 4;
+    stage->maps_input = true;
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }
 
 static mivox_status run(const mv_task *task) {
-    return mv_distance(task->context, task->device, &task->in, &task->out, task->stage->in.geometry.spacing);
+    return mv_distance(task->context, task->device, mv_mask_of(task), &task->out,
+                       task->stage->in.geometry.spacing);
 }
 
 const mv_op mv_distance_op = {

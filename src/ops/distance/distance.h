@@ -9,14 +9,14 @@
 #define MV_OPS_DISTANCE_H
 
 #include "core/simd.h"
-#include "engine/op.h"
+#include "ops/common/bits.h"
 
 enum { MV_DISTANCE_FAN = 8 }; /* places solved at once */
 
 /* Sets the f32 `out` to each voxel's distance from the nearest zero of `in`, or infinity if there is none.
  * Runs on the CPU if `device` is NULL; a device takes up to 2^31 voxels. */
-mivox_status mv_distance(const mivox_context *context, mv_device *device, const mv_volume *in,
-                         const mv_volume *out, const double spacing[3]);
+mivox_status mv_distance(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
+                         const double spacing[3]);
 
 /* The gap between the places of a line that are solved first. */
 static inline int64_t mv_coarsest_step(int64_t length) {
@@ -27,7 +27,6 @@ static inline int64_t mv_coarsest_step(int64_t length) {
 }
 
 MV_SIMD_DECLARE(mivox_status, mv_distance_on_cpu,
-                (const mivox_context *context, const mv_volume *in, const mv_volume *out,
-                 const double spacing[3]));
+                (const mivox_context *context, mv_mask in, const mv_volume *out, const double spacing[3]));
 
 #endif

@@ -202,16 +202,16 @@ static mivox_status solve_axis(const mivox_context *context, const mv_volume *ou
     return status;
 }
 
-mivox_status MV_SIMD(mv_distance_on_cpu)(const mivox_context *context, const mv_volume *in,
-                                         const mv_volume *out, const double spacing[3]) {
+mivox_status MV_SIMD(mv_distance_on_cpu)(const mivox_context *context, mv_mask in, const mv_volume *out,
+                                         const double spacing[3]) {
     mv_bit_rows rows;
     mivox_status status = mv_pack_rows(context, in, false, &rows);
     if (!status)
-        status = mv_for_ranges(context, in->ny * in->nz, mv_row_grain(in->nx),
-                               (size_t)(in->nx + LANES) * sizeof(f32), along_x,
+        status = mv_for_ranges(context, out->ny * out->nz, mv_row_grain(out->nx),
+                               (size_t)(out->nx + LANES) * sizeof(f32), along_x,
                                &(rows_job){&rows, out, (f32)spacing[0]});
     mv_free(rows.words);
     MV_TRY(status);
-    MV_TRY(solve_axis(context, out, in->nx, in->ny, spacing[1], in->nz == 1));
-    return in->nz == 1 ? MIVOX_OK : solve_axis(context, out, in->nx * in->ny, in->nz, spacing[2], true);
+    MV_TRY(solve_axis(context, out, out->nx, out->ny, spacing[1], out->nz == 1));
+    return out->nz == 1 ? MIVOX_OK : solve_axis(context, out, out->nx * out->ny, out->nz, spacing[2], true);
 }

@@ -28,12 +28,12 @@ static mv_kernel *kernel(mv_device *device, const char *name) {
     return mv_kernel_get(device, &mv_kernels_label, name, "HOOKS=0");
 }
 
-static mivox_status components_on_device(mv_device *device, const mv_volume *in, const mv_volume *out,
+static mivox_status components_on_device(mv_device *device, mv_mask in, const mv_volume *out,
                                          mv_run_shape shape) {
     const int mark = mv_scratch_mark(device);
     const mv_bit_rows rows = mv_pack_rows_on_device(device, in, shape.goal == MV_FILL_HOLES);
     shape.pitch = (int)rows.pitch;
-    const int64_t words = rows.pitch * in->ny * in->nz, most_runs = (in->nx + 1) / 2 * in->ny * in->nz;
+    const int64_t words = rows.pitch * out->ny * out->nz, most_runs = (out->nx + 1) / 2 * out->ny * out->nz;
     const size_t word_bytes = (size_t)(words + 1) * 4, run_bytes = (size_t)(most_runs + 1) * 4;
     mv_mem *runs = mv_scratch(device, word_bytes), *roots = mv_scratch(device, word_bytes);
     const mv_arg bits = MV_MEM(rows.mem), parents = MV_MEM(mv_scratch(device, run_bytes)),
@@ -65,18 +65,20 @@ static mivox_status components_on_device(mv_device *device, const mv_volume *in,
         mv_launch(kernel(device, "paint_numbers"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,
                   MV_MEM(out->mem), about);
     } else {
-        mv_launch(kernel(device, "paint_mask"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,
-                  MV_MEM(roots), MV_MEM(out->mem), about);
+        mv_mem *kept = mv_scratch(device, word_bytes);
+        mv_launch(kernel(device, "keep_runs"), grid, bits, MV_MEM(runs), parents, MV_MEM(roots), MV_MEM(kept),
+                  about);
+        mv_launch(kernel(device, "paint_mask"), mv_grid_unpack(out), MV_MEM(kept), MV_MEM(out->mem), about);
     }
     mv_scratch_rewind(device, mark);
     return mv_device_status(device);
 }
 
-mivox_status mv_components(const mivox_context *context, mv_device *device, const mv_volume *in,
-                           const mv_volume *out, int goal, int connectivity, bool by_slice) {
-    const mv_run_shape shape = {.nx = (int)in->nx,
-                                .ny = (int)in->ny,
-                                .nz = (int)in->nz,
+mivox_status mv_components(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
+                           int goal, int connectivity, bool by_slice) {
+    const mv_run_shape shape = {.nx = (int)out->nx,
+                                .ny = (int)out->ny,
+                                .nz = (int)out->nz,
                                 .goal = goal,
                                 .reach = 1 + (connectivity > 6) + (connectivity > 18),
                                 .by_slice = by_slice};
@@ -95,8 +97,9 @@ static mivox_status plan(mv_stage *stage) {
     const double run_bytes = 2 + 2 / (double)stage->in.geometry.size[0];
     stage->out.type = goal == MV_NUMBER_COMPONENTS ? MIVOX_U32 : MIVOX_U8;
     stage->scratch =
-        4 * mv_bit_rows_cost(&stage->in.geometry) + (goal == MV_KEEP_LARGEST ? 2 : 1) * run_bytes;
+        5 * mv_bit_rows_cost(&stage->in.geometry) + (goal == MV_KEEP_LARGEST ? 2 : 1) * run_bytes;
     stage->cost = 1.2;
+    stage->maps_input = true;
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }
@@ -107,7 +110,7 @@ static mivox_status run(const mv_task *task) {
     const int goal = goal_of(stage);
     const bool by_slice =
         stage->in.geometry.dimensions == 2 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
-    return mv_components(task->context, task->device, &task->in, &task->out, goal,
+    return mv_components(task->context, task->device, mv_mask_of(task), &task->out, goal,
                          neighbours[stage->args[CONNECTIVITY].integer], by_slice);
 }
 

@@ -5,6 +5,7 @@
  * A first round, with HOOKS, only hangs each run on its lowest neighbour. Once those trees are flat, the
  * round that unites them never climbs the length of a thin object. */
 #include "ops/common/bit_rows.inc"
+#include "ops/common/unpack_bits.inc"
 
 /* Any value that the parent has had will do. OpenCL 1.2 has no atomic load. */
 #if CUDA
@@ -157,31 +158,40 @@ KERNEL(find_largest, 256)
         atomic_max(best + round, most);
 }
 
-/* The parent of a voxel's run, or `unset`. Run 0 exists, so a voxel that is not set may read it. */
-DEVICE u32 parent_at(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
-                     GLOBAL const u32 *RESTRICT parents, u32 word, int bit, int x, u32 unset) {
+/* The number of a voxel's component, or 0. Run 0 exists, so a voxel that is not set may read it. */
+DEVICE u32 number_at(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
+                     GLOBAL const u32 *RESTRICT parents, u32 word, int bit, int x) {
     const mv_run_word runs = mv_read_runs(words, runs_before, word, x >= 32 && word);
-    const u32 parent = parents[runs.set >> bit & 1 ? mv_run_at(runs, 1U << bit) : 0];
-    return runs.set >> bit & 1 ? parent : unset;
-}
-
-DEVICE u32 number_of(GLOBAL const u32 *RESTRICT parents, u32 parent) {
-    const u32 of_root = parents[parent & NUMBERED ? 0 : parent];
+    const u32 of_run = parents[runs.set >> bit & 1 ? mv_run_at(runs, 1U << bit) : 0];
+    const u32 parent = runs.set >> bit & 1 ? of_run : NUMBERED,
+              of_root = parents[parent & NUMBERED ? 0 : parent];
     return (parent & NUMBERED ? parent : of_root) & ~NUMBERED;
 }
 
 KERNEL(paint_numbers, 256)
 (GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before, GLOBAL const u32 *RESTRICT parents,
- GLOBAL u32 *RESTRICT out, mv_run_shape shape){
-    FOR_BIT_ROW_VOXELS(u32, out, WORD_COUNT, shape.pitch, shape.nx,
-                       number_of(parents, parent_at(words, runs_before, parents, word, bit, x, NUMBERED)))}
+ GLOBAL u32 *RESTRICT out,
+ mv_run_shape shape){FOR_BIT_ROW_VOXELS(u32, out, WORD_COUNT, shape.pitch, shape.nx,
+                                        number_at(words, runs_before, parents, word, bit, x))}
 
 /* Keeps the set of the best root; or, to fill holes, all but that of the outside. */
-KERNEL(paint_mask, 256)(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
-                        GLOBAL const u32 *RESTRICT parents, GLOBAL const u32 *RESTRICT best,
-                        GLOBAL u8 *RESTRICT out, mv_run_shape shape) {
+KERNEL(keep_runs, 256)(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
+                       GLOBAL const u32 *RESTRICT parents, GLOBAL const u32 *RESTRICT best,
+                       GLOBAL u32 *RESTRICT kept, mv_run_shape shape) {
+    if (ITEM >= WORD_COUNT)
+        return;
     const int fills = shape.goal == MV_FILL_HOLES;
     const u32 chosen = fills ? 0 : ~best[1];
-    FOR_BIT_ROW_VOXELS(u8, out, WORD_COUNT, shape.pitch, shape.nx,
-                       (parent_at(words, runs_before, parents, word, bit, x, NUMBERED) == chosen) != fills)
+    const mv_run_word runs = mv_read_runs(words, runs_before, ITEM, (u32)ITEM % shape.pitch);
+    u32 of_chosen = 0;
+    for (u32 bits = runs.set, run = mv_run_at(runs, bits); bits; run++) {
+        const u32 before = bits;
+        mv_take_stretch(&bits);
+        of_chosen |= parents[run] == chosen ? before ^ bits : 0;
+    }
+    kept[ITEM] = fills ? ~of_chosen : of_chosen;
+}
+
+KERNEL(paint_mask, 256)(GLOBAL const u32 *RESTRICT kept, GLOBAL u8 *RESTRICT out, mv_run_shape shape) {
+    unpack_bits(kept, shape.pitch, out, shape.nx, (i64)shape.nx * shape.ny * shape.nz, 1);
 }

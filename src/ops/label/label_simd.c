@@ -178,12 +178,12 @@ static mivox_status run_search(const mivox_context *context, search *self) {
     return mv_for_ranges(context, self->rows, mv_row_grain(self->shape.nx), 0, paint_range, self);
 }
 
-mivox_status MV_SIMD(mv_components_on_cpu)(const mivox_context *context, const mv_volume *in,
-                                           const mv_volume *out, mv_run_shape shape) {
+mivox_status MV_SIMD(mv_components_on_cpu)(const mivox_context *context, mv_mask in, const mv_volume *out,
+                                           mv_run_shape shape) {
     mv_bit_rows rows;
     mivox_status status = mv_pack_rows(context, in, shape.goal == MV_FILL_HOLES, &rows);
     shape.pitch = (int)rows.pitch;
-    search self = {.out = out, .shape = shape, .rows = in->ny * in->nz, .words = rows.words};
+    search self = {.out = out, .shape = shape, .rows = out->ny * out->nz, .words = rows.words};
     if (!status)
         status = run_search(context, &self);
     mv_free(self.parents);

@@ -49,7 +49,9 @@ static mivox_status run_cpu(const mv_task *task) {
 
 static mivox_status run_gpu(const mv_task *task) {
     const mv_value *args = task->stage->args;
-    mv_mem *kept = task->stage->operand ? mv_pack_flat_on_device(task->device, &task->operand) : NULL;
+    mv_mem *kept = task->stage->operand
+                       ? mv_pack_flat_on_device(task->device, (mv_mask){.volume = &task->operand})
+                       : NULL;
     double value;
     mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_mask, "mask", "WORD=u%d",
                                       8 * (int)mivox_type_size(task->in.type));

@@ -59,6 +59,8 @@ static mivox_status plan(mv_stage *stage) {
     else if (!has_gpu_network(median, stage->in.type))
         stage->scratch = mv_median_bricks_scratch(median, &stage->in);
     stage->maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
+    if (stage->maps_output && median->border.rule != MV_BORDER_CONSTANT)
+        stage->ranks_types = 1 << MIVOX_U8 | 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }

@@ -1,5 +1,6 @@
 /* The path for masks. Asking the host whether an image is one would stall the device, so both this
  * path and the grey one are queued, and the kernels of the wrong one return at once. */
+#include "ops/common/bits.h"
 #include "ops/common/tile.h"
 #include "ops/morphology/morphology.h"
 
@@ -32,8 +33,8 @@ mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
                   MV_MEM(bits[1 - i]), MV_VALUE(frame), MV_MEM(chords), MV_I32(element->chord_count),
                   MV_U32(half->dilates ? UINT32_MAX : 0), MV_MEM(levels));
     }
-    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "unpack", NULL),
-              mv_grid_1d(mv_ceil_div(mv_voxel_count(out), 16), 256), MV_MEM(bits[count % 2]),
-              MV_MEM(out->mem), MV_I32(out->nx), MV_I64(mv_voxel_count(out)), MV_MEM(levels));
+    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "unpack", NULL), mv_grid_unpack(out),
+              MV_MEM(bits[count % 2]), MV_MEM(out->mem), MV_I32(out->nx), MV_I64(mv_voxel_count(out)),
+              MV_MEM(levels));
     return levels;
 }

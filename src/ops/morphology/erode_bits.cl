@@ -1,6 +1,7 @@
 /* Morphology on masks, with 32 voxels in a word. Each row starts a new four words. */
 #include "ops/common/border_index.h"
 #include "ops/common/frame.h"
+#include "ops/common/unpack_bits.inc"
 #include "ops/morphology/chord.h"
 
 /* Packs the voxels, and gathers the levels that say whether they are a mask. */
@@ -94,29 +95,8 @@ KERNEL(erode_bits, 128)
     *(GLOBAL quad *)(out + (i64)GROUP_Z * plane + first) = result;
 }
 
-/* A thread writes 16 voxels, which may run over into later rows. */
 KERNEL(unpack, 256)
 (GLOBAL const u32 *RESTRICT bits, GLOBAL u8 *RESTRICT out, int nx, i64 count, GLOBAL const u32 *levels) {
-    const i64 first = 16 * ITEM;
-    if (first >= count || !MV_IS_MASK(levels))
-        return;
-    const int words = MV_ROW_WORDS(nx), wanted = (int)min(count - first, (i64)16);
-    u32 row = count >> 32 ? (u32)(first / nx) : (u32)first / (u32)nx, gathered = 0;
-    for (int x = (int)(first - (i64)row * nx), have = 0; have < wanted;) {
-        const int taken = min(min(16 - have, 32 - x % 32), nx - x);
-        gathered |= (bits[(i64)row * words + x / 32] >> x % 32 & ((1U << taken) - 1)) << have;
-        have += taken;
-        x += taken;
-        row += x == nx;
-        x = x == nx ? 0 : x;
-    }
-    if (wanted == 16) {
-        quad voxels;
-        UNROLL
-        for (int i = 0; i < 4; i++)
-            voxels.v[i] = ((gathered >> (4 * i) & 15) * 0x00204081 & 0x01010101) * (*levels & 0xFF);
-        ((GLOBAL quad *)out)[ITEM] = voxels;
-    }
-    for (int i = 0; i < wanted && wanted < 16; i++)
-        out[first + i] = (u8)((gathered >> i & 1) * (*levels & 0xFF));
+    if (MV_IS_MASK(levels))
+        unpack_bits(bits, MV_ROW_WORDS(nx), out, nx, count, *levels & 0xFF);
 }
