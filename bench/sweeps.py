@@ -18,6 +18,7 @@ FLOORS = [
     ("otsu", "i16", 0),
     ("multiply:with=0.5", "f32", 1),
     ("add:with={f32}", "f32", 1),
+    ("subtract:with={f32}", "f32", 1),
     ("mask:with={mask}", "i16", 0),
     ("random-cut:probability=0.3,seed=1", "u8", 0),
     ("crop:start=2x2x2", "i16", 0),
@@ -40,13 +41,16 @@ FLOORS = [
     ("median:radius=1", "i16", 0),
     ("median:radius=2", "i16", 0),
     ("erode:radius=3", "i16", 0),
+    ("dilate:radius=3", "i16", 0),
     ("open:radius=3", "i16", 0),
+    ("close:radius=3", "i16", 0),
     ("open:radius=3", "mask", 0),
     ("background:radius=5", "i16", 0),
     ("distance", "mask", 0),
     ("label", "mask", 0),
     ("largest", "mask", 0),
     ("fill-holes", "mask", 0),
+    ("custom:kernel={despeckle},halo=1,a=3", "f32", 27 * 3),
 ]
 EVERYDAY = ["gaussian:sigma=1", "convolve:kernel={cube5}", "sobel", "median:radius=1", "open:radius=3"]
 CURVES = [
@@ -61,7 +65,8 @@ CURVES = [
 FUSED = [
     ("", "gaussian:sigma=1", "threshold:low=600"),
     ("window:low=0,high=900", "gaussian:sigma=1", "multiply:with=255 cast:type=u8"),
-    ("", "median:radius=1", "mask:with={mask}"),
+    ("window:low=0,high=900", "median:radius=1", ""),
+    ("threshold:low=600", "label", ""),
     ("", "window:low=0,high=900", "multiply:with=255 cast:type=u8"),
 ]
 
@@ -73,6 +78,7 @@ class Sweeps:
         self.size = "256x256x160" if device == "cpu" else "512x512x160"
         self.heads = Heads(folder, self.size)
         self.files = {kind: self.heads.path(kind) for kind in ["f32", "mask"]}
+        self.files["despeckle"] = Path(__file__).resolve().parent.parent / "examples/despeckle.cl"
         for side in [3, 5, 7, 9]:
             self.files[f"cube{side}"] = Path(folder, f"cube{side}.npy")
             np.save(self.files[f"cube{side}"], np.random.default_rng(0).uniform(0.1, 1, [side] * 3))
@@ -88,7 +94,9 @@ class Sweeps:
         print_header("Step", "Type", "ms", "Floor, ms", "Ratio")
         for step, kind, operations in FLOORS:
             source, out = self.heads.path(kind), Path(self.folder, "out.npy")
-            mivox("filter", source, out, step.format_map(self.files), "--device", "cpu")
+            if step.startswith("custom") and self.device != "opencl":
+                continue
+            mivox("filter", source, out, step.format_map(self.files))
             files = [source, out, *(path for name, path in self.files.items() if f"{{{name}}}" in step)]
             moved = sum(path.stat().st_size for path in files)
             floor, ms = (
@@ -117,7 +125,7 @@ class Sweeps:
 
     def radii(self) -> None:
         """A curve ends once a run takes over three seconds."""
-        radii = [1, 2, 3, 4, 5, 6, 8, 9, 12, 16]
+        radii = [1, 2, 3, 4, 5, 6, 8, 9, 12, 13, 16]
         print_header("Step, ms", "Type", *map(str, radii))
         for step, kind in CURVES:
             times = [0.0]
