@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from references import (
     BORDERS,
+    TYPES,
     assert_same,
     awkward_shape,
     ball,
@@ -96,6 +97,20 @@ def test_a_median_whose_window_dwarfs_the_image(tmp_path, device, radius):
     assert_same(
         filtered(tmp_path, array, f"median:radius={per_axis(radius)},border=mirror", device), expected
     )
+
+
+@pytest.mark.parametrize("radii", [(0, 17, 16), (1, 1, 3)], ids=str)
+@pytest.mark.parametrize(
+    ("number", "kind", "levels", "step"),
+    [(0, "u8", 256, 1), (1, "i16", 200, 1), (2, "i16", 3000, 1), (1, "u16", 2000, 32), (0, "i32", 2, 2**30),
+     (1, "f32", 900, 1), (2, "f64", 5, -0.25), (1, "f32", 1, 1)],
+)  # fmt: skip
+def test_the_cpu_median_skips_only_the_bits_that_never_vary(tmp_path, radii, number, kind, levels, step):
+    """The wide window takes histograms where the values span few enough bits."""
+    array = (step * np.random.default_rng(levels).integers(levels, size=(2, 21, 139))).astype(TYPES[kind])
+    expected = ndi.median_filter(array, [2 * r + 1 for r in radii], mode="nearest")
+    result = filtered(tmp_path, array, f"median:radius={per_axis(radii)}", "cpu", env=instruction_set(number))
+    assert_same(result, expected)
 
 
 @pytest.mark.parametrize("spread", [0, 100, 1500])

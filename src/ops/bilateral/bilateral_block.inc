@@ -10,14 +10,16 @@ typedef struct OF_REAL(row) {
     REAL *sums, *totals; /* NULL outside the block */
 } OF_REAL(row);
 
-MV_INLINE OF_REAL(row) OF_REAL(row_at)(const mv_block *block, const int64_t radius[3], int64_t y, int64_t z) {
+MV_INLINE OF_REAL(row)
+    OF_REAL(row_at)(const mv_block *block, const mv_bilateral *self, int64_t y, int64_t z) {
+    const int64_t *radius = self->radius;
     OF_REAL(row)
     row = {(const REAL *)block->in + (z + radius[2]) * block->in_plane + (y + radius[1]) * block->in_row +
                radius[0],
            NULL, NULL};
     if (holds_row(block, y, z)) {
         row.sums = (REAL *)block->out + z * block->out_plane + y * block->out_row;
-        row.totals = (REAL *)block->spare + (z * block->ny + y) * block->nx;
+        row.totals = (REAL *)block->scratch + weight_count(self, block->nx) + (z * block->ny + y) * block->nx;
     }
     return row;
 }
@@ -52,8 +54,7 @@ MV_INLINE void OF_REAL(add_neighbours)(OF_REAL(row) row, int64_t nx, const REAL 
 static void OF_REAL(join_rows)(const mv_bilateral *self, const mv_block *block, OF_REAL(row) one,
                                OF_REAL(row) other, REAL of_rows) {
     const int64_t radius = self->radius[0], first = one.in == other.in ? 1 : -radius, nx = block->nx;
-    const int64_t stride = weight_row_bytes(self, sizeof(REAL)) / (int64_t)sizeof(REAL),
-                  count = radius + 1 - first;
+    const int64_t stride = weight_row(self, nx), count = radius + 1 - first;
     const REAL by_value = (REAL)self->by_value;
     REAL *const weights = (REAL *)block->scratch + mv_round_up(radius, LANES);
     for (int64_t dx = first; dx <= radius; dx++) {
@@ -74,7 +75,7 @@ static void OF_REAL(join_rows)(const mv_bilateral *self, const mv_block *block, 
 
 static void OF_REAL(join_later_rows)(const mv_bilateral *self, const mv_block *block, int64_t y, int64_t z) {
     const int64_t *radius = self->radius;
-    const OF_REAL(row) own = OF_REAL(row_at)(block, radius, y, z);
+    const OF_REAL(row) own = OF_REAL(row_at)(block, self, y, z);
     for (int64_t dz = 0; dz <= radius[2]; dz++)
         for (int64_t dy = dz ? -radius[1] : 0; dy <= radius[1]; dy++) {
             if (!own.sums && !holds_row(block, y + dy, z + dz))
@@ -83,7 +84,7 @@ static void OF_REAL(join_later_rows)(const mv_bilateral *self, const mv_block *b
                 (double)(dz * dz) * self->by_offset[2] + (double)(dy * dy) * self->by_offset[1];
             mv_block_progress(block, block->nx * (int64_t)sizeof(REAL) / (radius[1] + 1));
             OF_REAL(join_rows)
-            (self, block, own, OF_REAL(row_at)(block, radius, y + dy, z + dz), (REAL)of_rows);
+            (self, block, own, OF_REAL(row_at)(block, self, y + dy, z + dz), (REAL)of_rows);
         }
     for (int64_t x = 0; x < block->nx && own.sums; x += LANES)
         VREAL_AT(own.sums + x) =
@@ -94,7 +95,7 @@ static void OF_REAL(bilateral)(const mv_task *task, const mv_block *block) {
     const mv_bilateral *self = task->stage->state;
     for (int64_t z = 0; z < block->nz; z++)
         for (int64_t y = 0; y < block->filled_ny; y++) {
-            const OF_REAL(row) row = OF_REAL(row_at)(block, self->radius, y, z);
+            const OF_REAL(row) row = OF_REAL(row_at)(block, self, y, z);
             for (int64_t x = 0; x < block->nx; x += LANES) {
                 VREAL_AT(row.sums + x) = VREAL_AT(row.in + x) * 0;
                 VREAL_AT(row.totals + x) = MV_SPLAT(VREAL, (REAL)1);

@@ -22,9 +22,18 @@ static bool holds_row(const mv_block *block, int64_t y, int64_t z) {
     return y >= 0 && y < block->filled_ny && z >= 0 && z < block->nz;
 }
 
-/* The scratch memory has such a row for each offset along x. */
-static int64_t weight_row_bytes(const mv_bilateral *self, size_t element) {
-    return MV_LONGEST_BLOCK_ROW_BYTES + 2 * mv_round_up(self->radius[0] * (int64_t)element, MV_LINE_BYTES);
+/* The scratch memory has such a row of weights for each offset along x, and then the sum of each output's. */
+static int64_t weight_row(const mv_bilateral *self, int64_t nx) {
+    return nx + 2 * mv_round_up(self->radius[0], MV_LINE_BYTES / sizeof(f32));
+}
+
+static int64_t weight_count(const mv_bilateral *self, int64_t nx) {
+    return (2 * self->radius[0] + 1) * weight_row(self, nx);
+}
+
+static size_t scratch_bytes(const mv_task *task, const int64_t size[3]) {
+    const int64_t count = weight_count(task->stage->state, size[0]) + size[0] * size[1] * size[2];
+    return (size_t)count * mivox_type_size(mv_float_type(task->in.type));
 }
 
 #define REAL f32
@@ -35,13 +44,11 @@ static int64_t weight_row_bytes(const mv_bilateral *self, size_t element) {
 mivox_status MV_SIMD(mv_bilateral_on_cpu)(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
     const int64_t *radius = self->radius;
-    const int64_t row_bytes = weight_row_bytes(self, mivox_type_size(task->out.type));
     const mv_block_filter filter = {.before = {radius[0], radius[1], radius[2]},
                                     .after = {radius[0], radius[1], radius[2]},
                                     .most_planes = radius[2] ? 12 : 4,
-                                    .scratch_bytes = (size_t)((2 * radius[0] + 1) * row_bytes),
+                                    .scratch_bytes = scratch_bytes,
                                     .by_planes = !radius[2],
-                                    .needs_spare = true,
                                     .compute = task->out.type == MIVOX_F32 ? bilateral_f32 : bilateral_f64};
     return MV_SIMD(mv_filter_as_floats)(task, filter, self->border);
 }

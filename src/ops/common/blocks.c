@@ -153,8 +153,7 @@ static void run_block(const blocks *all, char *memory, const int64_t start[3], c
     block.nz = filter->by_planes ? 1 : size[2];
     block.filled_nx = size[0];
     block.filled_ny = size[1];
-    block.spare = memory + all->in_bytes + all->out_bytes;
-    block.scratch = memory + all->in_bytes + (1 + filter->needs_spare) * all->out_bytes;
+    block.scratch = memory + all->in_bytes + all->out_bytes;
     block.ahead = ahead;
     const bool in_place = filter->by_planes && !filter->store && size[0] * element >= MV_BLOCK_ROW_BYTES &&
                           size[1] >= MV_BLOCK_ROWS;
@@ -206,13 +205,15 @@ static void choose_size(blocks *all) {
     const int64_t shared_out = mv_voxel_count(&task->out) / (4 * (int64_t)task->context->threads);
     const int64_t voxels = mv_min(mv_min(BLOCK_BYTES / element, mv_max(shared_out, 4096)),
                                   (int64_t)(LONGEST_BLOCK_NS / task->stage->cost));
+    const int64_t row_unit = mv_round_up(mv_max(all->filter->row_multiple, 1), MV_BLOCK_ROWS);
     int64_t *size = all->size;
     size[0] =
         even_share(task->out.nx, mv_min(MV_LONGEST_BLOCK_ROW_BYTES / element, voxels / MV_BLOCK_ROWS), unit);
     size[2] = even_share(task->out.nz, mv_min(all->filter->most_planes, voxels / size[0] / 8), 1);
     const int64_t rows =
         mv_min(voxels / size[0] / size[2], all->filter->by_planes ? MOST_ROWS_BY_PLANES : voxels);
-    size[1] = even_share(task->out.ny, mv_max(rows, all->filter->fewest_rows), MV_BLOCK_ROWS);
+    size[1] = even_share(task->out.ny, mv_max(rows, row_unit), row_unit);
+    size[1] = mv_min(size[1], mv_round_up(task->out.ny, MV_BLOCK_ROWS));
     all->count[0] = mv_ceil_div(task->out.nx, size[0]);
     all->count[1] = mv_ceil_div(task->out.ny, size[1]);
     all->count[2] = mv_ceil_div(task->out.nz, size[2]);
@@ -242,16 +243,15 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
         (size_t)(all.strides.in_plane * (before[2] + size[2] + after[2] + 1)) * filter->element_size;
     all.out_bytes =
         (size_t)(all.strides.out_plane * (filter->by_planes ? 1 : size[2] + 1)) * filter->element_size;
-    all.worker_bytes = all.in_bytes + (1 + filter->needs_spare) * all.out_bytes +
-                       (size_t)mv_round_up((int64_t)filter->scratch_bytes, LINE_BYTES);
+    const size_t scratch_bytes = filter->scratch_bytes ? filter->scratch_bytes(task, size) : 0;
+    all.worker_bytes = all.in_bytes + all.out_bytes + (size_t)mv_round_up((int64_t)scratch_bytes, LINE_BYTES);
     const int64_t count = all.count[0] * all.count[1] * mv_ceil_div(all.count[2], all.run);
     const size_t bytes = all.worker_bytes * (size_t)mv_min(task->context->threads, count);
     all.memory = mv_alloc(bytes);
     if (!all.memory)
         return MIVOX_ERROR_MEMORY;
     /* The padding is computed too, and stale bytes there could be slow denormal floats. */
-    if (filter->scratch_bytes || size[0] * all.count[0] != task->out.nx ||
-        size[1] * all.count[1] != task->out.ny)
+    if (scratch_bytes || size[0] * all.count[0] != task->out.nx || size[1] * all.count[1] != task->out.ny)
         memset(all.memory, 0, bytes);
     const mivox_status status = mv_parallel(task->context, count, run_blocks, &all);
     mv_free(all.memory);

@@ -15,7 +15,7 @@ typedef struct mv_block {
     int64_t in_row, in_plane, out_row, out_plane; /* strides, in elements */
     int64_t nx, ny, nz;
     int64_t filled_nx, filled_ny; /* without the padding */
-    void *scratch, *spare;
+    void *scratch;
     mv_lookahead *ahead; /* over the next plane's input and output */
 } mv_block;
 
@@ -29,12 +29,12 @@ typedef struct mv_block_filter {
     size_t element_size;
     int64_t before[3], after[3]; /* how far the window reaches */
     int64_t most_planes;         /* in a block */
-    int64_t fewest_rows;         /* where the image has them */
-    size_t scratch_bytes;        /* for each thread, zeroed before its first block */
+    int64_t row_multiple;        /* for the rows of all blocks but the last, besides MV_BLOCK_ROWS; or 0 */
+    /* What a thread needs for blocks of up to this size. It is zeroed before the first. May be NULL. */
+    size_t (*scratch_bytes)(const mv_task *task, const int64_t size[3]);
     /* It gains nothing from several planes at once, and writes only the block's own outputs, at any address.
      * It then gets one plane at a time, and writes straight into the image if there is no `store`. */
     bool by_planes;
-    bool needs_spare; /* uninitialised room for as many elements as a block has outputs */
     int border;
     const void *outside; /* the constant, as an element */
     /* Turn a run of voxels into elements, and elements into output voxels. NULL to copy them. */

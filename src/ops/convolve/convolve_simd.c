@@ -34,14 +34,19 @@ static bool next_run(const mv_window *window, kernel_run *run) {
 #define REAL f64
 #include "ops/convolve/convolve_block.inc"
 
+static size_t run_list_bytes(const mv_task *task, const int64_t size[3]) {
+    (void)size;
+    size_t runs = 0;
+    for (kernel_run run = {0}; next_run(task->stage->state, &run);)
+        runs++;
+    return sizeof(run_list_f64) + runs * sizeof(run_f64);
+}
+
 mivox_status MV_SIMD(mv_convolve)(const mv_task *task) {
     const mv_window *window = task->stage->state;
-    size_t runs = 0;
-    for (kernel_run run = {0}; next_run(window, &run);)
-        runs++;
     mv_block_filter filter = {.most_planes = mv_max(4 * window->size[2] - 3, 8),
                               .by_planes = true,
-                              .scratch_bytes = sizeof(run_list_f64) + runs * sizeof(run_f64),
+                              .scratch_bytes = run_list_bytes,
                               .compute =
                                   task->in.type == MIVOX_F64 ? convolve_block_f64 : convolve_block_f32};
     for (int axis = 0; axis < 3; axis++) {

@@ -31,8 +31,16 @@ static int64_t column_count(const mv_median *median) {
     return (STRIP + 2 * median->radius[0]) | 1;
 }
 
-size_t MV_SIMD(mv_median_histogram_bytes)(const mv_median *median, size_t key_size) {
-    return (size_t)column_count(median) * (1 + BINS + (key_size > 1) * BINS * BINS) * sizeof(segment);
+static size_t segment_bytes(const mv_task *task) {
+    const int64_t segments = 1 + BINS + (mivox_type_size(task->in.type) > 1) * BINS * BINS;
+    return (size_t)mv_round_up(column_count(task->stage->state) * segments * (int64_t)sizeof(segment),
+                               MV_LINE_BYTES);
+}
+
+size_t MV_SIMD(mv_median_histogram_bytes)(const mv_task *task, const int64_t size[3]) {
+    const int64_t part[3] = {mv_min(size[0], STRIP), size[1], 1};
+    return segment_bytes(task) +
+           (mivox_type_size(task->in.type) > 1 ? MV_SIMD(mv_median_radix_bytes)(task, part) : 0);
 }
 
 MV_INLINE int key_at(const void *keys, int64_t index, size_t key_size) {
@@ -133,7 +141,7 @@ static int find_range(strip *self, const i16 *keys, int64_t rows) {
     return most - least;
 }
 
-void MV_SIMD(mv_median_by_histograms)(const mv_task *task, const mv_block *block, mv_block_fn search) {
+void MV_SIMD(mv_median_by_histograms)(const mv_task *task, const mv_block *block) {
     const mv_median *median = task->stage->state;
     const size_t key_size = mivox_type_size(task->in.type);
     const int64_t *radius = median->radius;
@@ -147,11 +155,13 @@ void MV_SIMD(mv_median_by_histograms)(const mv_task *task, const mv_block *block
             part.out = (char *)block->out + (size_t)(z * block->out_plane + x) * key_size;
             part.nx = mv_min(STRIP, block->nx - x);
             part.nz = 1;
-            self.columns = mv_min(STRIP, block->filled_nx - x) + 2 * radius[0];
+            part.filled_nx = mv_min(STRIP, block->filled_nx - x);
+            self.columns = part.filled_nx + 2 * radius[0];
             const int range =
                 key_size == 1 ? 0 : find_range(&self, part.in, block->filled_ny + 2 * radius[1]);
             if (range >= BINS * BINS * BINS) {
-                search(task, &part);
+                part.scratch = (char *)block->scratch + segment_bytes(task);
+                MV_SIMD(mv_median_by_radix)(task, &part);
                 continue;
             }
             part.ny = block->filled_ny;

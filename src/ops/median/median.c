@@ -53,7 +53,7 @@ static mivox_status plan(mv_stage *stage) {
         if (radius[0] == networks[i].side / 2 && radius[1] == radius[0] && radius[2] == networks[i].depth / 2)
             median->network = i;
     const double bytes = (double)mivox_type_size(stage->in.type);
-    stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03 * bytes));
+    stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03));
     if (slides(median, stage->in.type))
         mv_stage_pads(stage, radius, 0);
     else if (!has_gpu_network(median, stage->in.type))
