@@ -151,3 +151,13 @@ def test_a_large_cut_off_file_is_refused_before_it_is_inflated(tmp_path, ending)
     data = tmp_path / "out.zraw" if ending == ".mhd" else path
     data.write_bytes(data.read_bytes()[:-20])
     refused("info", path, preexec_fn=limit_memory, saying="cut off")
+
+
+@pytest.mark.parametrize(("first", "second"), [("a.mhd", "a.nhdr"), ("a.nhdr", "a.mhd")])
+def test_a_header_does_not_take_the_data_file_of_another(tmp_path, first, second):
+    np.save(tmp_path / "source.npy", np.arange(24, dtype="i2").reshape(2, 3, 4))
+    for _ in range(2):
+        mivox("convert", tmp_path / "source.npy", tmp_path / first)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    refused("filter", tmp_path / first, tmp_path / second, "cast:type=f32", saying=["a.raw", first])
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
