@@ -95,6 +95,15 @@ def test_with_a_rate_a_row_of_empty_cells_takes_its_turn(tmp_path, case, streame
     np.testing.assert_allclose(table(tmp_path / "track.csv")["time"], np.arange(8) / 40)
 
 
+@pytest.mark.parametrize(
+    ("stray", "saying"), [("s,cm,cm,cm", "units"), ("[ms],[mm],[mm],[mm]", "units"), ("```", "line 2")]
+)
+def test_a_stray_row_is_not_taken_for_a_dropout(tmp_path, case, stray, saying):
+    poses = tmp_path / "poses.csv"
+    poses.write_text(f"time,x,y,z\n{stray}\n0,1,2,3\n1,1,2,3\n")
+    refused("track", tmp_path / "out", "--airway", case / "centreline.csv", "--poses", poses, saying=saying)
+
+
 def test_inputs_are_not_replaced(tmp_path, case):
     for name, source in [("track.csv", "poses.csv"), ("branches.csv", "centreline.csv")]:
         (tmp_path / name).write_text((case / source).read_text())

@@ -161,8 +161,12 @@ static mivox_status take_cell(mv_table *table, int index, const char *cell, doub
         mv_text_append(&table->strings, cell, strlen(cell) + 1);
         return MIVOX_OK;
     }
-    if (column->may_be_word && !strpbrk(cell, "0123456789"))
+    if (column->may_be_word && !strpbrk(cell, "0123456789`")) {
+        if (*cell && mv_is_unit_of(column, cell))
+            return fail_at(table, table->line, "%.*s is '%s': put units in the headings, as in x_cm",
+                           USUAL_NAME(column), cell);
         cell = "";
+    }
     mv_cell_number number;
     if (!mv_parse_cell(cell, &number) ||
         !(isnan(number.value) || isfinite(number.value * table->layout.factor[index])))

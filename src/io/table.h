@@ -25,7 +25,7 @@ typedef struct mv_column {
     bool may_be_blank; /* a cell may be empty, NaN, NA or the like, and then reads as NaN */
     bool whole;        /* whole numbers only */
     bool text;         /* not numbers */
-    bool may_be_word;  /* a cell with no digit, such as inf or MISSING, reads as NaN */
+    bool may_be_word;  /* a word that is no unit, such as inf or MISSING, reads as NaN */
 } mv_column;
 
 typedef struct mv_table mv_table;

@@ -108,6 +108,10 @@ static double unit_factor(const char *wanted, const char *written) {
     return 0;
 }
 
+bool mv_is_unit_of(const mv_column *column, const char *text) {
+    return column->unit && strlen(text) < KEY_SIZE && unit_factor(column->unit, text) > 0;
+}
+
 int mv_match_heading(const mv_column *column, const char *heading, double *factor) {
     *factor = 1;
     if (strlen(heading) >= KEY_SIZE)
