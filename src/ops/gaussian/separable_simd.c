@@ -111,9 +111,10 @@ static mv_lookahead find_rows(const job *all, const workspace *space, int64_t z,
     const int64_t first = mv_max(top - radius, 0), end = mv_min(top + height + radius, in->ny);
     const char *voxels = mv_row(in, first, z), *rows = all->converted_rows ? space->converted : voxels;
     const size_t stride = all->converted_rows ? all->converted_bytes : (size_t)in_bytes;
-    for (int64_t y = 0; y < end - first && all->converted_rows; y++)
+    const int64_t together = stride == (size_t)in->nx * all->element ? end - first : 1;
+    for (int64_t y = 0; y < end - first && all->converted_rows; y += together)
         MV_SIMD(mv_load_mapped)
-    (all->task, space->converted + (size_t)y * stride, voxels + y * in_bytes, in->nx);
+        (all->task, space->converted + (size_t)y * stride, voxels + y * in_bytes, together * in->nx);
     for (int64_t i = 0; i < mv_round_up(height, GROUP) + 2 * radius; i++) {
         const int y = mv_border_index((int)(top - radius + i), (int)in->ny, all->filter->border.rule);
         space->rows[i] = y < first || y >= end ? all->outside_row : rows + (size_t)(y - first) * stride;
@@ -198,7 +199,9 @@ static void choose_sizes(job *all) {
     all->lead_bytes = (size_t)mv_round_up(radius[0] * (int64_t)all->element, LINE_BYTES);
     /* An odd number of lines apart, rows and planes spread over the cache's sets. */
     all->wide_bytes = (all->row_bytes + 2 * all->lead_bytes) | LINE_BYTES;
-    all->converted_bytes = all->row_bytes | LINE_BYTES;
+    all->converted_bytes = radius[1] > LONG_RADIUS
+                               ? all->row_bytes | LINE_BYTES
+                               : (size_t)mv_round_up(task->in.nx * (int64_t)all->element, LINE_BYTES);
     all->batch_rows = radius[1] > LONG_RADIUS ? MOST_BATCH : GROUP;
     all->batch_planes = radius[2] > LONG_RADIUS ? MOST_BATCH : GROUP;
     all->ring_planes = mv_min(all->batch_planes + 2 * radius[2], task->in.nz);

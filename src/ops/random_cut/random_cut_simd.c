@@ -1,7 +1,8 @@
 #include "core/vector.h"
 #include "ops/random_cut/random_cut.h"
 
-enum { LANES = MV_LANES(u64), MOST_CALLS = MV_MOST_DRAWS / 8 + LANES };
+/* Each round waits for the one before, so several vectors take turns. */
+enum { LANES = MV_LANES(u64), ABREAST = 2, MOST_CALLS = MV_MOST_DRAWS / 8 + ABREAST * LANES };
 
 /* Each 32-bit word of Philox has a 64-bit lane, whose upper half is ignored. */
 MV_INLINE vu64 wide_product(vu64 word, u32 factor) {
@@ -19,18 +20,27 @@ void MV_SIMD(mv_draw_cuts)(u8 *restrict flags, const mv_cut *cut, i64 first, i64
     vu64 counter;
     for (int i = 0; i < LANES; i++)
         counter[i] = (u64)(first / 8 + i);
-    for (i64 call = 0; call < calls; call += LANES, counter += LANES) {
-        vu64 a = counter, b = counter >> 32, c = MV_SPLAT(vu64, (u64)own.chunk.offset[3]), d = {0};
-        MV_UNROLL
-        for (u32 round = 0; round < MV_PHILOX_ROUNDS; round++) {
-            const vu64 of_a = wide_product(a, MV_PHILOX_FACTOR_0), of_c = wide_product(c, MV_PHILOX_FACTOR_1);
-            a = of_c >> 32 ^ b ^ (own.key[0] + round * MV_PHILOX_KEY_STEP_0);
-            c = of_a >> 32 ^ d ^ (own.key[1] + round * MV_PHILOX_KEY_STEP_1);
-            b = of_c;
-            d = of_a;
+    for (i64 call = 0; call < calls; call += (i64)ABREAST * LANES) {
+        vu64 a[ABREAST], b[ABREAST], c[ABREAST], d[ABREAST] = {0};
+        for (int i = 0; i < ABREAST; i++, counter += LANES) {
+            a[i] = counter;
+            b[i] = counter >> 32;
+            c[i] = MV_SPLAT(vu64, (u64)own.chunk.offset[3]);
         }
-        MV_AT(vu64, lows + call) = (a & UINT32_MAX) | b << 32;
-        MV_AT(vu64, highs + call) = (c & UINT32_MAX) | d << 32;
+        MV_UNROLL
+        for (u32 round = 0; round < MV_PHILOX_ROUNDS; round++)
+            for (int i = 0; i < ABREAST; i++) {
+                const vu64 of_a = wide_product(a[i], MV_PHILOX_FACTOR_0),
+                           of_c = wide_product(c[i], MV_PHILOX_FACTOR_1);
+                a[i] = of_c >> 32 ^ b[i] ^ (own.key[0] + round * MV_PHILOX_KEY_STEP_0);
+                c[i] = of_a >> 32 ^ d[i] ^ (own.key[1] + round * MV_PHILOX_KEY_STEP_1);
+                b[i] = of_c;
+                d[i] = of_a;
+            }
+        for (i64 i = 0; i < ABREAST; i++) {
+            MV_AT(vu64, lows + call + i * LANES) = (a[i] & UINT32_MAX) | b[i] << 32;
+            MV_AT(vu64, highs + call + i * LANES) = (c[i] & UINT32_MAX) | d[i] << 32;
+        }
     }
     union {
         u64 words[2 * MOST_CALLS];
