@@ -84,6 +84,35 @@ def test_a_memory_cap_changes_no_bit(tmp_path, gpu, steps):
         assert capped["uploaded_bytes"] == array.nbytes
 
 
+def test_slabs_leave_room_for_the_weights(tmp_path, gpu):
+    np.save(tmp_path / "kernel.npy", np.random.default_rng(0).random((21, 1, 101), np.float32))
+    array, step = volume((80, 8, 100), "f32"), f"convolve:kernel={tmp_path}/kernel.npy"
+    cut = filtered(tmp_path, array, step, gpu, "--device-memory", "390K")
+    assert_same(cut, filtered(tmp_path, array, step, gpu))
+
+
+@pytest.mark.parametrize(
+    ("step", "shape", "cap"),
+    [
+        ("median:radius=15", (60, 8, 16), "295K"),
+        ("erode:radius=2x50x50", (50, 50, 2), "127K"),
+        ("otsu:bins=65536", (16, 16, 17), "195K"),
+    ],
+)
+def test_tables_that_cannot_fit_are_foreseen(tmp_path, gpu, step, shape, cap):
+    np.save(tmp_path / "in.npy", volume(shape))
+    command = ["filter", tmp_path / "in.npy", tmp_path / "out.npy", step, "--device", gpu, "--strict"]
+    refused(*command, "--device-memory", cap, saying="can be had")
+
+
+def test_resampling_takes_very_tall_planes(tmp_path, gpu):
+    array, flags = volume((2, 270000, 1)), ["--spacing", "1x1x1"]
+    result, expected = (
+        filtered(tmp_path, array, "resample:spacing=0x0x0.5mm", on, *flags) for on in (gpu, "cpu")
+    )
+    np.testing.assert_allclose(result, expected, rtol=0, atol=2e-5 * np.abs(expected).max())
+
+
 def test_cache_slabs_change_no_bit(tmp_path):
     array = volume((75, 260, 500))
     chained, profile = profiled(tmp_path, array, CHAIN, "cpu", "--threads", 2)

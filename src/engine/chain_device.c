@@ -3,7 +3,7 @@
 
 #include "engine/fusion.h"
 
-/* For operators' small tables, and the rounding of each buffer. */
+/* For tables too small for a stage to state, and the rounding of each buffer. */
 #define SMALL_BUFFERS (64 * 1024.0)
 #define WORTH_AWAITING_MS 3.0
 
@@ -86,7 +86,7 @@ void mv_chain_demand(const mv_chain *chain, int64_t planes, double *total, doubl
         const double voxels = (double)(size[0] * size[1] * in_planes), scratch = stage->scratch * voxels;
         const double operand = pass.operand ? voxels * (double)mivox_type_size(pass.operand->type) : 0;
         *total = fmax(*total, (pass.first > 0 ? in : 0) + (pass.end < chain->count ? out : 0) + scratch +
-                                  operand + SMALL_BUFFERS);
+                                  operand + (double)stage->tables + SMALL_BUFFERS);
         *largest = fmax(fmax(*largest, fmax(in, out)), fmax(scratch, operand));
     }
 }

@@ -42,6 +42,7 @@ typedef struct mv_stage {
     bool whole;              /* needs the whole volume, so cannot be cut into slabs: op->whole */
     mivox_image *operand;    /* a second input on the same grid: none */
     double scratch;          /* bytes of device scratch for each input voxel: 0 */
+    size_t tables;           /* bytes of device scratch that do not shrink with the slab: 0 */
     double cost;             /* nanoseconds of one CPU core for each output voxel: 0.3 */
     const char *gpu_refusal; /* why no GPU can run this step: none */
     bool needs_opencl;       /* its kernel is a text, which CUDA cannot compile: false */

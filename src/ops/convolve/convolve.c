@@ -70,6 +70,7 @@ static mivox_status plan(mv_stage *stage) {
     }
     stage->out.type = mv_float_type(stage->in.type);
     stage->scratch = stage->in.type == stage->out.type ? 0 : sizeof(float);
+    stage->tables = tiled_side(stage) ? 0 : mv_correlation_table_bytes(window, stage->out.type);
     stage->cost = 0.5 + 0.022 * (double)count;
     stage->maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
     stage->maps_output = tiled_side(stage) ? stage->maps_input : !mv_is_along_x(window);

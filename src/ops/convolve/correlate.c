@@ -7,13 +7,24 @@
 
 MV_KERNEL_FILE(correlate);
 
-/* Uploads the weights in padded lines along `axis`. */
-static mivox_status upload_lines(mv_device *device, const mv_window *window, int axis, mivox_type type,
+/* The axis along which the weights lie in padded lines. */
+static int line_axis(const mv_window *window) {
+    return window->size[0] * window->size[1] == 1 ? 2 : mv_is_along_x(window) ? 0 : 1;
+}
+
+size_t mv_correlation_table_bytes(const mv_window *window, mivox_type type) {
+    const int64_t *size = window->size, length = size[line_axis(window)];
+    const int64_t lines = size[0] * size[1] * size[2] / length;
+    /* A kernel fetches four weights ahead. */
+    return (size_t)(lines * mv_round_up(length, MV_RUN) + 4) * mivox_type_size(type);
+}
+
+static mivox_status upload_lines(mv_device *device, const mv_window *window, mivox_type type,
                                  mv_mem **uploaded) {
+    const int axis = line_axis(window);
     const int64_t *size = window->size, count = size[0] * size[1] * size[2];
     const int64_t length = size[axis], padded = mv_round_up(length, MV_RUN), stride = axis == 1 ? size[0] : 1;
-    /* A kernel fetches four weights ahead. */
-    const size_t bytes = (size_t)(count / length * padded + 4) * mivox_type_size(type);
+    const size_t bytes = mv_correlation_table_bytes(window, type);
     void *lines = calloc(1, bytes);
     if (!lines)
         return mv_fail_memory();
@@ -31,12 +42,12 @@ mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window
     const mv_volume *in = &task->in, *out = &task->out;
     const int64_t shift = task->shift;
     const int64_t *size = window->size, *before = window->before;
-    const int axis = size[0] * size[1] == 1 ? 2 : mv_is_along_x(window) ? 0 : 1;
+    const int axis = line_axis(window);
     const char *type = mivox_type_name(in->type);
     mv_mem *weights;
     double storage;
     const mv_arg outside = mv_voxel_arg(in->type, window->border.value, &storage);
-    MV_TRY(upload_lines(device, window, axis, in->type, &weights));
+    MV_TRY(upload_lines(device, window, in->type, &weights));
     mv_correlation shape = {
         (int)in->nx,        (int)in->ny,  (int)in->nz,     (int)in->ny,     (int)size[0],
         (int)size[1],       (int)size[2], (int)-before[0], (int)-before[1], (int)(shift - before[2]),

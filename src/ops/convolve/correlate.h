@@ -14,6 +14,8 @@ typedef struct mv_window {
 
 /* The task's input has a float type, which the output keeps unless maps.after changes it. */
 mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window);
+/* The scratch memory that holds its weights, in that float type. */
+size_t mv_correlation_table_bytes(const mv_window *window, mivox_type type);
 
 /* A window along x alone has a kernel of its own, which applies no map. */
 static inline bool mv_is_along_x(const mv_window *window) {

@@ -45,6 +45,7 @@ static mivox_status plan_filter(mv_stage *stage, const double *sigma, mv_separab
         for (int64_t i = 0; i < count; i++)
             weights[i] /= sum;
         filter->weights[axis] = weights;
+        stage->tables += (size_t)count * mivox_type_size(stage->out.type);
         stage->halo[axis] = radius[axis];
         stage->cost += 0.05 * (double)radius[axis];
     }

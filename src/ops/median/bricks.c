@@ -54,15 +54,17 @@ static int share_words(mv_bricks *bricks) {
     return best;
 }
 
-double mv_median_bricks_scratch(const mv_median *median, const mv_layout *in) {
-    const int64_t *size = in->geometry.size, halo = 2 * median->radius[2];
+void mv_median_plan_bricks(mv_stage *stage, const mv_median *median) {
+    const int64_t *size = stage->in.geometry.size, halo = 2 * median->radius[2];
     mv_bricks bricks;
     const int64_t layers = lay_bricks(median, size, &bricks);
     const double growth = 32.0 * (double)bricks.count / (double)(size[0] * size[1] * size[2]);
     /* A slab of one plane is padded to a brick's two. */
     const double thinnest =
         growth * (double)(size[2] * (halo + bricks.depth)) / (double)(layers * bricks.depth * (halo + 1));
-    return fmax(growth, thinnest) * (double)mivox_type_size(in->type);
+    stage->scratch = fmax(growth, thinnest) * (double)mivox_type_size(stage->in.type);
+    const int held = share_words(&bricks);
+    stage->tables = (size_t)held * (size_t)bricks.parts * (32 + 1) * sizeof(u32); /* from list_words */
 }
 
 void mv_median_by_bricks(const mv_task *task, const mv_median *median) {

@@ -57,7 +57,7 @@ static mivox_status plan(mv_stage *stage) {
     if (slides(median, stage->in.type))
         mv_stage_pads(stage, radius, 0);
     else if (!has_gpu_network(median, stage->in.type))
-        stage->scratch = mv_median_bricks_scratch(median, &stage->in);
+        mv_median_plan_bricks(stage, median);
     stage->maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
     if (stage->maps_output && median->border.rule != MV_BORDER_CONSTANT)
         stage->ranks_types = 1 << MIVOX_U8 | 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;

@@ -23,8 +23,8 @@ static inline int64_t mv_median_window(const mv_median *median) {
 
 /* Any window, on a device: see bricks.h. */
 void mv_median_by_bricks(const mv_task *task, const mv_median *median);
-/* The bytes of scratch memory that it needs for each voxel. */
-double mv_median_bricks_scratch(const mv_median *median, const mv_layout *in);
+/* Sets the stage's scratch and tables to what that needs. */
+void mv_median_plan_bricks(mv_stage *stage, const mv_median *median);
 
 typedef void (*mv_block_fn)(const mv_task *task, const mv_block *block);
 

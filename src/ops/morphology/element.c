@@ -76,6 +76,8 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
     stage->scratch = (double)(halves - 1) * bytes + mv_erosion_scratch(element, stage->in.type);
     if (stage->in.type == MIVOX_U8) /* two packed copies, whose rows are whole words */
         stage->scratch += 0.25 + 32.0 / (double)stage->in.geometry.size[0];
+    /* The path for masks and the grey one may each hold the chords. */
+    stage->tables = (size_t)element->chord_count * sizeof(mv_chord) * (stage->in.type == MIVOX_U8 ? 2 : 1);
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }

@@ -19,6 +19,9 @@ static const mv_param params[] = {
 static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_U8;
     stage->cost = 1.2;
+    const bool is_wide_integer = !mv_type_is_float(stage->in.type) && mivox_type_size(stage->in.type) > 1;
+    const int64_t bins = stage->args->given ? stage->args->integer : is_wide_integer ? MOST_BINS : USUAL_BINS;
+    stage->tables = (size_t)bins * sizeof(u32);
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }

@@ -145,7 +145,9 @@ static mivox_status launch(mv_device *device, const mv_resampling *job) {
     const bool z_is_apart =
         !places->steps[2][0] && !places->steps[2][1] && !places->steps[0][2] && !places->steps[1][2];
     const bool shares_planes = places->steps[2][2] >= 0 && places->steps[2][2] < (i64)(job->order + 1) << 32;
-    const bool walks = job->order && job->out.nz > 1 && z_is_apart && shares_planes;
+    /* The walk indexes a plane with 32 bits, and has a group for every four rows. */
+    const bool fits = job->out.nx * job->out.ny <= INT32_MAX && job->out.ny <= 4 * 65535;
+    const bool walks = job->order && job->out.nz > 1 && z_is_apart && shares_planes && fits;
     mv_kernel *kernel =
         mv_kernel_get(device, &mv_kernels_resample, walks ? "resample_along_z" : "resample", "ORDER=%d IN=%s",
                       job->order, job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
