@@ -113,6 +113,22 @@ def test_the_cpu_median_skips_only_the_bits_that_never_vary(tmp_path, radii, num
     assert_same(result, expected)
 
 
+@pytest.mark.parametrize(
+    ("number", "kind", "radii"),
+    [(0, "f32", (0, 16, 17)), (1, "u16", (0, 15, 20)), (2, "i32", (3, 5, 6)), (1, "f64", (2, 6, 4)),
+     (2, "f32", (0, 40, 3))],
+    ids=str,
+)  # fmt: skip
+def test_the_cpu_median_of_a_large_window_of_long_keys(tmp_path, number, kind, radii):
+    """These are sorted, in strips of 128 columns, and a third of them tie."""
+    rng = np.random.default_rng(number)
+    array = with_specials(rng, noise(rng, (7 if radii[0] else 2, 13, 135), kind))
+    array[:, :, 40:85] = 5
+    expected = rank_filter(array, ndi.median_filter, np.ones([2 * r + 1 for r in radii], bool), "mirror", 0)
+    step = f"median:radius={per_axis(radii)},border=mirror"
+    assert_same(filtered(tmp_path, array, step, "cpu", env=instruction_set(number)), expected)
+
+
 @pytest.mark.parametrize("spread", [0, 100, 1500])
 def test_a_wide_median_of_a_tall_smooth_image(tmp_path, device, spread):
     """Its histograms start afresh several times, and have bins of one value or of a few."""

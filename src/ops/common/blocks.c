@@ -21,25 +21,9 @@ typedef struct blocks {
     char *memory;
 } blocks;
 
-static inline void copy_element(void *to, const void *from, size_t size) {
-    switch (size) {
-    case 1:
-        memcpy(to, from, 1);
-        break;
-    case 2:
-        memcpy(to, from, 2);
-        break;
-    case 4:
-        memcpy(to, from, 4);
-        break;
-    default:
-        memcpy(to, from, 8);
-    }
-}
-
 void mv_fill_elements(void *elements, const void *value, size_t size, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        copy_element((char *)elements + (size_t)i * size, value, size);
+        mv_copy_element((char *)elements + (size_t)i * size, value, size);
 }
 
 static inline void load_run(const blocks *all, char *elements, const char *voxels, int64_t count) {
@@ -59,9 +43,9 @@ static void load_row(const blocks *all, char *row, const char *voxels, int64_t f
         const int64_t source = mv_border_index((int)x, (int)nx, filter->border);
         char *element = row + (size_t)(x - first) * size;
         if (source < 0)
-            copy_element(element, filter->outside, size);
+            mv_copy_element(element, filter->outside, size);
         else if (source >= from && source < to)
-            copy_element(element, row + (size_t)(source - first) * size, size);
+            mv_copy_element(element, row + (size_t)(source - first) * size, size);
         else
             load_run(all, element, voxels + (size_t)source * all->in_voxel, 1);
     }

@@ -3,6 +3,8 @@
 #ifndef MV_OPS_BLOCKS_H
 #define MV_OPS_BLOCKS_H
 
+#include <string.h>
+
 #include "ops/common/border.h"
 #include "ops/common/lookahead.h"
 
@@ -44,6 +46,22 @@ typedef struct mv_block_filter {
 } mv_block_filter;
 
 mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter);
+
+static inline void mv_copy_element(void *to, const void *from, size_t size) {
+    switch (size) {
+    case 1:
+        memcpy(to, from, 1);
+        break;
+    case 2:
+        memcpy(to, from, 2);
+        break;
+    case 4:
+        memcpy(to, from, 4);
+        break;
+    default:
+        memcpy(to, from, 8);
+    }
+}
 
 /* Fills `count` elements with copies of one. */
 void mv_fill_elements(void *elements, const void *value, size_t size, int64_t count);

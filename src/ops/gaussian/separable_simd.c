@@ -114,7 +114,7 @@ static mv_lookahead find_rows(const job *all, const workspace *space, int64_t z,
     const int64_t together = stride == (size_t)in->nx * all->element ? end - first : 1;
     for (int64_t y = 0; y < end - first && all->converted_rows; y += together)
         MV_SIMD(mv_load_mapped)
-        (all->task, space->converted + (size_t)y * stride, voxels + y * in_bytes, together * in->nx);
+    (all->task, space->converted + (size_t)y * stride, voxels + y * in_bytes, together * in->nx);
     for (int64_t i = 0; i < mv_round_up(height, GROUP) + 2 * radius; i++) {
         const int y = mv_border_index((int)(top - radius + i), (int)in->ny, all->filter->border.rule);
         space->rows[i] = y < first || y >= end ? all->outside_row : rows + (size_t)(y - first) * stride;

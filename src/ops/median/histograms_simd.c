@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "core/vector.h"
-#include "ops/median/median.h"
+#include "ops/median/wide.h"
 
-enum { BINS = 16, MOST_LEVELS = 3, STRIP = 128 };
+enum { BINS = 16, MOST_LEVELS = 3, STRIP = MV_HISTOGRAM_STRIP };
 typedef u16 counts __attribute__((vector_size(BINS)));
 typedef struct segment {
     counts halves[2];
@@ -31,16 +31,10 @@ static int64_t column_count(const mv_median *median) {
     return (STRIP + 2 * median->radius[0]) | 1;
 }
 
-static size_t segment_bytes(const mv_task *task) {
-    const int64_t segments = 1 + BINS + (mivox_type_size(task->in.type) > 1) * BINS * BINS;
-    return (size_t)mv_round_up(column_count(task->stage->state) * segments * (int64_t)sizeof(segment),
+size_t MV_SIMD(mv_median_histogram_bytes)(const mv_median *median, int bits) {
+    return (size_t)mv_round_up(column_count(median) * (1 + BINS + (bits > 8) * BINS * BINS) *
+                                   (int64_t)sizeof(segment),
                                MV_LINE_BYTES);
-}
-
-size_t MV_SIMD(mv_median_histogram_bytes)(const mv_task *task, const int64_t size[3]) {
-    const int64_t part[3] = {mv_min(size[0], STRIP), size[1], 1};
-    return segment_bytes(task) +
-           (mivox_type_size(task->in.type) > 1 ? MV_SIMD(mv_median_radix_bytes)(task, part) : 0);
 }
 
 MV_INLINE int key_at(const void *keys, int64_t index, size_t key_size) {
@@ -82,7 +76,7 @@ MV_INLINE int find_bin(segment sum, int *rank) {
     return bin;
 }
 
-MV_INLINE void find_row(const strip *self, void *out, int rank, size_t key_size, int levels) {
+MV_INLINE void find_row(const strip *self, void *out, u16 *ties, int rank, size_t key_size, int levels) {
     const int64_t width = self->size[0];
     segment sums[MOST_LEVELS] = {0};
     int64_t summed[MOST_LEVELS] = {-1, -1, -1};
@@ -106,70 +100,51 @@ MV_INLINE void find_row(const strip *self, void *out, int rank, size_t key_size,
             key = BINS * key + find_bin(sums[level], &left);
         }
         if (key_size == 1)
-            ((u8 *)out)[x] = (u8)key;
+            ((u8 *)out)[x] = (u8)(key + self->least);
         else
             ((i16 *)out)[x] = (i16)(key + self->least);
+        if (ties)
+            ties[x] = (u16)left;
     }
 }
 
 /* Leaves the histograms empty, as it found them. */
-MV_INLINE void run_strip(const strip *self, const mv_block *block, const void *in, char *out, size_t key_size,
-                         int levels) {
+MV_INLINE void run_strip(const strip *self, const mv_block *block, const void *in, char *out, u16 *ties,
+                         size_t key_size, int levels) {
     const int64_t *size = self->size;
-    for (int64_t y = 1 - size[1]; y < block->ny + size[1] - 1; y++) {
-        if (y < block->ny)
+    for (int64_t y = 1 - size[1]; y < block->filled_ny + size[1] - 1; y++) {
+        if (y < block->filled_ny)
             count_row(self, in, y + size[1] - 1, 1, key_size, levels);
-        if (y >= 0 && y < block->ny)
+        if (y >= 0 && y < block->filled_ny)
             find_row(self, out + (size_t)(y * block->out_row) * key_size,
-                     (int)(size[0] * size[1] * size[2] / 2), key_size, levels);
+                     ties ? ties + y * block->out_row : NULL, (int)(size[0] * size[1] * size[2] / 2),
+                     key_size, levels);
         if (y >= 0)
             count_row(self, in, y, -1, key_size, levels);
     }
 }
 
-/* How far the greatest key is above the least. */
-static int find_range(strip *self, const i16 *keys, int64_t rows) {
-    i16 least = *keys, most = least;
-    for (int64_t k = 0; k < self->size[2]; k++)
-        for (int64_t y = 0; y < rows; y++)
-            for (int64_t x = 0; x < self->columns; x++) {
-                const i16 key = keys[k * self->in_plane + y * self->in_row + x];
-                least = (i16)(key < least ? key : least);
-                most = (i16)(key > most ? key : most);
-            }
-    self->least = least;
-    return most - least;
-}
-
-void MV_SIMD(mv_median_by_histograms)(const mv_task *task, const mv_block *block) {
-    const mv_median *median = task->stage->state;
-    const size_t key_size = mivox_type_size(task->in.type);
+void MV_SIMD(mv_median_by_histograms)(const mv_median *median, const mv_block *block, size_t key_size,
+                                      mv_key_span span, u16 *ties) {
     const int64_t *radius = median->radius;
-    strip self = {
-        block->scratch, column_count(median), 0, {2 * radius[0] + 1, 2 * radius[1] + 1, 2 * radius[2] + 1},
-        block->in_row,  block->in_plane,      0};
+    strip self = {block->scratch,
+                  column_count(median),
+                  0,
+                  {2 * radius[0] + 1, 2 * radius[1] + 1, 2 * radius[2] + 1},
+                  block->in_row,
+                  block->in_plane,
+                  (i16)span.least};
     for (int64_t z = 0; z < block->nz; z++)
-        for (int64_t x = 0; x < block->nx; x += STRIP) {
-            mv_block part = *block;
-            part.in = (const char *)block->in + (size_t)(z * block->in_plane + x) * key_size;
-            part.out = (char *)block->out + (size_t)(z * block->out_plane + x) * key_size;
-            part.nx = mv_min(STRIP, block->nx - x);
-            part.nz = 1;
-            part.filled_nx = mv_min(STRIP, block->filled_nx - x);
-            self.columns = part.filled_nx + 2 * radius[0];
-            const int range =
-                key_size == 1 ? 0 : find_range(&self, part.in, block->filled_ny + 2 * radius[1]);
-            if (range >= BINS * BINS * BINS) {
-                part.scratch = (char *)block->scratch + segment_bytes(task);
-                MV_SIMD(mv_median_by_radix)(task, &part);
-                continue;
-            }
-            part.ny = block->filled_ny;
+        for (int64_t x = 0; x < block->filled_nx; x += STRIP) {
+            const char *in = (const char *)block->in + (size_t)(z * block->in_plane + x) * key_size;
+            char *out = (char *)block->out + (size_t)(z * block->out_plane + x) * key_size;
+            u16 *own_ties = ties ? ties + z * block->out_plane + x : NULL;
+            self.columns = mv_min(STRIP, block->filled_nx - x) + 2 * radius[0];
             if (key_size == 1)
-                run_strip(&self, &part, part.in, part.out, 1, 2);
-            else if (range < BINS * BINS)
-                run_strip(&self, &part, part.in, part.out, 2, 2);
+                run_strip(&self, block, in, out, own_ties, 1, 2);
+            else if (span.high <= 8)
+                run_strip(&self, block, in, out, own_ties, 2, 2);
             else
-                run_strip(&self, &part, part.in, part.out, 2, 3);
+                run_strip(&self, block, in, out, own_ties, 2, 3);
         }
 }

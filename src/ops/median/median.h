@@ -29,13 +29,6 @@ void mv_median_plan_bricks(mv_stage *stage, const mv_median *median);
 typedef void (*mv_block_fn)(const mv_task *task, const mv_block *block);
 
 MV_SIMD_DECLARE(mivox_status, mv_median_cpu, (const mv_task *task));
-/* For any keys and window. It is quickest on blocks whose rows are a multiple of so many. */
-enum { MV_MEDIAN_BANDS = 8 };
-MV_SIMD_DECLARE(void, mv_median_by_radix, (const mv_task *task, const mv_block *block));
-MV_SIMD_DECLARE(size_t, mv_median_radix_bytes, (const mv_task *task, const int64_t size[3]));
-/* For keys of 1 or 2 bytes, in windows of under 2^16. It leaves those that span over 12 bits to the above. */
-MV_SIMD_DECLARE(void, mv_median_by_histograms, (const mv_task *task, const mv_block *block));
-MV_SIMD_DECLARE(size_t, mv_median_histogram_bytes, (const mv_task *task, const int64_t size[3]));
 /* For keys of 1, 2 or 4 bytes. */
 MV_SIMD_DECLARE(mv_block_fn, mv_median_network, (int network, size_t key_size));
 

@@ -1,15 +1,59 @@
 #include "ops/common/keys_simd.h"
 #include "ops/common/maps.h"
-#include "ops/median/median.h"
+#include "ops/median/wide.h"
 
-enum { WIDEST_HISTOGRAMS = 128 };
+enum { WIDEST_HISTOGRAMS = 128, MOST_RANKS_BYTES = 64 << 20 };
 
-/* The radix search costs by the window's volume, and histograms by its planes. */
-static bool uses_histograms(const mv_task *task) {
+/* Costs for each voxel, in units of the radix search's for one bit of one neighbour. */
+static int64_t histogram_cost(const mv_median *median, int64_t bits) {
+    return (bits <= 8 ? 2 : 3) * (44 + 15 * (2 * median->radius[2] + 1)) * MV_VECTOR_BYTES;
+}
+
+static int64_t ranks_cost(const mv_median *median) {
+    return 4 * histogram_cost(median, 8);
+}
+
+/* Whether histograms can win for some keys of the task's type. */
+static bool may_use_histograms(const mv_task *task) {
     const mv_median *median = task->stage->state;
-    const int64_t window = mv_median_window(median), planes = 2 * median->radius[2] + 1;
-    return mivox_type_size(task->in.type) <= 2 && median->radius[0] <= WIDEST_HISTOGRAMS &&
-           window <= UINT16_MAX && window > (12 + 4 * planes) * MV_VECTOR_BYTES;
+    const int64_t window = mv_median_window(median), bits = 8 * (int64_t)mivox_type_size(task->in.type);
+    return median->radius[0] <= WIDEST_HISTOGRAMS && window <= UINT16_MAX &&
+           (bits <= 16 ? window * mv_min(bits, MV_HISTOGRAM_BITS) > histogram_cost(median, bits)
+                       : window * bits > ranks_cost(median));
+}
+
+static size_t histogram_bytes(const mv_task *task) {
+    return may_use_histograms(task)
+               ? MV_SIMD(mv_median_histogram_bytes)(
+                     task->stage->state, mivox_type_size(task->in.type) == 2 ? MV_HISTOGRAM_BITS : 8)
+               : 0;
+}
+
+static size_t wide_bytes(const mv_task *task, const int64_t size[3]) {
+    const bool may_rank = may_use_histograms(task) && mivox_type_size(task->in.type) > 1;
+    const int64_t of_ranks =
+        may_rank ? mv_min((int64_t)MV_SIMD(mv_median_ranks_bytes)(task, size), MOST_RANKS_BYTES) : 0;
+    return histogram_bytes(task) +
+           (size_t)mv_max((int64_t)MV_SIMD(mv_median_radix_bytes)(task, size), of_ranks);
+}
+
+/* Takes the cheapest way for the block's own keys. */
+static void wide_medians(const mv_task *task, const mv_block *block) {
+    const mv_median *median = task->stage->state;
+    const mv_key_span span = MV_SIMD(mv_find_key_span)(task, block);
+    const size_t key_size = mivox_type_size(task->in.type);
+    const int64_t size[3] = {block->filled_nx, block->filled_ny, block->nz};
+    const int64_t radix_cost =
+        may_use_histograms(task) ? mv_median_window(median) * (span.high - span.low) : 0;
+    mv_block rest = *block;
+    rest.scratch = (char *)block->scratch + histogram_bytes(task);
+    if (key_size <= 2 && span.high <= MV_HISTOGRAM_BITS && radix_cost > histogram_cost(median, span.high))
+        MV_SIMD(mv_median_by_histograms)(median, block, key_size, span, NULL);
+    else if (radix_cost > ranks_cost(median) &&
+             MV_SIMD(mv_median_ranks_bytes)(task, size) <= MOST_RANKS_BYTES)
+        MV_SIMD(mv_median_by_ranks)(task, &rest, span, block->scratch);
+    else
+        MV_SIMD(mv_median_by_radix)(task, &rest, span);
 }
 
 MV_INLINE vu8 recoded(vu8 bytes, mivox_type type, bool to_keys) {
@@ -72,16 +116,13 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
                                                                 : NULL};
     if (median->network >= 0) {
         filter.compute = MV_SIMD(mv_median_network)(median->network, size);
-    } else if (!uses_histograms(task)) {
-        filter.compute = MV_SIMD(mv_median_by_radix);
-        filter.scratch_bytes = MV_SIMD(mv_median_radix_bytes);
-        filter.most_planes = median->radius[2] ? 6 : 1;
-        filter.row_multiple = MV_MEDIAN_BANDS;
     } else {
-        filter.compute = MV_SIMD(mv_median_by_histograms);
-        filter.scratch_bytes = MV_SIMD(mv_median_histogram_bytes);
-        filter.most_planes = 1;
-        filter.row_multiple = 16 * median->radius[1];
+        const int64_t rows =
+            may_use_histograms(task) ? 8 * median->radius[1] : 0; /* they start afresh in each block */
+        filter.compute = wide_medians;
+        filter.scratch_bytes = wide_bytes;
+        filter.most_planes = median->radius[2] ? 6 : 1;
+        filter.row_multiple = mv_round_up(mv_max(rows, 1), MV_RADIX_BANDS);
     }
     memcpy(filter.before, median->radius, sizeof filter.before);
     memcpy(filter.after, median->radius, sizeof filter.after);

@@ -1,6 +1,6 @@
 /* The parts of radix_simd.c that see whole keys, of the type KEY. BITS is the unsigned type of its size. */
 
-static span MV_JOIN(find_span_, KEY)(const mv_block *block, const int64_t extent[3]) {
+static mv_key_span MV_JOIN(find_span_, KEY)(const mv_block *block, const int64_t extent[3]) {
     const KEY first = *(const KEY *)block->in;
     KEY least = first, most = first, varying = 0;
     for (int64_t z = 0; z < extent[2]; z++)
@@ -13,9 +13,9 @@ static span MV_JOIN(find_span_, KEY)(const mv_block *block, const int64_t extent
             }
         }
     if (!varying)
-        return (span){(BITS)least, 0, 0};
-    return (span){(BITS)least, __builtin_ctzll((BITS)varying),
-                  64 - __builtin_clzll((BITS)((BITS)most - (BITS)least))};
+        return (mv_key_span){(BITS)least, 0, 0};
+    return (mv_key_span){(BITS)least, __builtin_ctzll((BITS)varying),
+                         64 - __builtin_clzll((BITS)((BITS)most - (BITS)least))};
 }
 
 /* bytes[i] becomes byte i of each key less `least`. */

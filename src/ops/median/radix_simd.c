@@ -7,18 +7,12 @@
 #include <string.h>
 
 #include "core/vector.h"
-#include "ops/median/median.h"
+#include "ops/median/wide.h"
 
-enum { BANDS = MV_MEDIAN_BANDS, WIDTH = MV_VECTOR_BYTES, GROUP = 8, MOST_DIGITS = 24 };
-
-/* Keys less the least differ only in the bits from `low` up to `high`. */
-typedef struct span {
-    u64 least;
-    int low, high;
-} span;
+enum { BANDS = MV_RADIX_BANDS, WIDTH = MV_VECTOR_BYTES, GROUP = 8, MOST_DIGITS = 24 };
 
 typedef struct key_functions {
-    span (*find_span)(const mv_block *block, const int64_t extent[3]);
+    mv_key_span (*find_span)(const mv_block *block, const int64_t extent[3]);
     void (*split)(u8 (*bytes)[BANDS][WIDTH], int band, const void *keys, u64 least);
     void (*join)(void *keys, u8 (*bytes)[BANDS][WIDTH], int band, u64 least);
 } key_functions;
@@ -36,26 +30,34 @@ typedef struct key_functions {
 #define BITS u64
 #include "ops/median/radix_keys.inc"
 
+static const key_functions *const keys_of_size[] = {
+    [1] = &keys_u8, [2] = &keys_i16, [4] = &keys_i32, [8] = &keys_i64};
+
+mv_key_span MV_SIMD(mv_find_key_span)(const mv_task *task, const mv_block *block) {
+    const int64_t *radius = ((const mv_median *)task->stage->state)->radius;
+    const int64_t extent[3] = {block->filled_nx + 2 * radius[0], block->filled_ny + 2 * radius[1],
+                               block->nz + 2 * radius[2]};
+    return keys_of_size[mivox_type_size(task->in.type)]->find_span(block, extent);
+}
+
 typedef struct search {
     const key_functions *keys;
     int64_t key_size, band_rows;
     int64_t row, plane, slice; /* strides of the slices */
     int64_t window, groups;    /* the window is one voxel and so many groups, of which the last is padded */
-    span span;
+    mv_key_span span;
     vu8 *candidates;
     int64_t *offsets;
     u8 *slices;
 } search;
 
 static search search_for(const mv_task *task, const int64_t size[3]) {
-    static const key_functions *const keys[] = {
-        [1] = &keys_u8, [2] = &keys_i16, [4] = &keys_i32, [8] = &keys_i64};
     const mv_median *median = task->stage->state;
     search self = {.key_size = (int64_t)mivox_type_size(task->in.type),
                    .band_rows = mv_ceil_div(size[1], BANDS),
                    .row = mv_round_up(size[0], WIDTH) + mv_round_up(2 * median->radius[0], WIDTH),
                    .window = mv_median_window(median)};
-    self.keys = keys[self.key_size];
+    self.keys = keys_of_size[self.key_size];
     self.groups = mv_ceil_div(self.window - 1, GROUP);
     /* Both are odd multiples, to spread over the cache's sets. */
     self.plane = self.row * (self.band_rows + 2 * median->radius[1]) | WIDTH;
@@ -193,7 +195,7 @@ static void store_medians(const search *self, const mv_block *block, const vu8 *
     }
 }
 
-void MV_SIMD(mv_median_by_radix)(const mv_task *task, const mv_block *block) {
+void MV_SIMD(mv_median_by_radix)(const mv_task *task, const mv_block *block, mv_key_span span) {
     const int64_t *radius = ((const mv_median *)task->stage->state)->radius;
     const int64_t size[3] = {block->filled_nx, block->filled_ny, block->nz};
     const int64_t extent[3] = {size[0] + 2 * radius[0], size[1] + 2 * radius[1], size[2] + 2 * radius[2]};
@@ -211,7 +213,7 @@ void MV_SIMD(mv_median_by_radix)(const mv_task *task, const mv_block *block) {
         self.offsets[i] = 0;
         self.candidates[i] = (vu8){0};
     }
-    self.span = self.keys->find_span(block, extent);
+    self.span = span;
     make_slices(&self, block, extent);
     _Alignas(WIDTH) vu8 medians[64] = {0};
     for (int64_t z = 0; z < size[2]; z++)
