@@ -152,6 +152,20 @@ def test_morphology(tmp_path, device, kind, shape, radii):
             assert_same(filtered(tmp_path, array, step, device, env=env), expected)
 
 
+@pytest.mark.parametrize("width", [1, 61, 64, 125, 128, 700])
+def test_masks_whose_rows_end_anywhere_in_a_word(tmp_path, width):
+    """The CPU takes these as bits, in several bands."""
+    rng = np.random.default_rng(width)
+    array = (ndi.gaussian_filter(rng.standard_normal((5, 40000 // max(width, 64), width)), 3) > 0).astype(
+        "u1"
+    ) * 7
+    for number, radius in enumerate([(1, 2, 3), (0, 0, 70), (2, 5, 0)]):
+        for name, mode in itertools.product(["opening", "closing"], ["nearest", "constant"]):
+            expected = getattr(ndi, f"grey_{name}")(array, footprint=ball(radius), mode=mode)
+            step = f"{'open' if name == 'opening' else 'close'}:radius={per_axis(radius)},border={mode}"
+            assert_same(filtered(tmp_path, array, step, "cpu", env=instruction_set(number)), expected)
+
+
 def test_one_grey_voxel_keeps_an_image_off_the_mask_path(tmp_path, device):
     array = (np.random.default_rng(0).random((6, 20, 45)) < 0.1).astype(np.uint8)
     array[-1, -1, -1] = 3

@@ -114,6 +114,10 @@ static inline mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t ra
     return mv_stage_counts(stage, param, MV_MAX_RADIUS, radii);
 }
 
+/* Gives a volume of the right type and size memory where the task runs. Call mv_free on its voxels
+ * afterwards, which on a device are NULL. */
+mivox_status mv_task_alloc(const mv_task *task, mv_volume *volume);
+
 static inline int64_t mv_voxel_count(const mv_volume *volume) {
     return volume->nx * volume->ny * volume->nz;
 }

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/memory.h"
+
 typedef struct mv_stage_block {
     struct mv_stage_block *next;
     max_align_t bytes[];
@@ -17,6 +19,12 @@ void *mv_stage_alloc(mv_stage *stage, size_t bytes) {
     block->next = stage->blocks;
     stage->blocks = block;
     return block->bytes;
+}
+
+mivox_status mv_task_alloc(const mv_task *task, mv_volume *volume) {
+    volume->mem = task->device ? mv_scratch(task->device, mv_volume_bytes(volume)) : NULL;
+    volume->voxels = task->device ? NULL : mv_alloc(mv_volume_bytes(volume));
+    return task->device || volume->voxels ? MIVOX_OK : MIVOX_ERROR_MEMORY;
 }
 
 mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]) {

@@ -51,10 +51,7 @@ static mivox_status run(const mv_task *task) {
     mv_task opening = *task;
     mv_volume *opened = &opening.out;
     opened->type = task->in.type;
-    if (task->device)
-        opened->mem = mv_scratch(task->device, mv_volume_bytes(opened));
-    else if ((opened->voxels = mv_alloc(mv_volume_bytes(opened))) == NULL)
-        return MIVOX_ERROR_MEMORY;
+    MV_TRY(mv_task_alloc(task, opened));
     mivox_status status = mv_run_morphology(&opening, &state->element, MV_OPEN);
     if (!status)
         status = mv_run_contrast(task, opened, MV_DIFFERENCE, 0);

@@ -90,31 +90,37 @@ static mv_volume between_halves(const mv_task *task, const mv_element *element, 
     return between;
 }
 
+static mivox_status run_on_cpu(mivox_context *context, const mv_erosion *halves, int count) {
+    bool is_mask = false;
+    if (mv_may_take_bits(halves))
+        MV_TRY(MV_SIMD_PICK(mv_erode_mask_cpu)(context, halves, count, &is_mask));
+    for (int i = 0; i < count && !is_mask; i++)
+        MV_TRY(MV_SIMD_PICK(mv_erode_cpu)(context, &halves[i]));
+    return MIVOX_OK;
+}
+
+static mivox_status run_on_device(mv_device *device, const mv_erosion *halves, int count) {
+    mv_mem *levels = mv_try_bits(device, halves, count);
+    for (int i = 0; i < count; i++)
+        mv_erode_on_device(device, &halves[i], levels);
+    return mv_device_status(device);
+}
+
 mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, mv_morphology operation) {
     mv_erosion halves[2] = {{element, operation == MV_DILATE || operation == MV_CLOSE, task->in, task->out,
                              .shift = task->shift}};
     const int count = operation == MV_OPEN || operation == MV_CLOSE ? 2 : 1;
-    void *host = NULL;
+    mv_volume between = {0};
     if (count == 2) {
-        mv_volume between = between_halves(task, element, &halves[0].shift);
-        if (task->device)
-            between.mem = mv_scratch(task->device, mv_volume_bytes(&between));
-        else if ((between.voxels = host = mv_alloc(mv_volume_bytes(&between))) == NULL)
-            return MIVOX_ERROR_MEMORY;
+        between = between_halves(task, element, &halves[0].shift);
+        MV_TRY(mv_task_alloc(task, &between));
         halves[0].out = between;
         halves[1] = (mv_erosion){element, !halves[0].dilates, between, task->out,
                                  .shift = task->shift - halves[0].shift};
     }
     halves[count - 1].task = task;
-    if (task->device) {
-        mv_mem *levels = mv_try_bits(task->device, halves, count);
-        for (int i = 0; i < count; i++)
-            mv_erode_on_device(task->device, &halves[i], levels);
-        return mv_device_status(task->device);
-    }
-    mivox_status status = MIVOX_OK;
-    for (int i = 0; i < count && !status; i++)
-        status = MV_SIMD_PICK(mv_erode_cpu)(task->context, &halves[i]);
-    mv_free(host);
+    const mivox_status status =
+        task->device ? run_on_device(task->device, halves, count) : run_on_cpu(task->context, halves, count);
+    mv_free(between.voxels);
     return status;
 }

@@ -13,8 +13,7 @@ static int64_t word_count(const mv_volume *volume) {
 mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
     const mv_element *element = erosions->element;
     const mv_volume *in = &erosions->in, *out = &erosions[count - 1].out;
-    if (in->type != MIVOX_U8 || !element->chords || element->reach[0] >= 32 || element->border.value != 0 ||
-        word_count(in) > INT32_MAX)
+    if (!mv_may_take_bits(erosions) || element->reach[0] >= 32 || word_count(in) > INT32_MAX)
         return NULL;
     mv_mem *chords =
         mv_scratch_copy(device, element->chords, (size_t)element->chord_count * sizeof(mv_chord));

@@ -40,6 +40,14 @@ typedef struct mv_erosion {
 } mv_erosion;
 
 MV_SIMD_DECLARE(mivox_status, mv_erode_cpu, (mivox_context * context, const mv_erosion *erosion));
+/* Whether the erosion could run on one bit a voxel, if its input turns out to be a mask. */
+static inline bool mv_may_take_bits(const mv_erosion *erosion) {
+    return erosion->in.type == MIVOX_U8 && erosion->element->chords && erosion->element->border.value == 0;
+}
+
+/* Does one erosion, or the two of an opening or closing, unless it finds that the input is no mask. */
+MV_SIMD_DECLARE(mivox_status, mv_erode_mask_cpu,
+                (const mivox_context *context, const mv_erosion *erosions, int count, bool *is_mask));
 /* `levels` is NULL, or what mv_try_bits gave: the kernels then do nothing if that path has. */
 void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels);
 /* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the

@@ -164,10 +164,7 @@ static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
     const resampler *self = task->stage->state;
     *prepared = task->in;
     prepared->type = task->out.type;
-    if (task->device)
-        prepared->mem = mv_scratch(task->device, mv_volume_bytes(prepared));
-    else if (!(prepared->voxels = mv_alloc(mv_volume_bytes(prepared))))
-        return MIVOX_ERROR_MEMORY;
+    MV_TRY(mv_task_alloc(task, prepared));
     mv_task filtering = *task;
     filtering.out = *prepared;
     if (self->order == 3)
@@ -187,7 +184,7 @@ static mivox_status run(const mv_task *task) {
     if (!status)
         status =
             task->device ? launch(task->device, &job) : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
-    if (self->prepares && !task->device)
+    if (self->prepares)
         mv_free(job.in.voxels);
     return status;
 }

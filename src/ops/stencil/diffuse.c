@@ -82,11 +82,8 @@ static mivox_status run(const mv_task *task) {
     mivox_status status = MIVOX_OK;
     for (int i = 0; i < 2; i++) {
         spare[i] = (mv_volume){task->out.type, task->in.nx, task->in.ny, task->in.nz, NULL, NULL};
-        if (i + 1 < args[ITERATIONS].integer && task->device)
-            spare[i].mem = mv_scratch(task->device, mv_volume_bytes(&spare[i]));
-        else if (i + 1 < args[ITERATIONS].integer &&
-                 !(spare[i].voxels = mv_alloc(mv_volume_bytes(&spare[i]))))
-            status = MIVOX_ERROR_MEMORY;
+        if (i + 1 < args[ITERATIONS].integer && !status)
+            status = mv_task_alloc(task, &spare[i]);
     }
     if (!status)
         status = iterate(task, &step, spare);
