@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-static mv_array own(mv_job *job, mv_array array) {
+static mv_job_array own(mv_job *job, mv_job_array array) {
     if (job->owned_count < MV_JOB_ARRAYS) {
         job->owned[job->owned_count++] = array;
         return array;
@@ -12,31 +12,31 @@ static mv_array own(mv_job *job, mv_array array) {
     mv_free(array.host);
     mv_mem_release(array.mem);
     job->failure = mv_fail(MIVOX_ERROR_MEMORY, "too many scratch buffers");
-    return (mv_array){0};
+    return (mv_job_array){0};
 }
 
-mv_array mv_job_scratch(mv_job *job, size_t bytes) {
+mv_job_array mv_job_scratch(mv_job *job, size_t bytes) {
     if (job->device)
-        return own(job, (mv_array){.mem = mv_mem_alloc(job->device, bytes)});
+        return own(job, (mv_job_array){.mem = mv_mem_alloc(job->device, bytes)});
     void *host = job->failure ? NULL : mv_alloc(bytes);
     if (!host && !job->failure)
         job->failure = MIVOX_ERROR_MEMORY;
-    return own(job, (mv_array){.host = host});
+    return own(job, (mv_job_array){.host = host});
 }
 
-mv_array mv_job_read(mv_job *job, mv_buffer *buffer) {
-    mv_array array = {0};
+mv_job_array mv_job_read(mv_job *job, mv_buffer *buffer) {
+    mv_job_array array = {0};
     if (job->device)
-        return own(job, (mv_array){.mem = mv_buffer_to_device(buffer, job->device)});
+        return own(job, (mv_job_array){.mem = mv_buffer_to_device(buffer, job->device)});
     if (!job->failure)
         job->failure = mv_buffer_host(buffer, &array.host);
     return array;
 }
 
-mv_array mv_job_write(mv_job *job, mv_buffer *buffer) {
+mv_job_array mv_job_write(mv_job *job, mv_buffer *buffer) {
     if (!job->device)
         return mv_job_read(job, buffer);
-    const mv_array array = mv_job_scratch(job, buffer->bytes);
+    const mv_job_array array = mv_job_scratch(job, buffer->bytes);
     if (array.mem)
         mv_buffer_keep(buffer, array.mem);
     return array;
@@ -101,7 +101,7 @@ mivox_status mv_run_job(mivox_context *context, const char *name, const mv_buffe
 }
 
 static mivox_status upload(mv_job *job, void *buffer) {
-    const mv_array copy = mv_job_read(job, buffer);
+    const mv_job_array copy = mv_job_read(job, buffer);
     MV_TRY(mv_device_finish(job->device));
     mv_buffer_keep(buffer, copy.mem);
     return MIVOX_OK;

@@ -9,16 +9,16 @@
 enum { MV_JOB_ARRAYS = 24 };
 
 /* Memory where the job runs: one of the two is set, unless the job has failed. */
-typedef struct mv_array {
+typedef struct mv_job_array {
     void *host;
     mv_mem *mem;
-} mv_array;
+} mv_job_array;
 
 typedef struct mv_job {
     mivox_context *context;
     mv_device *device; /* NULL on the CPU */
     mivox_status failure;
-    mv_array owned[MV_JOB_ARRAYS];
+    mv_job_array owned[MV_JOB_ARRAYS];
     int owned_count;
 } mv_job;
 
@@ -30,10 +30,10 @@ mivox_status mv_run_job(mivox_context *context, const char *name, const mv_buffe
                         mv_estimate estimate, mv_job_fn run, void *shared);
 
 /* These last until the job ends. A failure sticks, so check mv_job_status once before using host memory. */
-mv_array mv_job_scratch(mv_job *job, size_t bytes);
-mv_array mv_job_read(mv_job *job, mv_buffer *buffer);
+mv_job_array mv_job_scratch(mv_job *job, size_t bytes);
+mv_job_array mv_job_read(mv_job *job, mv_buffer *buffer);
 /* Uninitialised memory that becomes the only copy of a new buffer. */
-mv_array mv_job_write(mv_job *job, mv_buffer *buffer);
+mv_job_array mv_job_write(mv_job *job, mv_buffer *buffer);
 /* One volume of an image. */
 mv_volume mv_job_volume(mv_job *job, mivox_image *image, int64_t index);
 mivox_status mv_job_status(const mv_job *job);

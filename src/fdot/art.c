@@ -103,7 +103,7 @@ static double sweep(const sweeper *s, const i64 *order, double relaxation) {
     double step = 0, missed = 0, total = 0;
     fields_of(s, order[0], last);
     for (i64 k = 0; k < s->frame->count; k++) {
-        mv_reading *reading = &s->frame->readings[order[k]];
+        mv_measurement *reading = &s->frame->readings[order[k]];
         const double unit = mv_predicted(s->model, reading) / s->largest, energy = s->energies[order[k]];
         fields_of(s, order[k], next);
         reading->fitted = row_step(s->x, (f32)step, last, next, length) / unit;

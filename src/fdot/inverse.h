@@ -9,14 +9,14 @@
 
 #include "fdot/model.h"
 
-typedef struct mv_reading {
+typedef struct mv_measurement {
     i32 source, detector;
     double frame, ratio;
     double fitted;
-} mv_reading;
+} mv_measurement;
 
 typedef struct mv_fdot_frame {
-    mv_reading *readings;
+    mv_measurement *readings;
     i64 count;
     double *amounts; /* the result, for each cell; starts as zeros */
     double misfits[MV_HISTORY];
@@ -24,7 +24,7 @@ typedef struct mv_fdot_frame {
     bool unfinished;
 } mv_fdot_frame;
 
-static inline double mv_predicted(const mivox_fdot *model, const mv_reading *reading) {
+static inline double mv_predicted(const mivox_fdot *model, const mv_measurement *reading) {
     return model->predicted[(i64)reading->source * model->detectors.count + reading->detector];
 }
 
@@ -46,7 +46,7 @@ enum { MV_MOST_GATHERED = 64 };
 /* Solves the fields unless they are there, and sets model->predicted. */
 mivox_status mv_jacobian_prepare(mivox_fdot *model);
 /* Where a reading's weight goes among mv_weight_count weights. */
-i64 mv_weight_place(const mivox_fdot *model, const mv_reading *reading);
+i64 mv_weight_place(const mivox_fdot *model, const mv_measurement *reading);
 i64 mv_weight_count(const mivox_fdot *model);
 /* For each cell, the sum over pairs of weight * source's field * detector's field, or of the fields' squares.
  * `sums` has room for the cells once for each member, and the result comes first. */

@@ -10,7 +10,7 @@ i64 mv_weight_count(const mivox_fdot *model) {
     return mv_blocks_of(&model->sources) * mv_blocks_of(&model->detectors) * TILE;
 }
 
-i64 mv_weight_place(const mivox_fdot *model, const mv_reading *reading) {
+i64 mv_weight_place(const mivox_fdot *model, const mv_measurement *reading) {
     const i64 tile =
         reading->detector / MV_BLOCK * mv_blocks_of(&model->sources) + reading->source / MV_BLOCK;
     return tile * TILE + (i64)(reading->detector % MV_BLOCK) * MV_BLOCK + reading->source % MV_BLOCK;

@@ -57,7 +57,7 @@ static const mv_column columns[] = {
 };
 
 typedef struct series {
-    mv_reading *readings; /* by frame */
+    mv_measurement *readings; /* by frame */
     i64 count;
     int frames;
 } series;
@@ -103,7 +103,7 @@ static mivox_status read_input(mivox_fdot *model, const mv_value *values, mv_are
 }
 
 static int by_frame(const void *a, const void *b) {
-    const mv_reading *first = a, *second = b;
+    const mv_measurement *first = a, *second = b;
     if (first->frame != second->frame)
         return first->frame < second->frame ? -1 : 1;
     if (first->source != second->source || first->detector != second->detector)
@@ -117,10 +117,10 @@ static mivox_status take_ratios(mivox_fdot *model, const mv_sheet *sheet, double
     MV_TAKE(scratch, all->readings, sheet->rows);
     for (i64 row = 0; row < sheet->rows; row++) {
         const double *cells = sheet->values + row * sheet->columns;
-        const mv_reading reading = {.source = mv_points_find(&model->sources, cells[SOURCE_CELL]),
-                                    .detector = mv_points_find(&model->detectors, cells[DETECTOR_CELL]),
-                                    .frame = isnan(cells[FRAME_CELL]) ? 0 : cells[FRAME_CELL],
-                                    .ratio = cells[EMISSION_CELL] / cells[EXCITATION_CELL] / gain};
+        const mv_measurement reading = {.source = mv_points_find(&model->sources, cells[SOURCE_CELL]),
+                                        .detector = mv_points_find(&model->detectors, cells[DETECTOR_CELL]),
+                                        .frame = isnan(cells[FRAME_CELL]) ? 0 : cells[FRAME_CELL],
+                                        .ratio = cells[EMISSION_CELL] / cells[EXCITATION_CELL] / gain};
         if (reading.source < 0)
             return mv_sheet_fail(sheet, row, "there is no source %.0f", cells[SOURCE_CELL]);
         if (reading.detector < 0)
@@ -143,7 +143,7 @@ static mivox_status take_ratios(mivox_fdot *model, const mv_sheet *sheet, double
 static mivox_status drop_unreachable(mivox_fdot *model, series *all) {
     const i64 before = all->count;
     all->count = 0;
-    for (const mv_reading *reading = all->readings; reading < all->readings + before; reading++)
+    for (const mv_measurement *reading = all->readings; reading < all->readings + before; reading++)
         if (mv_predicted(model, reading) > LEAST_PREDICTED) {
             all->frames += !all->count || reading->frame != all->readings[all->count - 1].frame;
             all->readings[all->count++] = *reading;
@@ -162,7 +162,8 @@ static mivox_status drop_unreachable(mivox_fdot *model, series *all) {
 
 static double misfit_of(const mv_fdot_frame *frame) {
     double missed = 0, total = 0;
-    for (const mv_reading *reading = frame->readings; reading < frame->readings + frame->count; reading++) {
+    for (const mv_measurement *reading = frame->readings; reading < frame->readings + frame->count;
+         reading++) {
         missed += pow(reading->ratio - reading->fitted, 2);
         total += pow(reading->ratio, 2);
     }
@@ -197,7 +198,7 @@ static mivox_status solve_frames(mivox_fdot *model, const mv_value *values, cons
     mv_findings *findings = &model->findings;
     f32 *yield;
     MV_TRY(mv_fdot_add_volumes(model, "yield", all->frames, &yield));
-    mv_reading *next = all->readings;
+    mv_measurement *next = all->readings;
     for (int k = 0; k < all->frames; k++, yield += mv_volume_voxels(&model->body.grid)) {
         MV_TRY(mv_progress(model->context, "frames", (double)k / all->frames));
         const double start = mv_now_ms();
@@ -245,7 +246,7 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
                 k + 1, {t->world[0], t->world[1], t->world[2]}, t->amount, t->peak, t->spread, found->frame};
         }
     MV_TRY(mv_fdot_add_table(model, "fit", "source,detector,measured,fitted,frame", all->count, &row));
-    for (const mv_reading *r = all->readings; r < all->readings + all->count; r++, row += 5)
+    for (const mv_measurement *r = all->readings; r < all->readings + all->count; r++, row += 5)
         memcpy(row,
                (double[]){model->sources.ids[r->source], model->detectors.ids[r->detector], r->ratio,
                           r->fitted, r->frame},

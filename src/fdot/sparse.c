@@ -43,7 +43,7 @@ typedef struct solver {
     int offered[MV_MOST_GATHERED], offered_count;
 } solver;
 
-static double weight_of(const mv_reading *reading, double largest) {
+static double weight_of(const mv_measurement *reading, double largest) {
     return NOISE_FLOOR * largest / (fmax(reading->ratio, 0) + NOISE_FLOOR * largest);
 }
 
@@ -59,7 +59,7 @@ static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
     MV_TAKE(scratch, s->scales, model->body.count);
     MV_TAKE(scratch, s->gathered, model->share_count * mv_gathered_count(model));
     for (i64 m = 0; m < s->frame->count; m++) {
-        const mv_reading *reading = &s->frame->readings[m];
+        const mv_measurement *reading = &s->frame->readings[m];
         const double weight = weight_of(reading, largest);
         s->data[m] = s->residual[m] = (f32)(weight * reading->ratio / largest);
         s->gains[m] = (f32)(weight / mv_predicted(model, reading));
@@ -255,7 +255,7 @@ static mivox_status solve(solver *s, double largest, double sparsity, mv_arena *
         s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * largest;
     }
     for (i64 m = 0; m < s->frame->count; m++) {
-        mv_reading *reading = &s->frame->readings[m];
+        mv_measurement *reading = &s->frame->readings[m];
         reading->fitted = (s->data[m] - s->residual[m]) * largest / weight_of(reading, largest);
     }
     return MIVOX_OK;

@@ -31,7 +31,7 @@ typedef struct survey {
     const mv_regions *regions; /* NULL for the whole image */
     int level_count;           /* 0 without texture */
     mv_population population;
-    mv_array levels;
+    mv_job_array levels;
     mv_quantiles *ranks;
     mv_sums *sums;
     void *scales; /* three numbers of the exact type: see sums.cl */
@@ -119,7 +119,7 @@ static mivox_status run_survey(mv_job *job, void *shared) {
     if (mv_voxel_count(&values) > (job->device ? INT32_MAX : UINT32_MAX))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "a volume has more than 2^%d voxels", job->device ? 31 : 32);
     self->levels = self->level_count ? mv_job_scratch(job, (size_t)mv_voxel_count(&values) * sizeof(u16))
-                                     : (mv_array){0};
+                                     : (mv_job_array){0};
     self->population =
         (mv_population){job->context, job->device, values, self->regions ? &numbers : NULL, count};
     MV_TRY(mv_job_status(job));

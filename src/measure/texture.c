@@ -10,7 +10,7 @@ enum { MOST_ENTRIES = 1 << 23 };
 
 typedef struct pairs {
     const mv_population *population;
-    mv_array levels;
+    mv_job_array levels;
     mv_pairing of;
 } pairs;
 
@@ -82,7 +82,7 @@ static void describe(const u64 *counts, int levels, double features[MV_FEATURE_C
     features[MV_CORRELATION] = variance > 0 ? features[MV_CORRELATION] / variance : 1;
 }
 
-mivox_status mv_texture(mv_job *job, const mv_population *population, mv_array levels, int level_count,
+mivox_status mv_texture(mv_job *job, const mv_population *population, mv_job_array levels, int level_count,
                         double (*features)[MV_FEATURE_COUNT]) {
     const mv_volume *values = &population->values;
     const int64_t bins = (int64_t)level_count * level_count,

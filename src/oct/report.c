@@ -104,7 +104,7 @@ static mivox_status add_map(drawing *work, int layer, int side, f32 *values) {
         values[i] = (f32)mv_oct_thickness(oct, layer, is_flipped(oct) ? rows - 1 - i / columns : i / columns,
                                           i % columns);
     mv_scale scale = {.map = MV_MAP_VIRIDIS, .label = "thickness (µm)"};
-    mv_window window;
+    mv_grey_window window;
     MV_TRY(mv_window_parse("window", "0.5%,99%", &window));
     MV_TRY(mv_window_fit(&window, values, columns * rows, &scale));
     scale.low = 10 * floor(scale.low / 10);

@@ -25,12 +25,12 @@ typedef struct mv_scene {
     int row_count;
     mv_projection projection;
     mv_colour_map colours;
-    mv_window window;
+    mv_grey_window window;
     bool interpolate, bare;
 
     mv_placed_volume overlay; /* no voxels if there is none */
     mv_overlay_style overlay_style;
-    mv_window overlay_window;
+    mv_grey_window overlay_window;
     double opacity;
 } mv_scene;
 

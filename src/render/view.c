@@ -48,7 +48,7 @@ static mivox_status cut_panels(const drawing *work, const mv_placed_volume *volu
 
 /* Leaves the values to show in `shown`, and fits the window to the voxels' own values. */
 static mivox_status cut_and_fit(const drawing *work, const mv_placed_volume *volume, mv_projection projection,
-                                bool interpolate, const mv_window *window, mv_scale *scale, f32 *shown) {
+                                bool interpolate, const mv_grey_window *window, mv_scale *scale, f32 *shown) {
     const bool fitted = window && (window->ends[0].percent || window->ends[1].percent);
     f32 *exact = !interpolate ? shown : fitted ? work->values + 2 * work->pixels : NULL;
     MV_TRY(cut_panels(work, volume, projection, exact, interpolate ? shown : NULL));

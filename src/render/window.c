@@ -9,11 +9,11 @@
 
 enum { MOST_SAMPLES = 100000 };
 
-mivox_status mv_window_parse(const char *name, const char *text, mv_window *window) {
+mivox_status mv_window_parse(const char *name, const char *text, mv_grey_window *window) {
     static const char *const presets[] = {"auto", "full", "brain", "soft", "lung", "bone", NULL};
     static const char *const ranges[] = {"0.5%,99.5%", "0%,100%",   "0,80",
                                          "-160,240",   "-1350,150", "-500,1300"};
-    *window = (mv_window){0};
+    *window = (mv_grey_window){0};
     if (!strchr(text, ',')) {
         mv_value preset;
         if (!*text || strchr("+-.0123456789", *text))
@@ -66,7 +66,7 @@ static double level_of(const mv_value *end, const f32 *sorted, int64_t count) {
     return end->percent ? sorted[llround(end->number / 100 * (double)(count - 1))] : end->number;
 }
 
-mivox_status mv_window_fit(const mv_window *window, const f32 *values, int64_t count, mv_scale *scale) {
+mivox_status mv_window_fit(const mv_grey_window *window, const f32 *values, int64_t count, mv_scale *scale) {
     f32 *sorted = malloc((MOST_SAMPLES + 2) * sizeof *sorted);
     if (!sorted)
         return mv_fail_memory();

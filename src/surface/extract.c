@@ -27,7 +27,7 @@ typedef struct extraction {
     mv_lattice lattice;
     int64_t items;
     mv_volume voxels;
-    mv_array bits, cases, edges, vertices_before, triangles_before, vertices, corners;
+    mv_job_array bits, cases, edges, vertices_before, triangles_before, vertices, corners;
     mivox_surface *surface;
 } extraction;
 

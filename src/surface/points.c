@@ -18,7 +18,7 @@ typedef struct move {
     mivox_surface *surface, *moved_surface; /* NULL for bare points */
     mv_matrix map;
     bool mirrors;
-    mv_array from, to;
+    mv_job_array from, to;
 } move;
 
 static void move_range(const void *shared, int64_t first, int64_t end, void *scratch) {
@@ -31,8 +31,8 @@ static void move_range(const void *shared, int64_t first, int64_t end, void *scr
 static mivox_status copy_triangles(mv_job *job, const move *self) {
     const int64_t count = self->surface->triangle_count;
     mv_buffer_set_mem(&self->moved_surface->corners, NULL, NULL);
-    const mv_array from = mv_job_read(job, &self->surface->corners),
-                   to = mv_job_write(job, &self->moved_surface->corners);
+    const mv_job_array from = mv_job_read(job, &self->surface->corners),
+                       to = mv_job_write(job, &self->moved_surface->corners);
     MV_TRY(mv_job_status(job));
     if (job->device)
         mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "copy_triangles", NULL),
@@ -106,7 +106,7 @@ typedef struct sampling {
     int64_t volume;
     mv_probe probe;
     float *values;
-    mv_array places;
+    mv_job_array places;
     mv_volume voxels;
 } sampling;
 

@@ -15,7 +15,7 @@ static const f32 shares[] = {0.5F, -0.52F};
 
 typedef struct smoothing {
     int64_t vertex_count, corner_count;
-    mv_array corners, starts, cursors, neighbours, places[2];
+    mv_job_array corners, starts, cursors, neighbours, places[2];
     int step;
 } smoothing;
 
@@ -61,7 +61,7 @@ static void relax_range(const void *shared, int64_t first, int64_t end, void *sc
     }
 }
 
-mivox_status mv_smooth(mv_job *job, mv_array vertices, int64_t vertex_count, mv_array corners,
+mivox_status mv_smooth(mv_job *job, mv_job_array vertices, int64_t vertex_count, mv_job_array corners,
                        int64_t triangle_count, int64_t rounds) {
     smoothing self = {vertex_count, 3 * triangle_count, corners, .places = {vertices}};
     self.starts = mv_job_scratch(job, (size_t)(vertex_count + 1) * sizeof(u32));

@@ -1,24 +1,25 @@
 // variants: REAL=f32|f64 OUT=f32
 // variants: REAL=f64 OUT=f64
 #include "ops/arithmetic/formulas.h"
+#include "ops/common/type_ids.inc"
 
 /* A thread's 8 voxels lie 256 apart. The type, a mivox_type, is the same for all threads. */
 DEVICE void load(REAL *values, GLOBAL const u8 *voxels, int type, i64 first, i64 count) {
-#define LOAD(id, T)                                                                                          \
-    if (type == id) {                                                                                        \
+#define LOAD(T)                                                                                              \
+    if (type == TYPE_##T) {                                                                                  \
         UNROLL                                                                                               \
         for (int i = 0; i < 8; i++)                                                                          \
             values[i] = ((GLOBAL const T *)voxels)[min(first + 256 * i, count - 1)];                         \
     }
-    LOAD(0, u8)
-    LOAD(1, i8)
-    LOAD(2, u16)
-    LOAD(3, i16)
-    LOAD(6, f32)
+    LOAD(u8)
+    LOAD(i8)
+    LOAD(u16)
+    LOAD(i16)
+    LOAD(f32)
 #if BYTES(REAL) == 8
-    LOAD(4, u32)
-    LOAD(5, i32)
-    LOAD(7, f64)
+    LOAD(u32)
+    LOAD(i32)
+    LOAD(f64)
 #endif
 }
 

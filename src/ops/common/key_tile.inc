@@ -56,7 +56,7 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
         for (int row = 0; row < ROWS; row++) {
             const OUT bits = (OUT)bits_of(words[row] >> (16 * lane), flip);
             values[row] =
-                IS_FLOAT(T) ? f32_from_bits(bits) : (f32)(map->in_type == MAP_I16 ? (i16)bits : (int)bits);
+                IS_FLOAT(T) ? f32_from_bits(bits) : (f32)(map->in_type == TYPE_i16 ? (i16)bits : (int)bits);
         }
         tile_store_mapped(walk, out, frame, lane, z, values, map);
     }

@@ -5,11 +5,11 @@
 
 DEVICE void load_any(f32 *values, int count, int wanted, GLOBAL const u8 *voxels, int type, i64 first,
                      int stride) {
-    if (type == MAP_F32) {
+    if (type == TYPE_f32) {
         EACH_MAPPED values[i] = i < wanted ? MAPPED_VOXEL(const f32, voxels) : 0;
-    } else if (type == MAP_I16) {
+    } else if (type == TYPE_i16) {
         EACH_MAPPED values[i] = i < wanted ? MAPPED_VOXEL(const i16, voxels) : 0;
-    } else if (type == MAP_U16) {
+    } else if (type == TYPE_u16) {
         EACH_MAPPED values[i] = i < wanted ? MAPPED_VOXEL(const u16, voxels) : 0;
     } else {
         EACH_MAPPED values[i] = i < wanted ? MAPPED_VOXEL(const u8, voxels) : 0;

@@ -1,9 +1,8 @@
 /* Applies an mv_voxel_map to a thread's voxels, which lie `stride` apart. Of `count`, the first `wanted`
  * are in the image. Every branch is the same for all threads. */
 #include "ops/common/map_steps.inc"
+#include "ops/common/type_ids.inc"
 
-/* As in mivox_type. */
-enum { MAP_U8 = 0, MAP_U16 = 2, MAP_I16 = 3, MAP_F32 = 6 };
 #define MAPPED_VOXEL(T, voxels) STRIDED(T, (GLOBAL T *)(voxels) + first, i * sizeof(T), stride)
 
 DEVICE void map_values(f32 *values, const f32 *others, int count, const mv_voxel_map *map) {
@@ -15,9 +14,9 @@ DEVICE void map_values(f32 *values, const f32 *others, int count, const mv_voxel
 DEVICE void store_mapped(f32 *values, const f32 *others, int count, int wanted, GLOBAL void *out, i64 first,
                          int stride, const mv_voxel_map *map) {
     map_values(values, others, count, map);
-    if (map->out_type == MAP_F32) {
+    if (map->out_type == TYPE_f32) {
         EACH_MAPPED if (i < wanted) MAPPED_VOXEL(f32, out) = values[i];
-    } else if (map->out_type == MAP_U8) { /* a whole number is the low bits of this sum */
+    } else if (map->out_type == TYPE_u8) { /* a whole number is the low bits of this sum */
         EACH_MAPPED if (i < wanted) MAPPED_VOXEL(u8, out) = (u8)f32_bits(values[i] + 0x1.8p23F);
     } else {
         EACH_MAPPED if (i < wanted) MAPPED_VOXEL(u16, out) = (u16)f32_bits(values[i] + 0x1.8p23F);
