@@ -53,17 +53,24 @@ static mivox_status get_program(mv_device *device, const mv_kernel_file *file, c
     return MIVOX_OK;
 }
 
-static mivox_status get_kernel(mv_device *device, const mv_kernel_file *file, const char *name,
-                               const char *variant, mv_kernel **found) {
+static mv_kernel *loaded_kernel(const mv_device *device, const mv_kernel_file *file, const char *name,
+                                const char *variant) {
+    for (const mv_program *program = device->programs; program; program = program->next)
+        if (strcmp(program->file, file->name) == 0)
+            for (mv_kernel *kernel = program->kernels; kernel; kernel = kernel->next)
+                if (strcmp(kernel->name, name) == 0 && strcmp(kernel->variant, variant) == 0)
+                    return kernel;
+    return NULL;
+}
+
+static mivox_status load_kernel(mv_device *device, const mv_kernel_file *file, const char *name,
+                                const char *variant, mv_kernel **found) {
     int variant_index;
     mv_program *program;
     MV_TRY(find_variant(file, variant, &variant_index));
     if (!device->info.has_f64 && strstr(variant, "f64"))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "the device has no 64-bit floating point");
     MV_TRY(get_program(device, file, variant, &program));
-    for (*found = program->kernels; *found; *found = (*found)->next)
-        if (strcmp((*found)->name, name) == 0 && strcmp((*found)->variant, variant) == 0)
-            return MIVOX_OK;
     mv_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return mv_fail_memory();
@@ -90,9 +97,11 @@ mv_kernel *mv_kernel_get(mv_device *device, const mv_kernel_file *file, const ch
         mv_vformat(spelled, sizeof spelled, variant, arguments);
         va_end(arguments);
     }
-    mv_kernel *kernel = NULL;
-    if (!device->failure)
-        mv_device_note(device, get_kernel(device, file, name, spelled, &kernel));
+    if (device->failure)
+        return NULL;
+    mv_kernel *kernel = loaded_kernel(device, file, name, spelled);
+    if (!kernel)
+        mv_device_note(device, load_kernel(device, file, name, spelled, &kernel));
     return kernel;
 }
 

@@ -2,19 +2,22 @@
 
 #include "ops/cast/cast.h"
 
+enum { MOST_WAVES = 8 };
+
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border) {
     return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz,
                       (int)shift,  1,           border,      (int)mivox_type_size(in->type)};
 }
 
-/* More cuts along z fill the device better, and each costs a halo. Takes the count that ends soonest. */
+/* More cuts along z fill the device better, and each costs a halo. Tries the most that fit in each
+ * number of waves, and takes those that end soonest. */
 mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int lanes, int halo) {
     const int64_t across = mv_ceil_div(frame->nx, shape.width), down = mv_ceil_div(frame->ny, shape.height);
     const int64_t places = (int64_t)mv_device_about(device)->units * shape.resident;
     const int64_t planes = mv_ceil_div(frame->out_nz, lanes);
     int64_t soonest = INT64_MAX;
-    for (int64_t cuts = 1; cuts <= mv_min(planes, 2 * places); cuts += 1 + cuts / 16) {
-        const int64_t depth = mv_ceil_div(planes, cuts);
+    for (int64_t waves = 1, depth = 0; waves <= MOST_WAVES && depth != 1; waves++) {
+        depth = mv_ceil_div(planes, mv_max(waves * places / (across * down), waves));
         const int64_t time =
             mv_ceil_div(across * down * mv_ceil_div(planes, depth), places) * (depth + halo + 2);
         if (time < soonest) {
