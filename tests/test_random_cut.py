@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from references import assert_same, filtered, noise, per_axis
+from support import python_package
 
 
 def philox(counter, key, rounds):
@@ -45,6 +46,19 @@ def test_slabs_and_threads_change_nothing(tmp_path, device, block):
     )
     assert device == "cpu" or json.loads(profile.read_text())["slabs"] > 2
     assert_same(result == 0, cuts(ones.shape, 0.1, 7, (block,) * 3))
+
+
+@pytest.mark.unsanitized
+def test_the_counter_carries_into_its_upper_word():
+    """Block 2^35 lies in the one plane that is computed."""
+    package, lazy = python_package(), pytest.importorskip("dask.array")
+    side = 301
+    plane = 2**35 // side**2
+    ones = lazy.ones((plane + 1, side, side), dtype=np.uint8, chunks=((plane, 1), side, side))
+    result = package.random_cut(ones, probability=0.5, seed=3, device="cpu").blocks[1].compute()
+    calls = plane * side**2 // 8 + np.arange(side**2 // 8 + 2)
+    draws = philox((calls % 2**32, calls >> 32, 0, 0), (3, 0), 8).view("<u2").ravel()
+    assert_same(result.ravel() == 0, draws[plane * side**2 % 8 :][: side**2] < 2**15)
 
 
 @pytest.mark.parametrize("isa", ["base", "avx2"])

@@ -54,31 +54,36 @@ static bool is_consecutive(const mv_cut *cut, const mv_volume *in) {
 /* Flags `count` voxels of one row, from voxel `first` of the task on. */
 static void flag_blocks(u8 *flags, const mv_cut *cut, const mv_volume *in, int64_t first, int64_t count) {
     const int64_t row = first / in->nx, x = cut->chunk.offset[0] + first % in->nx, size = cut->block[0];
-    u8 cuts[MV_MOST_DRAWS];
-    MV_SIMD_PICK(mv_draw_cuts)
-    (cuts, cut, mv_first_block(cut, row % in->ny, row / in->ny) + x / size,
-     (x + count - 1) / size - x / size + 1);
-    const u8 *next = cuts;
+    u8 room[MV_DRAW_ROOM];
+    const u8 *next =
+        MV_SIMD_PICK(mv_draw_cuts)(room, cut, mv_first_block(cut, row % in->ny, row / in->ny) + x / size,
+                                   (x + count - 1) / size - x / size + 1, (mv_lookahead[2]){0});
+    /* A short block overshoots into the next, or into the room's margin, which spares a call. */
     for (int64_t done = 0, length = size - x % size; done < count; done += length, length = size)
-        memset(flags + done, *next++, (size_t)mv_min(length, count - done));
+        if (size <= 8)
+            memcpy(flags + done, &(u64){*next++ * (UINT64_MAX / UINT8_MAX)}, sizeof(u64));
+        else
+            memset(flags + done, *next++, (size_t)mv_min(length, count - done));
 }
 
 static void cut_span(const mv_task *task, int64_t first, int64_t count) {
     const mv_cut cut = cut_of(task);
     const mv_volume *in = &task->in;
     const bool consecutive = is_consecutive(&cut, in);
+    const int64_t size = (int64_t)mivox_type_size(in->type);
     double value;
     mv_voxel_store(in->type, &value, 0, task->stage->args[VALUE].number);
     for (int64_t end = first + count, part; first < end; first += part) {
-        u8 flags[MV_MOST_DRAWS];
+        _Alignas(MV_LINE_BYTES) u8 room[MV_DRAW_ROOM];
+        const u8 *flags = room;
         part = mv_min(mv_min(MV_MOST_DRAWS, end - first), consecutive ? count : in->nx - first % in->nx);
+        void *from = mv_voxel_at(in, first), *to = mv_voxel_at(&task->out, first);
+        mv_lookahead ahead[2] = {{from, 0, part * size, size}, {to, 0, part * size, size}};
         if (consecutive)
-            MV_SIMD_PICK(mv_draw_cuts)(flags, &cut, mv_first_block(&cut, 0, 0) + first, part);
+            flags = MV_SIMD_PICK(mv_draw_cuts)(room, &cut, mv_first_block(&cut, 0, 0) + first, part, ahead);
         else
-            flag_blocks(flags, &cut, in, first, part);
-        MV_SIMD_PICK(mv_replace_flagged)
-        (mv_voxel_at(&task->out, first), mv_voxel_at(in, first), mivox_type_size(in->type), flags, &value,
-         part);
+            flag_blocks(room, &cut, in, first, part);
+        MV_SIMD_PICK(mv_replace_flagged)(to, from, (size_t)size, flags, &value, part);
     }
 }
 

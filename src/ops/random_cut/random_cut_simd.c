@@ -1,8 +1,8 @@
 #include "core/vector.h"
 #include "ops/random_cut/random_cut.h"
 
-/* Each round waits for the one before, so several vectors take turns. */
-enum { LANES = MV_LANES(u64), ABREAST = 2, MOST_CALLS = MV_MOST_DRAWS / 8 + ABREAST * LANES };
+/* Each round waits for the one before, so two vectors take turns. */
+enum { LANES = MV_LANES(u64), ABREAST = 2 };
 
 /* Each 32-bit word of Philox has a 64-bit lane, whose upper half is ignored. */
 MV_INLINE vu64 wide_product(vu64 word, u32 factor) {
@@ -13,45 +13,60 @@ MV_INLINE vu64 wide_product(vu64 word, u32 factor) {
 #endif
 }
 
-void MV_SIMD(mv_draw_cuts)(u8 *restrict flags, const mv_cut *cut, i64 first, i64 count) {
-    const i64 calls = mv_ceil_div(first % 8 + count, 8);
-    const mv_cut own = *cut;
-    u64 lows[MOST_CALLS], highs[MOST_CALLS];
+/* A flag for each draw of the words a, b, c and d of each lane in turn. */
+MV_INLINE vu8 flags_of(const vu64 words[4], u16 last_cut) {
+    const vi16 first = (vu16)((words[0] & UINT32_MAX) | words[1] << 32) <= last_cut;
+    const vi16 second = (vu16)((words[2] & UINT32_MAX) | words[3] << 32) <= last_cut;
+#ifdef __x86_64__
+    return (vu8)MV_X86(_shuffle_epi32)(MV_X86(_packs_epi16)((MV_X86_INTEGERS)first, (MV_X86_INTEGERS)second),
+                                       0xD8);
+#else
+    vu8 flags;
+    for (int i = 0; i < MV_LANES(u8); i++)
+        flags[i] = (u8)(i & 4 ? second : first)[i / 8 * 4 + i % 4];
+    return flags;
+#endif
+}
+
+/* For counters with the same upper word, which makes much of the first rounds a constant. */
+static void draw_calls(u8 *flags, const mv_cut *shared, i64 first, i64 calls, mv_lookahead ahead[2]) {
+    const mv_cut cut = *shared;
+    mv_lookahead in = ahead[0], out = ahead[1];
     vu64 counter;
     for (int i = 0; i < LANES; i++)
-        counter[i] = (u64)(first / 8 + i);
+        counter[i] = (u64)(first + i);
     for (i64 call = 0; call < calls; call += (i64)ABREAST * LANES) {
-        vu64 a[ABREAST], b[ABREAST], c[ABREAST], d[ABREAST] = {0};
+        vu64 words[ABREAST][4] = {0};
         for (int i = 0; i < ABREAST; i++, counter += LANES) {
-            a[i] = counter;
-            b[i] = counter >> 32;
-            c[i] = MV_SPLAT(vu64, (u64)own.chunk.offset[3]);
+            words[i][0] = counter;
+            words[i][1] += (u64)first >> 32;
+            words[i][2] += (u64)cut.chunk.offset[3];
         }
         MV_UNROLL
         for (u32 round = 0; round < MV_PHILOX_ROUNDS; round++)
             for (int i = 0; i < ABREAST; i++) {
-                const vu64 of_a = wide_product(a[i], MV_PHILOX_FACTOR_0),
-                           of_c = wide_product(c[i], MV_PHILOX_FACTOR_1);
-                a[i] = of_c >> 32 ^ b[i] ^ (own.key[0] + round * MV_PHILOX_KEY_STEP_0);
-                c[i] = of_a >> 32 ^ d[i] ^ (own.key[1] + round * MV_PHILOX_KEY_STEP_1);
-                b[i] = of_c;
-                d[i] = of_a;
+                vu64 *word = words[i];
+                const vu64 of_a = wide_product(word[0], MV_PHILOX_FACTOR_0),
+                           of_c = wide_product(word[2], MV_PHILOX_FACTOR_1);
+                word[0] = of_c >> 32 ^ (word[1] ^ (cut.key[0] + round * MV_PHILOX_KEY_STEP_0));
+                word[2] = of_a >> 32 ^ (word[3] ^ (cut.key[1] + round * MV_PHILOX_KEY_STEP_1));
+                word[1] = of_c;
+                word[3] = of_a;
             }
-        for (i64 i = 0; i < ABREAST; i++) {
-            MV_AT(vu64, lows + call + i * LANES) = (a[i] & UINT32_MAX) | b[i] << 32;
-            MV_AT(vu64, highs + call + i * LANES) = (c[i] & UINT32_MAX) | d[i] << 32;
-        }
+        for (i64 i = 0; i < ABREAST; i++)
+            MV_AT(vu8, flags + 8 * (call + i * LANES)) = flags_of(words[i], (u16)(cut.limit - 1));
+        mv_look_ahead(&in, ABREAST * MV_VECTOR_BYTES);
+        mv_look_ahead(&out, ABREAST * MV_VECTOR_BYTES);
     }
-    union {
-        u64 words[2 * MOST_CALLS];
-        u16 draws[8 * MOST_CALLS];
-    } all;
-    for (i64 call = 0; call < mv_round_up(calls, LANES); call++) {
-        all.words[2 * call] = lows[call];
-        all.words[2 * call + 1] = highs[call];
+}
+
+const u8 *MV_SIMD(mv_draw_cuts)(u8 room[MV_DRAW_ROOM], const mv_cut *cut, i64 first, i64 count,
+                                mv_lookahead ahead[2]) {
+    if (cut->limit == 0)
+        return __builtin_memset(room, 0, (size_t)count);
+    for (i64 call = first / 8, end = mv_ceil_div(first + count, 8), next; call < end; call = next) {
+        next = mv_min(end, (call | UINT32_MAX) + 1);
+        draw_calls(room + 8 * (call - first / 8), cut, call, next - call, ahead);
     }
-    const u16 last_cut = (u16)(own.limit - 1);
-    const u8 any = own.limit > 0;
-    for (i64 i = 0; i < count; i++)
-        flags[i] = (all.draws[first % 8 + i] <= last_cut) & any;
+    return room + first % 8;
 }
