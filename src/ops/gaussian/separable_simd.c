@@ -165,7 +165,7 @@ static void smooth_depth(const job *all, const workspace *space, int64_t z, int6
             outs[i] = voxels[i] && direct ? voxels[i] : space->results + (size_t)i * all->row_bytes;
         }
         all->lines->across(&(across){outs, space->column, all->weights[2], radius, made, task->in.nx,
-                                     all->streams && direct});
+                                     all->streams && direct && count == made});
         for (int64_t i = 0; i < made && voxels[i] && !direct; i++)
             MV_SIMD(mv_store_mapped)(task, voxels[i], outs[i], task->in.nx);
     }
