@@ -53,8 +53,8 @@ static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, c
             }
     for (int z = 0; z < planes; z++)
         for (int row = 0; row < MV_BLOCK_ROWS; row++)
-            VREAL_AT(out + z * block.out_plane + row * block.out_row) =
-                VREAL_AT(in + z * block.in_plane + row * block.in_row) + sums[z][row] / totals[z][row];
+            VREAL_AT(out + z * block.out_plane + row * block.out_row) = OF_REAL(mv_one_nan)(
+                VREAL_AT(in + z * block.in_plane + row * block.in_row) + sums[z][row] / totals[z][row]);
 }
 
 static void OF_REAL(nlm)(const mv_block *block, const void *settings) {
