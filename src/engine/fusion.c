@@ -23,7 +23,8 @@ static bool can_swap(const mv_voxel_map *map, const mv_stage *stage) {
     for (const mv_map_step *step = map->steps; step < map->steps + map->count; step++) {
         const bool rises =
             step->kind == MV_MAP_LINEAR && step->scale > 0 && isfinite(step->scale + step->shift);
-        if (!rises && (step->kind != MV_MAP_ROUND || in == MIVOX_F32)) /* NaN would fall from the top to 0 */
+        if (!rises &&
+            (step->kind != MV_MAP_ROUND || in == MIVOX_F32)) /* rounding takes NaN from the top to 0 */
             return false;
     }
     return true;

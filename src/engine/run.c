@@ -60,11 +60,11 @@ static int longest_chain(const run *self) {
            !stages->needs_opencl && !stages[count].needs_opencl &&
            (!first_gpu(&self->crew) || !stages[count].gpu_refusal == !stages->gpu_refusal))
         count++;
-    /* A whole stage joins only the point-wise ones that it takes into its own pass. */
     const mv_chain longer = {.stages = stages, .count = count + 1};
-    const bool joins = self->next + count < self->plan->count && stages[count].whole &&
-                       !stages[count].gpu_refusal && mv_chain_pass(&longer, 0).own == count;
-    return count + joins;
+    const bool whole_is_next =
+        self->next + count < self->plan->count && stages[count].whole && !stages[count].gpu_refusal;
+    const bool takes_all_into_its_pass = whole_is_next && mv_chain_pass(&longer, 0).own == count;
+    return count + takes_all_into_its_pass;
 }
 
 static mivox_status run_on_cpu(run *self, const mv_chain *chain, mivox_image *out) {

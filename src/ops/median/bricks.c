@@ -59,7 +59,7 @@ void mv_median_plan_bricks(mv_stage *stage, const mv_median *median) {
     mv_bricks bricks;
     const int64_t layers = lay_bricks(median, size, &bricks);
     const double growth = 32.0 * (double)bricks.count / (double)(size[0] * size[1] * size[2]);
-    /* A slab of one plane is padded to a brick's two. */
+    /* A slab of one plane reads halo + 1 planes, and its copy has halo + depth, at the same size a plane. */
     const double thinnest =
         growth * (double)(size[2] * (halo + bricks.depth)) / (double)(layers * bricks.depth * (halo + 1));
     stage->scratch = fmax(growth, thinnest) * (double)mivox_type_size(stage->in.type);

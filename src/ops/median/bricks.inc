@@ -37,6 +37,7 @@ DEVICE u32 within_reach(const mv_bricks bricks, int axis, int index) {
     const int start = place_in_brick(bricks, axis, LANE) - index * size;
     const int first = clamp(start, 0, size), end = clamp(start + 2 * bricks.radius[axis] + 1, 0, size);
     const u32 run = (u32)(((u64)1 << (end * stride)) - ((u64)1 << (first * stride)));
+    /* The run repeats along the later axes, every size * stride bits. */
     return run * (size * stride == 4    ? 0x11111111U
                   : size * stride == 8  ? 0x01010101U
                   : size * stride == 16 ? 0x10001U

@@ -44,7 +44,7 @@ KERNEL(search, 256)
     packed += first_brick(bricks, across * bricks.width < frame.nx ? across : 0);
     windows += 32 * WORDS * part + LANE;
     offsets += WORDS * part;
-    u32 candidates[WORDS], unwanted = ~0U;
+    u32 candidates[WORDS], unwanted = ~0U; /* at first nobody drops out, as all bits above the span are 0 */
     UNROLL
     for (int word = 0; word < WORDS; word++)
         candidates[word] = windows[32 * word];

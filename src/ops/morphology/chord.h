@@ -13,12 +13,12 @@ typedef struct mv_chord {
 #define MV_ROUND_BALL 1 /* of a whole radius */
 #define MV_CUBE 2
 
-/* The element by its corners, with a level for each width that its chords have, narrowest first. */
+/* The element by its corners: in each plane, the chord of each width that is farthest along y. */
 typedef struct mv_small_element {
-    int rz, levels;
-    int half_widths[MV_TILED_REACH + 1];
-    int planes[MV_TILED_REACH + 1]; /* bit dz is set if the planes dz and -dz have chords of that width */
-    unsigned rows[MV_TILED_REACH + 1][MV_TILED_REACH / 4 + 1]; /* byte dz is the farthest dy among those */
+    int rz, width_count;
+    int half_widths[MV_TILED_REACH + 1]; /* those that its chords have, narrowest first */
+    int planes[MV_TILED_REACH + 1]; /* for each, bit dz is set if the planes dz and -dz have such chords */
+    unsigned rows[MV_TILED_REACH + 1][MV_TILED_REACH / 4 + 1]; /* and byte dz is their corner's dy */
 } mv_small_element;
 
 /* One pass of the general path. It takes the least of the earlier pass at -count to count times

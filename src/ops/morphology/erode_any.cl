@@ -33,6 +33,7 @@ DEVICE void load_ends(columns *self, LOCAL const u32 *column) {
     self->below = column[(ROWS + self->dy) * TILE_X];
 }
 
+/* Makes the minima reach one row farther, up and down. */
 DEVICE void heighten(columns *self, LOCAL const u32 *column) {
     u32 above = self->above;
     UNROLL
@@ -47,18 +48,18 @@ DEVICE void heighten(columns *self, LOCAL const u32 *column) {
 }
 
 DEVICE void add_corners(u32 ring[2 * HALO_Z + 1][ROWS], LOCAL const u32 *column,
-                        const mv_small_element *element, int level) {
+                        const mv_small_element *element, int width) {
     columns own;
     UNROLL
     for (int row = 0; row < ROWS; row++)
         own.least[row] = column[row * TILE_X];
     own.dy = 0;
     load_ends(&own, column);
-    const int planes = element->planes[level];
+    const int planes = element->planes[width];
     u32 rows[HALO_Z / 4 + 1];
     UNROLL
     for (int i = 0; i <= HALO_Z / 4; i++)
-        rows[i] = element->rows[level][i];
+        rows[i] = element->rows[width][i];
     UNROLL
     for (int dz = HALO_Z; dz >= 0; dz--) {
         if (!(planes >> dz & 1))
@@ -103,9 +104,9 @@ KERNEL_DENSE(erode, THREADS, RESIDENT)
         for (int i = 0; i < RUNS; i++)
             runs[i] = middle[RUN_LINE(i) * PITCH];
         NO_UNROLL
-        for (int level = 0, dx = 1; level < element.levels; level++, turn ^= 1) {
+        for (int width = 0, dx = 1; width < element.width_count; width++, turn ^= 1) {
             NO_UNROLL
-            for (; dx <= element.half_widths[level]; dx++) {
+            for (; dx <= element.half_widths[width]; dx++) {
                 UNROLL
                 for (int i = 0; i < RUNS; i++)
                     runs[i] = word_min(word_min(runs[i], middle[RUN_LINE(i) * PITCH - dx]),
@@ -115,7 +116,7 @@ KERNEL_DENSE(erode, THREADS, RESIDENT)
             for (int i = 0; i < RUNS; i++)
                 widened[turn][TILE_X + THREAD_X + i * THREADS] = runs[i];
             BARRIER();
-            add_corners(ring, widened[turn] + (1 + OWN_Y + HALO) * TILE_X + OWN_X, &element, level);
+            add_corners(ring, widened[turn] + (1 + OWN_Y + HALO) * TILE_X + OWN_X, &element, width);
         }
         if (z >= 0)
             tile_store(&walk, out, frame, z, ring[0], flip, 0);

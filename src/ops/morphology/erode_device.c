@@ -44,10 +44,10 @@ double mv_erosion_scratch(const mv_element *element, mivox_type type) {
 
 /* Corners come narrowest first. */
 static void add_corner(mv_small_element *small, mv_chord corner) {
-    if (!small->levels || corner.half_width != small->half_widths[small->levels - 1])
-        small->half_widths[small->levels++] = corner.half_width;
-    small->planes[small->levels - 1] |= 1 << corner.dz;
-    uint8_t *farthest = (uint8_t *)small->rows[small->levels - 1] + corner.dz;
+    if (!small->width_count || corner.half_width != small->half_widths[small->width_count - 1])
+        small->half_widths[small->width_count++] = corner.half_width;
+    small->planes[small->width_count - 1] |= 1 << corner.dz;
+    uint8_t *farthest = (uint8_t *)small->rows[small->width_count - 1] + corner.dz;
     *farthest = (uint8_t)mv_max(*farthest, corner.dy);
 }
 

@@ -90,7 +90,7 @@ KERNEL(resample_along_z, 256)
     const int plane = grid.out_size[0] * grid.out_size[1];
     out += (i64)first * plane + y * grid.out_size[0] + x;
     REAL values[4] = {0};
-    for (int z = 0, next = -2; z < planes; z++, out += plane) {
+    for (int z = 0, next = LOWEST(i32); z < planes; z++, out += plane) {
         const int below = lowest[z];
         if (!is_inside || below == OUTSIDE) {
             *out = outside;
