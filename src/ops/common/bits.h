@@ -33,11 +33,6 @@ static inline double mv_bit_rows_cost(const mivox_geometry *geometry) {
     return 4.0 * (double)mv_ceil_div(geometry->size[0], 32) / (double)geometry->size[0];
 }
 
-/* The grid of a kernel that walks the rows' voxels with FOR_BIT_ROW_VOXELS, of bit_rows.inc. */
-static inline mv_grid mv_grid_bit_rows(int64_t words) {
-    return mv_grid_1d(32 * mv_ceil_div(words, 8), 256);
-}
-
 /* The grid of a kernel that calls `unpack_bits`, of unpack_bits.inc. */
 static inline mv_grid mv_grid_unpack(const mv_volume *volume) {
     return mv_grid_1d(mv_ceil_div(mv_voxel_count(volume), 16), 256);

@@ -16,11 +16,8 @@ static void queue_along_x(mv_device *device, mv_mask in, mv_mem *out, double spa
     const int mark = mv_scratch_mark(device);
     const mv_bit_rows zeros = mv_pack_rows_on_device(device, in, true);
     const int64_t words = zeros.pitch * in.volume->ny * in.volume->nz;
-    mv_mem *gaps = mv_scratch(device, (size_t)words * 8);
-    mv_launch(kernel(device, "find_gaps"), mv_grid_1d(words, 256), MV_MEM(zeros.mem), MV_MEM(gaps),
-              MV_U32(words), MV_U32(zeros.pitch));
-    mv_launch(kernel(device, "along_x"), mv_grid_bit_rows(words), MV_MEM(zeros.mem), MV_MEM(gaps),
-              MV_MEM(out), MV_U32(words), MV_U32(zeros.pitch), MV_I32(in.volume->nx), MV_F32(spacing));
+    mv_launch(kernel(device, "along_x"), mv_grid_1d(words, 256), MV_MEM(zeros.mem), MV_MEM(out),
+              MV_U32(words), MV_U32(zeros.pitch), MV_I32(in.volume->nx), MV_F32(spacing));
     mv_scratch_rewind(device, mark);
 }
 
@@ -64,7 +61,7 @@ mivox_status mv_distance(const mivox_context *context, mv_device *device, mv_mas
 
 static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_F32;
-    stage->scratch = 5 + 4 * mv_bit_rows_cost(&stage->in.geometry);
+    stage->scratch = 5 + 2 * mv_bit_rows_cost(&stage->in.geometry);
     stage->cost = 4;
     stage->maps_input = true;
     mv_stage_counts_in_32_bits(stage);

@@ -3,42 +3,53 @@
 
 #define FAN 8
 #define FAR 0x30000000 /* further than any axis is long */
-#define ENDLESS f32_from_bits(0x7F800000)
+#define ENDLESS_BITS 0x7F800000U
+#define ENDLESS f32_from_bits(ENDLESS_BITS)
 
 DEVICE int lowest_bit(u32 bits) {
     return 31 - clz(bits & (0 - bits));
 }
 
-/* For each word, the columns of the nearest zero voxels in earlier and in later words. */
-KERNEL(find_gaps, 256)(GLOBAL const u32 *RESTRICT zeros, GLOBAL uint2 *RESTRICT gaps, u32 words, u32 pitch) {
-    if (ITEM >= words)
-        return;
-    const int column = (u32)ITEM % pitch;
-    GLOBAL const u32 *row = zeros + (ITEM - column);
+/* Notes how far a word's first voxel is from the nearest zero voxels in earlier and in later words. */
+DEVICE word_notes note_gaps(GLOBAL const u32 *RESTRICT row, int column, int pitch) {
     int left = column - 1, right = column + 1;
     while (left >= 0 && !row[left])
         left--;
-    while (right < (int)pitch && !row[right])
+    while (right < pitch && !row[right])
         right++;
-    gaps[ITEM] = make_uint2(left < 0 ? -FAR : 32 * left + 31 - (int)clz(row[left]),
-                            right < (int)pitch ? 32 * right + lowest_bit(row[right]) : FAR);
+    const word_notes notes = {row[column], left < 0 ? FAR : (u32)(32 * (column - left) - 31) + clz(row[left]),
+                              right < pitch ? (u32)(32 * (right - column) + lowest_bit(row[right])) : FAR, 0};
+    return notes;
 }
 
-DEVICE f32 squared_along_x(u32 zeros, uint2 gap, int bit, int x, f32 spacing) {
-    const u32 behind = zeros << (31 - bit), ahead = zeros >> bit;
-    const int voxels =
-        min(behind ? (int)clz(behind) : x - (int)gap.x, ahead ? lowest_bit(ahead) : (int)gap.y - x);
+DEVICE f32 squared_along_x(word_notes notes, int bit, f32 spacing) {
+    const u32 behind = notes.bits << (31 - bit), ahead = notes.bits >> bit;
+    const int voxels = min(behind ? (int)clz(behind) : (int)notes.first + bit,
+                           ahead ? lowest_bit(ahead) : (int)notes.second - bit);
     const f32 distance = (f32)voxels * spacing;
     return voxels < FAR / 2 ? distance * distance : ENDLESS;
 }
 
 KERNEL(along_x, 256)
-(GLOBAL const u32 *RESTRICT zeros, GLOBAL const uint2 *RESTRICT gaps, GLOBAL f32 *RESTRICT out, u32 words,
- u32 pitch, int nx, f32 spacing){
-    FOR_BIT_ROW_VOXELS(f32, out, words, pitch, nx, squared_along_x(zeros[word], gaps[word], bit, x, spacing))}
+(GLOBAL const u32 *RESTRICT zeros, GLOBAL f32 *RESTRICT out, u32 words, u32 pitch, int nx, f32 spacing) {
+    FOR_BIT_ROW_VOXELS(f32, out, words, pitch, nx, notes = note_gaps(zeros + (word - column), column, pitch),
+                       squared_along_x(notes, bit, spacing));
+}
+
+/* Sources are tried four at a time. Sums are never negative, so their bits compare as they do, and a GPU
+ * takes the least of three integers in one step. */
+#define AT_ONCE 4
+
+/* Past the end, the last source repeats. Being farther, the copies never win. */
+DEVICE void load_sources(f32 values[AT_ONCE], GLOBAL const f32 *line, u32 stride, int first, int length) {
+    UNROLL
+    for (int j = 0; j < AT_ONCE; j++)
+        values[j] = STRIDED(const f32, line, min(first + j, length - 1) * stride, 4);
+}
 
 /* A line's places lie `stride` apart, and `stride` lines lie side by side. A thread solves FAN places that
- * are `step` apart. `sources` has the best source of every FANth place, as far as it is known. */
+ * are `step` apart. For every FANth place, `sources` has the first of the four that hold its best source, as
+ * far as that is known. */
 #define FIND_OWN_PLACES(step)                                                                                \
     const u32 line = (u32)GROUP_X * 64 + THREAD_X, part = (GROUP_Z * GROUPS_Y + GROUP_Y) * 4 + THREAD_Y;     \
     if (line >= lines || (i64)part * FAN * (step) >= length)                                                 \
@@ -53,26 +64,38 @@ KERNEL(along_x, 256)
         const int b = first + FAN * (step) < length ? sources[(first / FAN + (step)) * stride] : to;         \
         from = min(a, b), to = max(a, b); /* rounding may swap two that are as good */                       \
     }                                                                                                        \
-    GLOBAL const f32 *source = in + (start + from * stride);                                                 \
-    f32 best[FAN];                                                                                           \
+    u32 best[FAN];                                                                                           \
     UNROLL                                                                                                   \
     for (int i = 0; i < FAN; i++)                                                                            \
-        best[i] = ENDLESS;
+        best[i] = ENDLESS_BITS;
 
-KERNEL(find_sources, 256)(GLOBAL const f32 *RESTRICT in, GLOBAL int *sources, u32 lines, u32 stride,
-                          int length, f32 spacing, int step) {
+KERNEL(find_sources, 256)
+(GLOBAL const f32 *RESTRICT in, GLOBAL int *sources, u32 lines, u32 stride, int length, f32 spacing,
+ int step) {
     FIND_OWN_PLACES(step)
     int found[FAN];
     UNROLL
     for (int i = 0; i < FAN; i++)
         found[i] = from;
-    _Pragma("unroll 4") for (int k = from; k <= to; k++, source += stride) {
-        const f32 value = *source, offset = (f32)(first - k);
+    f32 values[AT_ONCE], next[AT_ONCE];
+    load_sources(next, in + start, stride, from, length);
+    for (int k = from; k <= to; k += AT_ONCE) {
+        UNROLL
+        for (int j = 0; j < AT_ONCE; j++)
+            values[j] = next[j];
+        if (k + AT_ONCE <= to)
+            load_sources(next, in + start, stride, k + AT_ONCE, length);
+        const f32 offset = (f32)(first - k);
         UNROLL
         for (int i = 0; i < FAN; i++) {
-            const f32 gap = fma((f32)(i * step), spacing, offset * spacing), sum = fma(gap, gap, value);
-            found[i] = sum < best[i] ? k : found[i];
-            best[i] = fmin(best[i], sum);
+            u32 least = best[i];
+            UNROLL
+            for (int j = 0; j < AT_ONCE; j++) {
+                const f32 gap = fma((f32)(i * step), spacing, (offset - j) * spacing);
+                least = min(least, f32_bits(fma(gap, gap, values[j])));
+            }
+            found[i] = least != best[i] ? k : found[i];
+            best[i] = least;
         }
     }
     /* Below the coarsest step, place 0 is known already and is being read by another thread. */
@@ -86,17 +109,22 @@ KERNEL(solve, 256)
 (GLOBAL const f32 *RESTRICT in, GLOBAL const int *RESTRICT sources, GLOBAL f32 *RESTRICT out, u32 lines,
  u32 stride, int length, f32 spacing, int takes_root) {
     FIND_OWN_PLACES(1)
-    f32 offset = (f32)(first - from);
-    _Pragma("unroll 4") for (int k = from; k <= to; k++, source += stride, offset -= 1) {
-        const f32 value = *source;
+    for (int k = from; k <= to; k += AT_ONCE) {
+        f32 values[AT_ONCE];
+        load_sources(values, in + start, stride, k, length);
+        const f32 offset = (f32)(first - k);
         UNROLL
         for (int i = 0; i < FAN; i++) {
-            const f32 gap = (offset + i) * spacing;
-            best[i] = fmin(best[i], fma(gap, gap, value));
+            UNROLL
+            for (int j = 0; j < AT_ONCE; j++) {
+                const f32 gap = (offset + (i - j)) * spacing;
+                best[i] = min(best[i], f32_bits(fma(gap, gap, values[j])));
+            }
         }
     }
     UNROLL
     for (int i = 0; i < FAN; i++)
         if (first + i < length)
-            out[start + (first + i) * stride] = takes_root ? sqrt(best[i]) : best[i];
+            out[start + (first + i) * stride] =
+                takes_root ? sqrt(f32_from_bits(best[i])) : f32_from_bits(best[i]);
 }

@@ -62,7 +62,7 @@ static mivox_status components_on_device(mv_device *device, mv_mask in, const mv
         mv_launch(kernel(device, "count_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
         mv_scan_on_device(device, roots, words + 1);
         mv_launch(kernel(device, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
-        mv_launch(kernel(device, "paint_numbers"), mv_grid_bit_rows(words), bits, MV_MEM(runs), parents,
+        mv_launch(kernel(device, "paint_numbers"), mv_grid_1d(words, 256), bits, MV_MEM(runs), parents,
                   MV_MEM(out->mem), about);
     } else {
         mv_mem *kept = mv_scratch(device, word_bytes);

@@ -158,26 +158,31 @@ KERNEL(find_largest, 256)
         atomic_max(best + round, most);
 }
 
+DEVICE word_notes note_runs(mv_run_word runs) {
+    const word_notes notes = {runs.set, runs.starts, runs.before, 0};
+    return notes;
+}
+
 /* The number of a voxel's component, or 0. Run 0 exists, so a voxel that is not set may read it. */
-DEVICE u32 number_at(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
-                     GLOBAL const u32 *RESTRICT parents, u32 word, int bit, int x) {
-    const mv_run_word runs = mv_read_runs(words, runs_before, word, x >= 32 && word);
-    const u32 of_run = parents[runs.set >> bit & 1 ? mv_run_at(runs, 1U << bit) : 0];
-    const u32 parent = runs.set >> bit & 1 ? of_run : NUMBERED,
-              of_root = parents[parent & NUMBERED ? 0 : parent];
+DEVICE u32 number_at(GLOBAL const u32 *RESTRICT parents, word_notes notes, int bit) {
+    const bool is_set = notes.bits >> bit & 1;
+    const u32 of_run = parents[is_set ? notes.second + popcount(notes.first << (31 - bit)) : 0];
+    const u32 parent = is_set ? of_run : NUMBERED, of_root = parents[parent & NUMBERED ? 0 : parent];
     return (parent & NUMBERED ? parent : of_root) & ~NUMBERED;
 }
 
 KERNEL(paint_numbers, 256)
 (GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before, GLOBAL const u32 *RESTRICT parents,
- GLOBAL u32 *RESTRICT out,
- mv_run_shape shape){FOR_BIT_ROW_VOXELS(u32, out, WORD_COUNT, shape.pitch, shape.nx,
-                                        number_at(words, runs_before, parents, word, bit, x))}
+ GLOBAL u32 *RESTRICT out, mv_run_shape shape) {
+    FOR_BIT_ROW_VOXELS(u32, out, WORD_COUNT, shape.pitch, shape.nx,
+                       notes = note_runs(mv_read_runs(words, runs_before, word, column)),
+                       number_at(parents, notes, bit));
+}
 
 /* Keeps the set of the best root; or, to fill holes, all but that of the outside. */
-KERNEL(keep_runs, 256)(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before,
-                       GLOBAL const u32 *RESTRICT parents, GLOBAL const u32 *RESTRICT best,
-                       GLOBAL u32 *RESTRICT kept, mv_run_shape shape) {
+KERNEL(keep_runs, 256)
+(GLOBAL const u32 *RESTRICT words, GLOBAL const u32 *RESTRICT runs_before, GLOBAL const u32 *RESTRICT parents,
+ GLOBAL const u32 *RESTRICT best, GLOBAL u32 *RESTRICT kept, mv_run_shape shape) {
     if (ITEM >= WORD_COUNT)
         return;
     const int fills = shape.goal == MV_FILL_HOLES;
