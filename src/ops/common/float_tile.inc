@@ -31,6 +31,7 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
                        const mv_voxel_maps *maps) {
 #if MAPPED
     if (maps->after.count) {
+        map_values(values, 0, ROWS, &maps->after);
         tile_store_mapped(walk, out, frame, 0, z, values, &maps->after);
         return;
     }

@@ -49,17 +49,20 @@ DEVICE void tile_commit(const tile_walk *walk, LOCAL u32 *tile, const mv_frame f
 DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame frame, int z, const u32 *words,
                        u32 flip, const mv_voxel_map *map) {
 #if MAPPED
-    NO_UNROLL
-    for (int lane = 0; lane < LANES; lane++) {
-        f32 values[ROWS];
-        UNROLL
-        for (int row = 0; row < ROWS; row++) {
-            const OUT bits = (OUT)bits_of(words[row] >> (16 * lane), flip);
-            values[row] =
-                IS_FLOAT(T) ? f32_from_bits(bits) : (f32)(map->in_type == TYPE_i16 ? (i16)bits : (int)bits);
-        }
-        tile_store_mapped(walk, out, frame, lane, z, values, map);
+    f32 values[LANES * ROWS];
+    /* A key of up to 16 bits becomes a float as the low bits of 2^23, sooner than by a conversion. */
+    const u32 sign = map->in_type == TYPE_i16 ? 0x8000 : 0;
+    UNROLL
+    for (int i = 0; i < LANES * ROWS; i++) {
+        const u32 bits = bits_of(words[i % ROWS], LANES == 1 ? flip : (flip ^ sign) * 0x10001);
+        values[i] = IS_FLOAT(T) ? f32_from_bits(bits)
+                                : f32_from_bits((bits >> i / ROWS * 16 & 0xFFFF) | 0x4B000000) -
+                                      (f32)(0x800000 + sign);
     }
+    map_values(values, 0, LANES * ROWS, map);
+    UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        tile_store_mapped(walk, out, frame, lane, z, values + lane * ROWS, map);
 #else
     UNROLL
     for (int lane = 0; lane < LANES; lane++) {

@@ -27,8 +27,9 @@ KERNEL(map_voxels, 256)
     load_any(values, COUNT, wanted, in, map->in_type, first, 256);
     if (operand) {
         load_any(others, COUNT, wanted, operand, map->operand_type, first, 256);
-        store_mapped(values, others, COUNT, wanted, out, first, 256, map);
+        map_values(values, others, COUNT, map);
     } else {
-        store_mapped(values, 0, COUNT, wanted, out, first, 256, map);
+        map_values(values, 0, COUNT, map);
     }
+    store_mapped(values, COUNT, wanted, out, first, 256, map);
 }

@@ -68,10 +68,10 @@ DEVICE GLOBAL OUT *tile_target(const tile_walk *walk, GLOBAL OUT *out, const mv_
     return &STRIDED(OUT, out + (u64)(u32)plane * (u32)(frame.nx * frame.ny), walk->own_offset, sizeof(OUT));
 }
 
-/* Stores the thread's outputs of plane z through a map. */
+/* Stores the thread's outputs of plane z, which have been through the map. */
 DEVICE void tile_store_mapped(const tile_walk *walk, GLOBAL void *out, const mv_frame frame, int lane, int z,
-                              f32 *values, const mv_voxel_map *map) {
+                              const f32 *values, const mv_voxel_map *map) {
     const int plane = walk->first_plane + lane * frame.depth + z;
-    store_mapped(values, 0, ROWS, lane == 0 || plane < frame.out_nz ? walk->own_rows : 0, out,
+    store_mapped(values, ROWS, lane == 0 || plane < frame.out_nz ? walk->own_rows : 0, out,
                  (i64)plane * (frame.nx * frame.ny) + walk->own_offset, frame.nx, map);
 }

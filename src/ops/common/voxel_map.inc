@@ -11,9 +11,9 @@ DEVICE void map_values(f32 *values, const f32 *others, int count, const mv_voxel
         take_map_step(values, others, count, &map->steps[index]);
 }
 
-DEVICE void store_mapped(f32 *values, const f32 *others, int count, int wanted, GLOBAL void *out, i64 first,
-                         int stride, const mv_voxel_map *map) {
-    map_values(values, others, count, map);
+/* Stores values that have been through the map. */
+DEVICE void store_mapped(const f32 *values, int count, int wanted, GLOBAL void *out, i64 first, int stride,
+                         const mv_voxel_map *map) {
     if (map->out_type == TYPE_f32) {
         EACH_MAPPED if (i < wanted) MAPPED_VOXEL(f32, out) = values[i];
     } else if (map->out_type == TYPE_u8) { /* a whole number is the low bits of this sum */

@@ -44,7 +44,8 @@ DEVICE void store_run(T *sums, GLOBAL T *out, int x, int y, const mv_correlation
     const i64 first = ((i64)GROUP_Z * shape.out_ny + y) * shape.nx + x;
 #if BYTES(T) == 4
     if (map->count) {
-        store_mapped(sums, 0, MV_RUN, shape.out_ny - y, out, first, shape.nx, map);
+        map_values(sums, 0, MV_RUN, map);
+        store_mapped(sums, MV_RUN, shape.out_ny - y, out, first, shape.nx, map);
         return;
     }
 #endif

@@ -73,7 +73,8 @@ static void launch_network(const mv_task *task, const mv_median *median) {
     mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
     const mivox_type type = task->in.type;
     const int side = networks[median->network].side, depth = networks[median->network].depth;
-    const mv_tile_shape shape = networks[median->network].shape;
+    mv_tile_shape shape = networks[median->network].shape;
+    shape.resident += depth > 1 && mv_is_mapped(task); /* one more group hides a map's branches */
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, mv_key_lanes(type), depth - 1);
     mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
                                       "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type), side,
