@@ -42,6 +42,8 @@ MV_DEFINE_VECTOR(f64);
 
 #define MV_AT(vector, pointer) (*(vector *)(pointer))
 #define MV_INLINE static inline __attribute__((always_inline, unused))
+/* For vectors that are kept on the stack, which could otherwise straddle cache lines. */
+#define MV_ALIGNED _Alignas(MV_VECTOR_BYTES)
 #define MV_UNROLL _Pragma("GCC unroll 128")
 
 /* Keeps the compiler from loading a vector again for each use. */

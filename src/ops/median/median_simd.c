@@ -117,8 +117,8 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
     if (median->network >= 0) {
         filter.compute = MV_SIMD(mv_median_network)(median->network, size);
     } else {
-        const int64_t rows =
-            may_use_histograms(task) ? 8 * median->radius[1] : 0; /* they start afresh in each block */
+        /* Histograms start afresh in each block, but the ranks of a tall one outgrow the cache. */
+        const int64_t rows = may_use_histograms(task) ? (size == 2 ? 16 : 8) * median->radius[1] : 0;
         filter.compute = wide_medians;
         filter.scratch_bytes = wide_bytes;
         filter.most_planes = median->radius[2] ? 6 : 1;

@@ -74,13 +74,13 @@ STEP void NAMED(step)(NAMED(median_walk) *restrict column, const WORD *restrict 
 static void NAMED(medians)(const mv_task *task, const mv_block *block) {
     (void)task;
     const mv_block own = *block;
-    NAMED(median_walk) upper = {0}, lower = {0};
+    MV_ALIGNED NAMED(median_walk) upper = {0}, lower = {0};
     for (int64_t y = 0; y < own.ny; y += 2)
         for (int64_t x = 0; x < own.nx; x += MV_LANES(KEY)) {
             const KEY *in = (const KEY *)own.in + y * own.in_row + x;
             KEY *out = (KEY *)own.out + y * own.out_row + x;
             for (int64_t z = 1 - DEPTH; z < own.nz; z += 2, in += 2 * own.in_plane) {
-                WORD first[2][SLICE], second[2][SLICE];
+                MV_ALIGNED WORD first[2][SLICE], second[2][SLICE];
                 NAMED(load_squares)(first, in, own.in_row);
                 NAMED(load_squares)(second, in + own.in_plane, own.in_row);
                 NAMED(step)(&upper, first[0], second[0], out, z, own.out_plane);

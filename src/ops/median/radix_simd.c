@@ -97,7 +97,7 @@ static void make_slices(const search *self, const mv_block *block, const int64_t
     for (int64_t z = 0; z < extent[2]; z++)
         for (int64_t y = 0; y < rows; y++)
             for (int64_t x = 0; x < extent[0]; x += WIDTH) {
-                _Alignas(WIDTH) u8 bytes[8][BANDS][WIDTH];
+                MV_ALIGNED u8 bytes[8][BANDS][WIDTH];
                 for (int band = 0; band < BANDS; band++) {
                     const int64_t row = mv_min(band * self->band_rows + y, extent[1] - 1);
                     const int64_t at = z * block->in_plane + row * block->in_row + x;
@@ -135,7 +135,8 @@ MV_INLINE vu8 zero_candidate(pass now, int64_t i, bool is_top) {
 
 /* Adds the number of candidates whose bit is 0 to `count`, and gives the carry out of its top digit. */
 MV_INLINE vu8 count_zeros(vu8 *count, int digits, pass now, int64_t groups, bool is_top) {
-    vu8 ones = count[0], twos = count[1], fours = count[2], waiting[MOST_DIGITS];
+    vu8 ones = count[0], twos = count[1], fours = count[2];
+    MV_ALIGNED vu8 waiting[MOST_DIGITS];
     for (int64_t group = 0; group < groups; group++) {
         vu8 of_two[4], of_four[2];
         MV_UNROLL
@@ -164,7 +165,7 @@ static void find_medians(const search *self, vu8 *medians, const u8 *corner) {
     const int digits = 64 - __builtin_clzll((u64)(GROUP * self->groups + GROUP - 1));
     /* The complement of the rank among the candidates. Adding the zeros overflows if the median is one of
      * them. */
-    vu8 rank[MOST_DIGITS], count[MOST_DIGITS];
+    MV_ALIGNED vu8 rank[MOST_DIGITS], count[MOST_DIGITS];
     for (int digit = 0; digit < digits; digit++)
         count[digit] = rank[digit] = (vu8){0} + (u8)((self->window / 2 >> digit & 1) - 1);
     memset(self->candidates, 0xFF, (size_t)self->window * WIDTH);
@@ -182,7 +183,7 @@ static void find_medians(const search *self, vu8 *medians, const u8 *corner) {
 
 static void store_medians(const search *self, const mv_block *block, const vu8 *medians, int64_t x, int64_t y,
                           int64_t z) {
-    _Alignas(WIDTH) u8 bytes[8][BANDS][WIDTH];
+    MV_ALIGNED u8 bytes[8][BANDS][WIDTH];
     for (int64_t i = 0; i < self->key_size; i++)
         transpose(bytes[i], WIDTH, medians + 8 * i);
     for (int band = 0; band < BANDS && y < block->filled_ny; band++, y += self->band_rows) {
@@ -215,7 +216,7 @@ void MV_SIMD(mv_median_by_radix)(const mv_task *task, const mv_block *block, mv_
     }
     self.span = span;
     make_slices(&self, block, extent);
-    _Alignas(WIDTH) vu8 medians[64] = {0};
+    MV_ALIGNED vu8 medians[64] = {0};
     for (int64_t z = 0; z < size[2]; z++)
         for (int64_t y = 0; y < self.band_rows; y++)
             for (int64_t x = 0; x < size[0]; x += WIDTH) {

@@ -2,9 +2,9 @@
 MV_INLINE void OF_REAL(add_offset)(const mv_block *block, const mv_nlm *self, const REAL *in, int64_t offset,
                                    const int patch[3], int planes, VREAL (*sums)[MV_BLOCK_ROWS],
                                    VREAL (*totals)[MV_BLOCK_ROWS]) {
-    VREAL of_planes[PLANES + 2 * MV_LARGEST_PATCH][MV_BLOCK_ROWS];
+    MV_ALIGNED VREAL of_planes[PLANES + 2 * MV_LARGEST_PATCH][MV_BLOCK_ROWS];
     for (int k = 0; k < planes + 2 * patch[2]; k++) {
-        VREAL of_rows[MV_BLOCK_ROWS + 2 * MV_LARGEST_PATCH];
+        MV_ALIGNED VREAL of_rows[MV_BLOCK_ROWS + 2 * MV_LARGEST_PATCH];
         for (int j = 0; j < MV_BLOCK_ROWS + 2 * patch[1]; j++) {
             const REAL *row = in + (k - patch[2]) * block->in_plane + (j - patch[1]) * block->in_row;
             VREAL sum = {0};
@@ -40,7 +40,7 @@ static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, c
     const mv_block block = *shape;
     const mv_nlm self = *settings;
     const int patch[] = {(int)self.patch[0], (int)self.patch[1], (int)self.patch[2]};
-    VREAL sums[PLANES][MV_BLOCK_ROWS] = {0}, totals[PLANES][MV_BLOCK_ROWS] = {0};
+    MV_ALIGNED VREAL sums[PLANES][MV_BLOCK_ROWS] = {0}, totals[PLANES][MV_BLOCK_ROWS] = {0};
     for (int64_t k = -self.search[2]; k <= self.search[2]; k++)
         for (int64_t j = -self.search[1]; j <= self.search[1]; j++)
             for (int64_t i = -self.search[0]; i <= self.search[0]; i++) {
