@@ -1,5 +1,6 @@
 """The rules that keep the source in shape."""
 
+import graphlib
 import re
 import subprocess
 import sys
@@ -45,6 +46,16 @@ def test_includes_point_one_way():
             f"{path}: {name}" for name in includes(path) if name.split("/")[0] in (areas | {".."}) - allowed
         ]
     assert not wrong
+
+
+def test_no_two_folders_of_operators_need_each_other():
+    needs = {}
+    for path in sources("src/ops"):
+        folder = path.parent.relative_to(ROOT / "src").as_posix()
+        needs.setdefault(folder, set()).update(
+            {name.rpartition("/")[0] for name in includes(path)} - {folder}
+        )
+    graphlib.TopologicalSorter(needs).prepare()  # raises CycleError, which names the folders
 
 
 def test_the_command_and_examples_see_only_the_public_headers():

@@ -8,7 +8,7 @@
 #include <mivox/measure.h>
 
 #include "core/text.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
 

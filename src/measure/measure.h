@@ -3,7 +3,7 @@
 
 #include "engine/job.h"
 #include "measure/sums.h"
-#include "ops/common/quantiles.h"
+#include "ops/common/statistics/quantiles.h"
 
 enum { MV_CONTRAST, MV_HOMOGENEITY, MV_ENERGY, MV_CORRELATION, MV_ENTROPY, MV_FEATURE_COUNT };
 

@@ -1,9 +1,9 @@
 #include <math.h>
 
-#include "ops/cast/cast.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
+#include "ops/common/convert.h"
+#include "ops/common/interval.h"
 #include "ops/common/workers.h"
-#include "ops/threshold/threshold.h"
 #include "surface/cubes.h"
 #include "surface/surface.h"
 

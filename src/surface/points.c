@@ -1,7 +1,7 @@
 /* Moving points and surfaces, and sampling an image at points. */
 #include <math.h>
 
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/workers.h"
 #include "surface/point_steps.h"
 #include "surface/surface.h"

@@ -2,7 +2,7 @@
  * shrinking and leaves only the roughness removed. */
 #include <string.h>
 
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/workers.h"
 #include "surface/smooth_steps.h"
 #include "surface/surface.h"

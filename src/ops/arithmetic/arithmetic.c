@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"

@@ -1,5 +1,5 @@
 #include "ops/arithmetic/arithmetic.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 
 enum { BLOCK = 1024 };

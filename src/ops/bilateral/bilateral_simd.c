@@ -1,6 +1,6 @@
 #include "ops/bilateral/bilateral.h"
-#include "ops/common/float_blocks.h"
-#include "ops/common/float_vectors.h"
+#include "ops/common/blocks/float_blocks.h"
+#include "ops/common/blocks/float_vectors.h"
 
 /* Vectors that are summed side by side. */
 enum { ABREAST = MV_VECTOR_BYTES == 64 ? 2 : 4 };

@@ -1,12 +1,9 @@
-#include "ops/cast/cast.h"
-
 #include <math.h>
 
-#include "ops/common/maps.h"
+#include "ops/common/convert.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
-
-MV_KERNEL_FILE(cast);
 
 static const mv_param params[] = {
     {"type", MV_PARAM_CHOICE, "the new voxel type", .required = true, .choices = mv_type_names},
@@ -32,28 +29,6 @@ static void convert_span(const mv_task *task, int64_t first, int64_t count) {
 
 static mivox_status run_cpu(const mv_task *task) {
     return mv_for_spans(task, convert_span);
-}
-
-void mv_convert_on_device(mv_device *device, const mv_volume *to, const mv_volume *from) {
-    if (to->type == from->type) {
-        mv_mem_copy(to->mem, 0, from->mem, 0, mv_volume_bytes(from));
-        return;
-    }
-    const int64_t count = mv_voxel_count(from);
-    mv_kernel *kernel = mv_kernel_get(device, &mv_kernels_cast, "cast", "IN=%s OUT=%s",
-                                      mivox_type_name(from->type), mivox_type_name(to->type));
-    mv_launch(kernel, mv_grid_packed(count, from->type, to->type), MV_MEM(from->mem), MV_MEM(to->mem),
-              MV_I64(count));
-}
-
-mv_volume mv_converted_on_device(mv_device *device, const mv_volume *volume, mivox_type type) {
-    mv_volume converted = *volume;
-    if (type != volume->type) {
-        converted.type = type;
-        converted.mem = mv_scratch(device, mv_volume_bytes(&converted));
-        mv_convert_on_device(device, &converted, volume);
-    }
-    return converted;
 }
 
 static mivox_status run_gpu(const mv_task *task) {

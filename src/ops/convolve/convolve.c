@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "ops/cast/cast.h"
-#include "ops/common/tile.h"
+#include "ops/common/convert.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(convolve);

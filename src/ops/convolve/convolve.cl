@@ -6,7 +6,7 @@
  * plane that it touches, which wait in registers. */
 #define HALO (SIDE / 2)
 #define PLANES (FLAT ? 1 : SIDE)
-#include "ops/common/float_tile.inc"
+#include "ops/common/tiles/float_tile.inc"
 
 /* For each x, the weights along y and then z. Even lengths let two load at once. */
 #define LINE (PLANES * SIDE + 1)

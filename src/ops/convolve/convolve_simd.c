@@ -1,5 +1,5 @@
-#include "ops/common/float_blocks.h"
-#include "ops/common/float_vectors.h"
+#include "ops/common/blocks/float_blocks.h"
+#include "ops/common/blocks/float_vectors.h"
 #include "ops/convolve/convolve.h"
 
 /* Eight sums in flight keep two multipliers busy. */

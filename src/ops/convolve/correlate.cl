@@ -1,6 +1,6 @@
 // variants: T=f32|f64
 #include "ops/common/border_index.h"
-#include "ops/common/voxel_map.inc"
+#include "ops/common/maps/voxel_map.inc"
 #include "ops/convolve/correlate_shape.h"
 
 /* Adds MV_RUN taps to MV_RUN outputs, and moves the window on. */

@@ -7,7 +7,7 @@
 #include "core/hash.h"
 #include "core/memory.h"
 #include "core/text.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"

@@ -1,6 +1,6 @@
 #include "ops/distance/distance.h"
 
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 

@@ -1,5 +1,5 @@
 /* See distance.h for the method. */
-#include "ops/common/bit_rows.inc"
+#include "ops/common/bits/bit_rows.inc"
 
 #define FAN 8
 #define FAR 0x30000000 /* further than any axis is long */

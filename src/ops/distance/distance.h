@@ -9,7 +9,7 @@
 #define MV_OPS_DISTANCE_H
 
 #include "core/simd.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 
 enum { MV_DISTANCE_FAN = 8 }; /* places solved at once */
 

@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/vector.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/workers.h"
 #include "ops/distance/distance.h"
 

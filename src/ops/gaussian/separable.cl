@@ -4,7 +4,7 @@
 // variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=4 RESIDENT=1 MAPPED=0
 /* All three axes in one pass: x and y through group memory, and z in a ring of registers. The radii
  * may be less than the halos. Unused taps are skipped, as zero weights would spread NaN too far. */
-#include "ops/common/float_tile.inc"
+#include "ops/common/tiles/float_tile.inc"
 #include "ops/gaussian/separable_taps.h"
 
 DEFINE_PACK(quad, f32, 4);

@@ -4,10 +4,10 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "ops/cast/cast.h"
-#include "ops/common/blocks.h"
-#include "ops/common/float_vectors.h"
-#include "ops/common/maps.h"
+#include "ops/common/blocks/blocks.h"
+#include "ops/common/blocks/float_vectors.h"
+#include "ops/common/convert.h"
+#include "ops/common/maps/maps.h"
 #include "ops/gaussian/separable.h"
 
 /* GROUP vectors are made together. Beyond LONG_RADIUS a window of whole rows outgrows the first-level cache,

@@ -1,7 +1,7 @@
 /* label, largest and fill-holes. */
 #include "ops/label/label.h"
 
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 

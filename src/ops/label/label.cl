@@ -4,8 +4,8 @@
  *
  * A first round, with HOOKS, only hangs each run on its lowest neighbour. Once those trees are flat, the
  * round that unites them never climbs the length of a thin object. */
-#include "ops/common/bit_rows.inc"
-#include "ops/common/unpack_bits.inc"
+#include "ops/common/bits/bit_rows.inc"
+#include "ops/common/bits/unpack_bits.inc"
 
 /* Any value that the parent has had will do. OpenCL 1.2 has no atomic load. */
 #if CUDA

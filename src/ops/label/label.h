@@ -3,7 +3,7 @@
 #define MV_OPS_LABEL_H
 
 #include "core/simd.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/label/shape.h"
 
 /* `goal` is from shape.h, which gives the type of `out`. `connectivity` is 6, 18 or 26. Runs on the CPU if

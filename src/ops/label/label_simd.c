@@ -3,7 +3,7 @@
 
 #include "core/memory.h"
 #include "core/vector.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/workers.h"
 #include "ops/label/label.h"
 

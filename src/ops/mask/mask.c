@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/border.h"
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 

@@ -1,5 +1,5 @@
 // variants: WORD=u8|u16|u32|u64
-#include "ops/common/replace.inc"
+#include "ops/common/bits/replace.inc"
 
 /* Without bits, all voxels are alike, and `otherwise` says whether they are kept. */
 KERNEL(mask, 256)

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "ops/common/keys.h"
-#include "ops/common/range.h"
-#include "ops/common/tile.h"
+#include "ops/common/statistics/range.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/median/median.h"
 
 MV_KERNEL_FILE(median_bricks);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ops/common/keys.h"
-#include "ops/common/tile.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/median/slide_shape.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"

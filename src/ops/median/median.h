@@ -2,7 +2,7 @@
 #define MV_OPS_MEDIAN_H
 
 #include "core/simd.h"
-#include "ops/common/blocks.h"
+#include "ops/common/blocks/blocks.h"
 
 /* The windows that have sorting networks: X(side, depth, the GPU's tile). Depth 1 is slice by slice. */
 /* clang-format off */

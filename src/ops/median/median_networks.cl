@@ -4,7 +4,7 @@
 // variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4 MAPPED=1
 // variants: T=u8|u16|f32 SIDE=5 PLANES=3|5 TILE_X=32 TILE_Y=8 ROWS=1 RESIDENT=1 MAPPED=0
 #define HALO (SIDE / 2)
-#include "ops/common/key_tile.inc"
+#include "ops/common/tiles/key_tile.inc"
 #include "ops/median/networks.h"
 
 #define FLAT (PLANES == 1)

@@ -1,5 +1,5 @@
 #include "ops/common/keys_simd.h"
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/median/wide.h"
 
 enum { WIDEST_HISTOGRAMS = 128, MOST_RANKS_BYTES = 64 << 20 };

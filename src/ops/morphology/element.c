@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "ops/common/tile.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/morphology/morphology.h"
 
 #define BALL_SLACK 1e-6

@@ -9,7 +9,7 @@
 /* An element of any shape that fits the halos, in one pass. The group widens the minima of its tile along x.
  * At each width, a thread heightens those of its own rows along y, and at each corner of the element they
  * join a ring of outputs along z. */
-#include "ops/common/key_tile.inc"
+#include "ops/common/tiles/key_tile.inc"
 #include "ops/morphology/chord.h"
 
 #define NOTHING 0xFFFFFFFFU

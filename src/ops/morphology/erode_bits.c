@@ -1,7 +1,7 @@
 /* The path for masks. Asking the host whether an image is one would stall the device, so both this
  * path and the grey one are queued, and the kernels of the wrong one return at once. */
-#include "ops/common/bits.h"
-#include "ops/common/tile.h"
+#include "ops/common/bits/bits.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/morphology/morphology.h"
 
 MV_KERNEL_FILE(erode_bits);

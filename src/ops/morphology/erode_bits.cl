@@ -1,7 +1,7 @@
 /* Morphology on masks, with 32 voxels in a word. Each row starts a new four words. */
+#include "ops/common/bits/unpack_bits.inc"
 #include "ops/common/border_index.h"
 #include "ops/common/frame.h"
-#include "ops/common/unpack_bits.inc"
 #include "ops/morphology/chord.h"
 
 /* Packs the voxels, and gathers the levels that say whether they are a mask. */

@@ -1,6 +1,6 @@
 /* Erosion on a GPU: one tiled pass for a small element, and otherwise a series of simple ones. */
 #include "ops/common/keys.h"
-#include "ops/common/tile.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/morphology/morphology.h"
 
 MV_KERNEL_FILE(erode_tiled);

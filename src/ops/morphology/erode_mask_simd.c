@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/workers.h"
 #include "ops/morphology/morphology.h"
 

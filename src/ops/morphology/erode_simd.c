@@ -6,9 +6,9 @@
  * is widened before the next widest join it. */
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "ops/common/blocks/lookahead.h"
 #include "ops/common/keys_simd.h"
-#include "ops/common/lookahead.h"
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/morphology/morphology.h"
 
 enum { ABREAST = 8, STEP_BYTES = ABREAST * MV_VECTOR_BYTES, RUN_BYTES = 4608, CACHE_BYTES = 400 * 1024 };

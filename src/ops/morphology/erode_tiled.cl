@@ -7,7 +7,7 @@
 /* The commonest balls and cubes, whose shape is compiled in, in one pass. The minima of a thread's rows widen
  * step by step in registers, and at each width join the discs that have chords of it. The discs then join a
  * ring of outputs along z. */
-#include "ops/common/key_tile.inc"
+#include "ops/common/tiles/key_tile.inc"
 #include "ops/morphology/chord.h"
 
 #define NOTHING 0xFFFFFFFFU

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/common/noise.h"
 #include "ops/common/pointwise.h"
+#include "ops/common/statistics/noise.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"
 

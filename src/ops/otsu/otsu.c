@@ -1,12 +1,12 @@
 #include <math.h>
 
 #include "core/memory.h"
+#include "ops/common/interval.h"
 #include "ops/common/pointwise.h"
-#include "ops/common/range.h"
-#include "ops/common/tally.h"
+#include "ops/common/statistics/range.h"
+#include "ops/common/statistics/tally.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"
-#include "ops/threshold/threshold.h"
 
 enum { USUAL_BINS = 256, MOST_BINS = 65536 };
 

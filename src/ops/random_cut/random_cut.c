@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/border.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"

@@ -1,5 +1,5 @@
 // variants: WORD=u8|u16|u32|u64
-#include "ops/common/replace.inc"
+#include "ops/common/bits/replace.inc"
 #include "ops/random_cut/draws.h"
 
 /* A bit for each of the 8 blocks from number 8 * `call` on: 1 if it is cut. */

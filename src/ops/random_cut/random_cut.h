@@ -2,7 +2,7 @@
 #define MV_OPS_RANDOM_CUT_H
 
 #include "core/simd.h"
-#include "ops/common/lookahead.h"
+#include "ops/common/blocks/lookahead.h"
 #include "ops/random_cut/draws.h"
 
 enum { MV_MOST_DRAWS = 2048, MV_DRAW_ROOM = MV_MOST_DRAWS + 256 };

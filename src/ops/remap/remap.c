@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
 #include "ops/remap/turn.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/gaussian/separable.h"
 #include "ops/registry.h"

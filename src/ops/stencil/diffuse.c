@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "ops/common/noise.h"
 #include "ops/common/pointwise.h"
+#include "ops/common/statistics/noise.h"
 #include "ops/registry.h"
 #include "ops/stencil/stencil.h"
 

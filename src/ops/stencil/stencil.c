@@ -2,7 +2,7 @@
 #include "ops/stencil/stencil.h"
 
 #include "ops/common/pointwise.h"
-#include "ops/common/tile.h"
+#include "ops/common/tiles/tile.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(stencil);

@@ -4,7 +4,7 @@
 #define TILE_Y 16
 #define ROWS 4
 #define HALO 1
-#include "ops/common/float_tile.inc"
+#include "ops/common/tiles/float_tile.inc"
 #include "ops/stencil/components.h"
 
 /* Runs the statement once for each input plane, from the one before the group's first to the one after

@@ -1,5 +1,5 @@
-#include "ops/common/float_blocks.h"
-#include "ops/common/float_vectors.h"
+#include "ops/common/blocks/float_blocks.h"
+#include "ops/common/blocks/float_vectors.h"
 #include "ops/stencil/stencil.h"
 
 #define SMOOTHED(before, own, after) ((before) + (after) + ((own) + (own)))

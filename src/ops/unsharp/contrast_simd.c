@@ -1,5 +1,5 @@
 #include "core/vector.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/unsharp/contrast.h"
 

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "ops/arithmetic/arithmetic.h"
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/pointwise.h"
-#include "ops/common/quantiles.h"
+#include "ops/common/statistics/quantiles.h"
 #include "ops/registry.h"
 
 enum { LOW, HIGH };

@@ -1,11 +1,11 @@
-#include "ops/common/tally.h"
+#include "ops/common/statistics/tally.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 
 MV_KERNEL_FILE(tally);

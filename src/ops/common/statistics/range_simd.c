@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "ops/common/range.h"
+#include "ops/common/statistics/range.h"
 
 /* The compiler keeps a search among floats in order, unless it is written in lanes. */
 enum { LANES = 64 };

@@ -1,5 +1,5 @@
 /* Several point-wise steps in one pass. */
-#include "ops/common/voxel_map.inc"
+#include "ops/common/maps/voxel_map.inc"
 
 #define COUNT 16
 

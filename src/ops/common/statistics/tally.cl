@@ -3,8 +3,8 @@
 #define MV_KEY u32
 #endif
 #include "ops/common/exact_type.inc"
-#include "ops/common/sweep.inc"
-#include "ops/common/tally_bins.h"
+#include "ops/common/statistics/sweep.inc"
+#include "ops/common/statistics/tally_bins.h"
 
 /* A small table is counted in the group's memory first. A thread adds a run of equal bins at once, since
  * a plain background would make all threads queue for one counter. */

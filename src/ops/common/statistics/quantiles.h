@@ -2,7 +2,7 @@
 #ifndef MV_OPS_QUANTILES_H
 #define MV_OPS_QUANTILES_H
 
-#include "ops/common/tally.h"
+#include "ops/common/statistics/tally.h"
 
 /* The values are NaN if the count is 0. */
 typedef struct mv_quantiles {

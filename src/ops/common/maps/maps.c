@@ -1,4 +1,4 @@
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 
 #include "ops/common/pointwise.h"
 

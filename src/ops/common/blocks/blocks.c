@@ -1,4 +1,4 @@
-#include "ops/common/blocks.h"
+#include "ops/common/blocks/blocks.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Applies an mv_voxel_map to a thread's voxels, which lie `stride` apart. Of `count`, the first `wanted`
  * are in the image. Every branch is the same for all threads. */
-#include "ops/common/map_steps.inc"
+#include "ops/common/maps/map_steps.inc"
 #include "ops/common/type_ids.inc"
 
 #define MAPPED_VOXEL(T, voxels) STRIDED(T, (GLOBAL T *)(voxels) + first, i * sizeof(T), stride)

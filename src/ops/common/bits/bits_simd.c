@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "core/vector.h"
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>

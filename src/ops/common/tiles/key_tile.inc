@@ -4,7 +4,7 @@
 #define OUT BITS
 #define WORD u32
 #define LANES (BYTES(T) <= 2 ? 2 : 1)
-#include "ops/common/tile.inc"
+#include "ops/common/tiles/tile.inc"
 
 #if LANES == 1
 #define word_min min

@@ -1,10 +1,10 @@
-#include "ops/common/quantiles.h"
+#include "ops/common/statistics/quantiles.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "core/memory.h"
-#include "ops/common/range.h"
+#include "ops/common/statistics/range.h"
 
 enum { MOST_ENTRIES = 1 << 22, FEW_VOXELS = 1 << 18 };
 

@@ -3,7 +3,7 @@
 #define MV_OPS_FLOAT_BLOCKS_H
 
 #include "core/simd.h"
-#include "ops/common/blocks.h"
+#include "ops/common/blocks/blocks.h"
 
 /* `filter` needs no element size, border, load or store. */
 mivox_status MV_SIMD(mv_filter_as_floats)(const mv_task *task, mv_block_filter filter, mv_border border);

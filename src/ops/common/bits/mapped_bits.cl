@@ -1,5 +1,5 @@
 // variants: IN=u8|i16|u16|f32
-#include "ops/common/voxel_map.inc"
+#include "ops/common/maps/voxel_map.inc"
 
 #define PACKED (16 / BYTES(IN))
 DEFINE_PACK(pack, IN, PACKED);

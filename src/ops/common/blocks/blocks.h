@@ -5,8 +5,8 @@
 
 #include <string.h>
 
+#include "ops/common/blocks/lookahead.h"
 #include "ops/common/border.h"
-#include "ops/common/lookahead.h"
 
 /* A block's rows are a multiple of this long and aligned to it, and it has a multiple of so many. */
 enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4, MV_LONGEST_BLOCK_ROW_BYTES = 2048 };

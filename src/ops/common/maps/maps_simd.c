@@ -1,8 +1,8 @@
-#include "ops/cast/cast.h"
-#include "ops/common/maps.h"
-#include "ops/threshold/threshold.h"
+#include "ops/common/convert.h"
+#include "ops/common/interval.h"
+#include "ops/common/maps/maps.h"
 
-#include "ops/common/map_steps.inc"
+#include "ops/common/maps/map_steps.inc"
 
 enum { BLOCK = 512 };
 

@@ -1,6 +1,6 @@
 /* Conversion between voxel types, for the cast operator and for others that need a working type. */
-#ifndef MV_OPS_CAST_H
-#define MV_OPS_CAST_H
+#ifndef MV_OPS_CONVERT_H
+#define MV_OPS_CONVERT_H
 
 #include "core/simd.h"
 #include "engine/op.h"

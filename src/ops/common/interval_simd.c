@@ -1,4 +1,4 @@
-#include "ops/threshold/threshold.h"
+#include "ops/common/interval.h"
 
 void MV_SIMD(mv_threshold)(u8 *restrict mask, mivox_type type, const void *restrict voxels, int64_t count,
                            mv_interval passed) {

@@ -1,4 +1,4 @@
-#include "ops/common/range.h"
+#include "ops/common/statistics/range.h"
 
 #include <math.h>
 

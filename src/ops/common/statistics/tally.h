@@ -3,7 +3,7 @@
 #define MV_OPS_TALLY_H
 
 #include "engine/op.h"
-#include "ops/common/tally_bins.h"
+#include "ops/common/statistics/tally_bins.h"
 
 typedef struct mv_population {
     const mivox_context *context;

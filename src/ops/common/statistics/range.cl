@@ -1,5 +1,5 @@
 // variants: IN=u8|i8|u16|i16|u32|i32|f32|f64
-#include "ops/common/sweep.inc"
+#include "ops/common/statistics/sweep.inc"
 
 DEVICE void widen(IN *ends, IN least, IN most) {
     ends[0] = min(ends[0], least);

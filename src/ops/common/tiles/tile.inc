@@ -7,7 +7,7 @@
  * MAPPED says whether it applies maps: a test at run time would slow the other kernels by up to a tenth. */
 #include "ops/common/border_index.h"
 #include "ops/common/frame.h"
-#include "ops/common/voxel_map.inc"
+#include "ops/common/maps/voxel_map.inc"
 
 #define THREADS (TILE_X * TILE_Y / ROWS)
 #define PITCH (TILE_X + 2 * HALO)

@@ -1,5 +1,6 @@
-#ifndef MV_OPS_THRESHOLD_H
-#define MV_OPS_THRESHOLD_H
+/* Which voxels lie within a range, for the threshold operator and for others that make a mask. */
+#ifndef MV_OPS_INTERVAL_H
+#define MV_OPS_INTERVAL_H
 
 #include "core/simd.h"
 #include "engine/op.h"

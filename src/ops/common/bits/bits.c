@@ -1,7 +1,7 @@
-#include "ops/common/bits.h"
+#include "ops/common/bits/bits.h"
 
 #include "core/memory.h"
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/workers.h"
 
 MV_KERNEL_FILE(flat_bits);

@@ -1,6 +1,6 @@
-#include "ops/common/float_blocks.h"
+#include "ops/common/blocks/float_blocks.h"
 
-#include "ops/common/maps.h"
+#include "ops/common/maps/maps.h"
 
 /* The callbacks get the task, and find the rest behind it. */
 typedef struct float_task {

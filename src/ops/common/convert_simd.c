@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/vector.h"
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 
 enum { BLOCK = 1024 };
 

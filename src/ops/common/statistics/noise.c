@@ -1,10 +1,10 @@
-#include "ops/common/noise.h"
+#include "ops/common/statistics/noise.h"
 
 #include <math.h>
 
 #include "core/memory.h"
 #include "ops/common/pointwise.h"
-#include "ops/common/quantiles.h"
+#include "ops/common/statistics/quantiles.h"
 
 enum { MOST_PLANES = 16, MOST_SAMPLES = 1 << 17 };
 

@@ -1,6 +1,6 @@
-#include "ops/common/tile.h"
+#include "ops/common/tiles/tile.h"
 
-#include "ops/cast/cast.h"
+#include "ops/common/convert.h"
 
 enum { MOST_WAVES = 8 };
 

@@ -4,7 +4,7 @@
 #endif
 #define WORD OUT
 #define LANES 1
-#include "ops/common/tile.inc"
+#include "ops/common/tiles/tile.inc"
 
 DEVICE void tile_commit(const tile_walk *walk, LOCAL OUT *tile, const mv_frame frame, OUT outside,
                         const mv_voxel_maps *maps) {
