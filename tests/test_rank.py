@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import resource
 import subprocess
 import sys
 
@@ -24,7 +25,7 @@ from references import (
     with_specials,
 )
 from scipy import ndimage as ndi
-from support import ROOT
+from support import ROOT, mivox
 
 MEDIANS = [
     ("i16", (1, 1, 1)), ("f32", (1, 1, 1)), ("u16", (2, 2, 2)), ("u8", (1, 2, 2)), ("i8", (0, 1, 1)),
@@ -164,6 +165,23 @@ def test_masks_whose_rows_end_anywhere_in_a_word(tmp_path, width):
             expected = getattr(ndi, f"grey_{name}")(array, footprint=ball(radius), mode=mode)
             step = f"{'open' if name == 'opening' else 'close'}:radius={per_axis(radius)},border={mode}"
             assert_same(filtered(tmp_path, array, step, "cpu", env=instruction_set(number)), expected)
+
+
+@pytest.mark.unsanitized
+def test_a_huge_window_takes_fewer_threads_where_memory_is_short(tmp_path):
+    """Each of the eight threads would need about 190 MiB."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+
+    array = np.random.default_rng(0).integers(0, 256, (48, 2, 2), np.uint8)
+    np.save(tmp_path / "in.npy", array)
+    step = "median:radius=0x800x50"
+    options = ["--device", "cpu", "--threads", 8]
+    mivox("filter", tmp_path / "in.npy", tmp_path / "out.npy", step, *options, preexec_fn=limit)
+    padded = np.pad(array, [(50, 50), (800, 800), (0, 0)], "edge")
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (101, 1601), axis=(0, 1))
+    assert_same(np.load(tmp_path / "out.npy"), np.median(windows, (-2, -1)).astype(np.uint8))
 
 
 def test_one_grey_voxel_keeps_an_image_off_the_mask_path(tmp_path, device):

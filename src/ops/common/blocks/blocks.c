@@ -4,6 +4,7 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "core/system.h"
 
 /* A block's outputs, which with its inputs should fit the second-level cache. */
 enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = MV_LINE_BYTES, MOST_ROWS_BY_PLANES = 32 };
@@ -19,6 +20,8 @@ typedef struct blocks {
     mv_block strides;
     size_t in_voxel, out_voxel, in_bytes, out_bytes, worker_bytes;
     char *memory;
+    int64_t runs;
+    _Alignas(LINE_BYTES) atomic_int_fast64_t next_run;
 } blocks;
 
 void mv_fill_elements(void *elements, const void *value, size_t size, int64_t count) {
@@ -161,8 +164,7 @@ static void run_block(const blocks *all, char *memory, const int64_t start[3], c
     }
 }
 
-static mivox_status run_blocks(void *shared, int64_t item, int worker) {
-    const blocks *all = shared;
+static mivox_status run_blocks(const blocks *all, int64_t item, int worker) {
     const mv_volume *out = &all->task->out;
     const int64_t extent[3] = {out->nx, out->ny, out->nz}, *count = all->count;
     int64_t index[3] = {item % count[0], item / count[0] % count[1], item / count[0] / count[1] * all->run};
@@ -175,6 +177,15 @@ static mivox_status run_blocks(void *shared, int64_t item, int worker) {
         MV_TRY(mv_check_cancelled(all->task->context));
         run_block(all, all->memory + (size_t)worker * all->worker_bytes, start, size);
     }
+    return MIVOX_OK;
+}
+
+/* There is an item for each share of the memory, which may be fewer than the threads. */
+static mivox_status take_runs(void *shared, int64_t item, int worker) {
+    (void)item;
+    blocks *all = shared;
+    for (int64_t run = all->next_run++; run < all->runs; run = all->next_run++)
+        MV_TRY(run_blocks(all, run, worker));
     return MIVOX_OK;
 }
 
@@ -229,15 +240,19 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
         (size_t)(all.strides.out_plane * (filter->by_planes ? 1 : size[2] + 1)) * filter->element_size;
     const size_t scratch_bytes = filter->scratch_bytes ? filter->scratch_bytes(task, size) : 0;
     all.worker_bytes = all.in_bytes + all.out_bytes + (size_t)mv_round_up((int64_t)scratch_bytes, LINE_BYTES);
-    const int64_t count = all.count[0] * all.count[1] * mv_ceil_div(all.count[2], all.run);
-    const size_t bytes = all.worker_bytes * (size_t)mv_min(task->context->threads, count);
-    all.memory = mv_alloc(bytes);
+    all.runs = all.count[0] * all.count[1] * mv_ceil_div(all.count[2], all.run);
+    /* The largest windows take gigabytes for each thread, so fewer work where memory is short. */
+    int64_t workers = mv_min(task->context->threads, all.runs);
+    if (all.worker_bytes > 16 * MV_MIB)
+        workers = mv_clamp((int64_t)(mv_machine_memory() / 4 / all.worker_bytes), 1, workers);
+    while (!(all.memory = mv_alloc(all.worker_bytes * (size_t)workers)) && workers > 1)
+        workers /= 2;
     if (!all.memory)
         return MIVOX_ERROR_MEMORY;
     /* The padding is computed too, and stale bytes there could be slow denormal floats. */
     if (scratch_bytes || size[0] * all.count[0] != task->out.nx || size[1] * all.count[1] != task->out.ny)
-        memset(all.memory, 0, bytes);
-    const mivox_status status = mv_parallel(task->context, count, run_blocks, &all);
+        memset(all.memory, 0, all.worker_bytes * (size_t)workers);
+    const mivox_status status = mv_parallel(task->context, workers, take_runs, &all);
     mv_free(all.memory);
     return status;
 }
