@@ -5,16 +5,15 @@
 /* Vectors that are summed side by side. */
 enum { ABREAST = MV_VECTOR_BYTES == 64 ? 2 : 4 };
 
-/* mv_decay for powers of at most 0, within 3e-6. NaN gives a number: the difference that it weighs is NaN
- * too. */
+/* 2 to a power of at most 0, within 3e-6. Below 2^-80 it is 0, which avoids the slow denormals and keeps a
+ * huge neighbour out. NaN gives 0: the difference that it weighs is NaN too. */
 MV_INLINE vf32 weight_f32(vf32 power) {
     static const f32 terms[] = {0.05591786032F, 0.2402474483F, 0.6931218148F, 0.9999992614F};
-    power = mv_max_f32(power, MV_SPLAT(vf32, -80.0F));
     const vf32 shifted = power + 0x1.8p23F, fraction = power - (shifted - 0x1.8p23F);
     vf32 weight = MV_SPLAT(vf32, 0.009570101908F);
     for (int i = 0; i < 4; i++)
         weight = mv_fma_f32(weight, fraction, MV_SPLAT(vf32, terms[i]));
-    return (vf32)((vu32)weight + ((vu32)shifted << 23));
+    return (vf32)(((vu32)weight + ((vu32)shifted << 23)) & (vu32)(power > -80.0F));
 }
 #define weight_f64 mv_decay_f64
 
