@@ -184,11 +184,12 @@ def test_wrong_use_is_refused(tmp_path):
     refused(*files, "bilateral:sigma=1", status=2, saying="range is missing")
 
 
-def test_bilateral_keeps_a_huge_voxel_out_of_its_neighbours(tmp_path, device):
+@pytest.mark.parametrize("step", ["bilateral:sigma=1,range=10", "nlm:patch=1,search=1,strength=10"])
+def test_a_huge_voxel_stays_out_of_its_neighbours(tmp_path, device, step):
     """Some programs mark missing data with the lowest float."""
     array = np.full((3, 5, 9), 7, np.float32)
     array[1, 2, 2] = np.finfo(np.float32).min
-    np.testing.assert_array_equal(filtered(tmp_path, array, "bilateral:sigma=1,range=10", device), array)
+    np.testing.assert_array_equal(filtered(tmp_path, array, step, device), array)
     array[1, 2, 2] = np.inf
-    result = filtered(tmp_path, array, "bilateral:sigma=1,range=10", device)
-    assert np.isnan(result[..., :5]).all() and (result[..., 5:] == 7).all()
+    result = filtered(tmp_path, array, step, device)
+    assert np.isnan(result[:, 1:4, 1:4]).all() and (result[..., 5:] == 7).all()

@@ -20,8 +20,8 @@ MV_DEFINE_SQRT(f32, sqrtf)
 MV_DEFINE_SQRT(f64, sqrt)
 #endif
 
-/* 2 to the power of min(v, 0), within 3e-7 of it. It stops at 2^-80, far from the slow denormals, and NaN
- * gives NaN. */
+/* 2 to the power of min(v, 0), within 3e-7 of it. It is 0 from 2^-80 down, far from the slow denormals, and
+ * NaN gives NaN. */
 MV_INLINE vf32 mv_decay_f32(vf32 v) {
     v = mv_min_f32((vf32){0}, mv_max_f32(MV_SPLAT(vf32, -80.0F), v));
     const vf32 shifted = v + 0x1.8p23F, fraction = v - (shifted - 0x1.8p23F);
@@ -29,7 +29,7 @@ MV_INLINE vf32 mv_decay_f32(vf32 v) {
     vf32 power = MV_SPLAT(vf32, 0.001327647198F);
     for (int i = 0; i < 5; i++)
         power = mv_fma_f32(power, fraction, MV_SPLAT(vf32, terms[i]));
-    return power * (vf32)(((vu32)shifted + 127) << 23);
+    return power * (vf32)(((vu32)shifted + 127) << 23 & (vu32)(v > -80.0F));
 }
 
 MV_INLINE vf64 mv_decay_f64(vf64 v) {
