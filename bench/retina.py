@@ -25,7 +25,7 @@ def main() -> None:
             start = time.perf_counter()
             layers = library.make("oct_segment", context, scan, None)
             for name in ["boundaries", "thickness"]:
-                release(library.make("oct_image", context, layers, name))
+                release(library.make("oct_result", context, layers, name))
             library.functions.mivox_oct_destroy(layers)
             times.append(1000 * (time.perf_counter() - start))
         release(scan)

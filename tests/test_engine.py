@@ -204,9 +204,11 @@ def test_a_damaged_kernel_cache_is_rebuilt(tmp_path, gpu):
 def test_ctrl_c_leaves_the_old_output(tmp_path, device):
     np.save(tmp_path / "in.npy", volume((64, 256, 256)))
     (tmp_path / "out.npy").write_text("old")
-    hours = " ".join(["median:radius=6"] * 200)
+    listed = json.loads(mivox("devices", "--json").stdout)
+    is_gpu = any(entry["gpu"] for entry in listed if entry["name"].startswith(device))
+    long_job = " ".join([f"median:radius={18 if is_gpu else 6}"] * 200)
     with subprocess.Popen(
-        [MIVOX, "filter", "in.npy", "out.npy", hours, "--device", device],
+        [MIVOX, "filter", "in.npy", "out.npy", long_job, "--device", device],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
