@@ -90,7 +90,11 @@ DEVICE void add_line(T *sums, LOCAL const T *column, GLOBAL const quad *RESTRICT
     UNROLL
     for (int first = 0; first < PATCH; first += 4) {
         if (first >= taps)
+#if CUDA
             break;
+#else /* NVIDIA's OpenCL would not unroll this loop with a break in it */
+            continue;
+#endif
         const quad held = next;
         next = weights[first / 4 + 1];
         UNROLL
