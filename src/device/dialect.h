@@ -130,8 +130,12 @@ typedef double f64;
     (*(GLOBAL T *)strided_address((GLOBAL const char *)(base), count, stride))
 DEVICE GLOBAL const char *strided_address(GLOBAL const char *base, u32 count, u32 stride) {
 #if NVIDIA_SM
-    u64 address;
-    __asm__("mad.wide.u32 %0, %1, %2, %3;" : "=l"(address) : "r"(count), "r"(stride), "l"((u64)base));
+    /* The assembler joins these two, though it splits a mad.wide into three. */
+    u32 low = (u32)(u64)base, high = (u32)((u64)base >> 32);
+    __asm__("mad.lo.cc.u32 %0, %2, %3, %0; madc.hi.u32 %1, %2, %3, %1;"
+            : "+r"(low), "+r"(high)
+            : "r"(count), "r"(stride));
+    const u64 address = (u64)high << 32 | low;
 #if CUDA
     return (const char *)__cvta_global_to_generic(address);
 #else
