@@ -28,6 +28,7 @@ typedef struct job {
     _Alignas(64) atomic_int_fast64_t next_item;
     atomic_int seats_taken;
     _Alignas(64) atomic_int status;
+    int64_t failed_item;
     char message[MV_MESSAGE_SIZE];
 } job;
 
@@ -59,6 +60,17 @@ __attribute__((constructor)) static void survive_forks(void) {
     pthread_atfork(NULL, NULL, forget_threads);
 }
 
+/* Every earlier item has started, so keeping the lowest gives the error that one thread would. */
+static void note_failure(job *work, int64_t item, mivox_status status) {
+    pthread_mutex_lock(&pool.lock);
+    if (work->status == MIVOX_OK || item < work->failed_item) {
+        work->status = (int)status;
+        work->failed_item = item;
+        mv_format(work->message, sizeof work->message, "%s", mivox_error_message());
+    }
+    pthread_mutex_unlock(&pool.lock);
+}
+
 static void work_on(job *work, int worker) {
     const bool reports = worker == 0 && work->reporter && work->reporter->on_progress;
     double reported = reports ? mv_now_ms() : 0;
@@ -74,9 +86,8 @@ static void work_on(job *work, int worker) {
         }
         if (!status)
             status = work->run(work->shared, item, worker);
-        int no_failure = MIVOX_OK;
-        if (status && atomic_compare_exchange_strong(&work->status, &no_failure, (int)status))
-            mv_format(work->message, sizeof work->message, "%s", mivox_error_message());
+        if (status)
+            note_failure(work, item, status);
     }
 }
 

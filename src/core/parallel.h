@@ -10,7 +10,7 @@
 typedef mivox_status (*mv_item_fn)(void *shared, int64_t item, int worker);
 
 /* Runs items 0 to count-1, started in order, on the context's threads and the caller's.
- * Stops at cancellation or the first failure, whose status and message reach the caller. */
+ * Stops at cancellation or a failure. The lowest failed item's status and message reach the caller. */
 mivox_status mv_parallel(const mivox_context *context, int64_t count, mv_item_fn run, void *shared);
 
 /* The same, and the calling thread reports progress from `from` to `to` under the name `task`. */

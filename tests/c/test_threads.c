@@ -98,6 +98,19 @@ TEST(failure_and_cancellation_reach_the_caller) {
     mivox_context_destroy(context);
 }
 
+static mivox_status fail_last_to_first(void *shared, int64_t item, int worker) {
+    MV_TRY(meet(shared, item, worker));
+    usleep((useconds_t)(THREADS - item) * 10000);
+    return mv_fail(item ? MIVOX_ERROR_DATA : MIVOX_ERROR_FILE, "item %d", (int)item);
+}
+
+TEST(the_lowest_failure_wins_though_it_comes_last) {
+    mivox_context *context = new_context();
+    atomic_int arrived = 0;
+    assert_fails(mv_parallel(context, THREADS, fail_last_to_first, &arrived), MIVOX_ERROR_FILE, "item 0");
+    mivox_context_destroy(context);
+}
+
 TEST(a_forked_child_gets_threads_of_its_own) {
 #ifdef MV_SANITIZE
     skip(); /* a sanitizer's own records of threads do not survive a fork */
@@ -142,6 +155,7 @@ int main(void) {
         cmocka_unit_test(each_item_runs_once_even_when_nested),
         cmocka_unit_test(several_threads_share_the_pool),
         cmocka_unit_test(failure_and_cancellation_reach_the_caller),
+        cmocka_unit_test(the_lowest_failure_wins_though_it_comes_last),
         cmocka_unit_test(a_forked_child_gets_threads_of_its_own),
         cmocka_unit_test(threads_allocate_and_copy_at_once),
     };
