@@ -1,5 +1,6 @@
-"""median and morphology against SciPy, on every path of every back end."""
+"""median and morphology against SciPy and NumPy, on every path of every back end."""
 
+import functools
 import itertools
 import re
 import resource
@@ -139,9 +140,20 @@ def test_a_wide_median_of_a_tall_smooth_image(tmp_path, device, spread):
     assert_same(filtered(tmp_path, array, "median:radius=7x8x1", device), expected)
 
 
+def extreme(scipy_filter, pick, wide, footprint):
+    """SciPy takes seconds to prepare a large ball, so that is done shift by shift, inside the padding."""
+    if footprint.all() or footprint.sum() < 300:
+        return scipy_filter(wide, footprint=footprint)
+    inside = np.subtract(wide.shape, footprint.shape) + 1
+    shifts = np.lib.stride_tricks.sliding_window_view(wide, inside)
+    result = functools.reduce(pick, (shifts[tuple(at)] for at in np.argwhere(footprint)))
+    return np.pad(result, [(side // 2, side // 2) for side in footprint.shape])
+
+
 @pytest.mark.parametrize(("kind", "shape", "radii"), ELEMENTS, ids=str)
 def test_morphology(tmp_path, device, kind, shape, radii):
-    least, most = ndi.minimum_filter, ndi.maximum_filter
+    least = functools.partial(extreme, ndi.minimum_filter, np.minimum)
+    most = functools.partial(extreme, ndi.maximum_filter, np.maximum)
     operations = {"erode": [least], "dilate": [most], "open": [least, most], "close": [most, least]}
     for rng, array, radius, border, value, env in cases(device, kind, radii):
         footprint = ball(radius) if shape == "ball" else np.ones([2 * r + 1 for r in radius], bool)
