@@ -13,9 +13,7 @@ DATA = Path(os.environ["MIVOX_TEST_DATA"]).resolve() if os.environ.get("MIVOX_TE
 
 
 def pytest_runtest_setup(item):
-    # Sanitizers cannot see inside kernels, so tests that only vary a kernel's values skip OpenCL there.
-    marker = item.get_closest_marker("unsanitized") if support.SANITIZED else None
-    if marker and all(item.callspec.params[name] == value for name, value in marker.kwargs.items()):
+    if support.SANITIZED and item.get_closest_marker("unsanitized"):
         pytest.skip("not for a sanitized build")
 
 

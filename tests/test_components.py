@@ -25,7 +25,6 @@ def largest(labels):
     return (labels == sizes.argmax() + 1).astype(np.uint8)
 
 
-@pytest.mark.unsanitized(device="opencl")
 @pytest.mark.parametrize("connectivity", [6, 18, 26])
 def test_components_match_scipy(tmp_path, device, connectivity):
     for mask in masks(connectivity):
@@ -88,7 +87,6 @@ def few_zeros(seed):
         yield mask
 
 
-@pytest.mark.unsanitized(device="opencl")
 @pytest.mark.parametrize("spacing", [(1, 1, 1), (2.5, 0.0039, 0.7)])
 def test_distance_is_exact(tmp_path, device, spacing):
     for mask in [*masks(4), *few_zeros(5)]:

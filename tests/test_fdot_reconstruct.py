@@ -117,7 +117,6 @@ def test_two_colours_reconstruct(tmp_path):
     assert_found(tmp_path, CENTRES, 2 * AMOUNT)
 
 
-@pytest.mark.unsanitized(shared=False)
 @pytest.mark.parametrize("solver", ["sparse", "art"])
 @pytest.mark.parametrize("shared", [False, True])
 def test_devices_agree(tmp_path, small, gpu, solver, shared):

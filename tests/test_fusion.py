@@ -69,7 +69,6 @@ def test_fused_steps_match_separate_ones(tmp_path, device, kind, steps, passes):
         ("i16", "window:low=0,high=9 largest"),
     ],
 )
-@pytest.mark.unsanitized(device="opencl")
 def test_steps_that_take_a_mask_read_it_through_those_before(tmp_path, device, kind, steps):
     rng, profile = np.random.default_rng(len(steps)), tmp_path / "profile.json"
     expected = source = with_specials(rng, noise(rng, (2, 13, 35, 67), kind))

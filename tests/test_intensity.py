@@ -18,7 +18,6 @@ def two_classes(rng, shape, kind):
     return (values.clip(0, 127) * (1 if kind[1:] == "8" else 37.3)).astype(TYPES[kind])
 
 
-@pytest.mark.unsanitized(device="opencl")
 def test_window_maps_a_range_or_percentiles(tmp_path, device):
     for kind in kinds(device, ("i16", "f32", "f64")):
         array = noise(np.random.default_rng(1), SHAPE, kind)

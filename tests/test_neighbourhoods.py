@@ -48,7 +48,6 @@ def offsets(radii):
     return (np.array(at) - radii for at in np.ndindex(*(2 * radii + 1)))
 
 
-@pytest.mark.unsanitized(device="opencl")
 def test_edges_match_scipy(tmp_path, device):
     for array, border, padded in cases(1):
         wide, axis = padded(1), array.size % array.ndim
@@ -72,7 +71,6 @@ def test_nan_spreads_through_the_whole_window(tmp_path, device):
 
 
 @pytest.mark.parametrize("sigmas", [(0.4, 1.2, 0.9), (0, 0.5, 8.2)], ids=str)
-@pytest.mark.unsanitized(device="opencl")
 def test_bilateral_matches_its_definition(tmp_path, device, sigmas):
     for array, border, padded in cases(3):
         sigma, spread = np.array(sigmas)[-array.ndim :], 1 + float(array.std())
@@ -89,7 +87,6 @@ def test_bilateral_matches_its_definition(tmp_path, device, sigmas):
 
 
 @pytest.mark.parametrize("patch", [(1, 1, 1), (0, 3, 2), (2, 2, 1)])
-@pytest.mark.unsanitized(device="opencl")
 def test_nlm_matches_its_definition(tmp_path, device, patch):
     for array, border, padded in cases(4):
         radii, search = np.array(patch)[-array.ndim :], np.array([1, 2, 1])[-array.ndim :]

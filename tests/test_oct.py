@@ -148,7 +148,6 @@ def test_sectors_are_means_of_the_true_thickness_around_the_fovea(results, volum
     assert float(volumes["all"]) == pytest.approx(sum(float(volumes[name]) for name in SECTORS), abs=1e-3)
 
 
-@pytest.mark.unsanitized
 def test_sides_follow_the_eye_and_are_never_guessed(tmp_path, volume, results):
     known = rows(results / "etdrs.csv")["RNFL"]
     segment(tmp_path, volume, "--eye", "left", "--first-bscan", "superior")

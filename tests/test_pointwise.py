@@ -42,7 +42,6 @@ def test_cast_rounds_and_saturates(tmp_path, device, source):
 
 
 @pytest.mark.parametrize("kind", TYPES)
-@pytest.mark.unsanitized(device="opencl")
 def test_threshold_compares_exactly(tmp_path, device, kind):
     array = awkward(kind)
     exact, member = array.astype(np.float64), float(array[2, 3, 4])

@@ -43,7 +43,6 @@ def test_every_recipe_is_followed_here():
         assert set(re.findall(r'follow\("(.+)",', source.read())) == set(RECIPES)
 
 
-@pytest.mark.unsanitized
 def test_denoising(tmp_path):
     for name, level in [("t1.nii.gz", 7), ("truth.nii.gz", 0)]:
         mivox("phantom", "head", tmp_path / name, "--size", 160, "--noise", level)
