@@ -27,8 +27,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(MIVOX_ISA_FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   set(MIVOX_ISA_FLAGS_avx512 ${MIVOX_ISA_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl
                              -mprefer-vector-width=512)
-  file(STRINGS /proc/cpuinfo runs_avx512 REGEX avx512f LIMIT_COUNT 1)
-  if(MIVOX_SANITIZE AND NOT runs_avx512) # optimising what cannot run here would be a quarter of the build
-    list(APPEND MIVOX_ISA_FLAGS_avx512 -O0)
+  if(MIVOX_SANITIZE)
+    file(STRINGS /proc/cpuinfo runs_avx512 REGEX avx512f LIMIT_COUNT 1)
+    if(NOT runs_avx512) # optimising what cannot run here would be a quarter of the build
+      list(APPEND MIVOX_ISA_FLAGS_avx512 -O0)
+    endif()
   endif()
 endif()
