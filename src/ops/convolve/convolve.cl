@@ -108,7 +108,7 @@ KERNEL_DENSE(convolve, THREADS, RESIDENT)
                 sums[k][row] = k ? sums[k ? k - 1 : 0][row] : 0;
         }
         /* Near the ends of the walk, some sums are for other groups' planes. */
-        if (PLANES == 7 && (z < 0 || z + PLANES > walk.planes))
+        if (PLANES >= 5 && (z < 0 || z + PLANES > walk.planes))
             add_plane(sums, tile, &taps, z + PLANES - walk.planes, z + PLANES);
         else
             add_plane(sums, tile, &taps, 0, PLANES);

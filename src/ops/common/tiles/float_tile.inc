@@ -39,7 +39,7 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
     int rows;
     GLOBAL OUT *target = tile_target(walk, out, frame, 0, z, &rows);
     UNROLL
-    for (int row = 0; row < ROWS; row++)
+    for (int row = 0; row < ROWS; row++, target = NEXT_ROW(target, frame))
         if (row < rows)
-            STRIDED(OUT, target, row * sizeof(OUT), frame.nx) = values[row];
+            *target = values[row];
 }

@@ -69,10 +69,9 @@ DEVICE void tile_store(const tile_walk *walk, GLOBAL OUT *out, const mv_frame fr
         int rows;
         GLOBAL OUT *target = tile_target(walk, out, frame, lane, z, &rows);
         UNROLL
-        for (int row = 0; row < ROWS; row++)
+        for (int row = 0; row < ROWS; row++, target = NEXT_ROW(target, frame))
             if (row < rows)
-                STRIDED(OUT, target, row * sizeof(OUT), frame.nx) =
-                    (OUT)(bits_of(words[row], LANES == 1 ? flip : flip * 0x10001) >> (16 * lane));
+                *target = (OUT)(bits_of(words[row], LANES == 1 ? flip : flip * 0x10001) >> (16 * lane));
     }
 #endif
 }

@@ -68,6 +68,8 @@ DEVICE GLOBAL OUT *tile_target(const tile_walk *walk, GLOBAL OUT *out, const mv_
     return &STRIDED(OUT, out + (u64)(u32)plane * (u32)(frame.nx * frame.ny), walk->own_offset, sizeof(OUT));
 }
 
+#define NEXT_ROW(target, frame) (&STRIDED(OUT, target, (frame).nx, sizeof(OUT)))
+
 /* Stores the thread's outputs of plane z, which have been through the map. */
 DEVICE void tile_store_mapped(const tile_walk *walk, GLOBAL void *out, const mv_frame frame, int lane, int z,
                               const f32 *values, const mv_voxel_map *map) {
