@@ -8,7 +8,7 @@
 /* clang-format off */
 #define MV_MEDIAN_NETWORKS(X) \
     X(3, 1, 64, 32, 8, 2) X(5, 1, 64, 32, 8, 2) X(7, 1, 64, 32, 8, 2) \
-    X(3, 3, 32, 16, 4, 3) X(5, 3, 32, 8, 1, 1) X(5, 5, 32, 8, 1, 1)
+    X(3, 3, 32, 16, 4, 3) X(5, 3, 32, 8, 2, 2) X(5, 5, 32, 4, 1, 2)
 /* clang-format on */
 
 typedef struct mv_median {

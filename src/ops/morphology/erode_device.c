@@ -8,14 +8,14 @@ MV_KERNEL_FILE(erode_any);
 MV_KERNEL_FILE(erode_passes);
 
 /* Reaches of the elements that are compiled in. The cheapest costs least for each voxel of reach. */
-enum { WIDEST_COMPILED = 4, CHEAPEST_CUBE = 3 };
+enum { WIDEST_BALL = 6, WIDEST_CUBE = 4, CHEAPEST_CUBE = 3 };
 
 /* The variants of erode_any.cl, cheapest first. */
 static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {5, 0, {32, 32, 8, 4}},   {3, 3, {32, 32, 8, 4}},   {8, 0, {32, 32, 8, 3}},  {5, 5, {32, 32, 4, 2}},
+    {5, 0, {32, 32, 8, 4}},   {3, 3, {32, 32, 8, 3}},   {8, 0, {32, 32, 8, 3}},  {5, 5, {32, 32, 8, 2}},
     {8, 3, {32, 32, 8, 2}},   {8, 8, {32, 32, 8, 2}},   {16, 0, {32, 32, 8, 2}}, {16, 5, {32, 32, 8, 2}},
     {12, 12, {32, 32, 4, 2}}, {16, 16, {32, 16, 4, 2}},
 };
@@ -29,7 +29,7 @@ static const struct variant *variant_for(const int64_t reach[3], mivox_type type
 
 static bool takes_one_pass(const mv_element *element, mivox_type type) {
     return element->chords && variant_for(element->reach, type) &&
-           (element->shape != MV_CUBE || element->reach[0] <= WIDEST_COMPILED);
+           (element->shape != MV_CUBE || element->reach[0] <= WIDEST_CUBE);
 }
 
 bool mv_erosion_maps_output(const mv_element *element, mivox_type type) {
@@ -66,15 +66,16 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
     const int radius = (int)reach[0], lanes = mv_key_lanes(type);
-    const int form = radius >= 1 && radius <= WIDEST_COMPILED ? erosion->element->shape : MV_ANY_SHAPE;
+    const int form = erosion->element->shape;
     const mv_task *task = erosion->task ? erosion->task : &(mv_task){0};
     const mv_arg in = MV_MEM(erosion->in.mem), out = MV_MEM(erosion->out.mem);
     const uint32_t outside = (uint32_t)mv_voxel_bits(type, border.value),
                    flip = (uint32_t)mv_key_flip(type, erosion->dilates);
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
-    if (form != MV_ANY_SHAPE) {
-        const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, 4};
-        const mv_tile_shape shape = form == MV_CUBE && radius == 3 ? tall : square;
+    if (form != MV_ANY_SHAPE && radius >= 1 && radius <= (form == MV_CUBE ? WIDEST_CUBE : WIDEST_BALL)) {
+        /* A longer ring needs more registers, and so leaves room for fewer groups. */
+        const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, radius < 3 ? 4 : 2};
+        const mv_tile_shape shape = radius == 3 ? tall : square;
         const mv_grid grid = mv_tile_grid(device, &frame, shape, lanes, 2 * radius);
         mv_launch(mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
                                 "T=%s SHAPE=%d HALO=%d" MV_TILE_FORMAT, mv_key_variant(type), form, radius,

@@ -1,9 +1,9 @@
-// variants: T=u8|u16|f32 SHAPE=1 HALO=1|2|3|4 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
-// variants: T=u8|u16|f32 SHAPE=2 HALO=1|2|4 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
-// variants: T=u8|u16|f32 SHAPE=2 HALO=3 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=0
-// variants: T=u16|f32 SHAPE=1 HALO=1|2|3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
-// variants: T=u16|f32 SHAPE=2 HALO=1|2 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
-// variants: T=u16|f32 SHAPE=2 HALO=3 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=1
+// variants: T=u8|u16|f32 SHAPE=1|2 HALO=1|2 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=1|2 HALO=3 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=1 HALO=4|5|6 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 SHAPE=2 HALO=4 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u16|f32 SHAPE=1|2 HALO=1|2 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
+// variants: T=u16|f32 SHAPE=1|2 HALO=3 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=1
 /* The commonest balls and cubes, whose shape is compiled in, in one pass. The minima of a thread's rows widen
  * step by step in registers, and at each width join the discs that have chords of it. The discs then join a
  * ring of outputs along z. */
@@ -22,7 +22,8 @@ DEVICE int extent(int dx, int dz) {
     const int rest = HALO * HALO - dx * dx - dz * dz;
     if (SHAPE == MV_CUBE)
         return dx <= HALO && dz <= HALO ? HALO : -1;
-    return (rest >= 0) + (rest >= 1) + (rest >= 4) + (rest >= 9) + (rest >= 16) - 1;
+    return (rest >= 0) + (rest >= 1) + (rest >= 4) + (rest >= 9) + (rest >= 16) + (rest >= 25) +
+           (rest >= 36) - 1;
 }
 
 DEVICE void find_discs(u32 discs[HALO + 1][ROWS], LOCAL const u32 *tile) {
