@@ -66,6 +66,7 @@ FUSED = [
     ("", "gaussian:sigma=1", "threshold:low=600"),
     ("window:low=0,high=900", "gaussian:sigma=1", "multiply:with=255 cast:type=u8"),
     ("window:low=0,high=900", "median:radius=1", ""),
+    ("threshold:low=600", "open:radius=3", ""),
     ("", "window:low=0,high=900", "multiply:with=255 cast:type=u8"),
 ]
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from references import assert_same, filtered, noise, with_specials
+from scipy import ndimage as ndi
 
 # The input's type, the steps, and those that keep a pass.
 PIPELINES = [
@@ -28,6 +29,11 @@ PIPELINES = [
     ("f32", "add:with={u8} cast:type=f32 add:with=0.1 cast:type=i16 multiply:with=-2 cast:type=u8", [0, 4]),
     ("i16", "window:low=-900,high=700 median:radius=1 multiply:with=255 cast:type=u8", [1]),
     ("i16", "add:with=0.5 cast:type=u16 close:radius=1", [2]),
+    ("i16", "threshold:low=-9000 open:radius=1 threshold:low=1 dilate:radius=2x0x1", [1, 3]),
+    ("f32", "multiply:with=-1 threshold:low=900 close:radius=1,shape=box,border=constant", [2]),
+    # These may not be masks, or are not eroded as bits.
+    ("i16", "threshold:low=0 multiply:with=3 cast:type=u8 erode:radius=1x0x0", [0, 3]),
+    ("i16", "threshold:low=0 erode:radius=1x0x0,border=constant,value=1", [0, 1]),
     # These would not give the same after the rank filter.
     ("i16", "multiply:with=-1 erode:radius=1", [0, 1]),
     ("f32", "cast:type=i16 cast:type=f32 median:radius=1", [0, 2]),
@@ -76,6 +82,13 @@ def test_steps_that_take_a_mask_read_it_through_those_before(tmp_path, device, k
         expected = filtered(tmp_path, expected, step, device)
     assert_same(filtered(tmp_path, source, steps, device, "--profile", profile), expected)
     assert not any(step["ms"] for step in json.loads(profile.read_text())["steps"][:-1])
+
+
+@pytest.mark.parametrize("shape", [(4, 9, 1), (5, 7, 32), (3, 11, 128), (6, 5, 129), (23, 250)], ids=str)
+def test_a_thresholded_row_may_end_anywhere_in_a_word(tmp_path, device, shape):
+    source = noise(np.random.default_rng(shape), shape, "i16")
+    expected = ndi.grey_opening((source >= -31000).astype(np.uint8), 3)
+    assert_same(filtered(tmp_path, source, "threshold:low=-31000 open:radius=1,shape=box", device), expected)
 
 
 def test_fused_passes_hand_slabs_on_to_each_other(tmp_path):

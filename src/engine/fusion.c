@@ -30,6 +30,11 @@ static bool can_swap(const mv_voxel_map *map, const mv_stage *stage) {
     return true;
 }
 
+static bool can_precede(const mv_voxel_map *map, const mv_stage *stage) {
+    return stage->maps_input ||
+           (stage->maps_to_mask && map->count && map->steps[map->count - 1].kind == MV_MAP_THRESHOLD);
+}
+
 mv_pass mv_chain_pass(const mv_chain *chain, int first) {
     const mv_stage *stages = chain->stages;
     mv_pass pass = {.first = first, .own = first};
@@ -39,7 +44,7 @@ mv_pass mv_chain_pass(const mv_chain *chain, int first) {
     if (pass.own < chain->count && before->count && can_swap(before, &stages[pass.own])) {
         *after = *before;
         before->count = 0;
-    } else if (pass.own == chain->count || !stages[pass.own].maps_input) {
+    } else if (pass.own == chain->count || !can_precede(before, &stages[pass.own])) {
         pass.own = first;
         before->count = 0;
     }

@@ -49,6 +49,7 @@ typedef struct mv_stage {
 
     /* Set by `plan` for fusion. */
     bool maps_input, maps_output; /* it applies the task's maps.before and maps.after */
+    bool maps_to_mask;            /* it applies a maps.before that ends in a threshold */
     /* A bit for each mivox_type in which it can also take its input and apply maps.after, given that it only
      * picks voxels by rank. Steps before it that keep their order then give the same when they come after it.
      */

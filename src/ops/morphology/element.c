@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/memory.h"
+#include "ops/common/bits/bits.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/morphology/morphology.h"
 
@@ -74,8 +75,8 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
     const int64_t rows = is_box ? mv_min((2 * reach[1] + 1) * (2 * reach[2] + 1), 100) : element->chord_count;
     stage->cost = (double)halves * bytes * (0.1 + 0.007 * (double)(rows + 3 * reach[0]));
     stage->scratch = (double)(halves - 1) * bytes + mv_erosion_scratch(element, stage->in.type);
-    if (stage->in.type == MIVOX_U8) /* two packed copies, whose rows are whole words */
-        stage->scratch += 0.25 + 32.0 / (double)stage->in.geometry.size[0];
+    if (stage->in.type == MIVOX_U8) /* three packed copies, two of whose rows are whole words */
+        stage->scratch += 0.375 + 32.0 / (double)stage->in.geometry.size[0];
     /* The path for masks and the grey one may each hold the chords. */
     stage->tables = (size_t)element->chord_count * sizeof(mv_chord) * (stage->in.type == MIVOX_U8 ? 2 : 1);
     mv_stage_limit_planes(stage);
@@ -84,7 +85,7 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
 
 /* The planes of task->in that the second half of an opening or closing reads. */
 static mv_volume between_halves(const mv_task *task, const mv_element *element, int64_t *shift) {
-    mv_volume between = task->in;
+    mv_volume between = {.type = task->in.type, .nx = task->in.nx, .ny = task->in.ny};
     *shift = mv_max(task->shift - element->reach[2], 0);
     between.nz = mv_min(task->shift + task->out.nz + element->reach[2], task->in.nz) - *shift;
     return between;
@@ -92,7 +93,7 @@ static mv_volume between_halves(const mv_task *task, const mv_element *element, 
 
 static mivox_status run_on_cpu(mivox_context *context, const mv_erosion *halves, int count) {
     bool is_mask = false;
-    if (mv_may_take_bits(halves))
+    if (halves->threshold || mv_bits_suit(halves->element, halves->in.type))
         MV_TRY(MV_SIMD_PICK(mv_erode_mask_cpu)(context, halves, count, &is_mask));
     for (int i = 0; i < count && !is_mask; i++)
         MV_TRY(MV_SIMD_PICK(mv_erode_cpu)(context, &halves[i]));
@@ -100,6 +101,10 @@ static mivox_status run_on_cpu(mivox_context *context, const mv_erosion *halves,
 }
 
 static mivox_status run_on_device(mv_device *device, const mv_erosion *halves, int count) {
+    if (halves->threshold) {
+        mv_erode_thresholded(device, halves, count);
+        return mv_device_status(device);
+    }
     mv_mem *levels = mv_try_bits(device, halves, count);
     for (int i = 0; i < count; i++)
         mv_erode_on_device(device, &halves[i], levels);
@@ -108,12 +113,13 @@ static mivox_status run_on_device(mv_device *device, const mv_erosion *halves, i
 
 mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, mv_morphology operation) {
     mv_erosion halves[2] = {{element, operation == MV_DILATE || operation == MV_CLOSE, task->in, task->out,
-                             .shift = task->shift}};
+                             .shift = task->shift, .threshold = mv_mask_of(task).maps}};
     const int count = operation == MV_OPEN || operation == MV_CLOSE ? 2 : 1;
     mv_volume between = {0};
     if (count == 2) {
         between = between_halves(task, element, &halves[0].shift);
-        MV_TRY(mv_task_alloc(task, &between));
+        if (!halves->threshold) /* bits alone pass between the halves of a mask */
+            MV_TRY(mv_task_alloc(task, &between));
         halves[0].out = between;
         halves[1] = (mv_erosion){element, !halves[0].dilates, between, task->out,
                                  .shift = task->shift - halves[0].shift};

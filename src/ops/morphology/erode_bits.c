@@ -10,19 +10,19 @@ static int64_t word_count(const mv_volume *volume) {
     return MV_ROW_WORDS(volume->nx) * volume->ny * volume->nz;
 }
 
-mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
+bool mv_bits_suit_device(const mv_element *element, mivox_type type, const int64_t size[3]) {
+    return mv_bits_suit(element, type) && element->reach[0] < 32 &&
+           MV_ROW_WORDS(size[0]) * size[1] * size[2] <= INT32_MAX;
+}
+
+/* `levels` is NULL for a mask that is known to hold ones. */
+static void erode_packed(mv_device *device, const mv_erosion *erosions, int count, mv_mem *packed,
+                         mv_mem *levels) {
     const mv_element *element = erosions->element;
     const mv_volume *in = &erosions->in, *out = &erosions[count - 1].out;
-    if (!mv_may_take_bits(erosions) || element->reach[0] >= 32 || word_count(in) > INT32_MAX)
-        return NULL;
     mv_mem *chords =
         mv_scratch_copy(device, element->chords, (size_t)element->chord_count * sizeof(mv_chord));
-    mv_mem *levels = mv_scratch(device, sizeof(u32)), *bits[2];
-    mv_mem_fill(levels, 0, 0, sizeof(u32));
-    for (int i = 0; i < 2; i++)
-        bits[i] = mv_scratch(device, (size_t)word_count(in) * sizeof(u32));
-    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "pack", NULL), mv_grid_1d(word_count(in), 256),
-              MV_MEM(in->mem), MV_MEM(bits[0]), MV_I32(in->nx), MV_I64(in->ny * in->nz), MV_MEM(levels));
+    mv_mem *bits[2] = {packed, mv_scratch(device, (size_t)word_count(in) * sizeof(u32))};
     for (int i = 0; i < count; i++) {
         const mv_erosion *half = &erosions[i];
         const mv_frame frame = mv_frame_of(&half->in, &half->out, half->shift, element->border.rule);
@@ -35,5 +35,23 @@ mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
     mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "unpack", NULL), mv_grid_unpack(out),
               MV_MEM(bits[count % 2]), MV_MEM(out->mem), MV_I32(out->nx), MV_I64(mv_voxel_count(out)),
               MV_MEM(levels));
+}
+
+mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count) {
+    const mv_volume *in = &erosions->in;
+    if (!mv_bits_suit_device(erosions->element, in->type, (int64_t[]){in->nx, in->ny, in->nz}))
+        return NULL;
+    mv_mem *levels = mv_scratch(device, sizeof(u32));
+    mv_mem *packed = mv_scratch(device, (size_t)word_count(in) * sizeof(u32));
+    mv_mem_fill(levels, 0, 0, sizeof(u32));
+    mv_launch(mv_kernel_get(device, &mv_kernels_erode_bits, "pack", NULL), mv_grid_1d(word_count(in), 256),
+              MV_MEM(in->mem), MV_MEM(packed), MV_I32(in->nx), MV_I64(in->ny * in->nz), MV_MEM(levels));
+    erode_packed(device, erosions, count, packed, levels);
     return levels;
+}
+
+void mv_erode_thresholded(mv_device *device, const mv_erosion *erosions, int count) {
+    const mv_mask mask = {&erosions->in, erosions->threshold};
+    erode_packed(device, erosions, count,
+                 mv_pack_at_pitch(device, mask, false, MV_ROW_WORDS(erosions->in.nx)), NULL);
 }

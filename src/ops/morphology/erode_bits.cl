@@ -49,7 +49,7 @@ KERNEL(erode_bits, 128)
 (GLOBAL const u32 *RESTRICT in, GLOBAL u32 *RESTRICT out, const mv_frame frame,
  GLOBAL const mv_chord *RESTRICT chords, int chord_count, u32 flip, GLOBAL const u32 *levels) {
     const int words = MV_ROW_WORDS(frame.nx), plane = words * frame.ny, first = 4 * (int)ITEM;
-    if (first >= plane || !MV_IS_MASK(levels))
+    if (first >= plane || (levels && !MV_IS_MASK(levels)))
         return;
     const int word = first % words, y = first / words, z = GROUP_Z + frame.shift;
     const int to_left = word == 0 ? 0 : -1, to_right = word + 4 == words ? 0 : 4;
@@ -97,6 +97,6 @@ KERNEL(erode_bits, 128)
 
 KERNEL(unpack, 256)
 (GLOBAL const u32 *RESTRICT bits, GLOBAL u8 *RESTRICT out, int nx, i64 count, GLOBAL const u32 *levels) {
-    if (MV_IS_MASK(levels))
-        unpack_bits(bits, MV_ROW_WORDS(nx), out, nx, count, *levels & 0xFF);
+    if (!levels || MV_IS_MASK(levels))
+        unpack_bits(bits, MV_ROW_WORDS(nx), out, nx, count, levels ? *levels & 0xFF : 1);
 }

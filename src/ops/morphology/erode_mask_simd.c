@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "ops/common/bits/bits.h"
+#include "ops/common/maps/maps.h"
 #include "ops/common/workers.h"
 #include "ops/morphology/morphology.h"
 
@@ -44,17 +45,21 @@ static u32 levels_of(const u8 *voxels, int64_t count) {
     return any | (u32)missing << 8;
 }
 
-static void pack_bands(const void *shared, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
+static void pack_bands(const void *shared, int64_t first, int64_t end, void *mapped) {
     const mask_job *job = shared;
     const mv_volume *in = &job->erosion->in;
+    const mv_voxel_maps *threshold = job->erosion->threshold;
     for (int64_t band = first; band < end && MV_IS_MASK(job->levels); band++) {
         const int64_t z = band / job->bands, top = band % job->bands * job->band_rows;
         const int64_t bottom = mv_min(top + job->band_rows, in->ny);
-        *job->levels |= levels_of(mv_row(in, top, z), (bottom - top) * in->nx);
+        if (!threshold)
+            *job->levels |= levels_of(mv_row(in, top, z), (bottom - top) * in->nx);
         for (int64_t y = top; y < bottom; y++) {
             u64 *row = job->from + z * job->plane + y * job->pitch;
-            MV_SIMD(mv_pack_row)(row, MIVOX_U8, mv_row(in, y, z), in->nx, job->erosion->dilates);
+            const void *voxels = threshold ? mapped : mv_row(in, y, z);
+            if (threshold)
+                MV_SIMD(mv_map_voxels)(&threshold->before, mapped, mv_row(in, y, z), in->nx);
+            MV_SIMD(mv_pack_row)(row, MIVOX_U8, voxels, in->nx, job->erosion->dilates);
             end_row(row, in->nx, job->pitch, outside_of(job->erosion));
         }
     }
@@ -141,7 +146,7 @@ mivox_status MV_SIMD(mv_erode_mask_cpu)(const mivox_context *context, const mv_e
                                         bool *is_mask) {
     const mv_volume *in = &erosions->in;
     const int64_t *reach = erosions->element->reach;
-    atomic_uint levels = 0;
+    atomic_uint levels = erosions->threshold ? 1 : 0;
     mask_job job = {.erosion = erosions, .pitch = (in->nx + reach[0]) / 64 + 1, .levels = &levels};
     job.plane = (in->ny + reach[1]) * job.pitch;
     job.bands = mv_ceil_div(in->ny, mv_ceil_div(BAND_WORDS, job.pitch));
@@ -153,7 +158,7 @@ mivox_status MV_SIMD(mv_erode_mask_cpu)(const mivox_context *context, const mv_e
     if (!memory)
         return MIVOX_ERROR_MEMORY;
     job.from = surround(memory, &job, erosions);
-    mivox_status status = mv_for_ranges(context, in->nz * job.bands, grain, 0, pack_bands, &job);
+    mivox_status status = mv_for_ranges(context, in->nz * job.bands, grain, (size_t)in->nx, pack_bands, &job);
     *is_mask = MV_IS_MASK(&levels);
     for (int i = 0; i < count && *is_mask && !status; i++, job.from = job.to) {
         job.erosion = &erosions[i];

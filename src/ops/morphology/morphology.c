@@ -31,6 +31,7 @@ static mivox_status plan(mv_stage *stage) {
     MV_TRY(mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
                               operation_of(stage), stage->state));
     stage->maps_output = mv_erosion_maps_output(stage->state, stage->in.type);
+    stage->maps_to_mask = mv_bits_suit_device(stage->state, stage->in.type, stage->in.geometry.size);
     if (stage->maps_output && border.rule != MV_BORDER_CONSTANT)
         stage->ranks_types = 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     return MIVOX_OK;

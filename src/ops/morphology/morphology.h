@@ -36,14 +36,18 @@ typedef struct mv_erosion {
     bool dilates;
     mv_volume in, out;
     int64_t shift;
-    const mv_task *task; /* whose maps.after applies; NULL for an intermediate result */
+    const mv_task *task;            /* whose maps.after applies; NULL for an intermediate result */
+    const mv_voxel_maps *threshold; /* if not NULL, its `before` makes a mask of `in` */
 } mv_erosion;
 
 MV_SIMD_DECLARE(mivox_status, mv_erode_cpu, (mivox_context * context, const mv_erosion *erosion));
-/* Whether the erosion could run on one bit a voxel, if its input turns out to be a mask. */
-static inline bool mv_may_take_bits(const mv_erosion *erosion) {
-    return erosion->in.type == MIVOX_U8 && erosion->element->chords && erosion->element->border.value == 0;
+/* Whether the CPU could erode on one bit a voxel, if the input turns out to be a mask. */
+static inline bool mv_bits_suit(const mv_element *element, mivox_type type) {
+    return type == MIVOX_U8 && element->chords && element->border.value == 0;
 }
+
+/* Whether a device could too. */
+bool mv_bits_suit_device(const mv_element *element, mivox_type type, const int64_t size[3]);
 
 /* Does one erosion, or the two of an opening or closing, unless it finds that the input is no mask. */
 MV_SIMD_DECLARE(mivox_status, mv_erode_mask_cpu,
@@ -53,6 +57,8 @@ void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *le
 /* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the
  * image is a mask, and records it in the memory that this gives; NULL if it was not tried. */
 mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count);
+/* Queues erosions that have a `threshold`, and so are sure of a mask. */
+void mv_erode_thresholded(mv_device *device, const mv_erosion *erosions, int count);
 /* Whether a device, as well as the CPU, applies maps.after. */
 bool mv_erosion_maps_output(const mv_element *element, mivox_type type);
 /* The bytes of scratch memory for each voxel. */

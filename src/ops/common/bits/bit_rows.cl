@@ -3,8 +3,8 @@ KERNEL(split_rows, 256)
     if (ITEM >= words)
         return;
     const u32 word = (u32)ITEM, row = word / pitch;
-    const int x = 32 * (int)(word - row * pitch);
-    const i64 first = (i64)row * nx + x;
+    const int x = min(32 * (int)(word - row * pitch), nx);
+    const i64 first = (i64)row * nx + min(x, nx - 1);
     const u32 bits = (u32)(((u64)flat[(first >> 5) + 1] << 32 | flat[first >> 5]) >> (first & 31)) ^ flip;
     rows[word] = nx - x < 32 ? bits & ((1U << (nx - x)) - 1) : bits;
 }

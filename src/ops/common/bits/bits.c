@@ -60,18 +60,22 @@ mv_mem *mv_pack_flat_on_device(mv_device *device, mv_mask mask) {
     return flat;
 }
 
-mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted) {
+mv_mem *mv_pack_at_pitch(mv_device *device, mv_mask mask, bool inverted, int64_t pitch) {
     const mv_volume *volume = mask.volume;
-    mv_bit_rows rows = {.pitch = mv_ceil_div(volume->nx, 32), .mem = mv_pack_flat_on_device(device, mask)};
-    if (volume->nx % 32 == 0 && !inverted)
-        return rows;
-    mv_mem *flat = rows.mem;
-    const int64_t words = rows.pitch * volume->ny * volume->nz;
-    rows.mem = mv_scratch(device, (size_t)words * 4);
+    mv_mem *flat = mv_pack_flat_on_device(device, mask);
+    if (volume->nx == 32 * pitch && !inverted)
+        return flat;
+    const int64_t words = pitch * volume->ny * volume->nz;
+    mv_mem *rows = mv_scratch(device, (size_t)words * 4);
     mv_launch(mv_kernel_get(device, &mv_kernels_bit_rows, "split_rows", NULL), mv_grid_1d(words, 256),
-              MV_MEM(flat), MV_MEM(rows.mem), MV_U32(words), MV_U32(rows.pitch), MV_I32(volume->nx),
+              MV_MEM(flat), MV_MEM(rows), MV_U32(words), MV_U32(pitch), MV_I32(volume->nx),
               MV_U32(inverted ? UINT32_MAX : 0));
     return rows;
+}
+
+mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted) {
+    const int64_t pitch = mv_ceil_div(mask.volume->nx, 32);
+    return (mv_bit_rows){.pitch = pitch, .mem = mv_pack_at_pitch(device, mask, inverted, pitch)};
 }
 
 void mv_scan_on_device(mv_device *device, mv_mem *counts, int64_t length) {

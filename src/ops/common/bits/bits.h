@@ -25,6 +25,8 @@ static inline mv_mask mv_mask_of(const mv_task *task) {
 /* With `inverted`, the zero voxels are the ones that are set. */
 mivox_status mv_pack_rows(const mivox_context *context, mv_mask mask, bool inverted, mv_bit_rows *rows);
 mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted);
+/* Those rows, with `pitch` words in each. */
+mv_mem *mv_pack_at_pitch(mv_device *device, mv_mask mask, bool inverted, int64_t pitch);
 /* The volume's bits with no gaps between rows, in scratch memory. */
 mv_mem *mv_pack_flat_on_device(mv_device *device, mv_mask mask);
 
