@@ -1,4 +1,5 @@
 /* Several point-wise steps in one pass. */
+#define CONSTANT_STRIDE
 #include "ops/common/maps/voxel_map.inc"
 
 #define COUNT 16

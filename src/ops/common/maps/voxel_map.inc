@@ -3,7 +3,11 @@
 #include "ops/common/maps/map_steps.inc"
 #include "ops/common/type_ids.inc"
 
+#ifdef CONSTANT_STRIDE /* the offsets then go into the instructions, where STRIDED would hide them */
+#define MAPPED_VOXEL(T, voxels) ((GLOBAL T *)(voxels) + first)[i * stride]
+#else
 #define MAPPED_VOXEL(T, voxels) STRIDED(T, (GLOBAL T *)(voxels) + first, i * sizeof(T), stride)
+#endif
 
 DEVICE void map_values(f32 *values, const f32 *others, int count, const mv_voxel_map *map) {
     NO_UNROLL
