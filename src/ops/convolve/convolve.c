@@ -99,7 +99,7 @@ static void launch_tiled(const mv_task *task, int side) {
 
     const mv_volume in = mv_tiled_input(task->device, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
-    const mv_tile_shape shape = {64, 32, planes == 7 ? 16 : 8, side == 3 ? 3 : 2};
+    const mv_tile_shape shape = {64, 32, planes == 7 ? 16 : 8, planes == 1 ? 4 : planes == 3 ? 3 : 2};
     const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 1, planes - 1);
     mv_kernel *kernel =
         mv_kernel_get(task->device, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,

@@ -1,6 +1,7 @@
-// variants: IN=u8|i16|u16|f32 SIDE=3 FLAT=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0|1
-// variants: IN=u8|i16|u16|f32 SIDE=5 FLAT=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
-// variants: IN=u8|i16|u16|f32 SIDE=7 FLAT=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: IN=u8|i16|u16|f32 SIDE=3|5 FLAT=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0|1
+// variants: IN=u8|i16|u16|f32 SIDE=7 FLAT=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
+// variants: IN=u8|i16|u16|f32 SIDE=3 FLAT=0 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0|1
+// variants: IN=u8|i16|u16|f32 SIDE=5 FLAT=0 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 SIDE=7 FLAT=0 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=0
 /* A small kernel, padded to a square or a cube. Each input plane adds to the sums of every output
  * plane that it touches, which wait in registers. */

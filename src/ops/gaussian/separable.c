@@ -16,8 +16,8 @@ static const struct variant {
     int halo, halo_z;
     mv_tile_shape shape;
 } variants[] = {
-    {4, 0, {64, 32, 8, 2}}, {4, 2, {64, 32, 8, 2}}, {4, 4, {64, 32, 8, 2}},  {8, 0, {32, 32, 4, 2}},
-    {8, 4, {32, 32, 4, 2}}, {8, 8, {32, 32, 4, 2}}, {16, 0, {32, 64, 8, 2}}, {16, 4, {64, 32, 4, 1}},
+    {4, 0, {64, 32, 8, 4}}, {4, 4, {64, 32, 8, 2}}, {8, 0, {64, 32, 8, 3}},
+    {8, 4, {64, 32, 8, 2}}, {8, 8, {32, 32, 4, 2}}, {16, 0, {32, 64, 8, 2}},
 };
 
 static const struct variant *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
