@@ -138,7 +138,8 @@ class Sweeps:
         print_header("Steps, on i16", "ms", "The main step alone, ms")
         for before, main, after in FUSED:
             steps, source = f"{before} {main} {after}".strip(), self.heads.path("i16")
-            print_row(f"`{steps}`", self.ms(steps, source), self.ms(main, source))
+            alone = self.heads.path("mask") if before.startswith("threshold") else source
+            print_row(f"`{steps}`", self.ms(steps, source), self.ms(main, alone))
 
 
 def voxel_count(size: str) -> int:
