@@ -13,7 +13,7 @@ pytestmark = [
     pytest.mark.skipif(not (ROOT / "src").is_dir(), reason="needs the source"),
 ]
 
-# An area may include its own headers and those of the areas listed. Any other area is an application.
+# An area may include its own headers and those of the areas listed. The applications may include any.
 COMPUTING = {"core", "device", "engine", "ops"}
 MAY_INCLUDE = {
     "core": set(),
@@ -24,6 +24,8 @@ MAY_INCLUDE = {
     "engine": {"core", "device"},
     "ops": COMPUTING,
     "pipeline": COMPUTING | {"io"},
+    "measure": COMPUTING | {"io"},
+    "surface": COMPUTING | {"io"},
 }
 
 
@@ -45,6 +47,14 @@ def test_includes_point_one_way():
         wrong += [
             f"{path}: {name}" for name in includes(path) if name.split("/")[0] in (areas | {".."}) - allowed
         ]
+    assert not wrong
+
+
+def test_no_application_needs_another():
+    wrong = []
+    for path in sources("src/apps"):
+        own = "apps/" + path.relative_to(ROOT / "src/apps").parts[0] + "/"
+        wrong += [f"{path}: {n}" for n in includes(path) if n.startswith("apps/") and not n.startswith(own)]
     assert not wrong
 
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/dicom/series.h"
+#include "io/formats/dicom/series.h"
 
 enum { MOST_DEPTH = 8, MOST_FILES = 200000 };
 

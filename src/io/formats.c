@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "io/inflate.h"
+#include "io/codecs/inflate.h"
 
 const mv_file_format *const mv_formats[] = {
 #define X(name) &mv_##name##_format,

@@ -8,7 +8,7 @@
 
 #include "core/numbers.h"
 #include "io/formats.h"
-#include "io/lines.h"
+#include "io/text/lines.h"
 
 typedef struct weights {
     mv_text values; /* doubles */

@@ -8,8 +8,8 @@
 
 #include "core/files.h"
 #include "core/numbers.h"
-#include "io/axes.h"
 #include "io/bytes.h"
+#include "io/voxels/axes.h"
 
 enum { BUFFER_BYTES = 1 << 16, LONGEST_PIECE = 512, STL_HEADER_BYTES = 80 };
 

@@ -4,7 +4,7 @@
 
 #include "core/numbers.h"
 #include "io/formats.h"
-#include "io/lines.h"
+#include "io/text/lines.h"
 #include "pipeline/batch_files.h"
 
 #define LARGEST_LIST (256 * MV_MIB)

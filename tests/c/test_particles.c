@@ -1,13 +1,13 @@
 /* The particle engine against a Kalman filter, and the tracker's C API. */
 #include <math.h>
 
+#include "apps/track/airway/airway.h"
+#include "apps/track/particles/particles.h"
 #include "core/simd.h"
 #include "each_device.h"
 #include "engine/fleet.h"
-#include "track/airway/airway.h"
-#include "track/particles/particles.h"
 
-#include "track/particles/drift.h"
+#include "apps/track/particles/drift.h"
 
 enum { STEPS = 30 };
 

@@ -6,7 +6,7 @@
 
 #include "core/numbers.h"
 #include "io/kernel.h"
-#include "io/table.h"
+#include "io/text/table.h"
 #include "unit.h"
 
 enum { ID, X, TIME, NAME };

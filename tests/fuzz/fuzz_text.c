@@ -4,7 +4,7 @@
 
 #include "harness.h"
 #include "io/kernel.h"
-#include "io/table.h"
+#include "io/text/table.h"
 
 static const mv_column columns[] = {{"x|tx", .unit = "mm"},
                                     {"id", .whole = true, .optional = true},

@@ -1,8 +1,8 @@
 /* Reads the input as a centreline, and as poses. */
 #include <string.h>
 
+#include "apps/track/poses.h"
 #include "harness.h"
-#include "track/poses.h"
 
 static mivox_status ignore_pose(void *shared, const mivox_pose *pose, int64_t line) {
     (void)shared, (void)pose, (void)line;

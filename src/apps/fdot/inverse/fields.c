@@ -1,0 +1,64 @@
+/* The fields that a reconstruction multiplies: the lattice's, less its preference for the axes. At 1 mm that
+ * preference puts errors of up to 5% into the ratios, which would merge deep targets. */
+#include <math.h>
+
+#include "apps/fdot/inverse/inverse.h"
+
+/* The light's mean rate of decay in the box around the sources and detectors. */
+static double mean_decay(const mivox_fdot *model, int colour) {
+    const mv_body *body = &model->body;
+    const mv_fdot_points *sets[] = {&model->sources, &model->detectors};
+    i64 low[3] = {INT64_MAX, INT64_MAX, INT64_MAX}, high[3] = {0}, at[3];
+    for (int set = 0; set < 2; set++)
+        for (i32 i = 0; i < sets[set]->count; i++)
+            for (int axis = 0; axis < 3; axis++) {
+                const i64 voxel = (i64)(sets[set]->places[i][axis] / body->grid.spacing[axis]);
+                low[axis] = mv_min(low[axis], voxel - 1);
+                high[axis] = mv_max(high[axis], voxel + 1);
+            }
+    double sum = 0, filled = 0;
+    for (at[2] = low[2]; at[2] <= high[2]; at[2]++)
+        for (at[1] = low[1]; at[1] <= high[1]; at[1]++)
+            for (at[0] = low[0]; at[0] <= high[0]; at[0]++) {
+                const mv_tissue_voxel *voxel = mv_body_voxel(body, at);
+                if (voxel) {
+                    sum += voxel->filled * mv_decay(voxel->optics[colour]);
+                    filled += voxel->filled;
+                }
+            }
+    return filled > 0 ? sum / filled : 0;
+}
+
+void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_share *share) {
+    const mv_body *body = &model->body;
+    mv_worker *worker = &share->worker;
+    maker->model = model;
+    mv_light_open(&maker->light, worker, body, model->settings, &share->record);
+    maker->voxels = mv_store_new(worker, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
+    maker->places = mv_store_new(worker, NULL, mv_block_bytes(3));
+    f32 facts[MV_GRID_FACTS] = {(f32)body->grid.size[0], (f32)body->grid.size[1]};
+    for (int axis = 0; axis < 3; axis++)
+        facts[MV_GRID_SIDES + axis] = (f32)body->grid.spacing[axis];
+    for (int colour = 0; colour < MV_COLOURS; colour++) {
+        if (colour < body->colours)
+            facts[MV_GRID_DECAY] = (f32)mean_decay(model, colour);
+        maker->grids[colour] = mv_store_new(worker, facts, sizeof facts);
+    }
+}
+
+mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_store fields) {
+    mivox_fdot *model = maker->model;
+    mv_worker *worker = maker->light.worker;
+    const int colour = block < mv_blocks_of(&model->sources) ? MV_EXCITATION : MV_EMISSION;
+    const mv_fdot_points *points = colour == MV_EXCITATION ? &model->sources : &model->detectors;
+    block -= colour == MV_EXCITATION ? 0 : mv_blocks_of(&model->sources);
+    MV_TRY(mv_share_solve(model, &maker->light, points, colour, block, fields));
+    f32 places[3][MV_BLOCK] = {{0}};
+    for (int lane = 0; lane < mv_block_width(points, block); lane++)
+        for (int axis = 0; axis < 3; axis++)
+            places[axis][lane] = (f32)points->places[block * MV_BLOCK + lane][axis];
+    mv_store_write(worker, maker->places, places, sizeof places);
+    mv_run_pass(worker, (mv_pass){MV_PASS_round_off, 0, model->body.count, .list = maker->voxels, .a = fields,
+                                  .b = maker->places, .c = maker->grids[colour], .value = 1 / MV_POWER});
+    return mv_worker_status(worker);
+}

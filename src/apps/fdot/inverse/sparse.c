@@ -1,0 +1,287 @@
+/* The depth-weighted sparse solver. Over z >= 0 it minimises
+ *
+ *   |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2
+ *
+ * where b is the weighted ratios and B the weighted Jacobian with columns of unit length.
+ *
+ * Few cells end up lit. So each round finds the cells that would help most, with one pass over the fields,
+ * and then solves exactly over those and the ones lit so far. */
+#include <math.h>
+#include <string.h>
+
+#include "apps/fdot/inverse/inverse.h"
+#include "apps/fdot/inverse/nnls.h"
+#include "apps/fdot/light/algebra.h"
+#include "core/memory.h"
+#include "core/parallel.h"
+
+/* Close targets part only under a slight ridge, and a large one is spiky under it. So the ridge grows with
+ * the number of cells that the first solution spreads over. */
+#define LEAST_RIDGE 3e-5
+#define MOST_RIDGE 4e-4
+#define COMPACT_CELLS 12
+#define NOISE_FLOOR 0.05 /* of the largest ratio; above it, noise is taken as relative */
+#define BLIND 1e-3       /* of the longest column; weighting shorter ones up would only magnify noise */
+#define SETTLED 1e-3     /* of the penalty */
+#define LEAST_FILLED 0.25f
+
+enum { PEAKS = 24, MOST_ROUNDS = MV_HISTORY };
+
+typedef struct solver {
+    mivox_fdot *model;
+    mv_fdot_frame *frame;
+    i64 length;           /* of a column, padded */
+    f32 *data, *residual; /* b, and b - Bz */
+    f32 *gains;           /* each reading's weight over its predicted excitation */
+    i32 (*lanes)[2];      /* where its two fields are among the gathered ones */
+    i64 *places;          /* and where its weight goes */
+    f32 *weights, *slopes, *scales, *gathered;
+    f32 *columns;
+    double penalty, ridge;
+    mv_nnls nnls;
+    i32 cells[MV_NNLS_SLOTS];
+    int offered[MV_MOST_GATHERED], offered_count;
+} solver;
+
+static double weight_of(const mv_measurement *reading, double largest) {
+    return NOISE_FLOOR * largest / (fmax(reading->ratio, 0) + NOISE_FLOOR * largest);
+}
+
+static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
+    const mivox_fdot *model = s->model;
+    MV_TAKE(scratch, s->data, s->length);
+    MV_TAKE(scratch, s->residual, s->length);
+    MV_TAKE(scratch, s->gains, s->length);
+    MV_TAKE(scratch, s->lanes, s->length);
+    MV_TAKE(scratch, s->places, s->length);
+    MV_TAKE(scratch, s->weights, mv_weight_count(model));
+    MV_TAKE(scratch, s->slopes, (i64)model->share_count * model->body.count);
+    MV_TAKE(scratch, s->scales, model->body.count);
+    MV_TAKE(scratch, s->gathered, model->share_count * mv_gathered_count(model));
+    for (i64 m = 0; m < s->frame->count; m++) {
+        const mv_measurement *reading = &s->frame->readings[m];
+        const double weight = weight_of(reading, largest);
+        s->data[m] = s->residual[m] = (f32)(weight * reading->ratio / largest);
+        s->gains[m] = (f32)(weight / mv_predicted(model, reading));
+        s->places[m] = mv_weight_place(model, reading);
+        s->weights[s->places[m]] += s->gains[m] * s->gains[m];
+        const i64 fields[2] = {reading->source, mv_blocks_of(&model->sources) * MV_BLOCK + reading->detector};
+        for (int k = 0; k < 2; k++)
+            s->lanes[m][k] = (i32)(fields[k] / MV_BLOCK * MV_MOST_GATHERED * MV_BLOCK + fields[k] % MV_BLOCK);
+    }
+    MV_TRY(mv_jacobian_project(s->model, s->weights, true, s->slopes));
+    f32 longest = 0;
+    for (i32 i = 0; i < model->body.count; i++)
+        longest = s->slopes[i] > longest ? s->slopes[i] : longest;
+    const mv_cell *cells = mv_cells(&model->body);
+    for (i32 i = 0; i < model->body.count && longest > 0; i++)
+        s->scales[i] =
+            cells[i].filled < LEAST_FILLED ? 0 : 1 / sqrtf(s->slopes[i] + (f32)(BLIND * BLIND) * longest);
+    return MIVOX_OK;
+}
+
+static mivox_status find_slopes(solver *s) {
+    memset(s->weights, 0, (size_t)mv_weight_count(s->model) * sizeof *s->weights);
+    for (i64 m = 0; m < s->frame->count; m++)
+        s->weights[s->places[m]] += s->gains[m] * s->residual[m];
+    MV_TRY(mv_jacobian_project(s->model, s->weights, false, s->slopes));
+    for (i32 i = 0; i < s->model->body.count; i++)
+        s->slopes[i] *= s->scales[i];
+    return MIVOX_OK;
+}
+
+/* Keeps the `room` steepest cells, in order. */
+static void shortlist(const f32 *slopes, i32 cell, i32 *list, int *count, int room) {
+    if (*count == room && slopes[cell] <= slopes[list[room - 1]])
+        return;
+    int at = *count < room ? (*count)++ : room - 1;
+    for (; at > 0 && slopes[list[at - 1]] < slopes[cell]; at--)
+        list[at] = list[at - 1];
+    list[at] = cell;
+}
+
+/* The steepest cells crowd around one focus, so the steepest local peaks are taken too. */
+static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
+    const mv_cell *cells = mv_cells(&s->model->body);
+    for (int i = 0; i < s->nnls.free_count; i++)
+        s->slopes[s->cells[s->nnls.free[i]]] = 0;
+    i32 others[MV_MOST_GATHERED];
+    int peak_count = 0, other_count = 0;
+    const f32 least = (f32)(s->penalty * (1 + SETTLED));
+    for (i32 i = 0; i < s->model->body.count; i++) {
+        if (!(s->slopes[i] > least))
+            continue;
+        bool peak = true;
+        for (int face = 0; face < 6 && peak; face++)
+            peak = s->slopes[cells[i].next[face]] <= s->slopes[i];
+        if (peak)
+            shortlist(s->slopes, i, chosen, &peak_count, PEAKS);
+        else
+            shortlist(s->slopes, i, others, &other_count, MV_MOST_GATHERED);
+    }
+    other_count = (int)mv_min(other_count, MV_MOST_GATHERED - peak_count);
+    memcpy(chosen + peak_count, others, (size_t)other_count * sizeof *others);
+    return peak_count + other_count;
+}
+
+static f32 *column_of(const solver *s, int slot) {
+    return s->columns + slot * s->length;
+}
+
+static mivox_status build_column(void *shared, int64_t k, int thread) {
+    (void)thread;
+    solver *s = shared;
+    const int slot = s->offered[k];
+    const f32 *fields = s->gathered + k * MV_BLOCK, scale = s->scales[s->cells[slot]];
+    f32 *column = column_of(s, slot);
+    for (i64 m = 0; m < s->length; m++)
+        column[m] = s->gains[m] * fields[s->lanes[m][0]] * fields[s->lanes[m][1]] * scale;
+    s->nnls.target[slot] = MV_SIMD_PICK(mv_dot_product)(column, s->data, s->length) - s->penalty;
+    return MIVOX_OK;
+}
+
+static mivox_status extend_gram(void *shared, int64_t k, int thread) {
+    (void)thread;
+    solver *s = shared;
+    __typeof__(mv_dot_product_base) *dot = MV_SIMD_PICK(mv_dot_product);
+    const int slot = s->offered[k], lit = s->nnls.free_count;
+    for (i64 i = 0; i <= lit + k; i++) {
+        const int other = i < lit ? s->nnls.free[i] : s->offered[i - lit];
+        s->nnls.gram[mv_triangle(slot, other)] =
+            dot(column_of(s, slot), column_of(s, other), s->length) + (other == slot ? s->ridge : 0);
+    }
+    return MIVOX_OK;
+}
+
+static void find_residual(solver *s) {
+    memcpy(s->residual, s->data, (size_t)s->length * sizeof *s->data);
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const f32 *column = column_of(s, s->nnls.free[i]), value = (f32)s->nnls.value[s->nnls.free[i]];
+        for (i64 m = 0; m < s->length; m++)
+            s->residual[m] -= value * column[m];
+    }
+}
+
+static mivox_status offer(solver *s, const i32 *cells, int count) {
+    bool taken[MV_NNLS_SLOTS] = {0};
+    for (int i = 0; i < s->nnls.free_count; i++)
+        taken[s->nnls.free[i]] = true;
+    s->offered_count = 0;
+    for (int slot = 0; s->offered_count < count; slot++)
+        if (!taken[slot]) {
+            s->cells[slot] = cells[s->offered_count];
+            s->offered[s->offered_count++] = slot;
+        }
+    MV_TRY(mv_jacobian_gather(s->model, cells, count, s->gathered));
+    MV_TRY(mv_parallel(s->model->context, count, build_column, s));
+    MV_TRY(mv_parallel(s->model->context, count, extend_gram, s));
+    mv_nnls_solve(&s->nnls, s->offered, count, s->penalty * SETTLED / 2);
+    find_residual(s);
+    return MIVOX_OK;
+}
+
+/* Adds cells until none would help. */
+static mivox_status iterate(solver *s) {
+    mv_fdot_frame *frame = s->frame;
+    __typeof__(mv_dot_product_base) *dot = MV_SIMD_PICK(mv_dot_product);
+    double objective = INFINITY;
+    for (;;) {
+        i32 chosen[MV_MOST_GATHERED];
+        const int count = choose_cells(s, chosen);
+        frame->unfinished =
+            count && (frame->rounds == MOST_ROUNDS || s->nnls.free_count + count > MV_NNLS_SLOTS);
+        if (!count || frame->unfinished)
+            return MIVOX_OK;
+        MV_TRY(offer(s, chosen, count));
+        frame->misfits[frame->rounds++] =
+            100 * sqrt(dot(s->residual, s->residual, s->length) / dot(s->data, s->data, s->length));
+        const double before = objective;
+        objective = 0;
+        for (int i = 0; i < s->nnls.free_count; i++)
+            objective -= s->nnls.target[s->nnls.free[i]] * s->nnls.value[s->nnls.free[i]] / 2;
+        if (objective >= before) /* what slopes remain are rounding errors */
+            return MIVOX_OK;
+        MV_TRY(find_slopes(s));
+    }
+}
+
+static mivox_status solve_sharply(solver *s, double sparsity) {
+    mivox_fdot *model = s->model;
+    MV_TRY(find_slopes(s));
+    for (i32 i = 0; i < model->body.count; i++)
+        s->penalty = s->slopes[i] > s->penalty ? s->slopes[i] : s->penalty;
+    s->penalty *= sparsity;
+    s->ridge = LEAST_RIDGE;
+    /* The optimum is unique, so starting from the frame before changes only how soon it is found. */
+    for (i32 done = 0; done < model->support_count; done += MV_MOST_GATHERED)
+        MV_TRY(offer(s, model->support + done, (int)mv_min(MV_MOST_GATHERED, model->support_count - done)));
+    if (model->support_count)
+        MV_TRY(find_slopes(s));
+    MV_TRY(iterate(s));
+    model->support_count = s->nnls.free_count;
+    for (int i = 0; i < s->nnls.free_count; i++)
+        model->support[i] = s->cells[s->nnls.free[i]];
+    return MIVOX_OK;
+}
+
+static mivox_status smooth(solver *s) {
+    double sum = 0, squares = 0;
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        sum += s->nnls.value[s->nnls.free[i]];
+        squares += pow(s->nnls.value[s->nnls.free[i]], 2);
+    }
+    const double spread = squares > 0 ? sum * sum / squares / COMPACT_CELLS : 0;
+    /* A ridge lights more cells, about by its square root, and they must fit. */
+    const double room = pow(MV_NNLS_SLOTS / 4.0 / (s->nnls.free_count + 1), 2);
+    const double ridge = fmin(LEAST_RIDGE * fmin(pow(spread, 1.5), room), MOST_RIDGE);
+    if (ridge <= s->ridge || s->frame->unfinished)
+        return MIVOX_OK;
+    mv_nnls_stiffen(&s->nnls, ridge - s->ridge);
+    s->ridge = ridge;
+    find_residual(s);
+    MV_TRY(find_slopes(s));
+    return iterate(s);
+}
+
+static mivox_status solve(solver *s, double largest, double sparsity, mv_arena *scratch) {
+    mivox_fdot *model = s->model;
+    if (!model->support)
+        MV_TAKE(&model->kept, model->support, MV_NNLS_SLOTS);
+    MV_TRY(set_up(s, largest, scratch));
+    MV_TRY(solve_sharply(s, sparsity));
+    MV_TRY(smooth(s));
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const i32 cell = s->cells[s->nnls.free[i]];
+        s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * largest;
+    }
+    for (i64 m = 0; m < s->frame->count; m++) {
+        mv_measurement *reading = &s->frame->readings[m];
+        reading->fitted = (s->data[m] - s->residual[m]) * largest / weight_of(reading, largest);
+    }
+    return MIVOX_OK;
+}
+
+mivox_status mv_solve_sparse(mivox_fdot *model, mv_fdot_frame *frame, double sparsity, mv_arena *scratch) {
+    double largest = 0;
+    for (i64 m = 0; m < frame->count; m++)
+        largest = fmax(largest, frame->readings[m].ratio);
+    if (largest == 0)
+        return MIVOX_OK;
+    solver *s;
+    MV_TAKE(scratch, s, 1);
+    s->model = model;
+    s->frame = frame;
+    s->length = mv_round_up(frame->count, MV_ALGEBRA_STEP);
+    /* Only the few slots in use are ever touched. */
+    const size_t triangle = (size_t)mv_triangle(MV_NNLS_SLOTS, 0);
+    double *memory =
+        mv_alloc(2 * triangle * sizeof(double) + MV_NNLS_SLOTS * (size_t)s->length * sizeof(f32));
+    if (!memory)
+        return MIVOX_ERROR_MEMORY;
+    s->nnls.gram = memory;
+    s->nnls.factor = memory + triangle;
+    s->columns = (f32 *)(memory + 2 * triangle);
+    const mivox_status status = solve(s, largest, sparsity, scratch);
+    mv_free(memory);
+    return status;
+}

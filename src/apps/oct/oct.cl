@@ -1,0 +1,13 @@
+/* A kernel for each stage. A group takes one item of one B-scan. */
+#include "apps/oct/stages/all.inc"
+
+#define X(name, items)                                                                                       \
+    KERNEL(name, MV_OCT_THREADS)                                                                             \
+    (GLOBAL const mv_oct_plan *plan, GLOBAL const u8 *pixels, GLOBAL i32 *tracks, GLOBAL i32 *bands,         \
+     GLOBAL i32 *work, int first_frame, int argument) {                                                      \
+        SHARED group shared;                                                                                 \
+        stage_##name(open_frame(plan, first_frame + GROUP_Y, pixels, tracks, bands,                          \
+                                work + (i64)GROUP_Y * plan->work_words),                                     \
+                     &shared, GROUP_X, argument);                                                            \
+    }
+#include "apps/oct/stages.def"

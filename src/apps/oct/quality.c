@@ -1,0 +1,121 @@
+/* Whether what the search found is a retina. The search gives its best lines for any picture at all. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "apps/oct/oct.h"
+
+#define UNUSABLE_BELOW 0.15
+#define WIDEST_SHADOW_UM 400
+
+/* 0 at `bad` and beyond, 1 at `good` and beyond. */
+static double grade(double value, double bad, double good) {
+    return fmin(fmax((value - bad) / (good - bad), 0), 1);
+}
+
+/* Of the levels that are not missing, or `otherwise`. */
+static double median_level(const i32 *levels, int count, double otherwise) {
+    enum { BINS = 1024 };
+    int histogram[BINS] = {0}, total = 0, level = 0;
+    for (int n = 0; n < count; n++)
+        if (levels[n] >= 0) {
+            histogram[mv_min(levels[n], BINS - 1)]++;
+            total++;
+        }
+    for (int below = histogram[0]; 2 * below < total;)
+        below += histogram[++level];
+    return total ? level : otherwise;
+}
+
+static double level_near(const i32 *levels, int count, int node, double otherwise) {
+    int sum = 0, total = 0;
+    for (i64 n = mv_max(node - 2, 0); n < mv_min(node + 3, count); n++)
+        if (levels[n] >= 0) {
+            sum += levels[n];
+            total++;
+        }
+    return total ? (double)sum / total : otherwise;
+}
+
+/* Lines carry on under a vessel's shadow, but not across a wide gap. */
+static void bridge_shadows(const mv_oct_plan *plan, bool *present) {
+    for (int start = 0, end; start < plan->nodes; start = end + 1) {
+        for (end = start; end < plan->nodes && !present[end];)
+            end++;
+        for (int n = start; n < end && (end - start) * plan->node_um <= WIDEST_SHADOW_UM; n++)
+            present[n] = true;
+    }
+}
+
+/* The mean distance in micrometres of a line from its own chord, over a third of a millimetre. */
+static double roughness(const mv_oct_plan *plan, const i32 *line, const bool *present) {
+    const int reach = (int)mv_max(160 / plan->node_um, 1);
+    double sum = 0;
+    int count = 0;
+    for (int n = reach; n < plan->nodes - reach; n++)
+        if (present[n - reach] && present[n + reach]) {
+            sum += abs(line[n - reach] + line[n + reach] - 2 * line[n]) / 2.0;
+            count++;
+        }
+    return count ? sum / count * 256 / plan->per_um : 0;
+}
+
+mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, bool *present) {
+    const int nodes = plan->nodes;
+#define TRACK(name) (tracks + (name)*nodes)
+    const double clear = median_level(TRACK(MV_VITREOUS), nodes, TRACK(MV_FRAME_LEVELS)[0]);
+    const double contrast = fmax(median_level(TRACK(MV_PIGMENT), nodes, 0) - clear, 0);
+    int layered = 0, shown = 0;
+    double thickness = 0;
+    bool is_layered[MV_OCT_MOST_COLUMNS];
+    for (int n = 0; n < nodes; n++) {
+        const double vitreous = level_near(TRACK(MV_VITREOUS), nodes, n, clear);
+        const double pigment = level_near(TRACK(MV_PIGMENT), nodes, n, 0);
+        const double surface = level_near(TRACK(MV_BELOW_SURFACE), nodes, n, 0) - vitreous;
+        present[n] =
+            pigment - clear > contrast / 5 || (surface > contrast / 5 && pigment - clear > contrast / 12);
+        is_layered[n] = surface > contrast / 10 &&
+                        pigment - level_near(TRACK(MV_ABOVE_EZ), nodes, n, 0) > contrast / 8 &&
+                        pigment - level_near(TRACK(MV_CHOROID), nodes, n, 0) > contrast / 12;
+    }
+    bridge_shadows(plan, present);
+    for (int n = 0; n < nodes; n++) {
+        /* The retina may leave the picture. A black vitreous cannot be told from padding, though. */
+        present[n] &=
+            TRACK(MV_CHOROID)[n] >= 0 && (TRACK(MV_VITREOUS)[n] >= 0 || TRACK(MV_FRAME_LEVELS)[0] < 8) &&
+            TRACK(MV_ILM)[n] > MV_OCT_SUBPIXELS && TRACK(MV_BM)[n] < (plan->height - 1) * MV_OCT_SUBPIXELS;
+        shown += present[n];
+        layered += present[n] && is_layered[n];
+        thickness += present[n] * (TRACK(MV_BM)[n] - TRACK(MV_ILM)[n]) * 256.0 / plan->per_um;
+    }
+    mv_oct_quality quality = {.contrast = 16 * contrast / fmax(median_level(TRACK(MV_SPECKLE), nodes, 0), 16),
+                              .layered = (double)layered / nodes};
+    /* Light scatters back from the choroid, and not from the vitreous. */
+    const double upright =
+        (median_level(TRACK(MV_CHOROID), nodes, clear + contrast) - clear) / fmax(contrast, 1);
+    /* Tissue starts at once at the ILM, and fades slowly below the choroid. */
+    double lopsided = 0;
+    for (int n = 0; n < nodes; n++)
+        lopsided += present[n] * TRACK(MV_LOPSIDED)[n] / fmax(shown, 1);
+
+    const struct {
+        double grade;
+        const char *doubt;
+    } tests[] = {
+        {fmin(grade(contrast, 4, 24), grade(quality.contrast, 0.3, 2.5)), "weak signal"},
+        {fmin(grade(lopsided, -8, 6), grade(upright, -0.1, 0.02)), "upside down"},
+        {grade((double)layered / fmax(shown, 1), 0.3, 0.9), "no retinal layers"},
+        {grade(roughness(plan, TRACK(MV_BM), present), 16, 4), "irregular outer boundary"},
+        {grade(thickness / fmax(shown, 1), 1000, 650), "too thick for a retina"},
+        {grade((double)shown / nodes, 0.05, 0.95), "partly missing"},
+    };
+#undef TRACK
+    size_t worst = 0;
+    quality.score = 1;
+    for (size_t i = 0; i < MV_COUNT(tests); i++) {
+        quality.score *= tests[i].grade;
+        worst = tests[i].grade < tests[worst].grade ? i : worst;
+    }
+    quality.usable = quality.score >= UNUSABLE_BELOW;
+    quality.doubt = quality.score < MV_DOUBTFUL_BELOW ? tests[worst].doubt : "";
+    return quality;
+}

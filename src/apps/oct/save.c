@@ -1,0 +1,207 @@
+/* The folder of results. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <mivox/io.h>
+
+#include "apps/oct/results.h"
+#include "io/formats.h"
+
+enum {
+    LAYERS,
+    SCANNER,
+    QUALITY,
+    ETDRS,
+    VOLUMES,
+    SECTORS,
+    TEXTURE,
+    SUMMARY,
+    THICKNESS,
+    LABELS,
+    REPORT,
+    FILES
+};
+
+static const char *const file_names[FILES] = {
+    "layers.csv",        "scanner_layers.csv", "quality.csv",      "etdrs.csv",
+    "etdrs_volumes.csv", "sectors.csv",        "reflectivity.csv", "summary.json",
+    "thickness.nii.gz",  "labels.nii.gz",      "report.html",
+};
+
+typedef struct saving {
+    mivox_context *context;
+    const mivox_oct *oct;
+    const mv_oct_measures *measures;
+    const char *folder;
+    mv_oct_texture textures[MV_LAYERS];
+    char path[MV_PATH_SIZE + 32];
+} saving;
+
+static const char *path_of(saving *work, int file) {
+    mv_format(work->path, sizeof work->path, "%s/%s", work->folder, file_names[file]);
+    return work->path;
+}
+
+void mv_oct_clear_folder(const char *folder) {
+    saving work = {.folder = folder};
+    for (int file = 0; file < FILES && strlen(folder) < MV_PATH_SIZE; file++)
+        (void)remove(path_of(&work, file));
+}
+
+void mv_oct_cell(mv_text *text, double number, int decimals) {
+    if (isfinite(number))
+        mv_text_printf(text, ",%.*f", decimals, number);
+    else
+        mv_text_append(text, ",", 1);
+}
+
+/* Writes backward from `end`. A volume has half a million depths, which printf takes long over. */
+static char *prepend(char *end, i64 number, int decimals) {
+    for (int digit = 0; digit <= decimals || number; digit++, number /= 10) {
+        if (digit == decimals && decimals)
+            *--end = '.';
+        *--end = (char)('0' + number % 10);
+    }
+    return end;
+}
+
+static mivox_status save_lines(saving *work, int file, const f32 *depths) {
+    const i64 width = work->oct->size[0], count = width * work->oct->size[2];
+    mv_text text = {0};
+    mv_text_printf(&text, "bscan,column");
+    for (int boundary = 0; boundary < MV_BOUNDARIES; boundary++)
+        mv_text_printf(&text, ",%s", mivox_oct_boundary_name(boundary));
+    for (i64 i = 0; i < count; i++) {
+        char row[128], *const end = row + sizeof row, *start = end;
+        for (int boundary = MV_BM; boundary >= 0; boundary--) {
+            const double depth = depths[boundary * count + i];
+            if (depth >= 0 && depth < 1e6)
+                start = prepend(start, (i64)(100 * depth + 0.5), 2);
+            *--start = ',';
+        }
+        start = prepend(start, i % width, 0);
+        *--start = ',';
+        start = prepend(start, i / width, 0);
+        *--start = '\n';
+        mv_text_append(&text, start, (size_t)(end - start));
+    }
+    mv_text_printf(&text, "\n");
+    return mv_text_save(&text, path_of(work, file));
+}
+
+static mivox_status save_quality(saving *work) {
+    mv_text text = {0};
+    mv_text_printf(&text, "bscan,quality,doubtful,contrast,layered,reason\n");
+    for (i64 bscan = 0; bscan < work->oct->size[2]; bscan++) {
+        const mv_oct_quality *quality = &work->oct->quality[bscan];
+        mv_text_printf(&text, "%lld,%.3f,%d,%.2f,%.3f,%s\n", (long long)bscan, quality->score,
+                       quality->score < MV_DOUBTFUL_BELOW, quality->contrast, quality->layered,
+                       quality->doubt);
+    }
+    return mv_text_save(&text, path_of(work, QUALITY));
+}
+
+static mivox_status save_sectors(saving *work, int file) {
+    const mv_oct_measures *measures = work->measures;
+    mv_text text = {0};
+    mv_text_printf(&text, "layer");
+    for (int sector = 0; sector < MV_SECTORS; sector++)
+        mv_text_printf(&text, ",%s", (file == SECTORS ? mv_circle_names : mv_etdrs_names)[sector]);
+    mv_text_printf(&text, "%s\n", file == VOLUMES ? ",all" : "");
+    for (int layer = 0; layer < MV_LAYERS; layer++) {
+        mv_text_printf(&text, "%s", mivox_oct_layer_name(layer));
+        for (int sector = 0; sector < MV_SECTORS; sector++)
+            if (file == VOLUMES)
+                mv_oct_cell(&text, mv_etdrs_volume(measures, layer, sector), 4);
+            else
+                mv_oct_cell(&text, (file == SECTORS ? measures->circle : measures->etdrs)[layer][sector], 1);
+        if (file == VOLUMES)
+            mv_oct_cell(&text, mv_etdrs_total_volume(measures, layer), 4);
+        mv_text_printf(&text, "\n");
+    }
+    return mv_text_save(&text, path_of(work, file));
+}
+
+static mivox_status save_textures(saving *work) {
+    mv_text text = {0};
+    mv_text_printf(&text, "layer,mean,std,relative,contrast,homogeneity,entropy\n");
+    for (int layer = 0; layer < MV_LAYERS; layer++) {
+        const mv_oct_texture *of = &work->textures[layer];
+        const double cells[] = {of->mean,     of->deviation,   of->relative,
+                                of->contrast, of->homogeneity, of->entropy};
+        mv_text_printf(&text, "%s", mivox_oct_layer_name(layer));
+        for (size_t i = 0; i < MV_COUNT(cells); i++)
+            mv_oct_cell(&text, cells[i], 3);
+        mv_text_printf(&text, "\n");
+    }
+    return mv_text_save(&text, path_of(work, TEXTURE));
+}
+
+/* The labels also give the textures. */
+static mivox_status save_image(saving *work, int file) {
+    mivox_image *image;
+    MV_TRY(mivox_oct_result(work->context, work->oct, file == LABELS ? "labels" : "thickness", &image));
+    mivox_status status = mivox_write(work->context, image, path_of(work, file), NULL);
+    if (!status && file == LABELS)
+        status = mv_oct_measure_textures(work->context, work->oct, image->buffer.host, work->textures);
+    mivox_image_release(image);
+    return status;
+}
+
+static mivox_status save_all(saving *work, const char *title) {
+    const mivox_oct *oct = work->oct;
+    MV_TRY(save_lines(work, LAYERS, oct->depths));
+    if (mv_oct_scanner_lines(oct))
+        MV_TRY(save_lines(work, SCANNER, mv_oct_scanner_lines(oct)->buffer.host));
+    MV_TRY(save_quality(work));
+    if (mv_oct_has_maps(oct)) {
+        MV_TRY(save_sectors(work, ETDRS));
+        MV_TRY(save_sectors(work, VOLUMES));
+    }
+    if (oct->pattern == MV_CIRCLE)
+        MV_TRY(save_sectors(work, SECTORS));
+    MV_TRY(save_image(work, THICKNESS));
+    MV_TRY(save_image(work, LABELS));
+    MV_TRY(save_textures(work));
+    mv_text summary = {0};
+    mv_oct_json(oct, work->measures, &summary);
+    MV_TRY(mv_text_save(&summary, path_of(work, SUMMARY)));
+    return mv_oct_write_report(work->context, oct, work->measures, work->textures, title,
+                               path_of(work, REPORT));
+}
+
+mivox_status mv_oct_write_folder(mivox_context *context, const mivox_oct *oct,
+                                 const mv_oct_measures *measures, const char *title, const char *folder) {
+    if (!oct->usable_count)
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "no retina was found (%s); depth must run along y, with the vitreous at the top",
+                       oct->quality[oct->size[2] / 2].doubt);
+    if (strlen(folder) >= MV_PATH_SIZE)
+        return mv_fail(MIVOX_ERROR_FILE, "the name %s is too long", folder);
+    MV_TRY(mv_make_folder(folder));
+    mv_oct_cautions cautions;
+    mv_oct_list_cautions(oct, measures, &cautions);
+    for (int i = 0; i < cautions.count; i++)
+        mv_warn(context, "%s", cautions.texts[i]);
+    /* A folder never mixes two scans' results. */
+    mv_oct_clear_folder(folder);
+    const mivox_status status =
+        save_all(&(saving){.context = context, .oct = oct, .measures = measures, .folder = folder}, title);
+    if (status)
+        mv_oct_clear_folder(folder);
+    return status;
+}
+
+mivox_status mivox_oct_save(mivox_context *context, const mivox_oct *oct, const char *folder,
+                            const mivox_options *options) {
+    static const mv_param params[] = {{.name = "title", .kind = MV_PARAM_TEXT}, {0}};
+    MV_REQUIRE(context);
+    MV_REQUIRE(oct);
+    MV_REQUIRE(folder);
+    mv_value title[MV_COUNT(params)];
+    MV_TRY(mv_params_parse(params, options, title));
+    mv_oct_measures measures;
+    mv_oct_measure(oct, &measures);
+    return mv_oct_write_folder(context, oct, &measures, title->given ? title->text : NULL, folder);
+}

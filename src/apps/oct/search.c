@@ -1,0 +1,178 @@
+#include "apps/oct/search.h"
+
+#include <math.h>
+
+#include "core/memory.h"
+#include "core/parallel.h"
+#include "core/text.h"
+#include "engine/job.h"
+
+MV_KERNEL_FILE(oct);
+
+/* The second phase reads what the first left in neighbouring B-scans. */
+enum { PHASES = 2, MOST_STEPS = 64 };
+
+typedef struct schedule {
+    const mv_oct_plan *plan;
+    mv_oct_step steps[MOST_STEPS];
+    int count, phase_start[PHASES + 1];
+} schedule;
+
+enum { ONE, NODES, SWEEPS };
+
+static const struct {
+    const char *name;
+    int items;
+} stages[] = {
+#define X(name, items) {#name, items},
+#include "apps/oct/stages.def"
+#undef X
+};
+
+static void add(schedule *list, mv_oct_stage stage, int argument) {
+    const int kind = stages[stage].items;
+    const int items = kind == ONE     ? 1
+                      : kind == NODES ? list->plan->nodes
+                                      : 2 * list->plan->searches[argument].surfaces;
+    list->steps[list->count++] = (mv_oct_step){stage, items, argument};
+}
+
+static void add_search(schedule *list, int search, int rounds) {
+    for (int round = 0; round < rounds; round++) {
+        if (list->plan->searches[search].surfaces > 1)
+            add(list, MV_STAGE_couple, search + (round ? MV_OCT_SEARCHES : 0));
+        add(list, MV_STAGE_sweep, search);
+    }
+    add(list, MV_STAGE_decide, search);
+}
+
+static void add_band(schedule *list, int search) {
+    add(list, MV_STAGE_place_band, search);
+    add(list, MV_STAGE_sample_band, search);
+}
+
+static void make_schedule(const mv_oct_plan *plan, schedule *list) {
+    *list = (schedule){.plan = plan};
+    add(list, MV_STAGE_find_padding, 0);
+    add(list, MV_STAGE_shrink, 0);
+    add(list, MV_STAGE_find_levels, 0);
+    add(list, MV_STAGE_compare_nodes, 0);
+    add(list, MV_STAGE_find_drift, 0);
+    add(list, MV_STAGE_cost_coarse, 0);
+    add_search(list, MV_COARSE, 2);
+
+    add_band(list, MV_OUTER);
+    add(list, MV_STAGE_cost_outer, 0);
+    add_search(list, MV_OUTER, 2);
+    add(list, MV_STAGE_settle, MV_OUTER);
+
+    add_band(list, MV_SURFACE);
+    add(list, MV_STAGE_cost_surface, 0);
+    add_search(list, MV_SURFACE, 1);
+    add(list, MV_STAGE_settle, MV_SURFACE);
+
+    add(list, MV_STAGE_gather_evidence, 0);
+    add_band(list, MV_INNER);
+    add(list, MV_STAGE_weigh_nodes, 0);
+    list->phase_start[1] = list->count;
+
+    add(list, MV_STAGE_blend_bscans, 0);
+    for (int measured = 0; measured <= 1; measured++) {
+        add(list, MV_STAGE_measure_layers, measured);
+        add(list, MV_STAGE_cost_inner, measured);
+        add_search(list, MV_INNER, measured ? 2 : 1);
+    }
+    add(list, MV_STAGE_settle, MV_INNER);
+    list->phase_start[2] = list->count;
+}
+
+static size_t words_by_node(const mv_oct_plan *plan, int words) {
+    return (size_t)plan->frames * (size_t)plan->nodes * (size_t)words;
+}
+
+typedef struct cpu_job {
+    const schedule *list;
+    mv_oct_memory memory;
+    i32 *work[MV_MAX_THREADS];
+    int phase;
+} cpu_job;
+
+static mivox_status run_frame(void *shared, int64_t frame, int worker) {
+    cpu_job *job = shared;
+    const schedule *list = job->list;
+    if (!job->work[worker] && !(job->work[worker] = mv_alloc((size_t)list->plan->work_words * sizeof(i32))))
+        return MIVOX_ERROR_MEMORY;
+    const int first = list->phase_start[job->phase], count = list->phase_start[job->phase + 1] - first;
+    MV_SIMD_PICK(mv_oct_run_steps)
+    (list->plan, &job->memory, job->work[worker], (int)frame, list->steps + first, count);
+    return MIVOX_OK;
+}
+
+static mivox_status run_on_cpu(mivox_context *context, const schedule *list, const u8 *pixels, i32 *tracks) {
+    cpu_job job = {
+        .list = list,
+        .memory = {pixels, tracks, mv_alloc(words_by_node(list->plan, MV_OCT_BAND) * sizeof(i32))}};
+    mivox_status status = job.memory.bands ? MIVOX_OK : MIVOX_ERROR_MEMORY;
+    for (; !status && job.phase < PHASES; job.phase++)
+        status = mv_parallel_reporting(context, "finding layers", job.phase / (double)PHASES,
+                                       (job.phase + 1.0) / PHASES, list->plan->frames, run_frame, &job);
+    for (int worker = 0; worker < MV_MAX_THREADS; worker++)
+        mv_free(job.work[worker]);
+    mv_free(job.memory.bands);
+    return status;
+}
+
+/* B-scans go through in batches whose scratch memory fits the device, and 8 bytes a voxel. */
+static mivox_status run_on_device(mv_device *device, const schedule *list, const u8 *host_pixels,
+                                  i32 *host_tracks) {
+    const mv_oct_plan *plan = list->plan;
+    const size_t voxels = (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames;
+    const size_t track_bytes = words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32);
+    const size_t work_bytes = (size_t)plan->work_words * sizeof(i32);
+
+    mv_mem *shared_plan = mv_scratch_copy(device, plan, sizeof *plan);
+    mv_mem *pixels = mv_scratch_copy(device, host_pixels, voxels), *tracks = mv_scratch(device, track_bytes);
+    mv_mem *bands = mv_scratch(device, words_by_node(plan, MV_OCT_BAND) * sizeof(i32));
+    const i64 room = mv_min((i64)(mv_device_room(device) / 2), mv_min(8 * (i64)voxels, 1024 * (i64)MV_MIB));
+    const i64 batches = mv_ceil_div(plan->frames, mv_clamp(room / (i64)work_bytes, 1, 4096));
+    const i64 batch = mv_ceil_div(plan->frames, batches);
+    mv_mem *work = mv_scratch(device, (size_t)batch * work_bytes);
+    mv_kernel *kernels[MV_COUNT(stages)];
+    for (size_t i = 0; i < MV_COUNT(stages); i++)
+        kernels[i] = mv_kernel_get(device, &mv_kernels_oct, stages[i].name, NULL);
+    for (int phase = 0; phase < PHASES; phase++)
+        for (i64 first = 0; first < plan->frames; first += batch)
+            for (int i = list->phase_start[phase]; i < list->phase_start[phase + 1]; i++) {
+                const mv_oct_step *step = &list->steps[i];
+                const mv_grid grid = {{step->items, mv_min(batch, plan->frames - first), 1},
+                                      {MV_OCT_THREADS, 1, 1}};
+                mv_launch(kernels[step->stage], grid, MV_MEM(shared_plan), MV_MEM(pixels), MV_MEM(tracks),
+                          MV_MEM(bands), MV_MEM(work), MV_I32(first), MV_I32(step->argument));
+            }
+    mv_download(host_tracks, tracks, 0, track_bytes);
+    return mv_device_status(device);
+}
+
+typedef struct request {
+    schedule list;
+    const u8 *pixels;
+    i32 *tracks;
+    char *device_name;
+} request;
+
+static mivox_status run(mv_job *job, void *shared) {
+    const request *asked = shared;
+    mv_format(asked->device_name, 16, "%s", mv_member_name(job->device));
+    return job->device ? run_on_device(job->device, &asked->list, asked->pixels, asked->tracks)
+                       : run_on_cpu(job->context, &asked->list, asked->pixels, asked->tracks);
+}
+
+mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,
+                                i32 *tracks, char device_name[static 16]) {
+    request asked = {.pixels = grey->buffer.host, .tracks = tracks, .device_name = device_name};
+    make_schedule(plan, &asked.list);
+    const double nodes = (double)plan->nodes * plan->frames;
+    const mv_estimate estimate = {.cpu_ms = 0.03 * nodes / fmin(context->threads, plan->frames),
+                                  .gpu_ms = 1 + 3e-4 * nodes};
+    return mv_run_job(context, "the search for layers", &grey->buffer, estimate, run, &asked);
+}

@@ -1,0 +1,9 @@
+/* Every stage. Each part builds on those before it. */
+/* clang-format off */
+#include "apps/oct/stages/group.inc"
+#include "apps/oct/stages/paths.inc"
+#include "apps/oct/stages/locate.inc"
+#include "apps/oct/stages/bands.inc"
+#include "apps/oct/stages/outer.inc"
+#include "apps/oct/stages/inner.inc"
+/* clang-format on */

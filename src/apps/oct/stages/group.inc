@@ -1,0 +1,188 @@
+/* The stages are written once, for a group of threads that share the loops marked FOR_ALL. On the CPU the
+ * group is one thread, and `lanes` is a vector. All arithmetic is in integers, so every device gives the
+ * same bits. */
+#include "apps/oct/plan.h"
+
+#ifdef MV_KERNEL_CODE
+#define MEMBER THREAD_X
+#define MEMBERS MV_OCT_THREADS
+#define LANES 1
+typedef i32 lanes;
+#define LANES_AT(pointer) (*(pointer))
+#define least_lanes min
+#else
+#define DEVICE MV_INLINE
+#define GLOBAL
+#define LOCAL
+#define BARRIER() ((void)0)
+#define MEMBER 0
+#define MEMBERS 1
+#define LANES MV_LANES(i32)
+typedef vi32 lanes;
+#define LANES_AT(pointer) MV_AT(vi32, pointer)
+#define least_lanes mv_min_i32
+#define atomic_add(pointer, value) (*(pointer) += (value))
+#endif
+
+#define FOR_ALL(i, count) for (int i = MEMBER, i##_end = (count); i < i##_end; i += MEMBERS)
+#define FOR_LANES(i, count) for (int i = MEMBER * LANES, i##_end = (count); i < i##_end; i += MEMBERS * LANES)
+
+enum {
+    NEVER = 1 << 29, /* the cost of what cannot be */
+    FULL = 256,      /* the bright level, where the background is 0 */
+    MARGIN = 32,     /* around a profile */
+    PROFILE = MV_OCT_MOST_ROWS + 2 * MARGIN + 16,
+    PROFILES = 7,
+};
+
+typedef struct group {
+    i32 rows[PROFILES][PROFILE];
+    i32 total;
+} group;
+
+/* One B-scan. */
+typedef struct frame {
+    GLOBAL const mv_oct_plan *plan;
+    int index, width, height, nodes;
+    GLOBAL const u8 *pixels;
+    GLOBAL i32 *tracks;
+    GLOBAL i32 *inner_band; /* kept for the neighbours, which lie before and after it in memory */
+    /* The rest is scratch memory. The four planes hold a value for each surface, node and label. */
+    GLOBAL i32 *cost, *informed, *from_left, *from_right;
+    GLOBAL i32 *band, *priors;
+    GLOBAL i32 *first_row, *end_row; /* of each column, between its paddings */
+} frame;
+
+DEVICE frame open_frame(GLOBAL const mv_oct_plan *plan, int index, GLOBAL const u8 *pixels,
+                        GLOBAL i32 *tracks, GLOBAL i32 *bands, GLOBAL i32 *work) {
+    frame f;
+    f.plan = plan;
+    f.index = index;
+    f.width = plan->width;
+    f.height = plan->height;
+    f.nodes = plan->nodes;
+    f.pixels = pixels + (i64)index * f.width * f.height;
+    f.tracks = tracks + (i64)index * MV_OCT_TRACKS * f.nodes;
+    f.inner_band = bands + (i64)index * MV_OCT_BAND * f.nodes;
+    f.cost = work;
+    f.informed = f.cost + plan->plane_words;
+    f.from_left = f.informed + plan->plane_words;
+    f.from_right = f.from_left + plan->plane_words;
+    f.band = f.from_right + plan->plane_words;
+    f.priors = f.band + MV_OCT_BAND * f.nodes;
+    f.first_row = f.priors + MV_OCT_MOST_SURFACES * MV_OCT_PRIOR_WORDS * f.nodes;
+    f.end_row = f.first_row + f.width;
+    return f;
+}
+
+/* Not every stage needs every parameter. */
+#define UNUSED __attribute__((unused))
+#define STAGE(name)                                                                                          \
+    DEVICE void stage_##name(const frame f, LOCAL group *g UNUSED, int item UNUSED, int argument UNUSED)
+
+DEVICE int least(int a, int b) {
+    return a < b ? a : b;
+}
+
+DEVICE int most(int a, int b) {
+    return a > b ? a : b;
+}
+
+DEVICE int within(int value, int low, int high) {
+    return least(most(value, low), high);
+}
+
+DEVICE int distance_of(int a, int b) {
+    return a > b ? a - b : b - a;
+}
+
+/* The least, and the sum, of one value from each member. */
+#ifdef MV_KERNEL_CODE
+#define DEFINE_REDUCTION(name, start, combine)                                                               \
+    DEVICE int name(LOCAL group *g, int value) {                                                             \
+        if (MEMBER == 0)                                                                                     \
+            g->total = start;                                                                                \
+        BARRIER();                                                                                           \
+        combine(&g->total, value);                                                                           \
+        BARRIER();                                                                                           \
+        const int total = g->total;                                                                          \
+        BARRIER();                                                                                           \
+        return total;                                                                                        \
+    }
+DEFINE_REDUCTION(group_least, 2 * NEVER, atomic_min)
+DEFINE_REDUCTION(group_sum, 0, atomic_add)
+#else
+#define group_least(g, value) (value)
+#define group_sum(g, value) (value)
+#endif
+
+DEVICE GLOBAL i32 *track(const frame f, int name) {
+    return f.tracks + name * f.nodes;
+}
+
+DEVICE int depth_of_um(const frame f, int um) {
+    return um * f.plan->per_um / 256;
+}
+
+DEVICE int um_of_depth(const frame f, int depth) {
+    return depth * 256 / f.plan->per_um;
+}
+
+/* How many nodes span this width. */
+DEVICE int nodes_in(const frame f, int um) {
+    return (um + f.plan->node_um / 2) / f.plan->node_um;
+}
+
+DEVICE int background(const frame f) {
+    return track(f, MV_FRAME_LEVELS)[0];
+}
+
+/* Multiplies 16 times a grey level above the background, to give 4096 times its level out of FULL. */
+DEVICE int gain(const frame f) {
+    return 256 * FULL / most(track(f, MV_FRAME_LEVELS)[1] - background(f), 8);
+}
+
+/* A triangular mean along a track. It narrows at the ends, and so keeps a tilted line as it is. */
+DEVICE int smoothed(const frame f, GLOBAL const i32 *values, int node, int radius) {
+    radius = least(radius, least(node, f.nodes - 1 - node));
+    int sum = 0;
+    for (int i = -radius; i <= radius; i++)
+        sum += (radius + 1 - distance_of(i, 0)) * (values[node + i] - values[node]);
+    return values[node] + sum / ((radius + 1) * (radius + 1));
+}
+
+/* A profile is a row of the group, with a margin on both sides. */
+DEVICE LOCAL i32 *profile(LOCAL group *g, int row) {
+    return g->rows[row] + MARGIN;
+}
+
+/* Replaces each value of some profiles by the sum of those before it. The end values fill the margins. */
+DEVICE void accumulate(LOCAL group *g, int first_row, int rows, int count) {
+    BARRIER();
+    FOR_ALL (row, rows) {
+        LOCAL i32 *values = profile(g, first_row + row);
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it supposes an empty profile
+        const int first = values[0], last = values[count - 1];
+        int sum = 0;
+        for (int i = 0; i < count; i++) {
+            const int value = values[i];
+            values[i] = sum;
+            sum += value;
+        }
+        for (int i = 0; i <= MARGIN; i++) {
+            values[-i] = -i * first;
+            values[count + i] = sum + i * last;
+        }
+    }
+    BARRIER();
+}
+
+/* The mean of an accumulated profile from one edge between its values to another. */
+DEVICE int mean_of(LOCAL const i32 *sums, int from, int to) {
+    return (sums[to] - sums[from]) * (4096 / (to - from)) >> 12;
+}
+
+/* How much brighter it is for `below` values after an edge than for `above` values before it. */
+DEVICE int rise_at(LOCAL const i32 *sums, int edge, int above, int below) {
+    return mean_of(sums, edge, edge + below) - mean_of(sums, edge - above, edge);
+}

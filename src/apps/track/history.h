@@ -1,0 +1,31 @@
+/* What a run keeps for its report, in memory that does not grow. */
+#ifndef MV_TRACK_HISTORY_H
+#define MV_TRACK_HISTORY_H
+
+#include "apps/track/airway/airway.h"
+
+enum { MV_KEPT_MOMENTS = 8192 };
+
+typedef struct mv_moment {
+    double time;
+    mv_point sensor, tip;
+    double breath, spread;
+} mv_moment;
+
+/* Start from {0}. When it is full, every other moment goes. */
+typedef struct mv_history {
+    mv_moment moments[MV_KEPT_MOMENTS];
+    int count, halvings;
+    int64_t poses, dropouts, lost, estimates;
+    double last_time, correction, spread; /* the last two are sums */
+} mv_history;
+
+void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_estimate *estimate);
+
+/* What would bring poses that are far from the airway near it, or NULL if they are near. */
+const char *mv_registration_advice(const mv_history *history, const mivox_airway *airway);
+
+mivox_status mv_write_track_report(const mv_history *history, const mivox_airway *airway, const char *source,
+                                   const char *device, const char *path);
+
+#endif

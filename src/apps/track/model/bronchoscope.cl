@@ -1,0 +1,1 @@
+#include "apps/track/model/bronchoscope.inc"

@@ -1,0 +1,1 @@
+#include "apps/track/particles/drift.inc"

@@ -1,0 +1,287 @@
+/* Feeds poses to the particle filter, and watches over it. */
+#include "apps/track/tracker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "apps/track/model/bronchoscope.h"
+#include "apps/track/model/routes.h"
+#include "core/simd.h"
+#include "engine/fleet.h"
+
+/* The model's steps are short. A gap is crossed in several, and after a long one nothing is known. */
+#define LONGEST_STEP_S 0.1
+#define LONGEST_GAP_S 5.0
+/* A filter that follows the tip has a misfit of about 3. */
+#define LOST_ABOVE 9.0
+#define FOUND_BELOW 5.0
+#define MISFIT_MEMORY_S 1.0
+/* A pose this far from the two before it, which agree, is a glitch until the next one confirms it. */
+#define GLITCH_MM 15.0
+#define OUTSIDE_MM 40.0
+
+const char *const mv_ct_phases[] = {"inspiration", "expiration", NULL};
+
+struct mivox_tracker {
+    mivox_context *context;
+    const mivox_airway *airway;
+    mv_routes routes;
+    mv_lung lung;
+    mv_device *device;
+    mv_particles *particles;
+    int count;
+    u64 seed;
+    mv_bronchoscope_frame frame;
+
+    bool has_time, running;
+    double time, seen_at; /* of the last pose, and of the last valid one */
+    mv_point recent[2];   /* valid positions, latest first */
+    int recent_count;
+    double jitter; /* the sensor's mean absolute second difference */
+    double misfit;
+    mivox_estimate estimate;
+};
+
+static mivox_status start_particles(mivox_tracker *tracker) {
+    const mv_particle_model model = {MV_BRONCHOSCOPE_WORDS,
+                                     sizeof tracker->frame,
+                                     tracker->routes.tables,
+                                     tracker->routes.words * sizeof(float),
+                                     MV_SIMD_PICK(mv_bronchoscope_step),
+                                     &mv_kernels_bronchoscope};
+    mv_particles_destroy(tracker->particles);
+    tracker->particles = NULL;
+    tracker->running = false;
+    return mv_particles_create(tracker->context, tracker->device, &model, tracker->count, tracker->seed,
+                               &tracker->particles);
+}
+
+/* The particles go with a failed device, so the CPU starts afresh. */
+static mivox_status leave_device(mivox_tracker *tracker, mivox_status status) {
+    if (!tracker->device)
+        return status;
+    MV_TRY(mv_fall_back(tracker->context, tracker->device, status, "the particle filter"));
+    tracker->device = NULL;
+    return start_particles(tracker);
+}
+
+static mivox_status set_up(mivox_tracker *tracker, double poses) {
+    mv_crew crew;
+    const mv_estimate estimate = {poses * tracker->count * 3e-4 / tracker->context->threads,
+                                  poses * (0.08 + tracker->count * 2e-6)};
+    MV_TRY(mv_routes_create(tracker->airway, &tracker->routes));
+    MV_TRY(mv_choose_crew(tracker->context, estimate, &crew));
+    tracker->device = crew.members[0];
+    tracker->frame.tickets = tracker->routes.tickets;
+    tracker->frame.stations = tracker->routes.stations;
+    const mivox_status status = start_particles(tracker);
+    return status ? leave_device(tracker, status) : MIVOX_OK;
+}
+
+mivox_status mv_tracker_create(mivox_context *context, const mivox_airway *airway, const mv_value *values,
+                               double poses, mivox_tracker **created) {
+    mivox_tracker *tracker = malloc(sizeof *tracker);
+    if (!tracker)
+        return mv_fail_memory();
+    *tracker = (mivox_tracker){
+        .context = context,
+        .airway = airway,
+        .lung = mv_lung_of(airway),
+        .count = (int)values[MV_TRACKER_PARTICLES].integer,
+        .seed = (u64)values[MV_TRACKER_SEED].integer,
+        .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
+        .jitter = 1,
+        .estimate = {sizeof(mivox_estimate), {NAN, NAN, NAN}, .spread = NAN, .breath = NAN, .branch = -1}};
+    const mivox_status status = set_up(tracker, poses);
+    if (status)
+        mivox_tracker_destroy(tracker);
+    *created = status ? NULL : tracker;
+    return status;
+}
+
+mivox_status mivox_tracker_create(mivox_context *context, const mivox_airway *airway,
+                                  const mivox_options *options, mivox_tracker **tracker) {
+    static const mv_param params[] = {MV_TRACKER_PARAMS, {0}};
+    MV_REQUIRE(context);
+    MV_REQUIRE(airway);
+    MV_REQUIRE(tracker);
+    mv_value values[MV_TRACKER_PARAM_COUNT];
+    MV_TRY(mv_params_parse(params, options, values));
+    return mv_tracker_create(context, airway, values, 1e5, tracker);
+}
+
+void mivox_tracker_destroy(mivox_tracker *tracker) {
+    if (!tracker)
+        return;
+    mv_particles_destroy(tracker->particles);
+    mv_routes_destroy(&tracker->routes);
+    free(tracker);
+}
+
+const char *mv_tracker_device(const mivox_tracker *tracker) {
+    return mv_member_name(tracker->device);
+}
+
+/* How well a node explains the pose with typical breathing, as a log likelihood. */
+static double plausibility(const mivox_tracker *tracker, const mv_airway_node *node, mv_point sensor,
+                           mv_point direction) {
+    const double amplitude = 2.5 + 15 * mv_breathing_gain(&tracker->lung, node->at).z;
+    const double breath = tracker->running && !tracker->estimate.lost ? tracker->estimate.breath : 0.5;
+    mv_point miss = mv_minus(sensor, node->at);
+    miss.z -= tracker->frame.breath_sign * breath * amplitude;
+    const double across = 9 + 0.2 * node->radius * node->radius,
+                 along = across + 0.12 * amplitude * amplitude;
+    const double fit = (miss.x * miss.x + miss.y * miss.y) / across + miss.z * miss.z / along;
+    if (!tracker->frame.has_direction || fit > 100)
+        return -0.5 * fit;
+    const mv_point tangent = mv_unit(mv_minus(node->at, tracker->airway->nodes[node->parent].at), direction);
+    return -0.5 * fit + 5 * (mv_dot(tangent, direction) - 1);
+}
+
+/* Spreads the places over the nodes by their plausibility. */
+static void suggest_places(mivox_tracker *tracker, mv_point sensor, mv_point direction) {
+    const mv_airway_node *first = tracker->airway->nodes + 1, *end = first + tracker->airway->count - 1;
+    double best = -INFINITY, total = 0;
+    for (const mv_airway_node *node = first; node < end; node++) {
+        const double score = plausibility(tracker, node, sensor, direction);
+        if (score > best) {
+            total *= exp(best - score);
+            best = score;
+        }
+        total += score > best - 12 ? exp(score - best) : 0;
+    }
+    double sum = 0;
+    int filled = 0;
+    for (const mv_airway_node *node = first; node < end && filled < MV_PLACES; node++) {
+        const double score = plausibility(tracker, node, sensor, direction);
+        sum += score > best - 12 ? exp(score - best) : 0;
+        const int *tickets = tracker->routes.first_tickets + node->first_leaf;
+        for (; filled < MV_PLACES && sum > total * (filled + 0.5) / MV_PLACES; filled++) {
+            float *place = tracker->frame.places[filled];
+            place[0] = (float)node->depth;
+            place[1] = (float)tickets[0];
+            place[2] = (float)(tickets[node->leaves] - tickets[0]);
+        }
+    }
+}
+
+/* Learns the sensor's noise. False for a lone wild position. */
+static bool believe(mivox_tracker *tracker, mv_point sensor, double gap) {
+    const mv_point *recent = tracker->recent;
+    const bool steady =
+        tracker->recent_count == 2 && gap < 2 * LONGEST_STEP_S && mv_apart(recent[0], recent[1]) < GLITCH_MM;
+    const bool glitch = steady && mv_apart(sensor, recent[0]) > GLITCH_MM;
+    if (steady && !glitch) {
+        const mv_point bend = mv_minus(mv_minus(sensor, recent[0]), mv_minus(recent[0], recent[1]));
+        const double size = (fabs(bend.x) + fabs(bend.y) + fabs(bend.z)) / 3;
+        tracker->jitter += 0.01 * (fmin(size, 3 * tracker->jitter + 0.1) - tracker->jitter);
+    }
+    tracker->recent[1] = tracker->recent[0];
+    tracker->recent[0] = sensor;
+    tracker->recent_count += tracker->recent_count < 2;
+    /* A second difference of white noise has a mean size of 1.95 deviations. */
+    tracker->frame.sensor_variance = (float)pow(fmax(tracker->jitter / 1.95, 0.3), 2);
+    return !glitch;
+}
+
+static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *summary) {
+    const double *features = summary->features;
+    const float *sensor = tracker->frame.sensor;
+    const mv_point offset = {features[MV_TIP_X], features[MV_TIP_Y], features[MV_TIP_Z]};
+    const mv_point tip = mv_moved((mv_point){sensor[0], sensor[1], sensor[2]}, 1, offset);
+    mivox_estimate *estimate = &tracker->estimate;
+    if (tracker->frame.has_position)
+        tracker->misfit +=
+            tracker->frame.seconds / MISFIT_MEMORY_S * (fmin(features[MV_MISFIT], 40) - tracker->misfit);
+    estimate->lost = tracker->misfit > (estimate->lost ? FOUND_BELOW : LOST_ABOVE);
+    estimate->position[0] = tip.x;
+    estimate->position[1] = tip.y;
+    estimate->position[2] = tip.z;
+    const double variance = fmax(features[MV_TIP_SQUARED] - mv_dot(offset, offset), 0);
+    /* A lost filter knows no better than the sensor. */
+    estimate->spread = sqrt(variance + (estimate->lost ? mv_dot(offset, offset) + 100 : 0));
+    estimate->breath = features[MV_BREATH];
+    estimate->branch = mv_airway_nearest(tracker->airway, tip)->branch;
+}
+
+static mivox_status step(mivox_tracker *tracker, double seconds) {
+    mv_bronchoscope_frame *frame = &tracker->frame;
+    mv_particle_summary summary;
+    frame->seconds = (float)fmax(seconds, 1e-4);
+    frame->restart_share = !tracker->running      ? 1
+                           : !frame->has_position ? 0
+                                                  : (float)seconds * (tracker->estimate.lost ? 4 : 0.2F);
+    frame->restart_cost = tracker->estimate.lost ? 0 : 6;
+    const mivox_status status = mv_particles_step(tracker->particles, frame, &summary);
+    if (status)
+        return status == MIVOX_CANCELLED ? status : leave_device(tracker, status);
+    if (!isfinite(summary.features[MV_TIP_SQUARED])) { /* no particle survived */
+        tracker->estimate.lost = 1;
+        tracker->misfit = 2 * LOST_ABOVE;
+        return start_particles(tracker);
+    }
+    tracker->running = true;
+    take_estimate(tracker, &summary);
+    return MIVOX_OK;
+}
+
+static mivox_status take_pose(mivox_tracker *tracker, const mivox_pose *pose, double seconds) {
+    mv_bronchoscope_frame *frame = &tracker->frame;
+    const mv_point sensor = {pose->position[0], pose->position[1], pose->position[2]};
+    const mv_point direction =
+        mv_unit((mv_point){pose->direction[0], pose->direction[1], pose->direction[2]}, (mv_point){0});
+    bool valid =
+        isfinite(sensor.x + sensor.y + sensor.z) && believe(tracker, sensor, pose->time - tracker->seen_at);
+    if (valid && mv_apart(mv_airway_nearest(tracker->airway, sensor)->at, sensor) > OUTSIDE_MM) {
+        valid = false;
+        tracker->estimate.lost = 1;
+        tracker->misfit = 2 * LOST_ABOVE;
+    }
+    if (tracker->running && pose->time - tracker->seen_at > LONGEST_GAP_S) {
+        tracker->running = false;
+        tracker->estimate.lost = 1;
+        tracker->misfit = LOST_ABOVE;
+    }
+    frame->has_position = 0;
+    for (; tracker->running && seconds > 1.5 * LONGEST_STEP_S; seconds -= LONGEST_STEP_S)
+        MV_TRY(step(tracker, LONGEST_STEP_S));
+    if (valid) {
+        tracker->seen_at = pose->time;
+        frame->has_position = 1;
+        frame->has_direction = mv_dot(direction, direction) > 0;
+        memcpy(frame->sensor, (float[]){(float)sensor.x, (float)sensor.y, (float)sensor.z},
+               sizeof frame->sensor);
+        memcpy(frame->direction, (float[]){(float)direction.x, (float)direction.y, (float)direction.z},
+               sizeof frame->direction);
+        suggest_places(tracker, sensor, direction);
+    }
+    if (tracker->running)
+        MV_TRY(step(tracker, seconds));
+    if (!tracker->running && valid)
+        MV_TRY(step(tracker, 0));
+    if (!tracker->running && tracker->estimate.lost && !isnan(tracker->estimate.spread))
+        tracker->estimate.spread = fmax(tracker->estimate.spread, OUTSIDE_MM);
+    return MIVOX_OK;
+}
+
+mivox_status mivox_tracker_update(mivox_tracker *tracker, const mivox_pose *pose, mivox_estimate *estimate) {
+    MV_REQUIRE(tracker);
+    MV_REQUIRE(pose);
+    MV_REQUIRE(estimate);
+    MV_REQUIRE(tracker->particles);
+    if (pose->struct_size < sizeof *pose || estimate->struct_size < sizeof *estimate)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "set the struct_size of the pose and of the estimate");
+    if (!isfinite(pose->time))
+        return mv_fail(MIVOX_ERROR_DATA, "the time is not a finite number");
+    if (tracker->has_time && pose->time < tracker->time)
+        return mv_fail(MIVOX_ERROR_DATA, "time runs backwards, from %.10g to %.10g s", tracker->time,
+                       pose->time);
+    const double seconds = tracker->has_time ? pose->time - tracker->time : 0;
+    tracker->has_time = true;
+    tracker->time = pose->time;
+    MV_TRY(take_pose(tracker, pose, seconds));
+    const size_t size = estimate->struct_size;
+    *estimate = tracker->estimate;
+    estimate->struct_size = size;
+    return MIVOX_OK;
+}

@@ -1,1 +1,0 @@
-#include "track/model/bronchoscope.inc"

@@ -1,1 +1,0 @@
-#include "track/particles/drift.inc"
