@@ -5,6 +5,8 @@
 #ifndef MV_OCT_PLAN_H
 #define MV_OCT_PLAN_H
 
+#include "ops/common/shared.h"
+
 enum {
     MV_OCT_THREADS = 128, /* in a group on a device */
     MV_OCT_MOST_COLUMNS = 16384,

@@ -11,6 +11,7 @@ typedef i32 lanes;
 #define LANES_AT(pointer) (*(pointer))
 #define least_lanes min
 #else
+#include <core/vector.h>
 #define DEVICE MV_INLINE
 #define GLOBAL
 #define LOCAL

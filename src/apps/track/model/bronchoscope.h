@@ -38,6 +38,9 @@ typedef struct mv_bronchoscope_frame {
 } mv_bronchoscope_frame;
 
 #ifndef MV_KERNEL_CODE
+#include <apps/track/particles/particles.h>
+#include <core/simd.h>
+
 MV_KERNEL_FILE(bronchoscope);
 MV_SIMD_DECLARE(void, mv_bronchoscope_step, (const mv_flock *flock));
 #endif
