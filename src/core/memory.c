@@ -19,7 +19,10 @@ enum { SPARE_SLOTS = 64 };
 #else
 #define SMALLEST_MAPPED (MV_MIB / 8)
 #endif
-#define MOST_SPARE_BYTES (8192 * MV_MIB)
+/* Spare blocks hold at most this, and an eighth of what the process may have. */
+#define MOST_SPARE_BYTES (4096 * MV_MIB)
+/* From this size on, asking the system what is left costs little beside touching the pages. */
+#define SMALLEST_CHECKED (16 * MV_MIB)
 /* Spare blocks raise the process's peak by no more than this. */
 #define PEAK_SLACK (16 * MV_MIB)
 
@@ -56,6 +59,13 @@ static void drop_oldest_spare(void) {
     mv_pages_unmap(block, block->mapped_bytes);
 }
 
+/* Beyond a control group's limit a mapping succeeds, and touching it gets the process killed. */
+static header *map_within_limits(size_t bytes) {
+    const bool fits = heap.live_bytes + heap.spare_bytes + bytes <= mv_memory_limit() &&
+                      (bytes < SMALLEST_CHECKED || bytes <= mv_memory_headroom());
+    return fits ? mv_pages_map(bytes) : NULL;
+}
+
 static header *map_block(size_t bytes) {
     lock_heap();
     int best = -1;
@@ -70,7 +80,12 @@ static header *map_block(size_t bytes) {
         const size_t live = heap.live_bytes + bytes, peak = live > heap.peak_bytes ? live : heap.peak_bytes;
         while (heap.spare_count && live + heap.spare_bytes > peak + PEAK_SLACK)
             drop_oldest_spare();
-        block = bytes <= mv_machine_memory() ? mv_pages_map(bytes) : NULL;
+        block = map_within_limits(bytes);
+        if (!block && heap.spare_count) {
+            while (heap.spare_count)
+                drop_oldest_spare();
+            block = map_within_limits(bytes);
+        }
         if (block) {
             block->mapped_bytes = bytes;
             heap.peak_bytes = peak;
@@ -81,12 +96,20 @@ static header *map_block(size_t bytes) {
     return block;
 }
 
+/* The system does not count blocks that are yet to be touched. */
+static int64_t headroom(void) {
+    lock_heap();
+    const int64_t unmapped = (int64_t)mv_memory_limit() - (int64_t)heap.live_bytes;
+    unlock_heap();
+    return mv_clamp(unmapped, 0, (int64_t)mv_memory_headroom());
+}
+
 void *mv_alloc(size_t bytes) {
     header *block = NULL;
     if (bytes >= SMALLEST_MAPPED) {
         if (bytes < SIZE_MAX / 4)
             block = map_block(bytes + sizeof *block);
-    } else if (bytes < MV_MIB || bytes <= mv_machine_memory()) {
+    } else if (bytes < MV_MIB || bytes <= mv_memory_limit()) {
         void *small;
         if (posix_memalign(&small, sizeof *block, bytes + sizeof *block) == 0) {
             block = small;
@@ -94,8 +117,11 @@ void *mv_alloc(size_t bytes) {
         }
     }
     if (!block) {
-        char amount[24];
-        mv_set_message("out of memory: %s cannot be allocated", mv_format_bytes(amount, (double)bytes));
+        char amount[24], left[24], limit[24];
+        mv_set_message(
+            "out of memory: %s cannot be allocated, with %s left of the %s that this process may use",
+            mv_format_bytes(amount, (double)bytes), mv_format_bytes(left, (double)headroom()),
+            mv_format_bytes(limit, (double)mv_memory_limit()));
         return NULL;
     }
     return block + 1;
@@ -115,7 +141,7 @@ void mv_free(void *memory) {
     heap.live_bytes -= block->mapped_bytes;
     heap.spare_bytes += block->mapped_bytes;
     heap.spare[heap.spare_count++] = block;
-    const size_t most = heap.spare_bytes > 256 * MV_MIB ? mv_machine_memory() / 8 : SIZE_MAX;
+    const size_t most = heap.spare_bytes > PEAK_SLACK ? mv_memory_limit() / 8 : SIZE_MAX;
     while (heap.spare_bytes > most || heap.spare_bytes > MOST_SPARE_BYTES)
         drop_oldest_spare();
     unlock_heap();

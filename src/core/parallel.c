@@ -1,7 +1,6 @@
 #include "core/parallel.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 
 #include "core/numbers.h"
@@ -143,18 +142,15 @@ static void *help(void *unused) {
     return unused;
 }
 
-/* If no thread can be started, the caller does the work alone. Signals stay with the application. */
+/* If no thread can be started, the caller does the work alone. */
 static void grow_pool(int wanted) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int most = (int)mv_min(wanted, mv_thread_limit());
     pthread_mutex_lock(&pool.lock);
-    for (pthread_t thread; pool.thread_count < wanted && pthread_create(&thread, NULL, help, NULL) == 0;) {
+    for (pthread_t thread; pool.thread_count < most && mv_thread_start(&thread, help, NULL);) {
         pthread_detach(thread);
         pool.thread_count++;
     }
     pthread_mutex_unlock(&pool.lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* NULL if every slot is taken, when there is work enough for all threads anyway. */

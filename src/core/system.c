@@ -1,16 +1,18 @@
 #include "core/system.h"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "core/cgroup.h"
 #include "core/numbers.h"
 
 double mv_now_ms(void) {
@@ -19,37 +21,106 @@ double mv_now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
-/* Threads beyond the control group's quota would only be throttled. */
-static int64_t quota_cores(void) {
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return INT32_MAX;
-    const bool got = fgets(line, sizeof line, file) != NULL;
-    (void)fclose(file);
-    char *rest = line;
-    const long quota = got ? strtol(line, &rest, 10) : 0, period = strtol(rest, NULL, 10);
-    return quota > 0 && period > 0 ? mv_ceil_div(quota, period) : INT32_MAX;
+int mv_process_id(void) {
+    return getpid();
 }
 
+static int64_t machine_swap(void) {
+    struct sysinfo info;
+    return sysinfo(&info) == 0 ? (int64_t)(info.totalswap * info.mem_unit) : 0;
+}
+
+/* The groups' limits take several files to read, and seldom change. */
+static _Atomic int64_t group_cores = MV_UNLIMITED, group_memory = MV_UNLIMITED;
+
+static void refresh_group_limits(void) {
+    static _Atomic double fresh_until;
+    const double now = mv_now_ms();
+    if (now < fresh_until)
+        return;
+    const mv_cgroup_limits limits = mv_cgroup_read("", machine_swap());
+    group_cores = limits.cores;
+    group_memory = limits.memory;
+    fresh_until = now + 1000;
+}
+
+/* Threads beyond the quota would only be throttled. */
 int mv_machine_cores(void) {
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+    refresh_group_limits();
+    return (int)mv_clamp(sysconf(_SC_NPROCESSORS_ONLN), 1, group_cores);
 }
 
 int mv_core_count(void) {
-    cpu_set_t allowed;
-    const long cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : mv_machine_cores();
-    return (int)mv_clamp(cores, 1, quota_cores());
+    cpu_set_t allowed; /* the kernel keeps it within the cpuset */
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return mv_machine_cores();
+    refresh_group_limits();
+    return (int)mv_clamp(CPU_COUNT(&allowed), 1, group_cores);
 }
 
 size_t mv_machine_memory(void) {
     struct sysinfo info;
-    return sysinfo(&info) == 0 ? ((size_t)info.totalram + info.totalswap) * info.mem_unit : SIZE_MAX / 4;
+    return sysinfo(&info) == 0 ? ((size_t)info.totalram + info.totalswap) * info.mem_unit : MV_UNLIMITED;
 }
 
-int mv_process_id(void) {
-    return getpid();
+static int64_t resource_limit(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < MV_UNLIMITED ? (int64_t)limit.rlim_cur
+                                                                             : MV_UNLIMITED;
+}
+
+static int64_t mapping_limit(void) {
+    return mv_min(resource_limit(RLIMIT_AS), resource_limit(RLIMIT_DATA));
+}
+
+size_t mv_memory_limit(void) {
+    refresh_group_limits();
+    return (size_t)mv_min(mv_min((int64_t)mv_machine_memory(), group_memory), mapping_limit());
+}
+
+static int64_t left_of(int64_t limit, const char *kilobytes_taken) {
+    return limit == MV_UNLIMITED
+               ? limit
+               : limit - 1024 * mv_kernel_number("/proc/self", "status", kilobytes_taken, 0);
+}
+
+size_t mv_memory_headroom(void) {
+    const int64_t mappable = mv_min(left_of(resource_limit(RLIMIT_AS), "VmSize:"),
+                                    left_of(resource_limit(RLIMIT_DATA), "VmData:"));
+    const int64_t resident = mv_min(left_of((int64_t)mv_machine_memory(), "RssAnon:"),
+                                    mv_cgroup_read("", machine_swap()).headroom);
+    return (size_t)mv_max(mv_min(mappable, resident), 0);
+}
+
+size_t mv_memory_available(void) {
+    const int64_t kilobytes = mv_kernel_number("/proc", "meminfo", "MemAvailable:", MV_UNLIMITED / 1024) +
+                              mv_kernel_number("/proc", "meminfo", "SwapFree:", 0);
+    return (size_t)mv_min((int64_t)mv_memory_headroom(), 1024 * kilobytes);
+}
+
+/* The default is `ulimit -s`, which clusters often raise to gigabytes for Fortran. */
+#define STACK_BYTES (2 * MV_MIB)
+
+int mv_thread_limit(void) {
+    return (int)mv_clamp(mapping_limit() / 16 / (int64_t)STACK_BYTES, 1, INT32_MAX);
+}
+
+bool mv_thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+#ifdef M_ARENA_MAX
+    /* glibc would reserve 64 MiB of the address space for each thread that calls malloc. */
+    if (resource_limit(RLIMIT_AS) < MV_UNLIMITED)
+        mallopt(M_ARENA_MAX, 1);
+#endif
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 
 void *mv_pages_map(size_t bytes) {

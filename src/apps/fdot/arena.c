@@ -32,8 +32,8 @@ void mv_arena_clear(mv_arena *arena) {
 
 mivox_status mv_check_room(double bytes, const char *what) {
     char needed[24], there[24];
-    if (bytes <= (double)mv_machine_memory())
+    if (bytes <= (double)mv_memory_limit())
         return MIVOX_OK;
-    return mv_fail(MIVOX_ERROR_MEMORY, "%s would take %s, and the machine has %s: give a larger voxel", what,
-                   mv_format_bytes(needed, bytes), mv_format_bytes(there, (double)mv_machine_memory()));
+    return mv_fail(MIVOX_ERROR_MEMORY, "%s would take %s, and this process may use %s: give a larger voxel",
+                   what, mv_format_bytes(needed, bytes), mv_format_bytes(there, (double)mv_memory_limit()));
 }

@@ -244,7 +244,7 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
     /* The largest windows take gigabytes for each thread, so fewer work where memory is short. */
     int64_t workers = mv_min(task->context->threads, all.runs);
     if (all.worker_bytes > 16 * MV_MIB)
-        workers = mv_clamp((int64_t)(mv_machine_memory() / 4 / all.worker_bytes), 1, workers);
+        workers = mv_clamp((int64_t)(mv_memory_limit() / 4 / all.worker_bytes), 1, workers);
     while (!(all.memory = mv_alloc(all.worker_bytes * (size_t)workers)) && workers > 1)
         workers /= 2;
     if (!all.memory)
