@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "ops/common/long_work.h"
 #include "ops/common/pointwise.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"
@@ -36,6 +37,8 @@ static mivox_status plan(mv_stage *stage) {
         self->by_offset[axis] = self->radius[axis] ? exponent_factor(sigma[axis], stage->out.type) : 0;
         stage->cost *= (double)(2 * self->radius[axis] + 1);
     }
+    MV_TRY(mv_refuse_endless(stage));
+    mv_refuse_long_groups(stage);
     self->by_value = exponent_factor(stage->args[RANGE].number, stage->out.type);
     mv_stage_pads(stage, self->radius, ROWS);
     return mv_stage_border(stage, BORDER, &self->border);
@@ -49,15 +52,19 @@ static mivox_status run_gpu(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
     const mv_volume padded = mv_padded_on_device(task, self->radius, ROWS, self->border), *out = &task->out;
     double factors[4];
-    mv_launch(mv_kernel_get(task->device, &mv_kernels_bilateral, "bilateral", "REAL=%s",
-                            mivox_type_name(out->type)),
-              mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz), MV_MEM(padded.mem), MV_MEM(out->mem),
-              MV_I32(out->nx), MV_I32(out->ny), MV_I32(self->radius[0]), MV_I32(self->radius[1]),
-              MV_I32(self->radius[2]), mv_voxel_arg(out->type, self->by_offset[0], &factors[0]),
-              mv_voxel_arg(out->type, self->by_offset[1], &factors[1]),
-              mv_voxel_arg(out->type, self->by_offset[2], &factors[2]),
-              mv_voxel_arg(out->type, self->by_value, &factors[3]));
-    return mv_device_status(task->device);
+    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_bilateral, "bilateral", "REAL=%s",
+                                      mivox_type_name(out->type));
+    mv_partial_launch part = {.task = task,
+                              .whole = mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz)};
+    while (mv_next_part(&part))
+        mv_launch(kernel, part.grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny),
+                  MV_I32(self->radius[0]), MV_I32(self->radius[1]), MV_I32(self->radius[2]),
+                  mv_voxel_arg(out->type, self->by_offset[0], &factors[0]),
+                  mv_voxel_arg(out->type, self->by_offset[1], &factors[1]),
+                  mv_voxel_arg(out->type, self->by_offset[2], &factors[2]),
+                  mv_voxel_arg(out->type, self->by_value, &factors[3]), MV_I32(part.first[0]),
+                  MV_I32(part.first[1]), MV_I32(part.first[2]));
+    return part.status;
 }
 
 const mv_op mv_bilateral_op = {

@@ -7,11 +7,12 @@
  * differences from the middle voxel, which are smaller than the values and so lose less. */
 KERNEL(bilateral, 256)
 (GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int rx, int ry, int rz,
- REAL by_x, REAL by_y, REAL by_z, REAL by_value) {
-    const int x = VOXEL_X, y = VOXEL_Y * ROWS, pitch = nx + 2 * rx, plane = pitch * (ny + 2 * ry + ROWS);
+ REAL by_x, REAL by_y, REAL by_z, REAL by_value, int first_x, int first_y, int first_z) {
+    const int x = 64 * first_x + VOXEL_X, y = (4 * first_y + VOXEL_Y) * ROWS, z = first_z + VOXEL_Z;
+    const int pitch = nx + 2 * rx, plane = pitch * (ny + 2 * ry + ROWS);
     if (x >= nx || y >= ny)
         return;
-    padded += (i64)(VOXEL_Z + rz) * plane + (y + ry) * pitch + x + rx;
+    padded += (i64)(z + rz) * plane + (y + ry) * pitch + x + rx;
     REAL own[ROWS], sums[ROWS], totals[ROWS];
     UNROLL
     for (int row = 0; row < ROWS; row++) {
@@ -38,7 +39,7 @@ KERNEL(bilateral, 256)
                 }
             }
         }
-    out += ((i64)VOXEL_Z * ny + y) * nx + x;
+    out += ((i64)z * ny + y) * nx + x;
     UNROLL
     for (int row = 0; row < ROWS; row++)
         if (y + row < ny)

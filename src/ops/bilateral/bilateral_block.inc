@@ -102,7 +102,8 @@ static void OF_REAL(bilateral)(const mv_task *task, const mv_block *block) {
             }
         }
     for (int64_t z = -self->radius[2]; z < block->nz; z++)
-        for (int64_t y = -self->radius[1]; y < block->filled_ny + self->radius[1]; y++)
+        for (int64_t y = -self->radius[1];
+             y < block->filled_ny + self->radius[1] && !mv_block_cancelled(block); y++)
             OF_REAL(join_later_rows)(self, block, y, z);
 }
 

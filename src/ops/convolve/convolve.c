@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/common/convert.h"
+#include "ops/common/long_work.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/registry.h"
 
@@ -75,7 +76,7 @@ static mivox_status plan(mv_stage *stage) {
     stage->maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
     stage->maps_output = tiled_side(stage) ? stage->maps_input : !mv_is_along_x(window);
     mv_stage_limit_planes(stage);
-    return MIVOX_OK;
+    return mv_refuse_endless(stage);
 }
 
 static mivox_status run_cpu(const mv_task *task) {

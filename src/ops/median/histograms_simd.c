@@ -135,7 +135,7 @@ void MV_SIMD(mv_median_by_histograms)(const mv_median *median, const mv_block *b
                   block->in_plane,
                   (i16)span.least};
     for (int64_t z = 0; z < block->nz; z++)
-        for (int64_t x = 0; x < block->filled_nx; x += STRIP) {
+        for (int64_t x = 0; x < block->filled_nx && !mv_block_cancelled(block); x += STRIP) {
             const char *in = (const char *)block->in + (size_t)(z * block->in_plane + x) * key_size;
             char *out = (char *)block->out + (size_t)(z * block->out_plane + x) * key_size;
             u16 *own_ties = ties ? ties + z * block->out_plane + x : NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/common/keys.h"
+#include "ops/common/long_work.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/median/slide_shape.h"
 #include "ops/registry.h"
@@ -62,7 +63,7 @@ static mivox_status plan(mv_stage *stage) {
     if (stage->maps_output && median->border.rule != MV_BORDER_CONSTANT)
         stage->ranks_types = 1 << MIVOX_U8 | 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     mv_stage_limit_planes(stage);
-    return MIVOX_OK;
+    return mv_refuse_endless(stage);
 }
 
 static mivox_status run_cpu(const mv_task *task) {

@@ -9,7 +9,7 @@
 #include "core/vector.h"
 #include "ops/median/wide.h"
 
-enum { BANDS = MV_RADIX_BANDS, WIDTH = MV_VECTOR_BYTES, GROUP = 8, MOST_DIGITS = 24 };
+enum { BANDS = MV_RADIX_BANDS, WIDTH = MV_VECTOR_BYTES, GROUP = 8, MOST_DIGITS = 24, LONG_WINDOW = 4096 };
 
 typedef struct key_functions {
     mv_key_span (*find_span)(const mv_block *block, const int64_t extent[3]);
@@ -94,7 +94,7 @@ MV_INLINE void transpose(void *to, int64_t to_stride, const void *from) {
 
 static void make_slices(const search *self, const mv_block *block, const int64_t extent[3]) {
     const int64_t rows = extent[1] - block->filled_ny + self->band_rows;
-    for (int64_t z = 0; z < extent[2]; z++)
+    for (int64_t z = 0; z < extent[2] && !mv_block_cancelled(block); z++)
         for (int64_t y = 0; y < rows; y++)
             for (int64_t x = 0; x < extent[0]; x += WIDTH) {
                 MV_ALIGNED u8 bytes[8][BANDS][WIDTH];
@@ -161,7 +161,7 @@ MV_INLINE vu8 count_zeros(vu8 *count, int digits, pass now, int64_t groups, bool
 }
 
 /* medians[bit] becomes that bit of the medians of the windows that start at `corner` in the slices. */
-static void find_medians(const search *self, vu8 *medians, const u8 *corner) {
+static void find_medians(const search *self, const mv_block *block, vu8 *medians, const u8 *corner) {
     const int digits = 64 - __builtin_clzll((u64)(GROUP * self->groups + GROUP - 1));
     /* The complement of the rank among the candidates. Adding the zeros overflows if the median is one of
      * them. */
@@ -171,6 +171,8 @@ static void find_medians(const search *self, vu8 *medians, const u8 *corner) {
     memset(self->candidates, 0xFF, (size_t)self->window * WIDTH);
     pass now = {self->candidates, self->offsets, NULL, NULL, {0}};
     for (int bit = self->span.high - 1; bit >= self->span.low; bit--) {
+        if (self->window > LONG_WINDOW && mv_block_cancelled(block))
+            return;
         now.above = now.bits;
         now.bits = corner + bit * self->slice;
         const vu8 is_zero = now.above ? count_zeros(count, digits, now, self->groups, false)
@@ -219,8 +221,8 @@ void MV_SIMD(mv_median_by_radix)(const mv_task *task, const mv_block *block, mv_
     MV_ALIGNED vu8 medians[64] = {0};
     for (int64_t z = 0; z < size[2]; z++)
         for (int64_t y = 0; y < self.band_rows; y++)
-            for (int64_t x = 0; x < size[0]; x += WIDTH) {
-                find_medians(&self, medians, self.slices + z * self.plane + y * self.row + x);
+            for (int64_t x = 0; x < size[0] && !mv_block_cancelled(block); x += WIDTH) {
+                find_medians(&self, block, medians, self.slices + z * self.plane + y * self.row + x);
                 store_medians(&self, block, medians, x, y, z);
             }
 }

@@ -119,11 +119,13 @@ static void run_strip(const strip *self, const mv_block *block, int64_t left, vo
                              .nz = block->nz,
                              .filled_nx = nx,
                              .filled_ny = block->filled_ny,
-                             .scratch = histograms};
+                             .scratch = histograms,
+                             .context = block->context,
+                             .abandoned = block->abandoned};
     MV_SIMD(mv_median_by_histograms)(self->median, &binned, sizeof *bins, (mv_key_span){0, 0, 8}, ties);
     const u32 diagonal = place_at(self, 2 * radius[0], 2 * radius[1], 2 * radius[2]);
     for (int64_t z = 0; z < block->nz; z++)
-        for (int64_t y = 0; y < block->filled_ny; y++) {
+        for (int64_t y = 0; y < block->filled_ny && !mv_block_cancelled(block); y++) {
             char *out = (char *)block->out +
                         (size_t)(z * block->out_plane + y * block->out_row + left) * self->key_size;
             const u32 *medians[STRIP];
@@ -142,7 +144,7 @@ static void run_strip(const strip *self, const mv_block *block, int64_t left, vo
 
 void MV_SIMD(mv_median_by_ranks)(const mv_task *task, const mv_block *block, mv_key_span span,
                                  void *histograms) {
-    for (int64_t left = 0; left < block->filled_nx; left += STRIP) {
+    for (int64_t left = 0; left < block->filled_nx && !mv_block_cancelled(block); left += STRIP) {
         strip self = strip_for(task, (int64_t[]){block->filled_nx - left, block->filled_ny, block->nz});
         self.span = span;
         run_strip(&self, block, left, histograms);

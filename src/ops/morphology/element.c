@@ -9,6 +9,8 @@
 #include "ops/morphology/morphology.h"
 
 #define BALL_SLACK 1e-6
+/* What a GPU loads in about a second. */
+#define MOST_LOADS_IN_A_PASS 2e12
 enum { MOST_CHORDS = 1 << 21 };
 
 static double share(int64_t offset, double radius) {
@@ -51,6 +53,17 @@ static mivox_status list_chords(mv_stage *stage, const double radius[3], mv_elem
     return MIVOX_OK;
 }
 
+/* A device takes all chords of one width in one pass, over the planes of the halo too. */
+static double longest_pass_loads(const mv_stage *stage, const mv_element *element) {
+    const int64_t *size = stage->in.geometry.size;
+    int64_t most = 0;
+    for (int64_t i = 0, first = 0; i < element->chord_count; i++) {
+        first = element->chords[i].half_width == element->chords[first].half_width ? first : i;
+        most = mv_max(most, i + 1 - first);
+    }
+    return (double)most * (double)(size[0] * size[1] * mv_min(2 * stage->halo[2] + 1, size[2]));
+}
+
 mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, mv_border border,
                                 mv_morphology operation, mv_element *element) {
     const int64_t halves = operation == MV_OPEN || operation == MV_CLOSE ? 2 : 1;
@@ -79,6 +92,9 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
         stage->scratch += 0.375 + 32.0 / (double)stage->in.geometry.size[0];
     /* The path for masks and the grey one may each hold the chords. */
     stage->tables = (size_t)element->chord_count * sizeof(mv_chord) * (stage->in.type == MIVOX_U8 ? 2 : 1);
+    if (!is_box && !mv_bits_suit_device(element, stage->in.type, stage->in.geometry.size) &&
+        longest_pass_loads(stage, element) > MOST_LOADS_IN_A_PASS)
+        stage->gpu_refusal = "with so large a ball, a device could not be stopped";
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }
@@ -100,14 +116,15 @@ static mivox_status run_on_cpu(mivox_context *context, const mv_erosion *halves,
     return MIVOX_OK;
 }
 
-static mivox_status run_on_device(mv_device *device, const mv_erosion *halves, int count) {
+static mivox_status run_on_device(const mv_task *task, const mv_erosion *halves, int count) {
+    mv_device *device = task->device;
     if (halves->threshold) {
         mv_erode_thresholded(device, halves, count);
         return mv_device_status(device);
     }
     mv_mem *levels = mv_try_bits(device, halves, count);
     for (int i = 0; i < count; i++)
-        mv_erode_on_device(device, &halves[i], levels);
+        MV_TRY(mv_erode_on_device(task, &halves[i], levels));
     return mv_device_status(device);
 }
 
@@ -126,7 +143,7 @@ mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, m
     }
     halves[count - 1].task = task;
     const mivox_status status =
-        task->device ? run_on_device(task->device, halves, count) : run_on_cpu(task->context, halves, count);
+        task->device ? run_on_device(task, halves, count) : run_on_cpu(task->context, halves, count);
     mv_free(between.voxels);
     return status;
 }

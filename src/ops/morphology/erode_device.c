@@ -1,5 +1,6 @@
 /* Erosion on a GPU: one tiled pass for a small element, and otherwise a series of simple ones. */
 #include "ops/common/keys.h"
+#include "ops/common/long_work.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/morphology/morphology.h"
 
@@ -169,7 +170,8 @@ static void erode_box(passes *all) {
 }
 
 /* Starts with the rows of the widest chords, and widens the result before the next widest join. */
-static void erode_ball(passes *all) {
+static mivox_status erode_ball(passes *all, const mv_task *task) {
+    double queued_ms = 0;
     const mv_element *element = all->erosion->element;
     const mv_chord *chords = element->chords;
     all->chords = mv_scratch_copy(all->device, chords, (size_t)element->chord_count * sizeof *chords);
@@ -182,19 +184,29 @@ static void erode_ball(passes *all) {
                     (mv_erosion_pass){
                         .stride = 1, .count = half - next, .first_chord = first, .chord_count = end - first},
                     next == 0);
+        MV_TRY(mv_keep_pace(
+            task, (double)(end - first + 3) / (double)(element->chord_count + 3 * element->reach[0]),
+            &queued_ms));
         first = end;
     }
+    return MIVOX_OK;
 }
 
-void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels) {
+mivox_status mv_erode_on_device(const mv_task *task, const mv_erosion *erosion, mv_mem *levels) {
+    mv_device *device = task->device;
     if (takes_one_pass(erosion->element, erosion->in.type)) {
         launch_tiled(device, erosion, erosion->element->reach, levels);
-        return;
+        return MIVOX_OK;
     }
     const int mark = mv_scratch_mark(device);
     passes all = {.device = device, .erosion = erosion, .levels = levels};
     for (int i = 0; i < 2; i++)
         all.buffers[i] = mv_scratch(device, mv_volume_bytes(&erosion->in));
-    (erosion->element->is_box ? erode_box : erode_ball)(&all);
+    mivox_status status = MIVOX_OK;
+    if (erosion->element->is_box)
+        erode_box(&all);
+    else
+        status = erode_ball(&all, task);
     mv_scratch_rewind(device, mark);
+    return status;
 }

@@ -153,7 +153,8 @@ mivox_status MV_SIMD(mv_erode_mask_cpu)(const mivox_context *context, const mv_e
     job.band_rows = mv_ceil_div(in->ny, job.bands);
     job.bands = mv_ceil_div(in->ny, job.band_rows);
     const int64_t words = (in->nz + 1) * job.plane + reach[1] * job.pitch,
-                  grain = mv_row_grain(job.band_rows * in->nx / 4 + 1);
+                  grain = mv_row_grain((job.band_rows * in->nx / 4 + 1) *
+                                       (1 + erosions->element->chord_count / 1024));
     u64 *memory = mv_alloc((size_t)(count * words) * sizeof *memory);
     if (!memory)
         return MIVOX_ERROR_MEMORY;

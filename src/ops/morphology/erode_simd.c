@@ -14,6 +14,8 @@
 enum { ABREAST = 8, STEP_BYTES = ABREAST * MV_VECTOR_BYTES, RUN_BYTES = 4608, CACHE_BYTES = 400 * 1024 };
 /* The most sources of a step besides its chords. */
 enum { MOST_SHIFTS = 9 };
+/* With more, even one plane of a band can take long. */
+enum { MANY_CHORDS = 256 };
 
 typedef struct shape {
     int64_t flip, row_bytes;
@@ -86,6 +88,7 @@ static const row_functions *const rows_of[MV_TYPE_COUNT] = {
     [MIVOX_U32] = &rows_i32, [MIVOX_I32] = &rows_i32, [MIVOX_F32] = &rows_f32, [MIVOX_F64] = &rows_f64};
 
 typedef struct job {
+    const mivox_context *context;
     const mv_erosion *erosion;
     const row_functions *rows;
     shape shape;
@@ -124,7 +127,8 @@ static sources erode_run(const job *all, const workspace *space, const char *own
     }
 }
 
-static void erode_plane(const job *all, const workspace *space, int64_t top, int64_t bottom, int64_t z) {
+static mivox_status erode_plane(const job *all, const workspace *space, int64_t top, int64_t bottom,
+                                int64_t z) {
     const mv_erosion *erosion = all->erosion;
     const mv_volume *in = &erosion->in;
     const int64_t *reach = erosion->element->reach, plane = z + erosion->shift;
@@ -141,6 +145,8 @@ static void erode_plane(const job *all, const workspace *space, int64_t top, int
     mv_lookahead next_in = mv_rows_ahead(in, first, end, plane + reach[2] + 1, bottom - top);
     mv_lookahead next_out = mv_rows_ahead(&erosion->out, top, bottom, z + 1, bottom - top);
     for (int64_t y = top, ready = first; y < bottom; y += all->run_rows) {
+        if (all->chord_count > MANY_CHORDS)
+            MV_TRY(mv_check_cancelled(all->context));
         const int64_t count = mv_min(all->run_rows, bottom - y);
         for (; ready < mv_min(y + count + reach[1], end); ready++)
             all->rows->deepen(&all->shape, own + (ready - top) * all->stride + all->gap,
@@ -159,6 +165,7 @@ static void erode_plane(const job *all, const workspace *space, int64_t top, int
             (erosion->task, mv_row(&erosion->out, y + i, z), space->voxels, in->nx);
         }
     }
+    return MIVOX_OK;
 }
 
 static mivox_status run_band(void *shared, int64_t index, int worker) {
@@ -178,7 +185,7 @@ static mivox_status run_band(void *shared, int64_t index, int worker) {
     all->rows->fill(&all->shape, memory, all->run_bytes + layer_bytes,
                     element->border.rule == MV_BORDER_CONSTANT ? &constant : NULL);
     for (int64_t z = first; z < mv_min(first + all->depth, erosion->out.nz); z++)
-        erode_plane(all, &space, top, mv_min(top + all->band, erosion->in.ny), z);
+        MV_TRY(erode_plane(all, &space, top, mv_min(top + all->band, erosion->in.ny), z));
     return MIVOX_OK;
 }
 
@@ -243,7 +250,8 @@ static void choose_sizes(job *all, int64_t threads) {
 mivox_status MV_SIMD(mv_erode_cpu)(mivox_context *context, const mv_erosion *erosion) {
     const int64_t *reach = erosion->element->reach, size = (int64_t)mivox_type_size(erosion->in.type);
     const size_t most_chords = (size_t)mv_max(erosion->element->chord_count, 2 * reach[1] + 1);
-    job all = {.erosion = erosion,
+    job all = {.context = context,
+               .erosion = erosion,
                .rows = rows_of[erosion->in.type],
                .shape = {.flip = mv_cpu_key_flip(erosion->in.type, erosion->dilates),
                          .row_bytes = erosion->in.nx * size},

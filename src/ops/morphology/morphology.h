@@ -53,7 +53,7 @@ bool mv_bits_suit_device(const mv_element *element, mivox_type type, const int64
 MV_SIMD_DECLARE(mivox_status, mv_erode_mask_cpu,
                 (const mivox_context *context, const mv_erosion *erosions, int count, bool *is_mask));
 /* `levels` is NULL, or what mv_try_bits gave: the kernels then do nothing if that path has. */
-void mv_erode_on_device(mv_device *device, const mv_erosion *erosion, mv_mem *levels);
+mivox_status mv_erode_on_device(const mv_task *task, const mv_erosion *erosion, mv_mem *levels);
 /* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the
  * image is a mask, and records it in the memory that this gives; NULL if it was not tried. */
 mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count);

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "ops/common/long_work.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/statistics/noise.h"
 #include "ops/registry.h"
@@ -36,7 +37,11 @@ static mivox_status plan(mv_stage *stage) {
         self->reach[axis] = self->patch[axis] + self->search[axis];
     stage->out.type = mv_float_type(stage->in.type);
     stage->whole = !stage->args[STRENGTH].given;
-    stage->cost = box_voxels(self->search) * (0.15 + 0.2 * (double)(self->patch[0] * self->patch[0]));
+    /* The rows that a column of 4 rows by 8 planes compares, for each that it makes. */
+    const double rows = (double)((2 + self->patch[1]) * (4 + self->patch[2])) / 8;
+    stage->cost = box_voxels(self->search) * (0.15 + 0.04 * rows * (double)(2 * self->patch[0] + 1));
+    MV_TRY(mv_refuse_endless(stage));
+    mv_refuse_long_groups(stage);
     mv_stage_pads(stage, self->reach, ROWS);
     return mv_stage_border(stage, BORDER, &self->border);
 }
@@ -52,11 +57,14 @@ static mivox_status launch(const mv_task *task, const mv_nlm *self) {
     mv_kernel *kernel =
         mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d PATCH_Z=%d",
                       mivox_type_name(out->type), compiled_in * (int)patch[1], compiled_in * (int)patch[2]);
-    mv_launch(kernel, grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny),
-              MV_I32(patch[0]), MV_I32(patch[1]), MV_I32(patch[2]), MV_I32(search[0]), MV_I32(search[1]),
-              MV_I32(search[2]), mv_voxel_arg(out->type, self->allowance, &allowance),
-              mv_voxel_arg(out->type, self->factor, &factor));
-    return mv_device_status(task->device);
+    mv_partial_launch part = {.task = task, .whole = grid};
+    while (mv_next_part(&part))
+        mv_launch(kernel, part.grid, MV_MEM(padded.mem), MV_MEM(out->mem), MV_I32(out->nx), MV_I32(out->ny),
+                  MV_I32(patch[0]), MV_I32(patch[1]), MV_I32(patch[2]), MV_I32(search[0]), MV_I32(search[1]),
+                  MV_I32(search[2]), mv_voxel_arg(out->type, self->allowance, &allowance),
+                  mv_voxel_arg(out->type, self->factor, &factor), MV_I32(part.first[0]),
+                  MV_I32(part.first[1]), MV_I32(part.first[2]));
+    return part.status;
 }
 
 static mivox_status run(const mv_task *task) {

@@ -69,14 +69,14 @@ DEVICE void compare(REAL *distances, REAL *differences, GLOBAL const REAL *RESTR
  * z, and gets the sums along x from the threads beside it. The outermost of the 64 only serve the others. */
 KERNEL_DENSE(nlm, 256, PATCH_Z < 2 ? 2 : 1)
 (GLOBAL const REAL *RESTRICT padded, GLOBAL REAL *RESTRICT out, int nx, int ny, int px, int py, int pz,
- int sx, int sy, int sz, REAL allowance, REAL factor) {
+ int sx, int sy, int sz, REAL allowance, REAL factor, int first_x, int first_y, int first_z) {
     SHARED REAL columns[2][ROWS * 256]; /* by turns, which saves a barrier */
     const int thread = THREAD_Y * 64 + THREAD_X;
-    const int x = GROUP_X * (64 - 2 * px) + THREAD_X - px, y = VOXEL_Y * ROWS;
+    const int x = (first_x + GROUP_X) * (64 - 2 * px) + THREAD_X - px, y = (4 * first_y + VOXEL_Y) * ROWS;
+    const int own_z = first_z + VOXEL_Z;
     const int pitch = nx + 2 * (px + sx), plane = pitch * (ny + 2 * (py + sy) + ROWS);
     const bool makes = THREAD_X >= px && THREAD_X < 64 - px && x < nx && y < ny;
-    padded +=
-        (i64)(VOXEL_Z + pz + sz) * plane + (min(y, ny) + py + sy) * pitch + min(x, nx + px - 1) + px + sx;
+    padded += (i64)(own_z + pz + sz) * plane + (min(y, ny) + py + sy) * pitch + min(x, nx + px - 1) + px + sx;
     REAL sums[ROWS] = {0}, totals[ROWS] = {0};
 #if PATCH_Y
     patches own = {{{0}}}, other = {{{0}}};
@@ -125,5 +125,5 @@ KERNEL_DENSE(nlm, 256, PATCH_Z < 2 ? 2 : 1)
     UNROLL
     for (int row = 0; row < ROWS; row++)
         if (makes && y + row < ny)
-            out[((i64)VOXEL_Z * ny + y + row) * nx + x] = padded[row * pitch] + sums[row] / totals[row];
+            out[((i64)own_z * ny + y + row) * nx + x] = padded[row * pitch] + sums[row] / totals[row];
 }

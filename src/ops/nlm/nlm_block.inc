@@ -40,9 +40,10 @@ static void OF_REAL(nlm_column)(const mv_block *shape, const mv_nlm *settings, c
     const mv_block block = *shape;
     const mv_nlm self = *settings;
     const int patch[] = {(int)self.patch[0], (int)self.patch[1], (int)self.patch[2]};
+    const bool asks = self.search[0] + self.search[1] + self.search[2] > 9; /* else a block ends soon */
     MV_ALIGNED VREAL sums[PLANES][MV_BLOCK_ROWS] = {0}, totals[PLANES][MV_BLOCK_ROWS] = {0};
     for (int64_t k = -self.search[2]; k <= self.search[2]; k++)
-        for (int64_t j = -self.search[1]; j <= self.search[1]; j++)
+        for (int64_t j = -self.search[1]; j <= self.search[1] && !(asks && mv_block_cancelled(shape)); j++)
             for (int64_t i = -self.search[0]; i <= self.search[0]; i++) {
                 const int64_t offset = k * block.in_plane + j * block.in_row + i;
                 /* The usual patch gets loops of its own, which unroll. */

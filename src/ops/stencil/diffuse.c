@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/memory.h"
+#include "ops/common/long_work.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/statistics/noise.h"
 #include "ops/registry.h"
@@ -56,13 +57,17 @@ static void choose_step(const mv_stage *stage, double conductance, mv_stencil *s
 static mivox_status iterate(const mv_task *task, const mv_stencil *step, const mv_volume spare[2]) {
     mv_task pass = *task;
     int64_t first = 0; /* of pass.in, within the task's input */
-    for (int64_t left = task->stage->args[ITERATIONS].integer - 1; left >= 0; left--) {
+    const int64_t iterations = task->stage->args[ITERATIONS].integer;
+    double queued_ms = 0;
+    for (int64_t left = iterations - 1; left >= 0; left--) {
         const int64_t from = mv_max(task->shift - left, 0),
                       to = mv_min(task->shift + task->out.nz + left, task->in.nz);
         pass.out = left ? spare[(left - 1) % 2] : task->out;
         pass.out.nz = to - from;
         pass.shift = from - first;
         MV_TRY(mv_run_stencil(&pass, step));
+        if (left)
+            MV_TRY(mv_keep_pace(task, 1 / (double)iterations, &queued_ms));
         pass.in = pass.out;
         first = from;
     }

@@ -5,11 +5,13 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/system.h"
+#include "core/text.h"
 
 /* A block's outputs, which with its inputs should fit the second-level cache. */
 enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = MV_LINE_BYTES, MOST_ROWS_BY_PLANES = 32 };
 /* Blocks of a costly filter are made smaller, so that it can be cancelled soon. */
 #define LONGEST_BLOCK_NS 5e7
+#define MOST_WORKER_BYTES (1024 * MV_MIB)
 
 typedef struct blocks {
     const mv_task *task;
@@ -20,6 +22,8 @@ typedef struct blocks {
     mv_block strides;
     size_t in_voxel, out_voxel, in_bytes, out_bytes, worker_bytes;
     char *memory;
+    bool zeroes_memory;
+    atomic_bool abandoned;
     int64_t runs;
     _Alignas(LINE_BYTES) atomic_int_fast64_t next_run;
 } blocks;
@@ -145,8 +149,11 @@ static void run_block(const blocks *all, char *memory, const int64_t start[3], c
     const bool in_place = filter->by_planes && !filter->store && size[0] * element >= MV_BLOCK_ROW_BYTES &&
                           size[1] >= MV_BLOCK_ROWS;
     for (int64_t z = 0, loaded = 0; z < size[2]; z += block.nz) {
-        for (; loaded < z + block.nz + halo; loaded++)
+        for (; loaded < z + block.nz + halo; loaded++) {
+            if (mv_block_cancelled(&block))
+                return;
             load_plane(all, corner + loaded * block.in_plane * element, start, size, first_plane + loaded);
+        }
         if (looks_ahead(all)) {
             const int64_t lines = block.nx * block.ny * element / LINE_BYTES, end = start[1] + size[1];
             ahead[0] = mv_rows_ahead(&task->in, start[1] - filter->before[1], end + filter->after[1],
@@ -174,8 +181,9 @@ static mivox_status run_blocks(const blocks *all, int64_t item, int worker) {
             start[axis] = index[axis] * all->size[axis];
             size[axis] = mv_min(all->size[axis], extent[axis] - start[axis]);
         }
-        MV_TRY(mv_check_cancelled(all->task->context));
         run_block(all, all->memory + (size_t)worker * all->worker_bytes, start, size);
+        if (all->abandoned)
+            return mv_fail(MIVOX_CANCELLED, "cancelled");
     }
     return MIVOX_OK;
 }
@@ -184,6 +192,12 @@ static mivox_status run_blocks(const blocks *all, int64_t item, int worker) {
 static mivox_status take_runs(void *shared, int64_t item, int worker) {
     (void)item;
     blocks *all = shared;
+    for (size_t done = 0; all->zeroes_memory && all->next_run < all->runs && done < all->worker_bytes;
+         done += MV_MIB) {
+        MV_TRY(mv_check_cancelled(all->task->context));
+        memset(all->memory + (size_t)worker * all->worker_bytes + done, 0,
+               (size_t)mv_min(MV_MIB, (int64_t)(all->worker_bytes - done)));
+    }
     for (int64_t run = all->next_run++; run < all->runs; run = all->next_run++)
         MV_TRY(run_blocks(all, run, worker));
     return MIVOX_OK;
@@ -224,6 +238,8 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
                   .in_voxel = mivox_type_size(task->in.type),
                   .out_voxel = mivox_type_size(task->out.type)};
 
+    all.strides.context = task->context;
+    all.strides.abandoned = &all.abandoned;
     choose_size(&all);
     const int64_t *before = filter->before, *after = filter->after, *size = all.size;
     const int64_t line = LINE_BYTES / (int64_t)filter->element_size;
@@ -241,17 +257,24 @@ mivox_status mv_for_blocks(const mv_task *task, const mv_block_filter *filter) {
     const size_t scratch_bytes = filter->scratch_bytes ? filter->scratch_bytes(task, size) : 0;
     all.worker_bytes = all.in_bytes + all.out_bytes + (size_t)mv_round_up((int64_t)scratch_bytes, LINE_BYTES);
     all.runs = all.count[0] * all.count[1] * mv_ceil_div(all.count[2], all.run);
-    /* The largest windows take gigabytes for each thread, so fewer work where memory is short. */
+    if (all.worker_bytes > MOST_WORKER_BYTES) {
+        char needed[24], most[24];
+        return mv_fail(
+            MIVOX_ERROR_ARGUMENT,
+            "the window needs %s for each thread, beyond the limit of %s: make it smaller along y or z",
+            mv_format_bytes(needed, (double)all.worker_bytes), mv_format_bytes(most, MOST_WORKER_BYTES));
+    }
+    /* Fewer threads work on a large window where memory is short. */
     int64_t workers = mv_min(task->context->threads, all.runs);
     if (all.worker_bytes > 16 * MV_MIB)
-        workers = mv_clamp((int64_t)(mv_memory_limit() / 4 / all.worker_bytes), 1, workers);
+        workers = mv_clamp((int64_t)(mv_memory_available() / 4 / all.worker_bytes), 1, workers);
     while (!(all.memory = mv_alloc(all.worker_bytes * (size_t)workers)) && workers > 1)
         workers /= 2;
     if (!all.memory)
         return MIVOX_ERROR_MEMORY;
     /* The padding is computed too, and stale bytes there could be slow denormal floats. */
-    if (scratch_bytes || size[0] * all.count[0] != task->out.nx || size[1] * all.count[1] != task->out.ny)
-        memset(all.memory, 0, all.worker_bytes * (size_t)workers);
+    all.zeroes_memory =
+        scratch_bytes || size[0] * all.count[0] != task->out.nx || size[1] * all.count[1] != task->out.ny;
     const mivox_status status = mv_parallel(task->context, workers, take_runs, &all);
     mv_free(all.memory);
     return status;

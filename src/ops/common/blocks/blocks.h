@@ -19,7 +19,17 @@ typedef struct mv_block {
     int64_t filled_nx, filled_ny; /* without the padding */
     void *scratch;
     mv_lookahead *ahead; /* over the next plane's input and output */
+    const mivox_context *context;
+    atomic_bool *abandoned;
 } mv_block;
+
+/* A filter whose block can take long asks this as it goes, and returns at once if so. Nothing that it leaves
+ * in the output or the scratch memory is then used. */
+static inline bool mv_block_cancelled(const mv_block *block) {
+    if (mv_check_cancelled(block->context))
+        *block->abandoned = true;
+    return *block->abandoned;
+}
 
 /* A filter that works by planes calls this as it goes, with the bytes of output since the last call. */
 static inline void mv_block_progress(const mv_block *block, int64_t bytes) {
