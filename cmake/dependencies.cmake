@@ -51,7 +51,6 @@ endfunction()
 
 mivox_use_library(OPENJPEG HEADER openjpeg.h FOLDERS openjpeg-2.5 openjpeg-2.4 openjpeg-2.3 LIBRARY openjp2
                   PACKAGE libopenjp2-7-dev OPTIONAL_IN src/io/codecs/jpeg2000.c PURPOSE "JPEG 2000")
-mivox_use_library(ZSTD HEADER zstd.h LIBRARY zstd PACKAGE libzstd-dev OPTIONAL_IN src/io/formats/tiff/decode.c PURPOSE "Zstandard in TIFF")
 # The archives of these two would need their own libraries, which differ from one system to the next.
 mivox_use_library(TIFF SHARED HEADER tiffio.h LIBRARY tiff PACKAGE libtiff-dev)
 mivox_use_library(CHARLS SHARED HEADER charls/charls.h LIBRARY charls PACKAGE libcharls-dev)

@@ -1,6 +1,7 @@
 """TIFF, PNG, JPEG, and folders of them."""
 
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -12,13 +13,13 @@ imagecodecs = pytest.importorskip("imagecodecs")
 tifffile = pytest.importorskip("tifffile")
 
 
-@pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits", "zstd"])
+@pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits", "zstd", "lzma"])
 def test_tiff_layouts(tmp_path, compression):
     for index, dtype in enumerate(TYPES):
         voxels = noise((2, 21, 37), dtype)
         voxels[:, :9] = 5
         options = {"tile": (16, 16)} if index % 3 == 0 else {"rowsperstrip": 8}
-        predictor = compression in ("lzw", "zlib") and index != 1
+        predictor = compression in ("lzw", "zlib", "packbits") and index != 1
         tifffile.imwrite(
             tmp_path / f"{index}.tif",
             voxels,
@@ -30,6 +31,51 @@ def test_tiff_layouts(tmp_path, compression):
             **options,
         )
         assert_same(read(tmp_path / f"{index}.tif").voxels, voxels)
+
+
+def test_large_tiff_pages_are_decoded_in_parts(tmp_path):
+    voxels = noise((2, 700, 900), "u2")
+    for options in [{"tile": (64, 128)}, {"rowsperstrip": 33, "compression": "lzw"}]:
+        tifffile.imwrite(tmp_path / "a.tif", voxels, **options)
+        assert_same(read(tmp_path / "a.tif").voxels, voxels)
+
+
+def test_a_last_strip_may_be_padded_but_no_strip_overlong(tmp_path):
+    voxels, path = noise((16, 50), "u1") // 128, tmp_path / "a.tif"
+    options = {"shape": (13, 50), "dtype": "u1", "rowsperstrip": 8, "compression": "zlib"}
+    tifffile.imwrite(path, (zlib.compress(part) for part in (voxels[:8], voxels[8:])), **options)
+    assert_same(read(path).voxels, voxels[:13])
+    tifffile.imwrite(path, (zlib.compress(part) for part in (voxels[:9], voxels[8:])), **options)
+    refused("info", path, saying="more than")
+
+
+@pytest.mark.parametrize(("tag", "needed"), [(270, True), (282, True), (305, False), (65000, False)])
+def test_a_tiff_tag_beyond_the_file(tmp_path, tag, needed):
+    voxels, path = noise((6, 7), "u1"), tmp_path / "a.tif"
+    tifffile.imwrite(path, voxels, resolution=(500, 500), extratags=[(65000, "s", 0, "a private note")])
+    with tifffile.TiffFile(path) as file:
+        entry = file.pages[0].tags[tag].offset
+    content = bytearray(path.read_bytes())
+    struct.pack_into("<I", content, entry + 8, 10**6)
+    path.write_bytes(content)
+    if needed:
+        refused("info", path, saying="cut off")
+    else:
+        got = read(path)
+        assert_same(got.voxels, voxels)
+        assert not got.warnings
+
+
+@pytest.mark.parametrize("micro", [b"\xc2\xb5", b"\xb5", b"&#181;", b"&#x3bc;"])
+def test_ome_is_read_as_xml(tmp_path, micro):
+    description = (
+        b'<?xml version="1.0" encoding="UTF-8"?><ome:OME xmlns:ome="o"><ome:Image Name="Ren\xe9 > 1">'
+        b'<!-- <Pixels SizeZ="1" PhysicalSizeX="9" PhysicalSizeY="9"> -->'
+        b"<ome:Pixels ID='a>b' SizeZ = '2' PhysicalSizeX='2' PhysicalSizeY='4' PhysicalSizeZ='8' "
+        b"PhysicalSizeXUnit='" + micro + b"m'/></ome:Image></ome:OME>"
+    )
+    tifffile.imwrite(tmp_path / "a.tif", noise((2, 6, 7), "u1"), description=description, metadata=None)
+    assert np.allclose(read(tmp_path / "a.tif").spacing, [0.002, 0.004, 0.008])
 
 
 def test_lzw_that_fills_its_dictionary(tmp_path):
@@ -76,6 +122,12 @@ def test_tiff_axes_and_spacing(tmp_path, axes, order, flavour):
     got = read(tmp_path / "a.tif")
     assert_same(got.voxels, voxels.transpose(*order, 2, 3))
     assert np.allclose(got.spacing, [0.0005, 0.00025, 0.003]) and not got.warnings
+
+
+def test_a_resolution_keeps_all_its_digits(tmp_path):
+    resolution = ((10000, 333), (10000, 777))
+    tifffile.imwrite(tmp_path / "a.tif", noise((6, 7), "u1"), resolution=resolution, resolutionunit=3)
+    assert read(tmp_path / "a.tif").spacing[:2] == pytest.approx([0.333, 0.777], rel=1e-14)
 
 
 def test_a_screen_resolution_is_no_spacing(tmp_path):
@@ -177,6 +229,13 @@ def test_jpeg_ls(tmp_path, near, shape):
         assert np.abs(read(tmp_path / f"{bits}.jls", "--grey").voxels - wanted).max() <= 0.5001
     (tmp_path / "cut.jls").write_bytes(stream[:-9])
     refused("info", tmp_path / "cut.jls", saying="cut off")
+
+
+@pytest.mark.parametrize("ending", [b"\xff\xd9", b"\xff\xd9\0", b"\0\0\xff\xd9", b"\xff", b""])
+def test_jpeg_ls_as_archives_end_it(tmp_path, ending):
+    voxels = scene((19, 23), 16)
+    (tmp_path / "a.jls").write_bytes(imagecodecs.jpegls_encode(voxels)[:-2] + ending)
+    assert_same(read(tmp_path / "a.jls").voxels, voxels)
 
 
 def test_a_folder_of_slices(tmp_path):

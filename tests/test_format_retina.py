@@ -128,6 +128,16 @@ def test_an_xml_export_gives_pixels_facts_and_lines(tmp_path, scan, start):
     check_scanner_lines(tmp_path, scan)
 
 
+def test_an_xml_export_may_have_comments_entities_and_any_code_page(tmp_path, scan):
+    text = xml_text(tmp_path, scan).replace("1A.tif", "é&amp;A.tif")
+    (tmp_path / "1A.tif").rename(tmp_path / "é&A.tif")
+    text = text.replace("<Laterality>", "<!-- <Laterality>L</Laterality> --><Laterality>")
+    text = text.replace(">0.0625<", "><![CDATA[0.0625]]><")
+    (tmp_path / "a.xml").write_bytes(text.encode().replace(b"<Study>", b"<Name>M\xfcller</Name><Study>"))
+    assert np.array_equal(read(tmp_path / "a.xml", tmp_path), scan.pixels)
+    assert facts(tmp_path / "a.xml", tmp_path) == (["right", "inferior", "raster"], [62.5, 8, 3000])
+
+
 @pytest.mark.parametrize(
     ("old", "new", "saying"),
     [

@@ -218,26 +218,35 @@ def legacy_vtk(points, radii, lengths, binary):
 
 
 def xml_vtk(points, radii, lengths, form):
+    appended = bytearray()
+
     def array(name, values, kind):
         raw = np.asarray(values).astype(kind.lower()).tobytes()
         packed = zlib.compress(raw)
         text = {
+            "raw": b"",
             "ascii": " ".join(map(str, np.ravel(values))).encode(),
             "binary": base64.b64encode(struct.pack("<I", len(raw)) + raw),
             "zlib": base64.b64encode(struct.pack("<4I", 1, len(raw), len(raw), len(packed)))
             + base64.b64encode(packed),
         }[form].decode()
         encoding = form.replace("zlib", "binary")
+        if form == "raw":
+            offset = len(appended)
+            appended.extend(struct.pack("<I", len(raw)) + raw)
+            return f'<DataArray type="{kind}" Name="{name}" format="appended" offset="{offset}"/>'
         return f'<DataArray type="{kind}" Name="{name}" format="{encoding}">{text}</DataArray>'
 
     compressor = ' compressor="vtkZLibDataCompressor"' * (form == "zlib")
-    return (
-        f'<VTKFile type="PolyData" byte_order="LittleEndian"{compressor}><PolyData><Piece>'
+    start = (
+        f'<VTKFile type="PolyData" byte_order="LittleEndian"{compressor}><PolyData><!-- <Piece> --><Piece>'
         f"<PointData>{array(RADIUS, radii, 'Float64')}</PointData>"
         f"<Points>{array('Points', points, 'Float32')}</Points>"
         f"<Lines>{array('connectivity', np.arange(len(radii)), 'Int64')}"
-        f"{array('offsets', np.cumsum(lengths), 'Int64')}</Lines></Piece></PolyData></VTKFile>"
+        f"{array('offsets', np.cumsum(lengths), 'Int64')}</Lines></Piece></PolyData>"
     ).encode()
+    tail = b'<AppendedData encoding="raw">\n_' + appended + b"\n</AppendedData>" if appended else b""
+    return start + tail + b"</VTKFile>"
 
 
 POLYDATA = [
@@ -246,6 +255,7 @@ POLYDATA = [
     (xml_vtk, "ascii"),
     (xml_vtk, "binary"),
     (xml_vtk, "zlib"),
+    (xml_vtk, "raw"),
 ]
 
 

@@ -6,12 +6,13 @@
 
 #include <mivox/io.h>
 
+#include "core/list.h"
 #include "core/numbers.h"
 #include "io/formats.h"
 #include "io/text/lines.h"
 
 typedef struct weights {
-    mv_text values; /* doubles */
+    MV_LIST(double) values;
     int line;
     i64 width, height, depth, rows_in_plane;
 } weights;
@@ -55,7 +56,7 @@ static mivox_status take_row(weights *kernel, char *row) {
         mv_format(typed, sizeof typed, "%s", word);
         if (!parse_weight(word, &weight))
             return mv_fail(MIVOX_ERROR_DATA, "line %d: '%s' is not a finite number", kernel->line, typed);
-        MV_ADD_ITEM(kernel->values, weight);
+        MV_TRY(MV_APPEND(kernel->values, weight));
         count++;
     }
     if (kernel->width && count != kernel->width)
@@ -90,15 +91,13 @@ static mivox_status parse_weights(char *text, weights *kernel, mivox_image **ima
             MV_TRY(end_plane(kernel));
     }
     MV_TRY(end_plane(kernel));
-    if (kernel->values.failed)
-        return mv_fail_memory();
-    if (!kernel->values.data)
+    if (!kernel->values.items)
         return mv_fail(MIVOX_ERROR_DATA, "the file holds no weights");
     const mivox_geometry geometry =
         mv_geometry(kernel->depth > 1 ? 3 : 2, kernel->width, kernel->height, kernel->depth);
     void *voxels;
     MV_TRY(mv_image_allocate(MIVOX_F64, &geometry, image, &voxels));
-    memcpy(voxels, kernel->values.data, kernel->values.length);
+    memcpy(voxels, kernel->values.items, (size_t)kernel->values.count * sizeof(double));
     return MIVOX_OK;
 }
 
@@ -121,7 +120,7 @@ mivox_status mv_read_kernel(mivox_context *context, const char *path, mivox_imag
     MV_TRY(mv_text_load(path, 64 * MV_MIB, &text));
     weights parsed = {0};
     const mivox_status status = parse_weights(text, &parsed, kernel);
-    mv_text_discard(&parsed.values);
+    free(parsed.values.items);
     free(text);
     return status ? mv_fail_within(status, "%s", path) : MIVOX_OK;
 }

@@ -44,11 +44,12 @@ TEST(tables_as_people_save_them) {
 }
 
 TEST(text_blanks_and_encodings) {
-    assert_ok(parse("id;x;Time [ms];name\n1;1,250;;\"R\xE9; \"\"a\"\"\"\n2;0;40\n"));
+    assert_ok(parse("id;x;Time [\xB5s];name\n1;1,250;;\"R\xE9; \"\"a\"\"\"\n2;0;40\xA0"
+                    "000\n"));
     assert_true(mv_table_number(table, 0, X) == 1.25);
     assert_true(isnan(mv_table_number(table, 0, TIME)));
-    assert_true(mv_table_number(table, 1, TIME) == 0.04);
-    assert_string_equal(mv_table_text(table, 0, NAME), "R\xC3\xA9; \"a\"");
+    assert_float_equal(mv_table_number(table, 1, TIME), 0.04, 1e-9);
+    assert_string_equal(mv_table_text(table, 0, NAME), "R\xE9; \"a\"");
     assert_string_equal(mv_table_text(table, 1, NAME), "");
 
     static const char wide[] = "\xFF\xFEi\0d\0\t\0x\0\n\0"

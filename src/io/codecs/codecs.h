@@ -39,8 +39,7 @@ mivox_status mv_decode_jpeg(const u8 *stream, i64 size, mv_picture *picture);
 mivox_status mv_decode_jpeg2000(const u8 *stream, i64 size, mv_picture *picture);
 mivox_status mv_decode_dicom_rle(const u8 *stream, i64 size, mv_picture *picture);
 
-/* These two fill `count` bytes; PackBits puts them `stride` apart. */
+/* Fills `count` bytes that lie `stride` apart. */
 mivox_status mv_decode_packbits(const u8 *stream, i64 size, u8 *bytes, i64 count, i64 stride);
-mivox_status mv_decode_lzw(const u8 *stream, i64 size, u8 *bytes, i64 count);
 
 #endif

@@ -1,14 +1,36 @@
 #include "io/codecs/deflate.h"
 
+#include <isa-l/igzip_lib.h>
+#include <stdlib.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "io/codecs/deflate_fast.h"
+static mivox_status deflate_quickly(const u8 *bytes, size_t count, u8 *packed, size_t *packed_size) {
+    struct encoder {
+        struct isal_zstream stream;
+        u8 tables[ISAL_DEF_LVL1_DEFAULT];
+    } *encoder = malloc(sizeof *encoder);
+    if (!encoder)
+        return mv_fail_memory();
+    struct isal_zstream *stream = &encoder->stream;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = encoder->tables;
+    stream->level_buf_size = sizeof encoder->tables;
+    stream->flush = FULL_FLUSH;
+    stream->next_in = (u8 *)bytes;
+    stream->avail_in = (u32)count;
+    stream->next_out = packed;
+    stream->avail_out = (u32)mv_deflate_bound(count);
+    const int result = isal_deflate_stateless(stream);
+    *packed_size = stream->total_out;
+    free(encoder);
+    return result == COMP_OK ? MIVOX_OK : mv_fail(MIVOX_ERROR_DATA, "ISA-L failed with code %d", result);
+}
 
-mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, int sample_size, u8 *packed,
-                              size_t *packed_size) {
+mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, u8 *packed, size_t *packed_size) {
     if (level < 0 || level == 1)
-        return MV_SIMD_PICK(mv_deflate_fast)(bytes, count, sample_size, packed, packed_size);
+        return deflate_quickly(bytes, count, packed, packed_size);
     z_stream zlib = {.next_in = bytes, .avail_in = (uInt)count, .next_out = packed};
     zlib.avail_out = (uInt)mv_deflate_bound(count);
     if (deflateInit2(&zlib, level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)

@@ -9,10 +9,9 @@ static inline size_t mv_deflate_bound(size_t count) {
     return count + count / 256 + 1024;
 }
 
-/* Compresses samples of `sample_size` bytes into `packed`, which has room for mv_deflate_bound(count).
+/* Compresses into `packed`, which has room for mv_deflate_bound(count).
  * The result refers to nothing before it, ends on a byte, and has no final block.
- * `level` is 0 to 9, or -1 for the default. */
-mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, int sample_size, u8 *packed,
-                              size_t *packed_size);
+ * `level` is 0 to 9, or -1 for the default, which is 1. */
+mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, u8 *packed, size_t *packed_size);
 
 #endif

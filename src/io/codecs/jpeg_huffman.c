@@ -6,7 +6,7 @@
 #include "io/codecs/jpeg_stream.h"
 
 static inline int next_symbol(mv_jpeg_bits *in, const mv_jpeg_code *code) {
-    mv_jpeg_refill(in, false);
+    mv_jpeg_refill(in);
     const int quick = code->quick[in->bits >> (64 - MV_JPEG_QUICK_BITS)];
     if (quick) {
         mv_jpeg_take(in, quick >> 8);

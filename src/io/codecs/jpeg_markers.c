@@ -1,4 +1,4 @@
-/* The marker segments of JPEG (ITU-T T.81) and JPEG-LS (T.87), and the choice of decoder. */
+/* The marker segments of JPEG (ITU-T T.81), and the choice of decoder. */
 #include <stdlib.h>
 
 #include "io/bytes.h"
@@ -11,9 +11,7 @@ enum {
     START_OF_SCAN = 0xDA,
     QUANTISERS = 0xDB,
     RESTART_INTERVAL = 0xDD,
-    COLOUR_TRANSFORM = 0xE8,
-    JPEG_LS = 0xF7,
-    LS_PRESETS = 0xF8
+    JPEG_LS = 0xF7
 };
 
 typedef struct segment {
@@ -119,9 +117,7 @@ static mivox_status decode_scan(mv_jpeg_stream *stream, const segment *header, i
     for (int i = 0; i < 3; i++)
         stream->scan_parameters[i] = header->bytes[1 + 2 * count + i];
     stream->scan_parameters[2] &= 15;
-    return stream->process == JPEG_LS    ? mv_jpeg_ls_scan(stream)
-           : stream->process == LOSSLESS ? mv_jpeg_lossless_scan(stream)
-                                         : mv_jpeg_dct_scan(stream);
+    return stream->process == LOSSLESS ? mv_jpeg_lossless_scan(stream) : mv_jpeg_dct_scan(stream);
 }
 
 static mivox_status decode_segments(mv_jpeg_stream *stream) {
@@ -135,12 +131,6 @@ static mivox_status decode_segments(mv_jpeg_stream *stream) {
             take_quantisers(stream, next.bytes, stream->at);
         else if (next.marker == RESTART_INTERVAL && next.size >= 2)
             stream->restart_interval = mv_get_u16(stream->at - 2, true);
-        else if (next.marker == LS_PRESETS && next.size >= 11 && next.bytes[0] == 1)
-            for (int i = 0; i < 5; i++)
-                stream->presets[i] = mv_get_u16(next.bytes + 1 + 2 * i, true);
-        else if (next.marker == COLOUR_TRANSFORM && next.size == 5 && memcmp(next.bytes, "mrfx", 4) == 0 &&
-                 next.bytes[4])
-            return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot undo HP's colour transforms of JPEG-LS");
         else if (next.marker == START_OF_SCAN)
             MV_TRY(decode_scan(stream, &next, &decoded));
     }
@@ -166,7 +156,9 @@ mivox_status mv_decode_jpeg(const u8 *bytes, i64 size, mv_picture *picture) {
     MV_TRY(mv_jpeg_shape(bytes, size, &shape));
     MV_TRY(find_frame(bytes, size, &frame));
     MV_TRY(mv_picture_expect(picture, shape.width, shape.height, shape.channels, shape.precision));
-    const bool lossless = frame.marker == LOSSLESS || frame.marker == JPEG_LS;
+    if (frame.marker == JPEG_LS)
+        return mv_decode_with_charls(bytes, size, picture);
+    const bool lossless = frame.marker == LOSSLESS;
     if (!lossless && shape.precision == 8 && picture->sample_size == 1)
         return mv_decode_with_libjpeg(bytes, size, picture);
     if (!lossless && (frame.marker > EXTENDED || shape.channels > 1))

@@ -21,18 +21,17 @@ typedef struct mv_jpeg_stream {
     u8 channel_ids[MV_JPEG_CHANNELS], quantiser_of[MV_JPEG_CHANNELS];
     u16 quantisers[4][64];
     mv_jpeg_code codes[2][4]; /* DC and AC */
-    int presets[5];           /* of JPEG-LS: MAXVAL, T1, T2, T3 and RESET, or 0 */
 
     int scan_channel_count, scan_channels[MV_JPEG_CHANNELS];
     u8 scan_tables[MV_JPEG_CHANNELS];
-    int scan_parameters[3]; /* Ss, Se and Al; in JPEG-LS, NEAR, ILV and Al */
+    int scan_parameters[3]; /* Ss, Se and Al */
 } mv_jpeg_stream;
 
 /* Each decodes the scan at `stream->at`, and moves past it. */
 mivox_status mv_jpeg_lossless_scan(mv_jpeg_stream *stream);
 mivox_status mv_jpeg_dct_scan(mv_jpeg_stream *stream);
-mivox_status mv_jpeg_ls_scan(mv_jpeg_stream *stream);
-/* Eight-bit DCT, through libjpeg. */
+/* Each decodes a whole stream that is known to suit the picture: JPEG-LS, and eight-bit DCT. */
+mivox_status mv_decode_with_charls(const u8 *stream, i64 size, mv_picture *picture);
 mivox_status mv_decode_with_libjpeg(const u8 *stream, i64 size, mv_picture *picture);
 
 #define mv_fail_jpeg() mv_fail(MIVOX_ERROR_DATA, "the JPEG data are damaged or cut off")
@@ -50,18 +49,17 @@ static inline bool mv_jpeg_failed(const mv_jpeg_bits *in) {
     return in->damaged || in->invented > in->count;
 }
 
-/* Leaves at least 32 bits. After 0xFF, JPEG stuffs a zero byte and JPEG-LS a zero bit. */
-static inline void mv_jpeg_refill(mv_jpeg_bits *in, bool stuffs_bits) {
+/* Leaves at least 32 bits. After 0xFF, JPEG stuffs a zero byte. */
+static inline void mv_jpeg_refill(mv_jpeg_bits *in) {
     if (in->count >= 32)
         return;
     while (in->count <= 48) {
         const bool plain = in->at < in->end && *in->at != 0xFF;
-        const bool stuffed = !plain && in->end - in->at >= 2 && in->at[1] <= (stuffs_bits ? 0x7F : 0);
-        const int width = stuffed && stuffs_bits ? 15 : 8;
-        const u64 value = plain ? *in->at : !stuffed ? 0 : stuffs_bits ? 0x7F80U | in->at[1] : 0xFF;
+        const bool stuffed = !plain && in->end - in->at >= 2 && in->at[1] == 0;
+        const u64 value = plain ? *in->at : stuffed ? 0xFF : 0;
         in->at += plain + 2 * stuffed;
         in->invented += plain || stuffed ? 0 : 8;
-        in->count += width;
+        in->count += 8;
         in->bits |= value << (64 - in->count);
     }
 }

@@ -4,8 +4,8 @@
 
 #include "core/text.h"
 
-/* Loads a text file as UTF-8 with \n line ends and no byte-order mark. It may be UTF-8, UTF-16 or
- * Windows-1252, with any kind of line end. Free the text with free(). */
+/* Loads a text file with \n line ends and no byte-order mark. UTF-16, which such a mark declares, becomes
+ * UTF-8; other bytes stay as they are. Free the text with free(). */
 mivox_status mv_text_load(const char *path, size_t limit, char **text);
 /* The same for bytes in memory. The message of a failure names no file. */
 mivox_status mv_text_decode(const char *bytes, size_t size, char **text);

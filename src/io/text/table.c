@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/files.h"
+#include "core/list.h"
 #include "core/numbers.h"
 #include "io/text/lines.h"
 #include "io/text/table_cells.h"
@@ -40,7 +41,8 @@ struct mv_table {
     layout layout; /* of the header, or until then of the likeliest line */
     mark_use point, comma;
     i64 line, rows, title_lines;
-    mv_text numbers; /* for each row its line, then a double a column; of text, its place in `strings` */
+    MV_LIST(double)
+    numbers; /* for each row its line, then a double a column; of text, its place in `strings` */
     mv_text strings;
 };
 
@@ -200,8 +202,9 @@ static mivox_status take_row(mv_table *table, char *line) {
         if (header->place[i] >= 0)
             MV_TRY(take_cell(table, i, cells[i] ? cells[i] : "", &row[1 + i]));
     }
-    mv_text_append(&table->numbers, (const char *)row, (size_t)(1 + table->column_count) * sizeof row[0]);
-    if (table->numbers.failed || table->strings.failed)
+    for (int i = 0; i <= table->column_count; i++)
+        MV_TRY(MV_APPEND(table->numbers, row[i]));
+    if (table->strings.failed)
         return mv_fail_memory();
     table->rows++;
     return MIVOX_OK;
@@ -242,8 +245,8 @@ mivox_status mv_table_start(const char *name, const mv_column *columns, mv_table
 }
 
 mivox_status mv_table_feed(mv_table *table, const char *line) {
-    table->rows = 0;
-    table->numbers.length = table->strings.length = 0;
+    table->rows = table->numbers.count = 0;
+    table->strings.length = 0;
     char *text;
     MV_TRY(mv_text_decode(line, strlen(line), &text));
     text[strcspn(text, "\n")] = '\0';
@@ -321,7 +324,7 @@ mivox_status mv_table_read(const char *path, const mv_column *columns, mv_table 
 void mv_table_destroy(mv_table *table) {
     if (!table)
         return;
-    mv_text_discard(&table->numbers);
+    free(table->numbers.items);
     mv_text_discard(&table->strings);
     free(table->name);
     free(table->header);
@@ -337,7 +340,7 @@ bool mv_table_has(const mv_table *table, int column) {
 }
 
 double mv_table_number(const mv_table *table, i64 row, int column) {
-    return ((const double *)table->numbers.data)[row * (1 + table->column_count) + 1 + column];
+    return table->numbers.items[row * (1 + table->column_count) + 1 + column];
 }
 
 const char *mv_table_text(const mv_table *table, i64 row, int column) {

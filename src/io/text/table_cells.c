@@ -52,16 +52,29 @@ size_t mv_record_length(const char *text, char delimiter) {
 
 enum { KEY_SIZE = 96 };
 
+/* The length of the first of `spellings`, ended by NULL, that `at` starts with; or 0. */
+static size_t spelled(const char *at, const char *const *spellings) {
+    for (; *spellings; spellings++)
+        if (*at == **spellings && strncmp(at, *spellings, strlen(*spellings)) == 0)
+            return strlen(*spellings);
+    return 0;
+}
+
+/* The single bytes are how Excel saves these signs. */
+static const char *const micro_signs[] = {"µ", "μ", "\xB5", NULL};
+static const char *const primes[] = {"′", "’", "\x92", NULL};
+static const char *const spaces[] = {" ", "\u00A0", "\u202F", "\u2009", "\xA0", NULL};
+
 /* Keeps letters and digits, in lower case, with µ as u and ′ as p (µs′ is musp). */
 static void make_key(const char *text, size_t length, const char *micro, char key[static KEY_SIZE]) {
     size_t size = 0;
     for (const char *at = text; at < text + length && size < KEY_SIZE - 3; at++)
-        if (strncmp(at, "\xC2\xB5", 2) == 0 || strncmp(at, "\xCE\xBC", 2) == 0)
-            size += (size_t)mv_format(key + size, 3, "%s", micro), at++;
-        else if (strncmp(at, "\xE2\x80\xB2", 3) == 0 || strncmp(at, "\xE2\x80\x99", 3) == 0)
-            key[size++] = 'p', at += 2;
-        else if (strncmp(at, "\xC2\xA0", 2) == 0)
-            at++;
+        if (spelled(at, micro_signs))
+            size += (size_t)mv_format(key + size, 3, "%s", micro), at += spelled(at, micro_signs) - 1;
+        else if (spelled(at, primes))
+            key[size++] = 'p', at += spelled(at, primes) - 1;
+        else if (spelled(at, spaces))
+            at += spelled(at, spaces) - 1;
         else if (*at == '\'' && at > text && *text != '\'')
             key[size++] = 'p';
         else if (*at >= 'A' && *at <= 'Z')
@@ -130,12 +143,7 @@ int mv_match_heading(const mv_column *column, const char *heading, double *facto
 
 /* The length of a mark between thousands at `at` other than a point or comma, or 0. */
 static size_t space_length(const char *at) {
-    static const char *const spaces[] = {" ",           "'", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89",
-                                         "\xE2\x80\x99"};
-    for (size_t i = 0; i < MV_COUNT(spaces); i++)
-        if (strncmp(at, spaces[i], strlen(spaces[i])) == 0)
-            return strlen(spaces[i]);
-    return 0;
+    return *at == '\'' ? 1 : spelled(at, spaces) + spelled(at, primes);
 }
 
 /* The last point or comma, unless it is one of several alike, which part thousands. */

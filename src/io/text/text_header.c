@@ -89,12 +89,11 @@ double mv_millimetres_in(const char *unit) {
     static const struct {
         const char *name;
         double mm;
-    } units[] = {
-        {"mm", 1},        {"millimeter", 1},    {"millimetre", 1},    {"cm", 10},        {"centimeter", 10},
-        {"m", 1e3},       {"meter", 1e3},       {"metre", 1e3},       {"um", 1e-3},      {"\xC2\xB5m", 1e-3},
-        {"\xB5m", 1e-3},  {"\xCE\xBCm", 1e-3},  {"\\u00B5m", 1e-3},   {"&#181;m", 1e-3}, {"&#xB5;m", 1e-3},
-        {"micron", 1e-3}, {"micrometer", 1e-3}, {"micrometre", 1e-3}, {"nm", 1e-6},      {"nanometer", 1e-6},
-        {"inch", 25.4}};
+    } units[] = {{"mm", 1},          {"millimeter", 1},   {"millimetre", 1},    {"cm", 10},
+                 {"centimeter", 10}, {"m", 1e3},          {"meter", 1e3},       {"metre", 1e3},
+                 {"um", 1e-3},       {"\xC2\xB5m", 1e-3}, {"\xB5m", 1e-3},      {"\xCE\xBCm", 1e-3},
+                 {"\\u00B5m", 1e-3}, {"micron", 1e-3},    {"micrometer", 1e-3}, {"micrometre", 1e-3},
+                 {"nm", 1e-6},       {"nanometer", 1e-6}, {"inch", 25.4}};
     for (size_t i = 0; i < MV_COUNT(units); i++) {
         const size_t length = strlen(units[i].name);
         if (strncasecmp(unit, units[i].name, length) == 0 &&

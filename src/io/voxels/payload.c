@@ -44,8 +44,7 @@ static mivox_status fill_slot(packing *work, i64 piece, const u8 *bytes, size_t 
     struct slot *slot = &work->slots[piece % work->slot_count];
     slot->plain_size = count;
     slot->checksum = checksum_of(work->wrapper, bytes, count);
-    return mv_deflate_piece(bytes, count, work->writing->compression,
-                            (int)mivox_type_size(work->writing->type), room_of(work, piece), &slot->size);
+    return mv_deflate_piece(bytes, count, work->writing->compression, room_of(work, piece), &slot->size);
 }
 
 static mivox_status empty_slot(packing *work, i64 piece) {

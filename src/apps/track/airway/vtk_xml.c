@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "apps/track/airway/polydata.h"
-#include "core/text.h"
 #include "io/codecs/inflate.h"
+#include "io/text/xml.h"
 
-enum { VALUE_SIZE = 64 };
 #define LARGEST_ARRAY ((u64)128 << 20)
 
 /* Bytes from raw or base 64 text. */
@@ -18,25 +17,10 @@ typedef struct source {
 } source;
 
 typedef struct document {
-    const char *text; /* which ends where appended data starts */
     source appended;
     int header_size;
     bool big_endian, compressed;
 } document;
-
-/* The value of an attribute of the tag that starts at `tag`; empty if it has none. */
-static const char *attribute(const char *tag, const char *name, char value[VALUE_SIZE]) {
-    const char *end = tag + strcspn(tag, ">");
-    const size_t length = strlen(name);
-    *value = '\0';
-    for (const char *at = tag; (at = memmem(at + 1, (size_t)mv_max(end - at - 1, 0), name, length));)
-        if (strchr(" \t\r\n", at[-1]) && at[length] == '=' && at + length + 1 < end) {
-            at += length + 2;
-            mv_format(value, VALUE_SIZE, "%.*s", (int)mv_min((i64)strcspn(at, "\"'"), VALUE_SIZE), at);
-            break;
-        }
-    return value;
-}
 
 static bool take_bytes(source *from, u8 *bytes, u64 count) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -103,28 +87,26 @@ static mivox_status take_plain(const document *file, source from, u8 **bytes, u6
     return !*bytes ? mv_fail_memory() : take_bytes(&from, *bytes, *total) ? MIVOX_OK : cut_off();
 }
 
-static mivox_status take_array(const document *file, const char *tag, mv_numbers *numbers) {
-    char value[VALUE_SIZE];
-    const char *inside = tag + strcspn(tag, ">");
-    inside += *inside != '\0';
-    if (strcmp(attribute(tag, "format", value), "ascii") == 0)
+static mivox_status take_array(const document *file, const mv_xml_element *array, mv_numbers *numbers) {
+    const char *inside = mv_xml_text(array), *form = mv_xml_attribute(array, "format");
+    if (strcmp(form, "ascii") == 0)
         return mv_scan_numbers(&inside, -1, numbers);
     source from = {inside, inside + strlen(inside), true, 0, 0};
-    if (strcmp(value, "appended") == 0) {
-        const double offset = mv_strtod(attribute(tag, "offset", value), NULL);
+    if (strcmp(form, "appended") == 0) {
+        const double offset = mv_strtod(mv_xml_attribute(array, "offset"), NULL);
         from = file->appended;
         if (!from.at || !(offset >= 0 && offset <= (double)(from.end - from.at)))
             return cut_off();
         from.at += (size_t)offset;
     }
-    attribute(tag, "type", value);
+    const char *value = mv_xml_attribute(array, "type");
     const long bits = strtol(value + strcspn(value, "1368"), NULL, 10);
     const mv_number_format format = {*value == 'F'   ? 'f'
                                      : *value == 'U' ? 'u'
                                                      : 'i',
                                      (int)(bits / 8 % 16), file->big_endian};
     if (bits != 32 && bits != 64 && (format.kind == 'f' || (bits != 8 && bits != 16)))
-        return mv_fail(MIVOX_ERROR_DATA, "an array's type '%s' is not understood", value);
+        return mv_fail(MIVOX_ERROR_DATA, "an array's type '%.60s' is not understood", value);
     u8 *bytes = NULL;
     u64 size;
     mivox_status status = (file->compressed ? inflate_blocks : take_plain)(file, from, &bytes, &size);
@@ -134,49 +116,48 @@ static mivox_status take_array(const document *file, const char *tag, mv_numbers
     return status;
 }
 
-static mivox_status take_arrays(const document *file, mv_polydata *data) {
-    const char *section = "";
-    int pieces = 0;
-    char name[VALUE_SIZE];
-#define STARTS(text, start) (strncmp(text, start, strlen(start)) == 0)
-    for (const char *tag = file->text; (tag = strchr(tag, '<')); tag++) {
-        if (STARTS(tag, "<Piece") && ++pieces > 1)
-            return mv_fail(MIVOX_ERROR_UNSUPPORTED, "it is in several pieces: save it as one");
-        if (!STARTS(tag, "<DataArray")) {
-            const bool within_array =
-                STARTS(tag, "</") || STARTS(tag, "<Information") || STARTS(tag, "<Value");
-            section = within_array ? section : tag;
-            continue;
-        }
-        attribute(tag, "Name", name);
-        if (STARTS(section, "<Points"))
-            MV_TRY(take_array(file, tag, &data->points));
-        else if (STARTS(section, "<PointData") && mv_names_radius(name))
-            MV_TRY(take_array(file, tag, &data->radii));
-        else if (STARTS(section, "<Lines"))
-            MV_TRY(take_array(file, tag, strcmp(name, "offsets") == 0 ? &data->ends : &data->indices));
-    }
+static mivox_status take_arrays(const document *file, const mv_xml_element *head, mv_polydata *data) {
+    const mv_xml_element *piece = mv_xml_find(head, "Piece"), *array = NULL;
+    if (mv_xml_next(head, piece, "Piece"))
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "it is in several pieces: save it as one");
+    const mv_xml_element *points = mv_xml_find(piece, "Points"), *values = mv_xml_find(piece, "PointData"),
+                         *lines = mv_xml_find(piece, "Lines");
+    while ((array = mv_xml_next(points, array, "DataArray")))
+        MV_TRY(take_array(file, array, &data->points));
+    while ((array = mv_xml_next(values, array, "DataArray")))
+        if (mv_names_radius(mv_xml_attribute(array, "Name")))
+            MV_TRY(take_array(file, array, &data->radii));
+    while ((array = mv_xml_next(lines, array, "DataArray")))
+        MV_TRY(take_array(file, array,
+                          strcmp(mv_xml_attribute(array, "Name"), "offsets") == 0 ? &data->ends
+                                                                                  : &data->indices));
     return MIVOX_OK;
 }
 
-mivox_status mv_parse_xml_vtk(const char *content, size_t size, mv_polydata *data) {
-    char value[VALUE_SIZE];
-    const char *head = strstr(content, "<VTKFile"), *appended = strstr(content, "<AppendedData");
-    if (!head || strcmp(attribute(head, "type", value), "PolyData") != 0)
+static mivox_status take_file(const mv_xml *xml, const char *end, mv_polydata *data) {
+    const mv_xml_element *head = mv_xml_find(xml->elements.items, "VTKFile");
+    if (strcmp(mv_xml_attribute(head, "type"), "PolyData") != 0)
         return mv_fail(MIVOX_ERROR_DATA, "it is a VTK file, but not PolyData");
-    document file = {.header_size = strcmp(attribute(head, "header_type", value), "UInt64") == 0 ? 8 : 4};
-    file.big_endian = strcmp(attribute(head, "byte_order", value), "BigEndian") == 0;
-    file.compressed = *attribute(head, "compressor", value);
-    if (file.compressed && strcmp(value, "vtkZLibDataCompressor") != 0)
-        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "it is compressed by %s: save it with zlib, or with none",
-                       value);
-    const char *start = appended ? strchr(appended, '_') : NULL;
+    const char *compressor = mv_xml_attribute(head, "compressor");
+    if (*compressor && strcmp(compressor, "vtkZLibDataCompressor") != 0)
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "it is compressed by %.60s: save it with zlib, or with none",
+                       compressor);
+    document file = {.header_size = strcmp(mv_xml_attribute(head, "header_type"), "UInt64") == 0 ? 8 : 4,
+                     .big_endian = strcmp(mv_xml_attribute(head, "byte_order"), "BigEndian") == 0,
+                     .compressed = *compressor};
+    const char *start = xml->rest ? strchr(xml->rest, '_') : NULL;
     if (start)
-        file.appended = (source){start + 1, content + size,
-                                 strcmp(attribute(appended, "encoding", value), "raw") != 0, 0, 0};
-    char *text = strndup(content, appended ? (size_t)(appended - content) : size);
-    file.text = text;
-    const mivox_status status = text ? take_arrays(&file, data) : mv_fail_memory();
-    free(text);
+        file.appended = (source){
+            start + 1, end,
+            strcmp(mv_xml_attribute(mv_xml_find(head, "AppendedData"), "encoding"), "raw") != 0, 0, 0};
+    return take_arrays(&file, head, data);
+}
+
+mivox_status mv_parse_xml_vtk(const char *content, size_t size, mv_polydata *data) {
+    mv_xml xml;
+    mivox_status status = mv_xml_parse(content, size, "AppendedData", &xml); /* raw bytes are not XML */
+    if (!status)
+        status = take_file(&xml, content + size, data);
+    mv_xml_discard(&xml);
     return status;
 }

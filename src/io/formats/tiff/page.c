@@ -1,85 +1,153 @@
-/* A TIFF page's directory of tags. */
-#include <math.h>
+/* libtiff on an mv_input, with its messages kept from the terminal. */
+#include <stdio.h>
 
 #include "core/memory.h"
 #include "core/numbers.h"
 #include "io/bytes.h"
 #include "io/formats/tiff/tiff.h"
 
-#define X(name, number) number,
-const u16 mv_tiff_tag_numbers[MV_TIFF_TAG_COUNT] = {MV_TIFF_TAGS(X)};
-#undef X
-
-enum { MOST_TAGS = 4096 };
-
-static i64 get_integer(const mv_tiff *file, const u8 *at, int size) {
-    const bool big = file->big_endian;
-    return size == 1   ? *at
-           : size == 2 ? mv_get_u16(at, big)
-           : size == 4 ? mv_get_u32(at, big)
-                       : (i64)(mv_get_u64(at, big) & (UINT64_MAX >> 4));
+static tmsize_t read_bytes(thandle_t shared, void *bytes, tmsize_t count) {
+    mv_tiff *page = shared;
+    if (mv_input_read(page->input, page->position, bytes, count))
+        return 0;
+    page->position += count;
+    return count;
 }
 
-mivox_status mv_tiff_value(const mv_tiff *file, const mv_tiff_field *field, i64 index, i64 *value) {
-    if (index >= field->count)
-        return mv_fail(MIVOX_ERROR_DATA, "a page lists fewer strips, tiles or colours than it needs");
-    u8 bytes[8];
-    MV_TRY(mv_input_read(file->input, field->offset + index * field->size, bytes, field->size));
-    *value = get_integer(file, bytes, field->size);
-    return MIVOX_OK;
+static toff_t seek(thandle_t shared, toff_t offset, int whence) {
+    mv_tiff *page = shared;
+    offset += (toff_t)(whence == SEEK_CUR ? page->position : whence == SEEK_END ? page->input->size : 0);
+    page->position = (i64)offset;
+    return offset;
 }
 
-i64 mv_tiff_integer(const mv_tiff_page *page, mv_tiff_tag tag, i64 otherwise) {
-    const mv_tiff_field *field = &page->fields[tag];
-    return field->count ? (i64)fmin(fmax(field->first, 0), INT32_MAX) : otherwise;
+static toff_t size_of(thandle_t shared) {
+    return (toff_t)((const mv_tiff *)shared)->input->size;
 }
 
-static mivox_status take_field(const mv_tiff *file, const u8 *entry, i64 entry_offset, mv_tiff_field *field) {
-    static const u8 sizes[] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8};
-    enum { FLOAT = 11, DOUBLE = 12 };
-    const int type = mv_get_u16(entry + 2, file->big_endian), width = file->offset_size;
-    const int size = type < (int)MV_COUNT(sizes) ? sizes[type] : 0;
-    const i64 count = mv_min(get_integer(file, entry + 4, width), INT32_MAX);
-    if (!size || !count)
+static int leave_open(thandle_t shared) {
+    (void)shared;
+    return 0;
+}
+
+#if TIFFLIB_VERSION >= 20221213
+__attribute__((format(printf, 4, 0))) static int note(TIFF *handle, void *shared, const char *module,
+                                                      const char *format, va_list arguments) {
+    (void)handle, (void)module;
+    mv_tiff *page = shared;
+    mv_vformat(page->complaint, sizeof page->complaint, format, arguments);
+    return 1;
+}
+
+static TIFF *open_quietly(mv_tiff *page, const char *mode) {
+    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    if (!options)
+        return NULL;
+    TIFFOpenOptionsSetErrorHandlerExtR(options, note, page);
+    TIFFOpenOptionsSetWarningHandlerExtR(options, note, page);
+    TIFF *handle = TIFFClientOpenExt("TIFF", mode, page, read_bytes, read_bytes, seek, leave_open, size_of,
+                                     NULL, NULL, options);
+    TIFFOpenOptionsFree(options);
+    return handle;
+}
+#else
+/* Before 4.5, libtiff's handlers are the whole process's. */
+static TIFF *open_quietly(mv_tiff *page, const char *mode) {
+    TIFFSetErrorHandler(NULL);
+    TIFFSetWarningHandler(NULL);
+    return TIFFClientOpen("TIFF", mode, page, read_bytes, read_bytes, seek, leave_open, size_of, NULL, NULL);
+}
+#endif
+
+mivox_status mv_tiff_failure(const mv_tiff *page) {
+    return mv_fail(MIVOX_ERROR_DATA, "the file is damaged or cut off%s%s", *page->complaint ? ": " : "",
+                   page->complaint);
+}
+
+u16 mv_tiff_short(const mv_tiff *page, u32 tag, u16 otherwise) {
+    TIFFGetField(page->handle, tag, &otherwise);
+    return otherwise;
+}
+
+static u64 get_offset(const mv_tiff *page, const u8 *at) {
+    const bool big = TIFFIsBigEndian(page->handle);
+    return page->offset_size == 8 ? mv_get_u64(at, big) & (UINT64_MAX >> 8) : mv_get_u32(at, big);
+}
+
+/* libtiff drops a tag that lies beyond the file or a predictor under PackBits, and rounds resolutions. */
+static mivox_status review_entry(mv_tiff *page, const u8 *entry) {
+    const bool big = TIFFIsBigEndian(page->handle);
+    const int tag = mv_get_u16(entry, big), type = mv_get_u16(entry + 2, big);
+    const u8 *value = entry + 4 + page->offset_size;
+    const i64 size = (i64)get_offset(page, entry + 4) * TIFFDataWidth(type),
+              offset = (i64)get_offset(page, value);
+    const bool resolution = tag == TIFFTAG_XRESOLUTION || tag == TIFFTAG_YRESOLUTION;
+    if (size > page->offset_size &&
+        (resolution || tag == TIFFTAG_IMAGEDESCRIPTION || tag == TIFFTAG_COLORMAP))
+        MV_TRY(mv_input_require(page->input, offset, size));
+    if (tag == TIFFTAG_PREDICTOR && page->compression != COMPRESSION_NONE)
+        page->predictor = type == TIFF_LONG ? (u16)mv_get_u32(value, big) : mv_get_u16(value, big);
+    if (!resolution)
         return MIVOX_OK;
-    const u8 *slot = entry + 4 + width;
-    const bool within = count * size <= width;
-    *field = (mv_tiff_field){count, within ? entry_offset + 4 + width : get_integer(file, slot, width), type,
-                             size, 0};
-    u8 first[8] = {0};
-    if (within)
-        memcpy(first, slot, (size_t)size);
-    else
-        MV_TRY(mv_input_read(file->input, field->offset, first, size));
-    field->first = type == MV_TIFF_RATIONAL ? (double)get_integer(file, first, 4) /
-                                                  (double)mv_max(get_integer(file, first + 4, 4), 1)
-                   : type == FLOAT  ? mv_get_f32(first, file->big_endian)
-                   : type == DOUBLE ? mv_get_f64(first, file->big_endian)
-                                    : (double)get_integer(file, first, size);
+    float rounded = 0;
+    u8 ratio[8];
+    TIFFGetField(page->handle, (u32)tag, &rounded);
+    memcpy(ratio, value, (size_t)page->offset_size);
+    if (type == TIFF_RATIONAL && size > page->offset_size)
+        MV_TRY(mv_input_read(page->input, offset, ratio, sizeof ratio));
+    page->resolution[tag - TIFFTAG_XRESOLUTION] =
+        type == TIFF_RATIONAL && rounded > 0 ? (double)mv_get_u32(ratio, big) / mv_get_u32(ratio + 4, big)
+                                             : rounded;
     return MIVOX_OK;
 }
 
-mivox_status mv_tiff_read_page(const mv_tiff *file, i64 offset, mv_tiff_page *page) {
-    const int count_size = file->offset_size == 8 ? 8 : 2, entry_size = 4 + 2 * file->offset_size;
-    u8 start[8], *entries;
-    MV_TRY(mv_input_read(file->input, offset, start, count_size));
-    const i64 count = get_integer(file, start, count_size);
-    if (count > MOST_TAGS)
-        return mv_fail(MIVOX_ERROR_DATA, "a page has more tags than the limit of %d", MOST_TAGS);
-    MV_TRY(mv_input_load(file->input, offset + count_size, count * entry_size + file->offset_size, &entries));
-    *page = (mv_tiff_page){.next = get_integer(file, entries + count * entry_size, file->offset_size)};
+/* With the link to the next page, which libtiff would take for the end if it were cut off. */
+static mivox_status review_directory(mv_tiff *page) {
+    const i64 start = (i64)TIFFCurrentDirOffset(page->handle), count_size = page->offset_size == 8 ? 8 : 2;
+    const i64 entry_size = 4 + 2 * page->offset_size;
+    u8 stated[8], *entries;
+    MV_TRY(mv_input_read(page->input, start, stated, count_size));
+    const i64 count =
+        count_size == 8 ? (u16)get_offset(page, stated) : mv_get_u16(stated, TIFFIsBigEndian(page->handle));
+    MV_TRY(mv_input_load(page->input, start + count_size, count * entry_size + page->offset_size, &entries));
     mivox_status status = MIVOX_OK;
-    for (i64 at = 0; !status && at < count * entry_size; at += entry_size)
-        for (int tag = 0; tag < MV_TIFF_TAG_COUNT; tag++)
-            if (mv_get_u16(entries + at, file->big_endian) == mv_tiff_tag_numbers[tag] &&
-                !page->fields[tag].count)
-                status = take_field(file, entries + at, offset + count_size + at, &page->fields[tag]);
+    for (i64 i = 0; !status && i < count; i++)
+        status = review_entry(page, entries + i * entry_size);
     mv_free(entries);
-    page->width = mv_tiff_integer(page, MV_TIFF_WIDTH, 0);
-    page->height = mv_tiff_integer(page, MV_TIFF_HEIGHT, 0);
-    page->bits = (int)mv_tiff_integer(page, MV_TIFF_BITS, 1);
-    page->channels = (int)mv_tiff_integer(page, MV_TIFF_CHANNELS, 1);
-    page->photometric = (int)mv_tiff_integer(page, MV_TIFF_PHOTOMETRIC, MV_TIFF_GREY);
-    page->sample_format = (int)mv_tiff_integer(page, MV_TIFF_SAMPLE_FORMAT, 1);
     return status;
+}
+
+static mivox_status take_page(mv_tiff *page, bool found) {
+    if (!found)
+        return mv_tiff_failure(page);
+    page->predictor = PREDICTOR_NONE;
+    *page->complaint = '\0';
+    TIFFGetField(page->handle, TIFFTAG_IMAGEWIDTH, &page->width);
+    TIFFGetField(page->handle, TIFFTAG_IMAGELENGTH, &page->height);
+    page->bits = mv_tiff_short(page, TIFFTAG_BITSPERSAMPLE, 1);
+    page->channels = mv_tiff_short(page, TIFFTAG_SAMPLESPERPIXEL, 1);
+    page->photometric = mv_tiff_short(page, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    page->sample_format = mv_tiff_short(page, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+    page->compression = mv_tiff_short(page, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    return review_directory(page);
+}
+
+mivox_status mv_tiff_open(const mv_input *input, u64 offset, mv_tiff *page) {
+    *page = (mv_tiff){.input = input};
+    u8 head[4];
+    MV_TRY(mv_input_read(input, 0, head, sizeof head));
+    page->offset_size = (head[2] | head[3]) == TIFF_VERSION_BIG ? 8 : 4;
+    /* m: no mapping, c: strips stay whole, O: their offsets load on demand, h: no page is read yet. */
+    page->handle = open_quietly(page, offset ? "rmcOh" : "rmcO");
+    return take_page(page, page->handle && (!offset || TIFFSetSubDirectory(page->handle, offset)));
+}
+
+mivox_status mv_tiff_next(mv_tiff *page) {
+    return take_page(page, TIFFReadDirectory(page->handle));
+}
+
+void mv_tiff_close(mv_tiff *page) {
+    if (page->handle)
+        TIFFClose(page->handle);
+    page->handle = NULL;
 }

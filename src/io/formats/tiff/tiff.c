@@ -2,21 +2,22 @@
 #include "io/formats/tiff/tiff.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/list.h"
 #include "core/numbers.h"
 #include "core/parallel.h"
-#include "io/bytes.h"
 #include "io/codecs/codecs.h"
 
-enum { MOST_PAGES = 200000, MOST_CHANNELS = 4096 };
+enum { MOST_PAGES = 200000, MOST_CHANNELS = 4096, PART_BYTES = 256 << 10 };
+enum { MOST_RATIO = 40000 }; /* of compression: Zstandard reaches 32768 */
 
 typedef struct stack {
     const mv_reading *reading;
-    mv_tiff file;
-    mv_tiff_page first;
-    mv_text offsets; /* of each page, as i64 */
-    i64 pages;
-    u16 *palette; /* red, green and blue for each index, or NULL */
+    mv_tiff first;
+    MV_LIST(u64) pages;    /* the offsets of their directories */
+    i64 parts;             /* into which the decoding of each page is cut */
+    const u16 *palette[3]; /* the levels of red, green and blue, or NULL */
     mv_array array;
 } stack;
 
@@ -29,71 +30,64 @@ static bool recognise(const mv_reading *reading) {
     return false;
 }
 
-/* Thumbnails and masks are left out. A loop is found by meeting a page that was marked on the way. */
-static mivox_status list_pages(stack *work, i64 offset) {
-    mv_tiff_page page;
-    for (i64 seen = 1, marked = 0; offset; offset = page.next, seen++) {
-        if (offset == marked || seen > MOST_PAGES)
-            return mv_fail(MIVOX_ERROR_DATA, "the pages form a loop, or pass the limit of %d", MOST_PAGES);
-        marked = seen & (seen - 1) ? marked : offset;
-        MV_TRY(mv_tiff_read_page(&work->file, offset, &page));
-        const bool lesser = mv_tiff_integer(&page, MV_TIFF_SUBFILE_TYPE, 0) & 5;
-        if (work->pages == 1 && !lesser && mv_tiff_integer(&work->first, MV_TIFF_SUBFILE_TYPE, 0) & 5)
-            work->pages = (i64)(work->offsets.length = 0);
-        if (work->pages == 0)
-            work->first = page;
-        else if (lesser)
-            continue;
-        MV_ADD_ITEM(work->offsets, offset);
-        work->pages++;
+/* Thumbnails and masks are left out, unless the file has nothing else. */
+static mivox_status list_pages(stack *work, mv_tiff *page) {
+    MV_TRY(mv_tiff_open(&work->reading->input, 0, page));
+    const u64 first = TIFFCurrentDirOffset(page->handle);
+    for (int seen = 1; seen <= MOST_PAGES; seen++) {
+        u32 kind = 0;
+        TIFFGetField(page->handle, TIFFTAG_SUBFILETYPE, &kind);
+        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
+            MV_TRY(MV_APPEND(work->pages, TIFFCurrentDirOffset(page->handle)));
+        if (TIFFLastDirectory(page->handle))
+            return work->pages.count ? MIVOX_OK : MV_APPEND(work->pages, first);
+        MV_TRY(mv_tiff_next(page));
     }
-    if (work->offsets.failed)
-        return mv_fail_memory();
-    return work->pages ? MIVOX_OK : mv_fail(MIVOX_ERROR_DATA, "the file has no pages");
+    return mv_fail(MIVOX_ERROR_DATA, "there are more pages than the limit of %d", MOST_PAGES);
 }
 
-static mivox_status take_sample_type(const mv_tiff_page *page, mv_array *array) {
+static mivox_status take_sample_type(const mv_tiff *page, mv_array *array) {
     const int format = page->sample_format, photometric = page->photometric;
-    if (format == 5 || format == 6)
+    if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP)
         return mv_fail_complex();
-    const bool colour = photometric == MV_TIFF_RGB || photometric == MV_TIFF_YCBCR;
-    if (photometric > MV_TIFF_PALETTE + 1 && !colour)
+    const bool colour = photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR;
+    if (photometric > PHOTOMETRIC_MASK && !colour)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "this is a colour image, and not RGB: save it as grey");
     if (page->channels < (colour ? 3 : 1) || page->channels > MOST_CHANNELS)
         return mv_fail(MIVOX_ERROR_DATA, "the page cannot have %d samples a pixel", page->channels);
     const int bits = page->bits, size = bits <= 8 ? 1 : bits <= 16 ? 2 : bits <= 32 ? 4 : 8;
-    array->sample = mv_sample_of(format == 2 ? 'i' : format == 3 ? 'f' : 'u', size);
-    if (array->sample < 0 || bits < 1 || (bits != 8 * size && (format == 2 || format == 3 || bits > 16)))
+    const char kind = (char)(format == SAMPLEFORMAT_INT ? 'i' : format == SAMPLEFORMAT_IEEEFP ? 'f' : 'u');
+    array->sample = mv_sample_of(kind, size);
+    if (array->sample < 0 || bits < 1 || (bits != 8 * size && (kind != 'u' || bits > 16)))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read TIFF samples of %d bits in format %d",
                        bits, format);
     return MIVOX_OK;
 }
 
-static mivox_status load_palette(stack *work) {
-    if (work->first.bits > 16 || work->first.channels > 1 || work->first.sample_format != 1)
+static mivox_status take_palette(stack *work) {
+    const mv_tiff *page = &work->first;
+    if (page->bits > 16 || page->channels > 1 || page->sample_format != SAMPLEFORMAT_UINT ||
+        !TIFFGetField(page->handle, TIFFTAG_COLORMAP, &work->palette[0], &work->palette[1],
+                      &work->palette[2]))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read this kind of colour palette");
-    const i64 count = (i64)1 << work->first.bits;
-    if (!(work->palette = calloc(3 << 16, sizeof *work->palette)))
-        return mv_fail_memory();
-    for (i64 i = 0, level; i < 3 * count; i++) {
-        MV_TRY(mv_tiff_value(&work->file, &work->first.fields[MV_TIFF_COLOUR_MAP], i, &level));
-        work->palette[i % count * 3 + i / count] = (u16)(work->first.bits <= 8 ? level >> 8 : level);
-    }
     return MIVOX_OK;
 }
 
 /* Channels that are neither colour nor alpha become the fourth axis. */
 static mivox_status take_layout(stack *work, const mv_tiff_axes *axes) {
-    const mv_tiff_page *page = &work->first;
+    const mv_tiff *page = &work->first;
     mv_array *array = &work->array;
     array->geometry = axes->geometry;
     MV_TRY(mv_geometry_check(&array->geometry));
-    array->channels = work->palette ? 3 : page->channels;
-    const i64 row = page->width * array->channels, plane = row * page->height;
+    array->channels = *work->palette ? 3 : page->channels;
+    const i64 row = (i64)page->width * array->channels, plane = row * page->height;
     const i64 strides[5] = {array->channels, row, plane * axes->strides[0], plane * axes->strides[1], 1};
     memcpy(array->strides, strides, sizeof strides);
-    const bool alpha = page->channels == 2 && mv_tiff_integer(page, MV_TIFF_EXTRA_CHANNELS, 0) != 0;
-    if (page->channels == 1 || alpha || (page->photometric > MV_TIFF_GREY && page->channels <= 4))
+    u16 extra_count = 0;
+    const u16 *extras;
+    TIFFGetField(page->handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+    const bool alpha = page->channels == 2 && extra_count && *extras != EXTRASAMPLE_UNSPECIFIED;
+    if (page->channels == 1 || alpha || (page->photometric > PHOTOMETRIC_MINISBLACK && page->channels <= 4))
         return MIVOX_OK;
     if (array->geometry.size[3] > 1)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "with its channels the image has more than 4 dimensions");
@@ -103,69 +97,83 @@ static mivox_status take_layout(stack *work, const mv_tiff_axes *axes) {
     return MIVOX_OK;
 }
 
-static mivox_status decode_page(void *shared, int64_t index, int worker) {
+static mv_picture plane_of(const stack *work, i64 index) {
+    const int size = mv_sample_size(work->array.sample);
+    return (mv_picture){.sample_size = size,
+                        .samples =
+                            work->array.samples + index * work->first.height * work->array.strides[1] * size};
+}
+
+static mivox_status decode_part(void *shared, int64_t item, int worker) {
     (void)worker;
     const stack *work = shared;
-    const mv_tiff_page *first = &work->first;
-    mv_tiff_page page;
-    MV_TRY(mv_tiff_read_page(&work->file, MV_ITEMS(work->offsets, i64)[index], &page));
-    if (page.width != first->width || page.height != first->height || page.bits != first->bits ||
-        page.channels != first->channels || page.sample_format != first->sample_format)
-        return mv_fail(MIVOX_ERROR_DATA,
-                       "page %lld differs from the first in size or type, so the pages are not one volume",
-                       (long long)index + 1);
-    const int size = mv_sample_size(work->array.sample);
-    const mv_picture plane = {.sample_size = size,
-                              .samples =
-                                  work->array.samples + index * page.height * work->array.strides[1] * size};
-    MV_TRY(mv_tiff_decode(work->reading->context, &work->file, &page, size, plane.samples));
-    /* In place, from the end, as colours take more room than indices. */
-    for (i64 i = 3 * page.width * page.height - 1; work->palette && i >= 0; i--) {
-        const int entry = size == 1 ? plane.samples[i / 3] : ((const u16 *)plane.samples)[i / 3];
-        mv_picture_store(&plane, i, work->palette[3 * entry + i % 3]);
-    }
+    const mv_tiff *first = &work->first;
+    const i64 index = item / work->parts;
+    const mv_picture plane = plane_of(work, index);
+    mv_tiff page;
+    mivox_status status = mv_tiff_open(first->input, work->pages.items[index], &page);
+    if (!status && (page.width != first->width || page.height != first->height || page.bits != first->bits ||
+                    page.channels != first->channels || page.sample_format != first->sample_format))
+        status = mv_fail(MIVOX_ERROR_DATA,
+                         "page %lld differs from the first in size or type, so the pages are not one volume",
+                         (long long)index + 1);
+    if (!status)
+        status = mv_tiff_decode(&page, item % work->parts, work->parts, plane.sample_size, plane.samples);
+    mv_tiff_close(&page);
+    return status;
+}
+
+/* In place, from the end, as colours take more room than indices. */
+static mivox_status apply_palette(void *shared, int64_t index, int worker) {
+    (void)worker;
+    const stack *work = shared;
+    const mv_picture plane = plane_of(work, index);
+    for (i64 i = 3 * (i64)work->first.width * work->first.height - 1; i >= 0; i--)
+        mv_picture_store(&plane, i,
+                         plane.sample_size == 1 ? work->palette[i % 3][plane.samples[i / 3]] >> 8
+                                                : work->palette[i % 3][((const u16 *)plane.samples)[i / 3]]);
     return MIVOX_OK;
 }
 
 static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
-    const mv_tiff_page *page = &work->first;
-    const mv_input *input = work->file.input;
-    const i64 planes = axes->geometry.size[2] * axes->geometry.size[3];
-    const bool compressed = mv_tiff_integer(page, MV_TIFF_COMPRESSION, 1) != MV_TIFF_UNCOMPRESSED;
+    const mv_tiff *page = &work->first;
+    mivox_context *context = work->reading->context;
+    const i64 planes = axes->geometry.size[2] * axes->geometry.size[3], pages = work->pages.count;
+    const bool compressed = page->compression != COMPRESSION_NONE;
     /* Past 4 GiB, ImageJ writes one directory and then all the planes in a row. */
-    if (axes->from_imagej && work->pages == 1 && planes > 1 && !compressed &&
+    if (axes->from_imagej && pages == 1 && planes > 1 && !compressed && !TIFFIsTiled(page->handle) &&
         page->bits == 8 * mv_sample_size(work->array.sample)) {
-        i64 offset;
-        MV_TRY(mv_tiff_value(&work->file, &page->fields[MV_TIFF_STRIP_OFFSETS], 0, &offset));
-        work->array.big_endian = work->file.big_endian;
-        return mv_array_load(work->reading->context, &work->array, input, offset);
+        work->array.big_endian = TIFFIsBigEndian(page->handle);
+        return mv_array_load(context, &work->array, page->input, (i64)TIFFGetStrileOffset(page->handle, 0));
     }
-    if (planes > work->pages || (axes->from_imagej && planes < work->pages))
+    if (planes > pages || (axes->from_imagej && planes < pages))
         return mv_fail(MIVOX_ERROR_DATA, "the description declares %lld planes, but the file has %lld",
-                       (long long)planes, (long long)work->pages);
+                       (long long)planes, (long long)pages);
     const double bytes = (double)(planes * page->width * page->height) * page->channels * page->bits / 8;
-    if (bytes / (compressed ? 40000 : 1) > (double)input->size) /* Zstandard, the strongest, reaches 32768 */
+    if (bytes / (compressed ? MOST_RATIO : 1) > (double)page->input->size)
         return mv_fail(MIVOX_ERROR_DATA,
                        "the file is cut off or its header is wrong: it cannot hold %.0f bytes of pixels",
                        bytes);
     MV_TRY(mv_array_allocate(&work->array));
-    return mv_parallel_reporting(work->reading->context, "reading", 0, 1, planes, decode_page, work);
+    work->parts = mv_max(mv_min((i64)(bytes / PART_BYTES) / planes, mv_tiff_chunk_count(page)), 1);
+    MV_TRY(mv_parallel_reporting(context, "reading", 0, 1, planes * work->parts, decode_part, work));
+    return *work->palette ? mv_parallel(context, planes, apply_palette, work) : MIVOX_OK;
 }
 
 static mivox_status read_stack(stack *work) {
     const mv_reading *reading = work->reading;
-    const bool big_endian = reading->head[0] == 'M', wide = mv_get_u16(reading->head + 2, big_endian) == 43;
-    work->file = (mv_tiff){&reading->input, big_endian, wide ? 8 : 4};
-    MV_TRY(list_pages(work, wide ? (i64)(mv_get_u64(reading->head + 8, big_endian) & (UINT64_MAX >> 4))
-                                 : mv_get_u32(reading->head + 4, big_endian)));
+    MV_TRY(list_pages(work, &work->first));
+    mv_tiff_close(&work->first);
+    MV_TRY(mv_tiff_open(&reading->input, *work->pages.items, &work->first));
     MV_TRY(take_sample_type(&work->first, &work->array));
     mv_tiff_axes axes;
-    MV_TRY(mv_tiff_find_axes(reading, &work->first, work->pages, &axes));
-    if (work->first.photometric == MV_TIFF_PALETTE && !axes.from_imagej) /* ImageJ's is only for display */
-        MV_TRY(load_palette(work));
+    MV_TRY(mv_tiff_find_axes(reading, &work->first, work->pages.count, &axes));
+    if (work->first.photometric == PHOTOMETRIC_PALETTE &&
+        !axes.from_imagej) /* ImageJ's is only for display */
+        MV_TRY(take_palette(work));
     MV_TRY(take_layout(work, &axes));
     MV_TRY(read_planes(work, &axes));
-    if (mv_tiff_integer(&work->first, MV_TIFF_ORIENTATION, 1) > 1)
+    if (mv_tiff_short(&work->first, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT) > ORIENTATION_TOPLEFT)
         mv_warn(reading->context, "%s asks to be shown turned or mirrored; it is read as stored",
                 reading->input.path);
     if (!axes.geometry.spacing_known && !reading->options[MV_READ_SPACING].given)
@@ -177,8 +185,8 @@ static mivox_status read_stack(stack *work) {
 static mivox_status read_tiff(const mv_reading *reading, mivox_image **image) {
     stack work = {.reading = reading};
     const mivox_status status = read_stack(&work);
-    mv_text_discard(&work.offsets);
-    free(work.palette);
+    mv_tiff_close(&work.first);
+    free(work.pages.items);
     return mv_array_finish(reading, &work.array, status, image);
 }
 

@@ -2,57 +2,37 @@
 #ifndef MV_IO_TIFF_H
 #define MV_IO_TIFF_H
 
+#include <tiffio.h>
+
 #include "io/voxels/array.h"
 
-/* The tags that mivox reads or writes, by ascending number. */
-// clang-format off
-#define MV_TIFF_TAGS(X) \
-    X(SUBFILE_TYPE, 254) X(WIDTH, 256) X(HEIGHT, 257) X(BITS, 258) \
-    X(COMPRESSION, 259) X(PHOTOMETRIC, 262) X(FILL_ORDER, 266) X(DESCRIPTION, 270) \
-    X(STRIP_OFFSETS, 273) X(ORIENTATION, 274) X(CHANNELS, 277) X(STRIP_ROWS, 278) \
-    X(STRIP_SIZES, 279) X(X_RESOLUTION, 282) X(Y_RESOLUTION, 283) X(PLANAR, 284) \
-    X(RESOLUTION_UNIT, 296) X(PREDICTOR, 317) X(COLOUR_MAP, 320) X(TILE_WIDTH, 322) \
-    X(TILE_HEIGHT, 323) X(TILE_OFFSETS, 324) X(TILE_SIZES, 325) X(EXTRA_CHANNELS, 338) \
-    X(SAMPLE_FORMAT, 339) X(JPEG_TABLES, 347)
-// clang-format on
-
-#define X(name, number) MV_TIFF_##name,
-typedef enum mv_tiff_tag { MV_TIFF_TAGS(X) MV_TIFF_TAG_COUNT } mv_tiff_tag;
-#undef X
-extern const u16 mv_tiff_tag_numbers[MV_TIFF_TAG_COUNT];
-
-enum { MV_TIFF_ASCII = 2, MV_TIFF_SHORT = 3, MV_TIFF_LONG = 4, MV_TIFF_RATIONAL = 5, MV_TIFF_LONG8 = 16 };
-enum { MV_TIFF_UNCOMPRESSED = 1, MV_TIFF_DEFLATE = 8 };
-enum { MV_TIFF_GREY = 1, MV_TIFF_RGB = 2, MV_TIFF_PALETTE = 3, MV_TIFF_YCBCR = 6 };
-
+/* libtiff at one page of a file. Each thread needs its own, which must not move. */
 typedef struct mv_tiff {
+    TIFF *handle;
     const mv_input *input;
-    bool big_endian;
-    int offset_size; /* 4, or 8 in BigTIFF */
+    i64 position;
+    int offset_size;     /* 4, or 8 in BigTIFF */
+    char complaint[200]; /* libtiff's last */
+
+    u32 width, height;
+    u16 bits, channels, photometric, sample_format, compression, predictor;
+    double resolution[2]; /* 0 if not stated */
 } mv_tiff;
 
-/* A tag's values lie at `offset` in the file. The count is 0 where the tag is absent. */
-typedef struct mv_tiff_field {
-    i64 count, offset;
-    int type, size;
-    double first;
-} mv_tiff_field;
+/* Opens the page whose directory lies at `offset`, or with 0 the first. Close it in any case. */
+mivox_status mv_tiff_open(const mv_input *input, u64 offset, mv_tiff *page);
+/* Moves on from a page that is not the last. */
+mivox_status mv_tiff_next(mv_tiff *page);
+void mv_tiff_close(mv_tiff *page);
+/* The failure that libtiff has just reported. */
+mivox_status mv_tiff_failure(const mv_tiff *page);
+/* The value of a tag that holds one 16-bit number, or `otherwise`. */
+u16 mv_tiff_short(const mv_tiff *page, u32 tag, u16 otherwise);
 
-typedef struct mv_tiff_page {
-    mv_tiff_field fields[MV_TIFF_TAG_COUNT];
-    i64 next; /* the offset of the next page, or 0 */
-    i64 width, height;
-    int bits, channels, photometric, sample_format;
-} mv_tiff_page;
-
-mivox_status mv_tiff_read_page(const mv_tiff *file, i64 offset, mv_tiff_page *page);
-/* A tag's first value as a whole number, or `otherwise`. */
-i64 mv_tiff_integer(const mv_tiff_page *page, mv_tiff_tag tag, i64 otherwise);
-mivox_status mv_tiff_value(const mv_tiff *file, const mv_tiff_field *field, i64 index, i64 *value);
-
-/* Decodes a page into samples of `sample_size` bytes, with their channels interleaved. */
-mivox_status mv_tiff_decode(const mivox_context *context, const mv_tiff *file, const mv_tiff_page *page,
-                            int sample_size, u8 *samples);
+/* How many strips or tiles the page has. */
+i64 mv_tiff_chunk_count(const mv_tiff *page);
+/* Decodes one of `parts` shares of them into the page's samples, which have their channels interleaved. */
+mivox_status mv_tiff_decode(mv_tiff *page, i64 part, i64 parts, int sample_size, u8 *samples);
 
 /* What the first page's description and resolution say about the stack. */
 typedef struct mv_tiff_axes {
@@ -62,7 +42,7 @@ typedef struct mv_tiff_axes {
     mivox_geometry geometry;
 } mv_tiff_axes;
 
-mivox_status mv_tiff_find_axes(const mv_reading *reading, const mv_tiff_page *first, i64 pages,
+mivox_status mv_tiff_find_axes(const mv_reading *reading, const mv_tiff *first, i64 pages,
                                mv_tiff_axes *axes);
 /* The description that mv_tiff_find_axes reads back as this geometry. */
 void mv_tiff_describe(const mivox_geometry *geometry, mv_text *text);

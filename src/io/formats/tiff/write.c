@@ -1,4 +1,5 @@
-/* Writing a TIFF stack: all the planes in a row, as ImageJ expects, and then their directories. */
+/* Writing a TIFF stack: all the planes in a row, as ImageJ expects, and then their directories.
+ * libtiff would put a directory between each two planes. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -21,8 +22,8 @@ static void add_number(mv_text *bytes, u64 value, int size) {
     mv_text_append(bytes, (const char *)&value, (size_t)size);
 }
 
-static void add_tag(const layout *file, mv_text *bytes, mv_tiff_tag tag, int type, i64 count, i64 value) {
-    add_number(bytes, mv_tiff_tag_numbers[tag], 2);
+static void add_tag(const layout *file, mv_text *bytes, int tag, int type, i64 count, i64 value) {
+    add_number(bytes, (u64)tag, 2);
     add_number(bytes, (u64)type, 2);
     add_number(bytes, (u64)count, file->offset_size);
     add_number(bytes, (u64)value, file->offset_size);
@@ -42,28 +43,28 @@ static void add_directory(const layout *file, i64 plane, i64 base, mv_text *byte
     const mv_writing *writing = file->writing;
     const bool wide = file->offset_size == 8;
     const i64 start = plane ? file->ends[plane - 1] : HEADER_ROOM;
-    const int offset_type = wide ? MV_TIFF_LONG8 : MV_TIFF_LONG;
+    const int offset_type = wide ? TIFF_LONG8 : TIFF_LONG;
     const char kind = mv_sample_kind((mv_sample)writing->type);
     add_number(bytes, plane ? 13 : 14, wide ? 8 : 2);
-    add_tag(file, bytes, MV_TIFF_WIDTH, MV_TIFF_LONG, 1, writing->geometry->size[0]);
-    add_tag(file, bytes, MV_TIFF_HEIGHT, MV_TIFF_LONG, 1, writing->geometry->size[1]);
-    add_tag(file, bytes, MV_TIFF_BITS, MV_TIFF_SHORT, 1, 8 * (i64)mivox_type_size(writing->type));
-    add_tag(file, bytes, MV_TIFF_COMPRESSION, MV_TIFF_SHORT, 1,
-            writing->compression > 0 ? MV_TIFF_DEFLATE : MV_TIFF_UNCOMPRESSED);
-    add_tag(file, bytes, MV_TIFF_PHOTOMETRIC, MV_TIFF_SHORT, 1, MV_TIFF_GREY);
+    add_tag(file, bytes, TIFFTAG_IMAGEWIDTH, TIFF_LONG, 1, writing->geometry->size[0]);
+    add_tag(file, bytes, TIFFTAG_IMAGELENGTH, TIFF_LONG, 1, writing->geometry->size[1]);
+    add_tag(file, bytes, TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 1, 8 * (i64)mivox_type_size(writing->type));
+    add_tag(file, bytes, TIFFTAG_COMPRESSION, TIFF_SHORT, 1,
+            writing->compression > 0 ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE);
+    add_tag(file, bytes, TIFFTAG_PHOTOMETRIC, TIFF_SHORT, 1, PHOTOMETRIC_MINISBLACK);
     if (plane == 0)
-        add_tag(file, bytes, MV_TIFF_DESCRIPTION, MV_TIFF_ASCII, (i64)file->description.length + 1,
+        add_tag(file, bytes, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, (i64)file->description.length + 1,
                 file->description_offset);
-    add_tag(file, bytes, MV_TIFF_STRIP_OFFSETS, offset_type, 1, start);
-    add_tag(file, bytes, MV_TIFF_CHANNELS, MV_TIFF_SHORT, 1, 1);
-    add_tag(file, bytes, MV_TIFF_STRIP_ROWS, MV_TIFF_LONG, 1, writing->geometry->size[1]);
-    add_tag(file, bytes, MV_TIFF_STRIP_SIZES, offset_type, 1, file->ends[plane] - start);
+    add_tag(file, bytes, TIFFTAG_STRIPOFFSETS, offset_type, 1, start);
+    add_tag(file, bytes, TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, 1, 1);
+    add_tag(file, bytes, TIFFTAG_ROWSPERSTRIP, TIFF_LONG, 1, writing->geometry->size[1]);
+    add_tag(file, bytes, TIFFTAG_STRIPBYTECOUNTS, offset_type, 1, file->ends[plane] - start);
     for (int axis = 0; axis < 2; axis++)
-        add_tag(file, bytes, MV_TIFF_X_RESOLUTION + axis, MV_TIFF_RATIONAL, 1,
+        add_tag(file, bytes, TIFFTAG_XRESOLUTION + axis, TIFF_RATIONAL, 1,
                 wide ? (i64)resolution_of(file, axis) : file->resolution_offset + 8 * axis);
-    add_tag(file, bytes, MV_TIFF_RESOLUTION_UNIT, MV_TIFF_SHORT, 1,
+    add_tag(file, bytes, TIFFTAG_RESOLUTIONUNIT, TIFF_SHORT, 1,
             mv_geometry_is_stated(writing->geometry) ? 3 : 1);
-    add_tag(file, bytes, MV_TIFF_SAMPLE_FORMAT, MV_TIFF_SHORT, 1, kind == 'u' ? 1 : kind == 'i' ? 2 : 3);
+    add_tag(file, bytes, TIFFTAG_SAMPLEFORMAT, TIFF_SHORT, 1, kind == 'u' ? 1 : kind == 'i' ? 2 : 3);
     const i64 next = base + (i64)bytes->length + file->offset_size;
     add_number(bytes, plane + 1 < file->planes ? (u64)next : 0, file->offset_size);
 }
