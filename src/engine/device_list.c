@@ -3,32 +3,31 @@
 
 #include <mivox/devices.h>
 
+#include "core/json.h"
 #include "core/simd.h"
 #include "core/system.h"
-#include "core/text.h"
 #include "engine/job.h"
 
-static void describe(mv_text *text, bool json, const mv_device_info *info) {
+/* Into `json`, or without it into `text`. */
+static void describe(mv_text *text, json_t **json, const mv_device_info *info) {
     char memory[24];
-    if (!json) {
+    if (json)
+        mv_json_add(json, NULL,
+                    json_pack("{ss so sb sI so}", "name", info->name, "model", mv_json_string(info->model),
+                              "gpu", info->is_gpu, "memory_bytes", (json_int_t)info->memory, "note",
+                              mv_json_string(info->unusable)));
+    else
         mv_text_printf(text, "%-9s %s, %s%s%s\n", info->name, info->model,
                        mv_format_bytes(memory, (double)info->memory),
                        *info->unusable ? "; runs through OpenCL, as " : "", info->unusable);
-        return;
-    }
-    mv_text_printf(text, "%s\n  {\"name\": \"%s\", \"model\": ", text->length ? "," : "[", info->name);
-    mv_text_json(text, info->model);
-    mv_text_printf(text, ", \"gpu\": %s, \"memory_bytes\": %zu, \"note\": ", info->is_gpu ? "true" : "false",
-                   info->memory);
-    mv_text_json(text, info->unusable);
-    mv_text_printf(text, "}");
 }
 
 mivox_status mivox_describe_devices(mivox_context *context, mivox_text_format format, char **list) {
     static const char *const kinds[] = {"cuda", "opencl"};
     MV_REQUIRE(context);
     MV_REQUIRE(list);
-    const bool json = format == MIVOX_JSON;
+    json_t *devices = format == MIVOX_JSON ? json_array() : NULL;
+    json_t **json = format == MIVOX_JSON ? &devices : NULL;
     mv_text text = {0};
     mv_device_info info = {.name = "cpu", .memory = mv_machine_memory()};
     mv_format(info.model, sizeof info.model, "%d threads, %s vectors", context->threads,
@@ -44,7 +43,7 @@ mivox_status mivox_describe_devices(mivox_context *context, mivox_text_format fo
             mv_warn(context, "the %s driver does not work: %s", kinds[kind], mivox_error_message());
     }
     if (json)
-        mv_text_printf(&text, "\n]\n");
+        mv_json_write(&text, devices, 15);
     return mv_text_finish(&text, list);
 }
 

@@ -1,7 +1,8 @@
 #include "engine/profile.h"
 
-#include <inttypes.h>
 #include <string.h>
+
+#include "core/json.h"
 
 static bool lists(const char *list, const char *name) {
     const size_t length = strlen(name);
@@ -27,18 +28,16 @@ void mv_profile_add(mv_profile *profile, int first_step, int count, const mv_dev
 }
 
 void mv_profile_json(const mv_profile *profile, const mv_step *steps, int count, mv_text *json) {
-    mv_text_printf(json, "{\n  \"steps\": [");
-    for (int i = 0; i < count; i++) {
-        mv_text_printf(json, "%s\n    {\"step\": ", i ? "," : "");
-        mv_text_json(json, steps[i].text);
-        mv_text_printf(json, ", \"device\": \"%s\", \"ms\": %.4f}", profile->steps[i].devices,
-                       profile->steps[i].ms);
-    }
-    mv_text_printf(json,
-                   "\n  ],\n  \"total_ms\": %.4f,\n  \"uploaded_bytes\": %zu,\n  \"downloaded_bytes\": %zu,\n"
-                   "  \"slabs\": %" PRId64 ",\n  \"peak_device_bytes\": %zu,\n  \"device_choice\": ",
-                   profile->total_ms, profile->traffic.uploaded, profile->traffic.downloaded, profile->slabs,
-                   profile->traffic.peak_bytes);
-    mv_text_json(json, profile->reason);
-    mv_text_printf(json, "\n}\n");
+    json_t *list = json_array();
+    for (int i = 0; i < count; i++)
+        mv_json_add(&list, NULL,
+                    json_pack("{so ss sf}", "step", mv_json_string(steps[i].text), "device",
+                              profile->steps[i].devices, "ms", profile->steps[i].ms));
+    json_t *whole = json_pack("{so sf}", "steps", list, "total_ms", profile->total_ms);
+    mv_json_add(&whole, "uploaded_bytes", json_integer((json_int_t)profile->traffic.uploaded));
+    mv_json_add(&whole, "downloaded_bytes", json_integer((json_int_t)profile->traffic.downloaded));
+    mv_json_add(&whole, "slabs", json_integer(profile->slabs));
+    mv_json_add(&whole, "peak_device_bytes", json_integer((json_int_t)profile->traffic.peak_bytes));
+    mv_json_add(&whole, "device_choice", mv_json_string(profile->reason));
+    mv_json_write(json, whole, 7);
 }

@@ -1,7 +1,7 @@
 /* The operators' descriptors as text and as JSON. */
 #include <mivox/pipeline.h>
 
-#include "core/text.h"
+#include "core/json.h"
 #include "ops/registry.h"
 
 static const char *const kind_names[] = {
@@ -11,43 +11,28 @@ static const char *const kind_names[] = {
     [MV_PARAM_KERNEL] = "kernel", [MV_PARAM_OPERAND] = "operand", [MV_PARAM_FILE] = "file",
 };
 
-static void json_member(mv_text *text, const char *lead, const char *key, const char *value) {
-    mv_text_printf(text, "%s\"%s\": ", lead, key);
-    if (value)
-        mv_text_json(text, value);
-    else
-        mv_text_printf(text, "null");
-}
-
-static void param_json(mv_text *text, const mv_param *param) {
-    json_member(text, "\n    {", "name", param->name);
-    json_member(text, ", ", "kind", kind_names[param->kind]);
-    json_member(text, ", ", "help", param->help);
-    json_member(text, ", ", "default", param->fallback);
-    mv_text_printf(text, ", \"required\": %s", param->required ? "true" : "false");
+static json_t *param_json(const mv_param *param) {
+    json_t *json = json_pack("{ss ss ss? ss? sb}", "name", param->name, "kind", kind_names[param->kind],
+                             "help", param->help, "default", param->fallback, "required", param->required);
     if (param->low != 0 || param->high != 0) {
-        mv_text_printf(text, ", \"minimum\": ");
-        mv_text_json_number(text, param->low);
-        mv_text_printf(text, ", \"maximum\": ");
-        mv_text_json_number(text, param->high);
+        mv_json_add(&json, "minimum", mv_json_number(param->low));
+        mv_json_add(&json, "maximum", mv_json_number(param->high));
     }
-    for (int i = 0; param->choices && param->choices[i]; i++)
-        mv_text_printf(text, "%s\"%s\"%s", i ? ", " : ", \"choices\": [", param->choices[i],
-                       param->choices[i + 1] ? "" : "]");
-    mv_text_printf(text, "}");
+    if (param->choices) {
+        json_t *choices = json_array();
+        for (const char *const *choice = param->choices; *choice; choice++)
+            mv_json_add(&choices, NULL, json_string(*choice));
+        mv_json_add(&json, "choices", choices);
+    }
+    return json;
 }
 
-static void op_json(mv_text *text, const mv_op *op) {
-    json_member(text, text->length ? ",\n  {" : "[\n  {", "name", op->name);
-    json_member(text, ", ", "summary", op->summary);
-    json_member(text, ", ", "details", op->details);
-    json_member(text, ", ", "example", op->example);
-    mv_text_printf(text, ", \"slabs\": %s, \"parameters\": [", op->whole ? "false" : "true");
-    for (const mv_param *param = op->params; param->name; param++) {
-        param_json(text, param);
-        mv_text_printf(text, "%s", param[1].name ? "," : "");
-    }
-    mv_text_printf(text, "]}");
+static json_t *op_json(const mv_op *op) {
+    json_t *params = json_array();
+    for (const mv_param *param = op->params; param->name; param++)
+        mv_json_add(&params, NULL, param_json(param));
+    return json_pack("{ss ss ss? ss? sb so}", "name", op->name, "summary", op->summary, "details",
+                     op->details, "example", op->example, "slabs", !op->whole, "parameters", params);
 }
 
 static void op_page(mv_text *text, const mv_op *op) {
@@ -70,16 +55,17 @@ mivox_status mivox_describe_operators(const char *name, mivox_text_format format
     if (name)
         MV_TRY(mv_op_find(name, &named));
     mv_text text = {0};
+    json_t *list = format == MIVOX_JSON ? json_array() : NULL;
     for (int i = 0; i < (named ? 1 : mv_op_count()); i++) {
         const mv_op *op = named ? named : mv_op_at(i);
         if (format == MIVOX_JSON)
-            op_json(&text, op);
+            mv_json_add(&list, NULL, op_json(op));
         else if (named)
             op_page(&text, op);
         else
             mv_text_printf(&text, "%-11s %s\n", op->name, op->summary);
     }
     if (format == MIVOX_JSON)
-        mv_text_printf(&text, "\n]\n");
+        mv_json_write(&text, list, 15);
     return mv_text_finish(&text, description);
 }

@@ -1,6 +1,7 @@
 /* Times a pipeline: on the device, from host to host, and beside a plain copy. */
 #include <stdlib.h>
 
+#include "core/json.h"
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/system.h"
@@ -107,9 +108,10 @@ static mivox_status measure(bench *self, mivox_image *input, mivox_text_format f
 
     const char *device = self->profile.steps[0].devices;
     if (format == MIVOX_JSON)
-        mv_text_printf(report,
-                       "{\"device\": \"%s\", \"ms\": %.5f, \"copy_ms\": %.5f, \"host_to_host_ms\": %.5f}\n",
-                       device, ms, copy_ms, host_ms);
+        mv_json_write(report,
+                      json_pack("{ss sf sf sf}", "device", device, "ms", ms, "copy_ms", copy_ms,
+                                "host_to_host_ms", host_ms),
+                      7);
     else
         mv_text_printf(report,
                        "device        %s\non the device %.3f ms (%.3g Gvoxel/s)\nplain copy    %.3f ms\n"

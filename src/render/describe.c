@@ -5,7 +5,7 @@
 #include <mivox/info.h>
 
 #include "core/image.h"
-#include "core/text.h"
+#include "core/json.h"
 #include "render/orientation.h"
 
 /* The sides that x, y and z run towards, such as "RAS". */
@@ -18,47 +18,33 @@ static const char *orientation_of(char letters[static 4], const mivox_geometry *
     return letters;
 }
 
-static void json_list(mv_text *text, const char *name, const double *numbers, int count) {
-    mv_text_printf(text, ",\n  \"%s\": [", name);
-    for (int i = 0; i < count; i++) {
-        mv_text_append(text, ", ", i ? 2 : 0);
-        mv_text_json_number(text, numbers[i]);
-    }
-    mv_text_printf(text, "]");
-}
-
-static void json_number(mv_text *text, const char *name, double number) {
-    mv_text_printf(text, ",\n  \"%s\": ", name);
-    mv_text_json_number(text, number);
-}
-
 static void write_json(mv_text *text, const mivox_image *image, const mivox_statistics *statistics) {
     const mivox_geometry *geometry = &image->geometry;
-    char letters[4];
-    mv_text_printf(text, "{\n  \"size\": [");
+    json_t *json = json_object(), *size = json_array(), *properties = json_object();
     for (int axis = 0; axis < geometry->dimensions; axis++)
-        mv_text_printf(text, "%s%" PRId64, axis ? ", " : "", geometry->size[axis]);
-    mv_text_printf(text, "],\n  \"type\": \"%s\"", mivox_type_name(image->type));
-    json_list(text, "spacing", geometry->spacing, geometry->dimensions);
-    mv_text_printf(text, ",\n  \"spacing_known\": %s", geometry->spacing_known ? "true" : "false");
-    json_list(text, "origin", geometry->origin, 3);
-    json_list(text, "direction", geometry->direction, 9);
-    mv_text_printf(text, ",\n  \"orientation\": \"%s\"", orientation_of(letters, geometry));
-    json_number(text, "min", statistics->min);
-    json_number(text, "max", statistics->max);
-    json_number(text, "mean", statistics->mean);
-    json_number(text, "std", statistics->std);
-    json_number(text, "nan_count", (double)statistics->nan_count);
-    json_number(text, "infinite_count", (double)statistics->infinite_count);
-    mv_text_printf(text, ",\n  \"properties\": {");
+        mv_json_add(&size, NULL, json_integer(geometry->size[axis]));
     const char *name;
     for (int i = 0; (name = mivox_image_property_name(image, i)); i++) {
-        mv_text_append(text, ", ", i ? 2 : 0);
-        mv_text_json(text, name);
-        mv_text_printf(text, ": ");
-        mv_text_json(text, mivox_image_property(image, name));
+        json_t *key = mv_json_string(name);
+        mv_json_add(&properties, json_string_value(key), mv_json_string(mivox_image_property(image, name)));
+        json_decref(key);
     }
-    mv_text_printf(text, "}\n}\n");
+    char letters[4];
+    mv_json_add(&json, "size", size);
+    mv_json_add(&json, "type", json_string(mivox_type_name(image->type)));
+    mv_json_add(&json, "spacing", mv_json_numbers(geometry->spacing, geometry->dimensions, NULL));
+    mv_json_add(&json, "spacing_known", json_boolean(geometry->spacing_known));
+    mv_json_add(&json, "origin", mv_json_numbers(geometry->origin, 3, NULL));
+    mv_json_add(&json, "direction", mv_json_numbers(geometry->direction, 9, NULL));
+    mv_json_add(&json, "orientation", json_string(orientation_of(letters, geometry)));
+    mv_json_add(&json, "min", mv_json_number(statistics->min));
+    mv_json_add(&json, "max", mv_json_number(statistics->max));
+    mv_json_add(&json, "mean", mv_json_number(statistics->mean));
+    mv_json_add(&json, "std", mv_json_number(statistics->std));
+    mv_json_add(&json, "nan_count", json_integer(statistics->nan_count));
+    mv_json_add(&json, "infinite_count", json_integer(statistics->infinite_count));
+    mv_json_add(&json, "properties", properties);
+    mv_json_write(text, json, 17);
 }
 
 static void write_geometry(mv_text *text, const mivox_image *image) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "apps/oct/results.h"
+#include "core/json.h"
 
 static void list_doubtful(const mivox_oct *oct, char text[static 256]) {
     enum { MOST_LISTED = 4 };
@@ -38,72 +39,44 @@ void mv_oct_list_cautions(const mivox_oct *oct, const mv_oct_measures *measures,
             mv_format(cautions->texts[cautions->count++], sizeof *cautions->texts, "%s", all[i].text);
 }
 
-static void json_number(mv_text *text, double number) {
-    if (isfinite(number))
-        mv_text_printf(text, "%.6g", number);
-    else
-        mv_text_printf(text, "null");
+static json_t *choice_json(const char *const *names, int choice) {
+    return choice == MV_UNKNOWN ? json_null() : json_string(names[choice]);
 }
 
-/* An array, or with `names` an object. */
-static void json_numbers(mv_text *text, const char *key, const char *const *names, const double *numbers,
-                         int count) {
-    mv_text_printf(text, "\"%s\": %s", key, names ? "{" : "[");
-    for (int i = 0; i < count; i++) {
-        mv_text_printf(text, "%s", i ? ", " : "");
-        if (names)
-            mv_text_printf(text, "\"%s\": ", names[i]);
-        json_number(text, numbers[i]);
-    }
-    mv_text_printf(text, "%s", names ? "}" : "]");
-}
-
-static void json_choice(mv_text *text, const char *key, const char *const *names, int choice) {
-    if (choice == MV_UNKNOWN)
-        mv_text_printf(text, "  \"%s\": null,\n", key);
-    else
-        mv_text_printf(text, "  \"%s\": \"%s\",\n", key, names[choice]);
-}
-
-static void json_layer(const mivox_oct *oct, const mv_oct_measures *measures, int layer, mv_text *text) {
-    mv_text_printf(text, "    \"%s\": {\"mean_um\": ", mivox_oct_layer_name(layer));
-    json_number(text, measures->mean[layer]);
-    mv_text_printf(text, ", \"centre_um\": ");
-    json_number(text, measures->at_centre[layer]);
+static json_t *layer_json(const mivox_oct *oct, const mv_oct_measures *measures, int layer) {
+    json_t *json = json_pack("{so so}", "mean_um", mv_json_number(measures->mean[layer]), "centre_um",
+                             mv_json_number(measures->at_centre[layer]));
     if (mv_oct_has_maps(oct)) {
-        mv_text_printf(text, ", \"etdrs_mm3\": ");
-        json_number(text, mv_etdrs_total_volume(measures, layer));
-        mv_text_printf(text, ", ");
-        json_numbers(text, "etdrs_um", mv_etdrs_names, measures->etdrs[layer], MV_SECTORS);
+        mv_json_add(&json, "etdrs_mm3", mv_json_number(mv_etdrs_total_volume(measures, layer)));
+        mv_json_add(&json, "etdrs_um", mv_json_numbers(measures->etdrs[layer], MV_SECTORS, mv_etdrs_names));
     } else if (oct->pattern == MV_CIRCLE) {
-        mv_text_printf(text, ", ");
-        json_numbers(text, "sectors_um", mv_circle_names, measures->circle[layer], MV_SECTORS);
+        mv_json_add(&json, "sectors_um",
+                    mv_json_numbers(measures->circle[layer], MV_SECTORS, mv_circle_names));
     }
-    mv_text_printf(text, "}%s\n", layer < MV_TOTAL ? "," : "");
+    return json;
 }
 
 void mv_oct_json(const mivox_oct *oct, const mv_oct_measures *measures, mv_text *text) {
-    mv_text_printf(text, "{\n  \"size\": [%lld, %lld, %lld],\n  ", (long long)oct->size[0],
-                   (long long)oct->size[1], (long long)oct->size[2]);
-    json_numbers(text, "spacing_um", NULL, oct->um, oct->size[2] > 1 ? 3 : 2);
-    mv_text_printf(text, ",\n  \"spacing_assumed\": %s,\n", oct->spacing_assumed ? "true" : "false");
-    json_choice(text, "pattern", mv_oct_pattern_names, (int)oct->pattern);
-    json_choice(text, "eye", mv_oct_eye_names, oct->eye);
-    json_choice(text, "first_bscan", mv_oct_order_names, oct->order);
-    mv_text_printf(text, "  \"device\": \"%s\",\n  \"ms\": %.2f,\n  \"quality\": %.3f,\n", oct->device,
-                   oct->search_ms, measures->quality);
-    mv_text_printf(text, "  \"doubtful_bscans\": %d,\n  \"empty_bscans\": %lld,\n  ", oct->doubtful_count,
-                   (long long)oct->size[2] - oct->usable_count);
-    if (isnan(measures->fovea[0]))
-        mv_text_printf(text, "\"fovea\": null");
-    else
-        json_numbers(text, "fovea", NULL, measures->fovea, 2);
-    mv_text_printf(text, ",\n  ");
-    json_numbers(text, "centre", NULL, measures->centre, 2);
-    mv_text_printf(text, ",\n  \"layers\": {\n");
+    json_t *json = json_object(), *layers = json_object();
     for (int layer = 0; layer < MV_LAYERS; layer++)
-        json_layer(oct, measures, layer, text);
-    mv_text_printf(text, "  }\n}\n");
+        mv_json_add(&layers, mivox_oct_layer_name(layer), layer_json(oct, measures, layer));
+    const double size[3] = {(double)oct->size[0], (double)oct->size[1], (double)oct->size[2]};
+    mv_json_add(&json, "size", mv_json_numbers(size, 3, NULL));
+    mv_json_add(&json, "spacing_um", mv_json_numbers(oct->um, oct->size[2] > 1 ? 3 : 2, NULL));
+    mv_json_add(&json, "spacing_assumed", json_boolean(oct->spacing_assumed));
+    mv_json_add(&json, "pattern", choice_json(mv_oct_pattern_names, (int)oct->pattern));
+    mv_json_add(&json, "eye", choice_json(mv_oct_eye_names, oct->eye));
+    mv_json_add(&json, "first_bscan", choice_json(mv_oct_order_names, oct->order));
+    mv_json_add(&json, "device", json_string(oct->device));
+    mv_json_add(&json, "ms", mv_json_number(oct->search_ms));
+    mv_json_add(&json, "quality", json_real(round(measures->quality * 1000) / 1000));
+    mv_json_add(&json, "doubtful_bscans", json_integer(oct->doubtful_count));
+    mv_json_add(&json, "empty_bscans", json_integer(oct->size[2] - oct->usable_count));
+    mv_json_add(&json, "fovea",
+                isnan(measures->fovea[0]) ? json_null() : mv_json_numbers(measures->fovea, 2, NULL));
+    mv_json_add(&json, "centre", mv_json_numbers(measures->centre, 2, NULL));
+    mv_json_add(&json, "layers", layers);
+    mv_json_write(text, json, 6);
 }
 
 static void plain_figure(mv_text *text, const char *name, double number, int decimals, const char *unit) {

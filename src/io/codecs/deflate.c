@@ -8,13 +8,14 @@
 static mivox_status deflate_quickly(const u8 *bytes, size_t count, u8 *packed, size_t *packed_size) {
     struct encoder {
         struct isal_zstream stream;
-        u8 tables[ISAL_DEF_LVL1_DEFAULT];
+        u8 tables[ISAL_DEF_LVL1_EXTRA_LARGE];
     } *encoder = malloc(sizeof *encoder);
     if (!encoder)
         return mv_fail_memory();
     struct isal_zstream *stream = &encoder->stream;
     isal_deflate_stateless_init(stream);
     stream->level = 1;
+    stream->hist_bits = 12; /* voxels seldom repeat from further back, and the search stays in the cache */
     stream->level_buf = encoder->tables;
     stream->level_buf_size = sizeof encoder->tables;
     stream->flush = FULL_FLUSH;

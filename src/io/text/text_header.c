@@ -105,8 +105,13 @@ double mv_millimetres_in(const char *unit) {
 
 void mv_text_numbers(mv_text *text, const double *numbers, int count, const char *separator) {
     for (int i = 0; i < count; i++) {
-        mv_text_printf(text, "%s", i ? separator : "");
-        mv_text_json_number(text, numbers[i]);
+        char digits[32];
+        for (int precision = 15; precision <= 17; precision++) {
+            mv_format(digits, sizeof digits, "%.*g", precision, numbers[i] + 0.0);
+            if (mv_strtod(digits, NULL) == numbers[i])
+                break;
+        }
+        mv_text_printf(text, "%s%s", i ? separator : "", digits);
     }
 }
 

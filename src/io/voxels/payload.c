@@ -1,5 +1,6 @@
 #include "io/voxels/payload.h"
 
+#include <isa-l/crc.h>
 #include <libdeflate.h>
 #include <math.h>
 #include <zlib.h>
@@ -33,7 +34,7 @@ typedef struct packing {
 } packing;
 
 static u32 checksum_of(mv_wrapper wrapper, const u8 *bytes, size_t count) {
-    return wrapper == MV_GZIP ? libdeflate_crc32(0, bytes, count) : libdeflate_adler32(1, bytes, count);
+    return wrapper == MV_GZIP ? crc32_gzip_refl(0, bytes, count) : libdeflate_adler32(1, bytes, count);
 }
 
 static u8 *room_of(const packing *work, i64 piece) {
