@@ -1,24 +1,12 @@
-# Copies LIBRARY into the wheel, with the libraries that it needs beyond the C library, and their notices.
+# Copies LIBRARY into the wheel, with the libraries that it needs beyond those of C and C++, and their notices.
 # Each copy gets a name of its own, so that other versions can be loaded into the same process.
 set(package ${CMAKE_INSTALL_PREFIX}/mivox)
 file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${LIBRARY} RESOLVED_DEPENDENCIES_VAR needed
-     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s)\\.so")
+     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
 
-function(copy_notice library stem)
-  # Debian lists a library under the folder that its package names, which may be a link to the real one.
-  file(REAL_PATH ${library} real)
-  get_filename_component(name ${real} NAME)
-  execute_process(COMMAND dpkg-query --search */${name} OUTPUT_VARIABLE owner ERROR_QUIET)
-  string(REGEX MATCH "^[^:]+" owner "${owner}")
-  string(REGEX REPLACE "^lib" "" short ${stem})
-  file(GLOB notices /usr/share/doc/${owner}/copyright /usr/share/licenses/${stem}*/* /usr/share/licenses/${short}/*)
-  if(NOT notices)
-    message(WARNING "There is no licence notice for ${library}: add it before you pass this wheel on")
-  endif()
-  foreach(notice IN LISTS notices)
-    file(INSTALL ${notice} DESTINATION ${package}/lib/licenses/${stem} FOLLOW_SYMLINK_CHAIN)
-  endforeach()
-endfunction()
+set(LIBRARIES ${needed})
+set(NOTICES ${package}/lib/licenses)
+include(${CMAKE_CURRENT_LIST_DIR}/notices.cmake)
 
 file(MAKE_DIRECTORY ${package}/lib)
 set(copies "")
@@ -35,9 +23,6 @@ foreach(library IN LISTS LIBRARY needed)
   execute_process(COMMAND ${PATCHELF} --set-rpath $ORIGIN ${package}/lib/${name} COMMAND_ERROR_IS_FATAL ANY)
   list(APPEND copies ${package}/lib/${name})
   list(APPEND renames --replace-needed ${soname} ${name})
-  if(NOT library STREQUAL LIBRARY)
-    copy_notice(${library} ${stem})
-  endif()
 endforeach()
 foreach(file IN LISTS copies ITEMS ${package}/_native.abi3.so ${package}/bin/mivox)
   execute_process(COMMAND ${PATCHELF} ${renames} ${file} COMMAND_ERROR_IS_FATAL ANY)

@@ -19,7 +19,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pytest
+from support import need
 
 FLAGS = [
     "--headless",
@@ -118,8 +118,7 @@ class Page:
 @contextlib.contextmanager
 def open_report(path):
     program = shutil.which("chromium") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not installed")
+    need(program, "chromium")
     url = Path(path).resolve(strict=True).as_uri()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         # Chromium reads commands from descriptor 3 and answers on 4.

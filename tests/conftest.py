@@ -1,5 +1,6 @@
 """Fixtures for every test. The helpers are in support.py."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -17,11 +18,21 @@ def pytest_runtest_setup(item):
         pytest.skip("not for a sanitized build")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item):
+    """With MIVOX_FUZZ_SEEDS, keeps there the small files that the tests of formats wrote."""
+    seeds, folder = os.environ.get("MIVOX_FUZZ_SEEDS"), (item.funcargs or {}).get("tmp_path")
+    if not seeds or not folder or not item.path.name.startswith(("test_format_", "test_track_files")):
+        return
+    small = [path for path in sorted(folder.rglob("*")) if path.is_file() and path.stat().st_size < 16384]
+    series = b"NEXT-FILE".join(path.read_bytes() for path in small if path.parent.name == "series")
+    os.makedirs(seeds, exist_ok=True)
+    for content in filter(None, [series, *(path.read_bytes() for path in small)]):
+        Path(seeds, hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
 def present(kind):
-    if kind not in support.device_kinds():
-        # CI names the devices that it has set up, so that losing one is not a quiet skip.
-        assert kind not in os.environ.get("MIVOX_TEST_REQUIRE", "").split(","), f"no {kind} device"
-        pytest.skip(f"no {kind} device")
+    support.need(kind in support.device_kinds(), kind)
     return kind
 
 

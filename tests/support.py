@@ -54,6 +54,13 @@ def device_kinds():
     return {line.split()[0].split(":")[0] for line in lines if line[:1].strip()} & {"cpu", "opencl", "cuda"}
 
 
+def need(found, name):
+    """Skips the test without `name`, unless MIVOX_TEST_REQUIRE lists it, as it does in CI."""
+    if not found:
+        assert name not in os.environ.get("MIVOX_TEST_REQUIRE", "").split(","), f"{name} is missing"
+        pytest.skip(f"{name} is missing")
+
+
 def python_package():
     """The build's own package, also for child processes, or else an installed one."""
     if SANITIZED:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import SimpleITK as itk
 import support
 from scipy import ndimage
 from support import BUILD, ROOT, python_package
@@ -125,7 +126,6 @@ ROWS = re.findall(r"^\| `([^`]+)` \|(.*)\|(.*)\|.*\|$", PAGES["migrating"].read_
 
 @pytest.mark.parametrize(("step", "scipy_call", "itk_call"), ROWS, ids=[row[0] for row in ROWS])
 def test_the_other_libraries_calls_give_the_steps_result(step, scipy_call, itk_call, tmp_path, monkeypatch):
-    itk = pytest.importorskip("SimpleITK")
     monkeypatch.chdir(tmp_path)
     noise = np.random.default_rng(0).normal(300, 900, (40, 40, 40))
     arrays = {"v": ndimage.gaussian_filter(noise, 0.7).astype("f4"), "m": (noise > 300).astype("u1")}

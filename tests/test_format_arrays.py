@@ -6,12 +6,11 @@ import signal
 import struct
 import zlib
 
+import nibabel
 import numpy as np
 import pytest
 from images import LPS, TYPES, assert_same, noise, oblique, read
 from support import mivox, refused
-
-nibabel = pytest.importorskip("nibabel")
 
 
 def save_nifti(path, voxels, affine=None, kind=nibabel.Nifti1Image):

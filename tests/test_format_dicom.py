@@ -3,13 +3,13 @@
 import shutil
 import struct
 
+import imagecodecs
 import numpy as np
+import pydicom
 import pytest
 from images import assert_same, noise, oblique, read, scene
 from support import mivox, refused
 
-pydicom = pytest.importorskip("pydicom")
-imagecodecs = pytest.importorskip("imagecodecs")
 uid = pydicom.uid
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

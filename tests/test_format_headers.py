@@ -3,12 +3,11 @@
 import gzip
 import zlib
 
+import nrrd
 import numpy as np
 import pytest
 from images import assert_same, noise, oblique, read
 from support import refused
-
-nrrd = pytest.importorskip("nrrd")
 
 VOXELS = noise((2, 3, 4), "i2")
 NRRD = "NRRD0004\ntype: short\ndimension: 3\nsizes: 4 3 2\nendian: little\n"

@@ -3,14 +3,13 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from images import TYPES, assert_same, noise, read, scene
+from PIL import Image
 from support import mivox, refused
-
-Image = pytest.importorskip("PIL.Image")
-imagecodecs = pytest.importorskip("imagecodecs")
-tifffile = pytest.importorskip("tifffile")
 
 
 @pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits", "zstd", "lzma"])

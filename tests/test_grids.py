@@ -2,11 +2,10 @@
 
 import numpy as np
 import pytest
+import SimpleITK as itk
 from references import assert_same, filtered, instruction_set, noise
 from scipy.spatial.transform import Rotation
 from support import mivox, refused
-
-itk = pytest.importorskip("SimpleITK")
 
 INTERPOLATORS = {0: itk.sitkNearestNeighbor, 1: itk.sitkLinear, 3: itk.sitkBSpline}
 OBLIQUE = Rotation.from_rotvec([0.3, -0.2, 0.5]).as_matrix()

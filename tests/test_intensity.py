@@ -1,8 +1,8 @@
 """window, otsu, arithmetic and mask."""
 
 import numpy as np
-import pytest
 from references import TYPES, assert_close, assert_same, filtered, noise
+from skimage import filters
 from support import refused
 
 SHAPE = (5, 19, 53)
@@ -57,7 +57,6 @@ def test_constant_images_have_no_window_and_no_threshold(tmp_path, device):
 
 
 def test_otsu_agrees_with_scikit_image(tmp_path, device):
-    filters = pytest.importorskip("skimage.filters")
     for kind in kinds(device):
         array = two_classes(np.random.default_rng(3), SHAPE, kind)
         assert_same(

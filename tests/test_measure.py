@@ -5,8 +5,10 @@ import itertools
 
 import numpy as np
 import pytest
+import SimpleITK as itk
 from references import TYPES, noise
 from scipy import ndimage as ndi
+from skimage import feature
 from support import mivox, refused
 
 FEATURES = ["contrast", "homogeneity", "energy", "correlation", "entropy"]
@@ -77,7 +79,6 @@ def test_thousands_of_labels_in_a_series(tmp_path, device):
 
 
 def test_texture_agrees_with_scikit_image(tmp_path, device):
-    feature = pytest.importorskip("skimage.feature")
     rng = np.random.default_rng(3)
     for shape in [(40, 50), (7, 20, 30)]:
         array = (ndi.gaussian_filter(rng.random(shape), 1) * 3000).astype(np.int16)
@@ -97,7 +98,6 @@ def test_texture_agrees_with_scikit_image(tmp_path, device):
 
 
 def test_centroids_are_in_the_patient(tmp_path):
-    itk = pytest.importorskip("SimpleITK")
     image = itk.GetImageFromArray((np.random.default_rng(4).random((6, 7, 8)) < 0.3).astype(np.uint8))
     image.SetSpacing((0.7, 0.9, 2))
     image.SetOrigin((-100, 20, 5))

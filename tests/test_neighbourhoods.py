@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from references import assert_close, assert_same, filtered, instruction_set, noise, per_axis, with_specials
@@ -167,7 +168,7 @@ def test_every_instruction_set_agrees(tmp_path, isa):
 @pytest.mark.parametrize("deviation", [4, 10])
 @pytest.mark.unsanitized
 def test_denoisers_beat_the_best_gaussian_on_a_real_mr(tmp_path, deviation):
-    clean = np.asarray(pytest.importorskip("nibabel").load(REAL_MR).dataobj, np.float32).T[60:100]
+    clean = np.asarray(nibabel.load(REAL_MR).dataobj, np.float32).T[60:100]
     noisy = clean + np.random.default_rng(8).normal(0, deviation, clean.shape).astype(np.float32)
     best = min(
         np.mean((ndi.gaussian_filter(noisy, sigma) - clean) ** 2) for sigma in np.arange(0.3, 1.1, 0.05)

@@ -6,8 +6,10 @@ import pickle
 import tracemalloc
 import weakref
 
+import nibabel
 import numpy as np
 import pytest
+import SimpleITK as itk
 from scipy import ndimage
 from support import python_package
 
@@ -137,7 +139,6 @@ def test_an_image_on_a_device(gpu):
 
 
 def test_geometry_follows_the_arrays_axes(tmp_path):
-    itk = pytest.importorskip("SimpleITK")
     image = placed()
     mivox.write(image, tmp_path / "a.nrrd")
     theirs = itk.ReadImage(tmp_path / "a.nrrd")
@@ -153,7 +154,6 @@ def test_geometry_follows_the_arrays_axes(tmp_path):
     "array", [VOLUME[0], VOLUME, VOLUME[:6].reshape(2, 3, 11, 13)], ids=["2d", "3d", "4d"]
 )
 def test_simpleitk(array, tmp_path):
-    itk = pytest.importorskip("SimpleITK")
     image = (
         placed(array) if array.ndim > 2 else mivox.Image(array, (2, 3), (4, 5, 0), [(-1, 0, 0), (0, 1, 0)])
     )
@@ -167,7 +167,6 @@ def test_simpleitk(array, tmp_path):
 
 
 def test_simpleitk_edge_cases():
-    itk = pytest.importorskip("SimpleITK")
     oblique = placed(VOLUME[0])
     position = oblique.origin + (oblique.spacing * np.array([2, 3])) @ oblique.direction
     assert oblique.to_simpleitk().TransformIndexToPhysicalPoint((3, 2, 0)) == pytest.approx(position)
@@ -179,7 +178,6 @@ def test_simpleitk_edge_cases():
     "array", [VOLUME[0], VOLUME, VOLUME[:6].reshape(2, 3, 11, 13)], ids=["2d", "3d", "4d"]
 )
 def test_nibabel(array, tmp_path):
-    nibabel = pytest.importorskip("nibabel")
     image = placed(array)
     mivox.write(image, tmp_path / "ours.nii")
     converted, loaded = image.to_nibabel(), nibabel.load(tmp_path / "ours.nii")

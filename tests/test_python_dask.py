@@ -2,13 +2,15 @@
 
 import json
 
+import dask.array as da
+import distributed
 import numpy as np
 import pytest
 import support
+import zarr
 from support import python_package
 
 mivox = python_package()
-da = pytest.importorskip("dask.array")
 RANDOM = np.random.default_rng(6)
 VOLUME = RANDOM.integers(0, 1000, (21, 30, 37)).astype(np.int16)
 SPACING = (2, 1, 0.7)
@@ -107,7 +109,6 @@ def test_other_types_and_unfit_arrays():
 
 
 def test_zarr_to_zarr_on_a_cluster_of_two_workers(tmp_path):
-    distributed, zarr = pytest.importorskip("distributed"), pytest.importorskip("zarr")
     da.from_array(VOLUME, (8, 16, 16)).to_zarr(tmp_path / "in.zarr")
     pipeline = mivox.Pipeline("median:radius=1 gaussian:sigma=1mm random-cut:probability=0.3,seed=5,block=3")
     pipeline = pipeline.then("mask", with_=VOLUME > 100)

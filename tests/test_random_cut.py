@@ -2,6 +2,7 @@
 
 import json
 
+import dask.array as lazy
 import numpy as np
 import pytest
 from references import assert_same, filtered, noise, per_axis
@@ -51,7 +52,7 @@ def test_slabs_and_threads_change_nothing(tmp_path, device, block):
 @pytest.mark.unsanitized
 def test_the_counter_carries_into_its_upper_word():
     """Block 2^35 lies in the one plane that is computed."""
-    package, lazy = python_package(), pytest.importorskip("dask.array")
+    package = python_package()
     side = 301
     plane = 2**35 // side**2
     ones = lazy.ones((plane + 1, side, side), dtype=np.uint8, chunks=((plane, 1), side, side))

@@ -6,12 +6,11 @@ import re
 import shutil
 import subprocess
 
+import nibabel
 import numpy as np
 import pytest
 from meshes import assert_watertight, read_stl
 from support import BUILD, ROOT, mivox
-
-nibabel = pytest.importorskip("nibabel")
 
 RECIPES = dict(
     re.findall(r"^## (.+)\n\n```sh\n([^`]+)```", (ROOT / "docs" / "recipes.md").read_text(), re.MULTILINE)

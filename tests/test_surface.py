@@ -4,9 +4,11 @@ import json
 
 import numpy as np
 import pytest
+import SimpleITK as itk
 from meshes import assert_watertight, read_ply, read_stl, read_vtk
 from references import noise
 from scipy import ndimage as ndi
+from skimage import measure
 from support import mivox, refused
 
 
@@ -41,7 +43,6 @@ def test_noise_gives_a_watertight_surface(tmp_path, device, shape):
 
 
 def test_area_agrees_with_scikit_image(tmp_path):
-    measure = pytest.importorskip("skimage.measure")
     blobs = np.pad(
         ndi.gaussian_filter(np.random.default_rng(2).normal(size=(30, 40, 50)), 3), 1, constant_values=-1
     )
@@ -53,7 +54,6 @@ def test_area_agrees_with_scikit_image(tmp_path):
 
 @pytest.mark.parametrize("handedness", [1, -1])
 def test_a_ball_lies_in_the_patient_and_faces_outwards(tmp_path, handedness):
-    itk = pytest.importorskip("SimpleITK")
     image = itk.GetImageFromArray(ball())
     image.SetSpacing((2, 2, 2))
     image.SetOrigin((-100, 20, 5))

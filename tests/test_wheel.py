@@ -15,6 +15,7 @@ pytestmark = [
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 BUILDING = ["--no-deps", "--no-build-isolation", f"--config-settings=cmake.define.MIVOX_PREBUILT={BUILD}"]
+SYSTEM_LIBRARIES = {"libc", "libm", "libdl", "libpthread", "libstdc", "libgcc_s"}
 STEPS = "median:radius=1 gaussian:sigma=4mm threshold:low=300"
 JOB = f"""
 import mivox, numpy
@@ -47,7 +48,7 @@ def test_the_wheel_holds_all_that_it_needs(tmp_path):
     for program in ("bin/mivox", "_native.abi3.so"):
         linked = dict(re.findall(r"(lib\w+)\S* => (\S+)", output_of("ldd", site / "mivox" / program)))
         bundled = {name for name, path in linked.items() if path.startswith(str(site))}
-        assert "libmivox" in bundled and set(linked) - bundled <= {"libc", "libm", "libdl", "libpthread"}
+        assert "libmivox" in bundled and set(linked) - bundled <= SYSTEM_LIBRARIES
     if os.path.exists("/etc/debian_version"):
         notices = (site / "mivox" / "lib" / "licenses").glob("*/copyright")
         assert {notice.parent.name for notice in notices} == bundled - {"libmivox"}
@@ -66,6 +67,6 @@ def test_one_message_names_every_missing_package(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, "-DMIVOX_PYTHON=ON", "-DMIVOX_MPI=OFF", *no_headers]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode and result.stderr.count("CMake Error") == 1
-    assert (
-        "apt-get install libdeflate-dev libjpeg-dev libpng-dev zlib1g-dev opencl-c-headers" in result.stderr
-    )
+    packages = re.search(r"apt-get install (.*)", result.stderr)[1].split()
+    assert {"libtiff-dev", "libisal-dev", "zlib1g-dev", "opencl-c-headers"} <= set(packages)
+    assert set(packages) <= set((ROOT / "scripts" / "setup").read_text().split())

@@ -4,7 +4,7 @@ import itertools
 import math
 import uuid
 from ctypes import byref, c_int, c_int64
-from typing import Any
+from typing import Any, Protocol
 
 import dask.array
 import numpy as np
@@ -16,8 +16,14 @@ from ._arrays import DTYPES, TYPES, voxel_type
 from ._context import Settings
 from ._errors import ArgumentError, DataError
 from ._image import Image, as_image, in_kind, near
-from ._library import Geometry, lib
-from ._pipeline import Pipeline
+from ._library import Geometry, Handle, lib
+
+
+class Steps(Protocol):
+    """What this module needs of a Pipeline."""
+
+    _handle: Handle
+    _settings: Settings
 
 
 def _folded(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -28,7 +34,7 @@ def _folded(shape: tuple[int, ...]) -> tuple[int, ...]:
 class _Job:
     """What a worker needs to filter any chunk."""
 
-    def __init__(self, pipeline: Pipeline, array: Any, halo: tuple[int, ...], whole: Geometry) -> None:
+    def __init__(self, pipeline: Steps, array: Any, halo: tuple[int, ...], whole: Geometry) -> None:
         self.pipeline, self.shape, self.halo, self.whole = pipeline, array.shape, halo, bytes(whole)
         self.edges = [(0, *itertools.accumulate(sizes)) for sizes in array.chunks]
 
@@ -69,7 +75,7 @@ def _chunks_for(array: Any, halo: list[int]) -> tuple[Any, tuple[int, ...]]:
     )
 
 
-def in_chunks(pipeline: Pipeline, settings: Settings, array: Any, spacing: ArrayLike | None) -> Any:
+def in_chunks(pipeline: Steps, settings: Settings, array: Any, spacing: ArrayLike | None) -> Any:
     if not isinstance(array, dask.array.Array):
         raise TypeError(f"mivox takes Dask arrays, not {type(array).__name__}: an xarray's is its .data")
     if math.isnan(array.size):

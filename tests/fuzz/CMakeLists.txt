@@ -1,8 +1,12 @@
-# libFuzzer targets, which scripts/fuzz builds with Clang and runs.
+# Fuzz targets. scripts/fuzz links them with libFuzzer; in any other build, mutate.c drives them.
 function(add_fuzzer name source)
   add_executable(fuzz_${name} ${source})
   target_link_libraries(fuzz_${name} PRIVATE mivox_static mivox_internal m)
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  if(MIVOX_SANITIZE MATCHES "fuzzer")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE mutate.c)
+  endif()
   target_compile_definitions(fuzz_${name} PRIVATE FUZZED_FORMATS="${ARGN}")
 endfunction()
 

@@ -2,6 +2,7 @@
 #ifndef MV_TESTS_FUZZ_HARNESS_H
 #define MV_TESTS_FUZZ_HARNESS_H
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,9 +31,10 @@ __attribute__((constructor)) static void set_up(void) {
     mivox_context_on_warning(context, ignore_warning, NULL);
 }
 
-static void save_input(char path[static MV_PATH_SIZE], int number, const uint8_t *bytes, size_t size) {
+static inline void save_input(char path[static MV_PATH_SIZE], int number, const uint8_t *bytes, size_t size) {
     mv_format(path, MV_PATH_SIZE, "%s/%d", folder, number);
-    if (mivox_write_bytes(path, bytes, size))
+    FILE *file = fopen(path, "wbe");
+    if (!file || (fwrite(bytes, 1, size, file) != size) | fclose(file))
         abort();
 }
 
