@@ -48,3 +48,10 @@ def test_geometry_is_lps(tmp_path):
     assert found["direction"] == [0, 0, -1, 1, 0, 0, 0, 1, 0]
     assert found["orientation"] == "".join(nibabel.aff2axcodes(affine))
     assert "0.5 x 2 x 3 mm" in mivox("info", tmp_path / "a.nii").stdout
+
+
+def test_json_is_valid_whatever_a_file_is_called(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((3, 4), "u1"))
+    (tmp_path / "caf\udce9.txt").write_text("1")
+    mivox("filter", "a.npy", "b.npy", "convolve:kernel=caf\udce9.txt", "--profile", "p.json", cwd=tmp_path)
+    assert "caf?.txt" in json.loads((tmp_path / "p.json").read_text())["steps"][0]["step"]

@@ -5,7 +5,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-static mivox_status deflate_quickly(const u8 *bytes, size_t count, u8 *packed, size_t *packed_size) {
+static mivox_status deflate_quickly(const u8 *bytes, size_t count, bool floats, u8 *packed,
+                                    size_t *packed_size) {
     struct encoder {
         struct isal_zstream stream;
         u8 tables[ISAL_DEF_LVL1_EXTRA_LARGE];
@@ -15,7 +16,8 @@ static mivox_status deflate_quickly(const u8 *bytes, size_t count, u8 *packed, s
     struct isal_zstream *stream = &encoder->stream;
     isal_deflate_stateless_init(stream);
     stream->level = 1;
-    stream->hist_bits = 12; /* voxels seldom repeat from further back, and the search stays in the cache */
+    /* A short window is quicker. Voxels seldom repeat from far back, and floats hardly at all. */
+    stream->hist_bits = floats ? 8 : 12;
     stream->level_buf = encoder->tables;
     stream->level_buf_size = sizeof encoder->tables;
     stream->flush = FULL_FLUSH;
@@ -29,9 +31,10 @@ static mivox_status deflate_quickly(const u8 *bytes, size_t count, u8 *packed, s
     return result == COMP_OK ? MIVOX_OK : mv_fail(MIVOX_ERROR_DATA, "ISA-L failed with code %d", result);
 }
 
-mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, u8 *packed, size_t *packed_size) {
+mivox_status mv_deflate_piece(const u8 *bytes, size_t count, int level, bool floats, u8 *packed,
+                              size_t *packed_size) {
     if (level < 0 || level == 1)
-        return deflate_quickly(bytes, count, packed, packed_size);
+        return deflate_quickly(bytes, count, floats, packed, packed_size);
     z_stream zlib = {.next_in = bytes, .avail_in = (uInt)count, .next_out = packed};
     zlib.avail_out = (uInt)mv_deflate_bound(count);
     if (deflateInit2(&zlib, level, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)

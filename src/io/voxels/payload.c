@@ -45,7 +45,9 @@ static mivox_status fill_slot(packing *work, i64 piece, const u8 *bytes, size_t 
     struct slot *slot = &work->slots[piece % work->slot_count];
     slot->plain_size = count;
     slot->checksum = checksum_of(work->wrapper, bytes, count);
-    return mv_deflate_piece(bytes, count, work->writing->compression, room_of(work, piece), &slot->size);
+    const bool floats = work->writing->type == MIVOX_F32 || work->writing->type == MIVOX_F64;
+    return mv_deflate_piece(bytes, count, work->writing->compression, floats, room_of(work, piece),
+                            &slot->size);
 }
 
 static mivox_status empty_slot(packing *work, i64 piece) {
