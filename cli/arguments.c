@@ -9,10 +9,15 @@ static const flag device_flags[] = {
     {"strict", NULL, "fail where a step would move to the CPU", true},
     {0},
 };
+static const flag output_flags[] = {
+    {"overwrite", NULL, "replace files that mivox did not write, or that were changed since; never an input",
+     true},
+    {0},
+};
 static const flag thread_flags[] = {{"threads", "N", "CPU threads (default: every core)", true}, {0}};
 static const flag no_flags[] = {{0}};
 
-enum { OWN, INPUT, DEVICE, THREAD, GROUP_COUNT };
+enum { OWN, INPUT, OUTPUT, DEVICE, THREAD, GROUP_COUNT };
 
 static const flag *flags_of(const command *chosen, int group) {
     switch (group) {
@@ -20,6 +25,8 @@ static const flag *flags_of(const command *chosen, int group) {
         return chosen->flags ? chosen->flags : no_flags;
     case INPUT:
         return chosen->reads_images ? input_flags : no_flags;
+    case OUTPUT:
+        return chosen->writes_files ? output_flags : no_flags;
     case DEVICE:
         return chosen->uses_devices ? device_flags : no_flags;
     default:
@@ -60,6 +67,8 @@ static const flag *find_flag(const command *chosen, const char *name, int *group
 static mivox_status store_flag(invocation *call, int group, const flag *option, const char *value) {
     if (group == INPUT)
         return mivox_options_set(call->read_options, option->name, value);
+    if (group == OUTPUT)
+        return mivox_options_set(call->file_options, option->name, value);
     if (group != OWN)
         return mivox_context_set(call->context, option->name, value);
     call->values[option - call->command->flags] = value;

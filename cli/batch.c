@@ -37,6 +37,7 @@ const command batch_command = {
     .reads_images = true,
     .shares_work = true,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

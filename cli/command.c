@@ -60,9 +60,11 @@ static mivox_status parse_and_run(invocation *call, int argc, char **argv, const
         TRY(mivox_context_join(call->context, team));
     TRY(mivox_options_create(&call->read_options));
     TRY(mivox_options_create(&call->options));
+    TRY(mivox_options_create(&call->file_options));
     attach_terminal(call->context);
     TRY(parse_arguments(call, argc, argv));
-    TRY(call->command->run(call));
+    TRY(mivox_transaction_begin(call->file_options));
+    TRY(mivox_transaction_end(call->command->run(call)));
     if (fflush(stdout) != 0 || ferror(stdout))
         return fail(MIVOX_ERROR_FILE, "cannot write to standard output: %s", strerror(errno));
     return MIVOX_OK;
@@ -82,6 +84,7 @@ int run_command(const command *chosen, int argc, char **argv, const mivox_team *
     for (int i = 0; i < call.image_count; i++)
         mivox_image_release(call.images[i]);
     mivox_options_destroy(call.options);
+    mivox_options_destroy(call.file_options);
     mivox_options_destroy(call.read_options);
     mivox_context_destroy(call.context);
     if (status && interrupting_signal())

@@ -29,6 +29,7 @@ typedef struct invocation {
     const char *values[MOST_FLAGS];   /* of the command's own flags, in their order; "1" for a switch */
     mivox_context *context;           /* set up from the device flags */
     mivox_options *read_options;      /* from the input flags */
+    mivox_options *file_options;      /* for the transaction that the command runs in */
     mivox_options *options;           /* from the forwarded flags */
     mivox_image *images[MOST_IMAGES]; /* released when the command ends */
     int image_count;
@@ -44,6 +45,7 @@ typedef struct command {
     const char *example;
     int least_words, most_words; /* most_words is -1 for any number */
     bool reads_images;           /* takes the input flags, such as --spacing */
+    bool writes_files;           /* takes --overwrite */
     bool shares_work;            /* among the ranks of mivox-mpi */
     bool uses_devices;           /* takes --device, --device-memory and --strict */
     const flag *flags;           /* ended by {0}, or NULL */

@@ -2,7 +2,7 @@
 
 static mivox_status run(invocation *call) {
     mivox_image *image;
-    TRY(mivox_check_output(call->words[1]));
+    TRY(mivox_declare_image(call->context, call->words[1], call->options, call->words[0]));
     TRY(read_input(call, call->words[0], &image));
     return mivox_write(call->context, image, call->words[1], call->options);
 }
@@ -24,6 +24,7 @@ const command convert_command = {
     .least_words = 2,
     .most_words = 2,
     .reads_images = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

@@ -105,6 +105,8 @@ static mivox_status demonstrate(invocation *call, belongings *own) {
     if (call->values[LABELS] || call->values[CYLINDER] || call->values[SLAB])
         return fail(MIVOX_ERROR_ARGUMENT,
                     "demo has its own medium: for another, use simulate and reconstruct");
+    TRY(mivox_fdot_declare(call->context, "simulate", NULL, call->words[1]));
+    TRY(mivox_fdot_declare(call->context, "reconstruct", NULL, call->words[1]));
     TRY(set_all(own->medium, medium));
     TRY(describe_model(call, own->medium));
     TRY(mivox_options_set(own->medium, "voxel", "0.6"));
@@ -123,11 +125,17 @@ static mivox_status dispatch(invocation *call, belongings *own) {
     static const char *const names[] = {"forward", "simulate", "reconstruct"};
     static const task_fn tasks[] = {mivox_fdot_forward, mivox_fdot_simulate, mivox_fdot_reconstruct};
     TRY(mivox_options_create(&own->medium));
+    for (int i = 0; flags[i].name; i++) /* so that a clash with a result is found before the work */
+        if (call->values[i] && flags[i].value &&
+            (strcmp(flags[i].value, "FILE") == 0 || strcmp(flags[i].value, "STACK") == 0))
+            TRY(mivox_declare_input(call->values[i]));
     if (strcmp(call->words[0], "demo") == 0)
         return demonstrate(call, own);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(call->words[0], names[i]) == 0)
+        if (strcmp(call->words[0], names[i]) == 0) {
+            TRY(mivox_fdot_declare(call->context, names[i], call->options, call->words[1]));
             return perform(call, own, tasks[i]);
+        }
     return fail(MIVOX_ERROR_ARGUMENT, "unknown task '%s': use forward, simulate, reconstruct or demo",
                 call->words[0]);
 }
@@ -157,6 +165,7 @@ const command fdot_command = {
     .reads_images = true,
     .shares_work = true,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

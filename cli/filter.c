@@ -13,7 +13,9 @@ static const flag flags[] = {
 static mivox_status filter(invocation *call, const mivox_pipeline *pipeline) {
     const char *profile_path = call->values[PROFILE];
     mivox_image *input, **output = image_slot(call);
-    TRY(mivox_check_output(call->words[1]));
+    TRY(mivox_declare_image(call->context, call->words[1], call->options, call->words[0]));
+    if (profile_path)
+        TRY(mivox_declare_output(profile_path));
     TRY(read_pipeline_input(call, pipeline, &input));
     if (profile_path) {
         char *profile;
@@ -41,6 +43,7 @@ const command filter_command = {
     .most_words = -1,
     .reads_images = true,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

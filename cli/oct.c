@@ -47,6 +47,8 @@ static mivox_status run(invocation *call) {
                     "give IN OUTDIR for one scan, or --out DIR IN... for many and under MPI");
     mivox_image *scan;
     mivox_oct *oct;
+    TRY(mivox_declare_input(call->words[0]));
+    TRY(mivox_oct_declare(call->words[1]));
     TRY(read_input(call, call->words[0], &scan));
     TRY(mivox_oct_segment(call->context, scan, call->options, &oct));
     const mivox_status status = save(call, oct);
@@ -65,6 +67,7 @@ const command oct_command = {
     .reads_images = true,
     .shares_work = true,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

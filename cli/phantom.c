@@ -27,9 +27,9 @@ static mivox_status run(invocation *call) {
     if (!retina && truth_path)
         return fail(MIVOX_ERROR_ARGUMENT, "--truth is for the retina");
     mivox_image **image = image_slot(call), **truth = image_slot(call);
-    TRY(mivox_check_output(call->words[1]));
+    TRY(mivox_declare_image(call->context, call->words[1], NULL, NULL));
     if (truth_path)
-        TRY(mivox_check_output(truth_path));
+        TRY(mivox_declare_image(call->context, truth_path, NULL, NULL));
     TRY(retina ? mivox_phantom_retina(call->context, call->options, image, truth)
                : mivox_phantom_head(call->context, call->options, image));
     if (truth_path)
@@ -46,6 +46,7 @@ const command phantom_command = {
     .example = "mivox phantom head head.nii.gz --size 256",
     .least_words = 2,
     .most_words = 2,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

@@ -52,6 +52,9 @@ static mivox_status report(invocation *call, mivox_surface *surface) {
 static mivox_status run(invocation *call) {
     mivox_image *image;
     mivox_surface *surface;
+    TRY(mivox_declare_output(call->words[1]));
+    if (call->values[SAMPLE])
+        TRY(mivox_declare_input(call->values[SAMPLE]));
     TRY(read_input(call, call->words[0], &image));
     TRY(mivox_surface_extract(call->context, image, call->options, &surface));
     const mivox_status status = report(call, surface);
@@ -69,6 +72,7 @@ const command surface_command = {
     .most_words = 2,
     .reads_images = true,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

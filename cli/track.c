@@ -60,6 +60,7 @@ static mivox_status track(invocation *call, const mivox_airway *airway) {
         return mivox_track_simulate(call->context, airway, call->words[0], call->options);
     if (strcmp(call->values[POSES], "-") != 0)
         return mivox_track(call->context, airway, call->values[POSES], call->words[0], call->options);
+    TRY(mivox_declare_input("/dev/stdin"));
     line_buffer line = {0};
     (void)signal(SIGPIPE, SIG_IGN); /* the files are still wanted */
     const mivox_status status =
@@ -92,6 +93,7 @@ const command track_command = {
     .least_words = 1,
     .most_words = 1,
     .uses_devices = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

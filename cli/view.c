@@ -31,6 +31,7 @@ static mivox_status run(invocation *call) {
     if (!ending || strcasecmp(ending, ".png") != 0)
         return fail(MIVOX_ERROR_ARGUMENT, "the picture is a PNG file, so %s must end with .png", output);
     mivox_image *image, *partner;
+    TRY(mivox_declare_output(output));
     TRY(read_input(call, call->words[0], &image));
     for (int which = OVERLAY; which <= COMPARE; which++)
         if (call->values[which]) {
@@ -58,6 +59,7 @@ const command view_command = {
     .least_words = 2,
     .most_words = 2,
     .reads_images = true,
+    .writes_files = true,
     .flags = flags,
     .run = run,
 };

@@ -37,7 +37,14 @@ foreach(command IN LISTS commands)
   string(APPEND page "${help}")
 endforeach()
 
-string(APPEND page ".SH EXIT STATUS
+string(APPEND page ".SH FILES
+A run's files appear together or not at all, and never replace an input. One that you did not name is replaced only if
+mivox wrote it and it is unchanged, or with \\-\\-overwrite. An output folder's
+.I .mivox\\-results
+or
+.I .mivox\\-batch
+lists what mivox wrote there.
+.SH EXIT STATUS
 0 on success, 1 on a failure, and 2 on wrong usage.
 ")
 cmake_path(ABSOLUTE_PATH PAGE BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")

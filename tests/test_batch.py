@@ -125,25 +125,30 @@ def test_only_what_changed_is_made_again(tmp_path):
     made = (out / paths[0].name).stat().st_mtime_ns
     np.save(paths[1], np.load(paths[1])[::-1])
     (out / paths[2].name).unlink()
-    (out / paths[3].name).write_bytes(b"damaged")
+    os.utime(out / paths[3].name, (1, 1))
     mivox(*command)
-    assert statuses(out) == ["kept", "done", "done", "done"]
+    assert statuses(out) == ["kept", "done", "done", "kept"]
     assert (out / paths[0].name).stat().st_mtime_ns == made
     assert_filtered(paths, out)
     mivox(*command, "--redo")
     assert set(statuses(out)) == {"done"}
 
 
-def test_nothing_made_with_other_steps_is_kept(tmp_path):
+def test_nothing_made_with_other_steps_passes_for_current(tmp_path):
     paths, out, kernel = cohort(tmp_path / "in", 2), tmp_path / "out", tmp_path / "kernel.txt"
     command = ["batch", "--out", out, "--steps", f"convolve:kernel={kernel}", *paths]
     kernel.write_text("2")
     mivox(*command)
+    earlier = (out / paths[1].name).read_bytes()
     kernel.write_text("3")
     paths[1].write_bytes(b"damaged")
     refused(*command, saying="1 of 2")
     assert_same(np.load(out / paths[0].name), 3 * np.load(paths[0]).astype(np.float32))
-    assert not (out / paths[1].name).exists()
+    assert (out / paths[1].name).read_bytes() == earlier
+    assert summary(out)[1]["output"] == "" and "earlier run is left" in summary(out)[1]["message"]
+    np.save(paths[1], np.load(paths[0]))
+    mivox(*command)
+    assert statuses(out) == ["kept", "done"]
 
 
 @pytest.mark.unsanitized
@@ -163,10 +168,10 @@ def test_a_stopped_batch_resumes(tmp_path, ending):
         *paths,
     ]
     with subprocess.Popen([MIVOX, *command], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not list(out.glob(".mivox-batch/scan*")):
+        while process.poll() is None and not list(out.glob("scan*")):
             time.sleep(0.002)
         process.send_signal(ending)
-    finished = len(list(out.glob(".mivox-batch/scan*")))
+    finished = len(list(out.glob("scan*")))
     assert 0 < finished < len(paths)
     mivox(*command)
     assert statuses(out).count("kept") == finished

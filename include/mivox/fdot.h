@@ -49,9 +49,13 @@ MIVOX_API mivox_status mivox_fdot_result(const mivox_fdot *model, const char *na
 /* The grid, the devices and the times, to be freed with mivox_free. As JSON it is summary.json. */
 MIVOX_API mivox_status mivox_fdot_describe(const mivox_fdot *model, mivox_text_format format, char **text);
 
-/* Writes the results, summary.json and report.html into a folder, which is made if need be. The one option is
- * `title`, for the report. */
+/* Writes the results, summary.json and report.html into a folder, which is made if need be. The options are
+ * `title`, for the report, and `overwrite`. */
 MIVOX_API mivox_status mivox_fdot_save(const mivox_fdot *model, const char *folder,
                                        const mivox_options *options);
+/* Within a transaction: refuses, before the work, a folder that could not take the results of the task
+ * "forward", "simulate" or "reconstruct" with these options. */
+MIVOX_API mivox_status mivox_fdot_declare(mivox_context *context, const char *task,
+                                          const mivox_options *options, const char *folder);
 
 #endif

@@ -8,14 +8,16 @@
 MIVOX_API mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,
                                   mivox_image **image);
 
-/* Writes the format that the path's ending names. A failure leaves an existing file as it was. */
+/* Writes the format that the path's ending names. A failure leaves an existing file as it was. The options
+ * are `compression`, and `overwrite` for a stranger that has the name of the format's second file. */
 MIVOX_API mivox_status mivox_write(mivox_context *context, mivox_image *image, const char *path,
                                    const mivox_options *options);
 
 /* Fails at once if mivox_write would refuse this ending or folder: call it before long work. */
 MIVOX_API mivox_status mivox_check_output(const char *path);
 
-/* Writes bytes to a file, whole or not at all. */
+/* Writes bytes to a file, whole or not at all. It joins a transaction only if the path was declared there, so
+ * a log or a cache is written at once. */
 MIVOX_API mivox_status mivox_write_bytes(const char *path, const void *bytes, size_t count);
 
 #endif

@@ -18,6 +18,7 @@
 #include "surface.h"
 #include "team.h"
 #include "track.h"
+#include "transaction.h"
 #include "view.h"
 
 #endif

@@ -39,12 +39,15 @@ MIVOX_API mivox_status mivox_oct_describe(mivox_context *context, const mivox_oc
                                           mivox_text_format format, char **text);
 
 /* Writes the tables, images and report.html into a folder, which is made if need be. It fails if no B-scan
- * shows a retina. The one option is `title`, for the report. */
+ * shows a retina. The options are `title`, for the report, and `overwrite`. */
 MIVOX_API mivox_status mivox_oct_save(mivox_context *context, const mivox_oct *oct, const char *folder,
                                       const mivox_options *options);
 
+/* Within a transaction: refuses, before the work, a folder that no scan could be saved in. */
+MIVOX_API mivox_status mivox_oct_declare(const char *folder);
+
 /* Saves many scans, each in a folder of its own inside `folder`, and lists their results in cohort.csv. It
- * fails and resumes as mivox_pipeline_batch does. `options` are list, jobs, redo and those of
+ * fails and resumes as mivox_pipeline_batch does. `options` are list, jobs, redo, overwrite and those of
  * mivox_oct_segment. */
 MIVOX_API mivox_status mivox_oct_batch(mivox_context *context, const char *const *inputs, size_t count,
                                        const char *folder, const mivox_options *read_options,

@@ -46,7 +46,8 @@ MIVOX_API mivox_status mivox_pipeline_run_chunk(mivox_context *context, const mi
 
 /* Filters many files into `folder`, and writes summary.csv there. A file that fails does not stop the
  * others, but fails the call. Files that an earlier call finished with the same steps are kept.
- * `read_options` are those of mivox_read. `options` are list, format, compression, jobs and redo. */
+ * `read_options` are those of mivox_read. `options` are list, format, compression, jobs, redo and overwrite.
+ */
 MIVOX_API mivox_status mivox_pipeline_batch(mivox_context *context, const mivox_pipeline *pipeline,
                                             const char *const *inputs, size_t count, const char *folder,
                                             const mivox_options *read_options, const mivox_options *options);

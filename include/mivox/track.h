@@ -46,7 +46,7 @@ MIVOX_API mivox_status mivox_tracker_update(mivox_tracker *tracker, const mivox_
 MIVOX_API void mivox_tracker_destroy(mivox_tracker *tracker);
 
 /* Tracks a file of poses, and writes track.csv, branches.csv and report.html in `folder`. Options are
- * the tracker's, and tool, reference, matrix, space and rate. */
+ * the tracker's, and tool, reference, matrix, space, rate and overwrite. */
 MIVOX_API mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, const char *poses,
                                    const char *folder, const mivox_options *options);
 
@@ -54,13 +54,13 @@ MIVOX_API mivox_status mivox_track(mivox_context *context, const mivox_airway *a
 typedef const char *(*mivox_next_line_fn)(void *user);
 typedef void (*mivox_answer_fn)(void *user, const char *line);
 
-/* The same for poses as they arrive: each line of track.csv also goes to `answer` at once. */
+/* The same for poses as they arrive: each line of track.csv is written, and goes to `answer`, at once. */
 MIVOX_API mivox_status mivox_track_lines(mivox_context *context, const mivox_airway *airway,
                                          mivox_next_line_fn next, mivox_answer_fn answer, void *user,
                                          const char *folder, const mivox_options *options);
 
 /* Simulates a procedure, and writes centreline.csv, poses.csv and truth.csv in `folder`. With a NULL
- * airway it grows one. Options are seed, seconds, speed and generations. */
+ * airway it grows one. Options are seed, seconds, speed, generations and overwrite. */
 MIVOX_API mivox_status mivox_track_simulate(mivox_context *context, const mivox_airway *airway,
                                             const char *folder, const mivox_options *options);
 

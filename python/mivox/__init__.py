@@ -23,6 +23,7 @@ from ._errors import UnsupportedError as UnsupportedError
 from ._files import Picture as Picture
 from ._files import phantom as phantom
 from ._files import read as read
+from ._files import transaction as transaction
 from ._files import view as view
 from ._files import write as write
 from ._image import Image as Image

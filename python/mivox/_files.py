@@ -1,12 +1,13 @@
 """Reading, writing, drawing and generating images."""
 
+import contextlib
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from ctypes import byref, c_size_t
 from typing import Any, Literal
 
 from . import _context
-from ._errors import ArgumentError
+from ._errors import CANCELLED, ArgumentError
 from ._image import Image, as_image
 from ._library import Allocation, Handle, Path, check, encoded, lib
 from ._options import Lengths, lengths, options, per_axis, type_name
@@ -54,18 +55,34 @@ def read(
     return image
 
 
-def write(image: Any, path: Path, *, compression: int | None = None) -> None:
+def write(image: Any, path: Path, *, compression: int | None = None, overwrite: bool = False) -> None:
     """Writes an image or array in the format that the path's ending names, whole or not at all.
 
-    `compression` is from 0 (none) to 9.
+    `compression` is from 0 (none) to 9. `overwrite` lets a header's data file, such as the .raw of an .mhd,
+    replace an unrelated file of that name.
     """
     if isinstance(image, str | bytes) or hasattr(image, "__fspath__"):
         raise TypeError("the image comes first: write(image, path)")
     settings = _context.on(None)
     source = as_image(image, settings)
-    _context.call(
-        settings, lib.mivox_write, source._handle, encoded(path), options(settings, compression=compression)
-    )
+    given = options(settings, compression=compression, overwrite=overwrite)
+    _context.call(settings, lib.mivox_write, source._handle, encoded(path), given)
+
+
+@contextlib.contextmanager
+def transaction(*, overwrite: bool = False) -> Iterator[None]:
+    """Makes this thread's calls within a `with` block one run, as a command is.
+
+    Its files appear together at the end, or after an exception not at all, and none replaces a file that the
+    block read. `overwrite` holds for every call within.
+    """
+    check(lib.mivox_transaction_begin(options(_context.on(None), overwrite=overwrite)))
+    try:
+        yield
+    except BaseException:
+        lib.mivox_transaction_end(CANCELLED)
+        raise
+    check(lib.mivox_transaction_end(0))
 
 
 class Picture(bytes):
@@ -117,7 +134,9 @@ def view(
     given, png, size = options(settings, window=window, **place, **flags), Allocation(), c_size_t()
     _context.call(settings, lib.mivox_view, source._handle, given, byref(png), byref(size))
     if path is not None:
-        check(lib.mivox_write_bytes(encoded(path), png, size))
+        with transaction():
+            check(lib.mivox_declare_output(encoded(path)))
+            check(lib.mivox_write_bytes(encoded(path), png, size))
     return Picture(ctypes.string_at(png, size.value))
 
 

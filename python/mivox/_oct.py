@@ -63,9 +63,9 @@ class Retina:
         """The content of summary.json, with the fovea and every sector's mean. Its lists have x first."""
         return json.loads(_context.call_for_text(self._settings, lib.mivox_oct_describe, self._handle, JSON))
 
-    def save(self, folder: Path, *, title: str | None = None) -> None:
+    def save(self, folder: Path, *, title: str | None = None, overwrite: bool = False) -> None:
         """Writes the tables, images and report.html of `mivox oct`. The scan must not have changed since."""
-        given = options(self._settings, title=title)
+        given = options(self._settings, title=title, overwrite=overwrite)
         _context.call(self._settings, lib.mivox_oct_save, self._handle, encoded(folder), given)
 
     def __str__(self) -> str:
@@ -102,6 +102,7 @@ def oct_batch(
     *,
     jobs: int | None = None,
     redo: bool = False,
+    overwrite: bool = False,
     device: str | None = None,
     **others: Any,
 ) -> None:
@@ -111,7 +112,14 @@ def oct_batch(
     """
     settings = _context.on(device)
     facts = {name: others.pop(name, None) for name in ("eye", "first_bscan", "pattern", "intensity")}
-    given = options(settings, jobs=jobs, redo=redo, centre=per_axis(others.pop("centre", None), ","), **facts)
+    given = options(
+        settings,
+        jobs=jobs,
+        redo=redo,
+        overwrite=overwrite,
+        centre=per_axis(others.pop("centre", None), ","),
+        **facts,
+    )
     _context.call(
         settings, lib.mivox_oct_batch, *path_list(inputs), encoded(folder), read_options(**others), given
     )

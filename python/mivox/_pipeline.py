@@ -166,6 +166,7 @@ class Pipeline:
         compression: int | None = None,
         jobs: int | None = None,
         redo: bool = False,
+        overwrite: bool = False,
         **reading: Any,
     ) -> None:
         """Filters many files into a folder, as `mivox batch` does, and writes summary.csv there.
@@ -174,7 +175,9 @@ class Pipeline:
         takes.
         """
         settings = _context.settled(self._settings)
-        given = options(settings, format=format, compression=compression, jobs=jobs, redo=redo)
+        given = options(
+            settings, format=format, compression=compression, jobs=jobs, redo=redo, overwrite=overwrite
+        )
         arguments = *path_list(inputs), encoded(folder), read_options(**reading), given
         _context.call(settings, lib.mivox_pipeline_batch, self._handle, *arguments)
 

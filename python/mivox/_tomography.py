@@ -164,7 +164,11 @@ class Tomography:
             self._model.call(lib.mivox_fdot_describe, JSON, byref(described))
         return json.loads(text_of(described))
 
-    def save(self, folder: Path, *, title: str | None = None) -> None:
+    def save(self, folder: Path, *, title: str | None = None, overwrite: bool = False) -> None:
         """Writes the latest task's results, summary.json and report.html into a folder."""
         with self._model.lock:
-            self._model.call(lib.mivox_fdot_save, encoded(folder), options(self._settings, title=title))
+            self._model.call(
+                lib.mivox_fdot_save,
+                encoded(folder),
+                options(self._settings, title=title, overwrite=overwrite),
+            )

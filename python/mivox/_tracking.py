@@ -127,7 +127,7 @@ class Tracker:
 def track(airway: Any, poses: Path, folder: Path, *, device: str | None = None, **flags: Any) -> None:
     """Tracks a file of poses, and writes track.csv, branches.csv and report.html into a folder.
 
-    `flags` are those of `mivox track`, such as `particles`, `tool`, `matrix` and `space`.
+    `flags` are those of `mivox track`, such as `particles`, `tool`, `matrix`, `space` and `overwrite`.
     """
     settings, tree = _context.on(device), _airway(airway, flags.get("space"))
     given = options(settings, **flags)
@@ -142,8 +142,11 @@ def simulate_procedure(
     seconds: float | None = None,
     speed: float | None = None,
     generations: int | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Writes centreline.csv, poses.csv and truth.csv, in the given airway or in a grown one."""
     settings, tree = _context.on(None), None if airway is None else _airway(airway)._handle
-    given = options(settings, seed=seed, seconds=seconds, speed=speed, generations=generations)
+    given = options(
+        settings, seed=seed, seconds=seconds, speed=speed, generations=generations, overwrite=overwrite
+    )
     _context.call(settings, lib.mivox_track_simulate, tree, encoded(folder), given)

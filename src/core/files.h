@@ -2,7 +2,10 @@
 #ifndef MV_CORE_FILES_H
 #define MV_CORE_FILES_H
 
+#include <errno.h>
 #include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #include "core/text.h"
 
@@ -13,32 +16,45 @@ const char *mv_base_name(const char *path);
 bool mv_is_folder(const char *path);
 bool mv_is_file(const char *path);
 
-/* The same for every name and link of one file. */
-typedef struct mv_file_identity {
-    uint64_t device, inode;
-} mv_file_identity;
+/* FOLDER/NAME, unless that is too long. */
+mivox_status mv_join_path(char path[static MV_PATH_SIZE], const char *folder, const char *name);
+/* The folder that `path` lies in, ending with a dot. */
+const char *mv_folder_of(char folder[static MV_PATH_SIZE], const char *path);
+/* Whether two paths are the same name in the same folder. A link to a file is another place. */
+bool mv_same_place(const char *a, const char *b);
 
-/* False, with an identity of zeros, if there is no such file. */
-bool mv_identify_file(const char *path, mv_file_identity *identity);
-/* An order for qsort and bsearch. */
-int mv_compare_identities(const void *a, const void *b);
+static inline bool mv_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
-/* A file that appears under its name only once it is whole. */
+static inline int64_t mv_nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+/* "cannot ACTION PATH: " and errno's text. */
+#define mv_fail_on(action, path) mv_fail(MIVOX_ERROR_FILE, "cannot %s %s: %s", action, path, strerror(errno))
+
+/* A file that appears under its name once it is whole and its transaction ends; see transaction.h. One thread
+ * opens and closes it. */
 typedef struct mv_output {
     int descriptor;
     char *path;
-    char *temporary; /* NULL for a pipe or device, which is written directly */
+    struct mv_declared *declared;
+    struct {
+        int record;
+        int64_t offset, turn;
+    } live;
 } mv_output;
 
 mivox_status mv_output_open(mv_output *output, const char *path);
 mivox_status mv_output_write(mv_output *output, const void *bytes, size_t count);
 /* Overwrites bytes that were written earlier. */
 mivox_status mv_output_patch(mv_output *output, int64_t offset, const void *bytes, size_t count);
-/* Puts the file in place if `status` is MIVOX_OK, and else removes it. Gives the final status. */
+/* For a stream that cannot be had again: commits the transaction so far, after which each write reaches the
+ * file under its own name. */
+mivox_status mv_output_go_live(mv_output *output);
+/* Keeps the file if `status` is MIVOX_OK, and else fails the transaction. Gives the final status. */
 mivox_status mv_output_close(mv_output *output, mivox_status status);
-
-/* Removes the unfinished outputs that killed processes left in a folder. */
-void mv_remove_abandoned_outputs(const char *folder);
 
 /* Writes a built text, whole or not at all, and discards it. */
 mivox_status mv_text_save(mv_text *text, const char *path);
@@ -46,8 +62,8 @@ mivox_status mv_text_save(mv_text *text, const char *path);
 /* Reads a file of at most `limit` bytes, and ends it with a zero byte. Free it with free(). */
 mivox_status mv_file_load(const char *path, size_t limit, char **content, size_t *size);
 
-/* Fails if `input`, which may be NULL, is one of the files in `folder` that `names` lists up to a NULL. */
-mivox_status mv_spare_input(const char *input, const char *folder, const char *const *names);
+/* The same for a regular file that is no input, such as a record. NULL if it cannot be read. */
+char *mv_file_peek(const char *path, size_t limit);
 
 /* Makes a folder and any missing parents. */
 mivox_status mv_make_folder(const char *path);

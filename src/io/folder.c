@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/sources.h"
 #include "io/formats/dicom/series.h"
 
 enum { MOST_DEPTH = 8, MOST_FILES = 200000 };
@@ -103,4 +104,39 @@ mivox_status mv_read_folder(mivox_context *context, const char *path, const mv_v
     return *image ? MIVOX_OK
                   : mv_fail(MIVOX_ERROR_DATA,
                             "the folder holds no DICOM images, and no PNG, JPEG or TIFF slices");
+}
+
+/* A file that cannot be opened counts, since the reader will fail on it. */
+static mivox_status note_slices(const mv_reading *reading, char *const *paths, i64 count, bool pictures) {
+    for (i64 i = 0; i < count; i++) {
+        mv_reading file;
+        mv_sources *sources = mv_sources_use(NULL);
+        const bool is_slice = mv_reading_open(&file, reading->context, reading->options, paths[i]) ||
+                              (pictures ? mv_picture_format(&file) != NULL
+                                        : mv_dicom_format.recognise(&file) || mv_ends_with(paths[i], ".dcm"));
+        mv_input_close(&file.input);
+        mv_sources_use(sources);
+        if (is_slice)
+            MV_TRY(mv_note_source(paths[i], NULL));
+    }
+    return MIVOX_OK;
+}
+
+static mivox_status note_dicom(const mv_reading *reading, char *const *paths, i64 count,
+                               mivox_image **image) {
+    (void)image;
+    return note_slices(reading, paths, count, false);
+}
+
+static mivox_status note_pictures(const mv_reading *reading, char *const *paths, i64 count,
+                                  mivox_image **image) {
+    (void)image;
+    return note_slices(reading, paths, count, true);
+}
+
+mivox_status mv_survey_folder(mivox_context *context, const char *path, const mv_value *options) {
+    const mv_reading reading = {
+        .context = context, .options = options, .input = {.descriptor = -1, .path = path}};
+    MV_TRY(read_listed(&reading, MOST_DEPTH, note_dicom, NULL));
+    return read_listed(&reading, 0, note_pictures, NULL);
 }

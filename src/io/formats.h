@@ -72,6 +72,14 @@ const mv_file_format *mv_format_of_name(const char *path, int *ending);
 /* Refuses what mivox_read would refuse of these options, whatever the file. */
 mivox_status mv_check_read_options(const mivox_options *options);
 
+/* Notes as sources the files that mivox_read would use, without reading voxels. It fails if a header is wrong
+ * or names missing data. Give it a context without callbacks. */
+mivox_status mv_survey(mivox_context *context, const char *path, const mivox_options *options);
+/* Whether `path` is a sound image, of which the file `partner` is a part. */
+bool mv_image_has_part(const mivox_context *context, const char *path, const char *partner);
+/* The second file that mivox_write makes for this name, or "". `compression` is as in mv_writing. */
+mivox_status mv_partner_path(char partner[static MV_PATH_SIZE], const char *path, int compression);
+
 /* Opens a file and reads its head. Close `reading->input` afterwards. */
 mivox_status mv_reading_open(mv_reading *reading, mivox_context *context, const mv_value *options,
                              const char *path);

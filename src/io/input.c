@@ -12,6 +12,7 @@
 #include "core/memory.h"
 #include "core/numbers.h"
 #include "core/parallel.h"
+#include "core/sources.h"
 
 enum { READ_PIECE = 2 << 20 };
 
@@ -46,6 +47,8 @@ mivox_status mv_input_open(mv_input *input, const char *path) {
         status = drain_pipe(input);
     else
         status = mv_fail(MIVOX_ERROR_FILE, "cannot read %s: it is not a file", path);
+    if (!status)
+        status = mv_note_source(path, &found);
     if (status)
         mv_input_close(input);
     return status;

@@ -7,6 +7,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
+#include "io/admission.h"
 #include "io/folder.h"
 
 static const char *const byte_orders[] = {"little", "big", NULL};
@@ -113,6 +114,35 @@ static mivox_status warn_of_nonfinite(mivox_context *context, const char *path, 
 mivox_status mv_check_read_options(const mivox_options *options) {
     mv_value values[MV_READ_OPTION_COUNT];
     return mv_params_parse(read_params, options, values);
+}
+
+static mivox_status stop_at_voxels(void *reached, i64 voxels, i64 bytes) {
+    (void)voxels, (void)bytes;
+    *(bool *)reached = true;
+    return MIVOX_CANCELLED;
+}
+
+static bool may_name_other_files(const mv_file_format *format) {
+    return format == &mv_nifti_format || format == &mv_nrrd_format || format == &mv_metaimage_format ||
+           format == &mv_heidelberg_xml_format;
+}
+
+mivox_status mv_survey(mivox_context *context, const char *path, const mivox_options *options) {
+    mv_value values[MV_READ_OPTION_COUNT];
+    MV_TRY(mv_params_parse(read_params, options, values));
+    if (!mv_is_file(path)) /* a pipe can be read only once */
+        return mv_is_folder(path) ? mv_survey_folder(context, path, values) : MIVOX_OK;
+    mv_reading reading;
+    MV_TRY(mv_reading_open(&reading, context, values, path));
+    mivox_image *image = NULL;
+    bool reached = false;
+    const mv_admission stop = {stop_at_voxels, &reached}, *before = mv_admission_use(&stop);
+    const mivox_status status =
+        may_name_other_files(mv_format_of_content(&reading)) ? read_content(&reading, &image) : MIVOX_OK;
+    mv_admission_use(before);
+    mivox_image_release(image);
+    mv_input_close(&reading.input);
+    return reached ? MIVOX_OK : status;
 }
 
 mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,

@@ -21,6 +21,10 @@ typedef struct filter_job {
     mivox_options *write_options;
 } filter_job;
 
+static mivox_status declare(const void *shared, mivox_context *context, const char *path) {
+    return mivox_declare_image(context, path, ((const filter_job *)shared)->write_options, NULL);
+}
+
 static mivox_status compute(const void *shared, mivox_context *context, mivox_image *input, void **result) {
     mivox_image *output;
     MV_TRY(mivox_pipeline_run(context, ((const filter_job *)shared)->pipeline, input, &output));
@@ -87,6 +91,8 @@ mivox_status mivox_pipeline_batch(mivox_context *context, const mivox_pipeline *
                         .read_options = read_options,
                         .values = values,
                         .shared = &filter,
+                        .sources = &pipeline->sources,
+                        .declare = declare,
                         .compute = compute,
                         .write = write_result,
                         .release = release};

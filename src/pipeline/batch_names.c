@@ -1,4 +1,4 @@
-/* Names a batch's outputs, and refuses those that would collide. */
+/* Names a batch's outputs, and refuses those that would collide or stray. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,18 +38,23 @@ static mivox_status name_file(const mv_batch_job *job, const char *input, mv_bat
     const char *ending = ending_for(job, name, known);
     mv_text output = {0}, record = {0};
     mv_text_printf(&output, "%s/%.*s%s", job->folder, stem, name, ending);
-    mv_text_printf(&record, "%s/.mivox-batch/%.*s%s", job->folder, stem, name, ending);
+    mv_text_printf(&record, "%s/" MV_BATCH_RECORDS "/%.*s%s", job->folder, stem, name, ending);
     free(path);
     const mivox_status status = mv_text_finish(&output, &file->output);
     MV_TRY(mv_text_finish(&record, &file->record));
     MV_TRY(status);
     file->name = file->output + strlen(job->folder) + 1;
     file->stem_length = (size_t)stem;
-    return stem ? MIVOX_OK
-                : mv_fail(MIVOX_ERROR_ARGUMENT, "the input '%s' has no name to give its output", input);
+    if (!stem || strcmp(file->name, ".") == 0 || strcmp(file->name, "..") == 0)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "the input '%s' has no name to give its output", input);
+    if (strncasecmp(file->name, ".mivox-", 7) == 0 || mv_same_text(file->name, job->summary_name))
+        return mv_fail(MIVOX_ERROR_ARGUMENT,
+                       "the output of %s would collide with the batch's own %s: rename it", input,
+                       file->name[0] == '.' ? "records" : job->summary_name);
+    return MIVOX_OK;
 }
 
-static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batch_files *all) {
+static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batch *all) {
     if ((all->count & (all->count - 1)) == 0) {
         mv_batch_file *files = realloc(all->files, (2 * all->count + 1) * sizeof *files);
         if (!files)
@@ -60,7 +65,7 @@ static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batc
     return name_file(job, input, &all->files[all->count++]);
 }
 
-static mivox_status add_listed(const mv_batch_job *job, const char *list, mv_batch_files *all) {
+static mivox_status add_listed(const mv_batch_job *job, const char *list, mv_batch *all) {
     char *text;
     MV_TRY(mv_text_load(list, LARGEST_LIST, &text));
     mivox_status status = MIVOX_OK;
@@ -85,26 +90,14 @@ static int by_stem(const void *a, const void *b) {
     return order ? order : (int)one->stem_length - (int)other->stem_length;
 }
 
-bool mv_batch_part(const char *path, int index, char part[static MV_PATH_SIZE]) {
-    static const char *const endings[][MV_BATCH_MOST_PARTS] = {
-        {".hdr", ".img", ".img.gz"},    {".hdr.gz", ".img", ".img.gz"}, {".img", ".hdr", ".hdr.gz"},
-        {".img.gz", ".hdr", ".hdr.gz"}, {".mhd", ".raw", ".zraw"},      {".nhdr", ".raw", ".raw.gz"}};
-    if (index == 0)
-        return mv_format(part, MV_PATH_SIZE, "%s", path) < MV_PATH_SIZE;
-    for (size_t i = 0; i < MV_COUNT(endings) && index < MV_BATCH_MOST_PARTS; i++)
-        if (mv_ends_with(path, endings[i][0]))
-            return mv_sibling_path(part, path, strlen(endings[i][0]), endings[i][index]) == MIVOX_OK;
-    return false;
-}
-
 static bool has_partner(const char *path) {
     char partner[MV_PATH_SIZE];
-    return mv_batch_part(path, 1, partner);
+    return !mv_partner_path(partner, path, 0) && *partner;
 }
 
 /* Letter case does not tell names apart, since some file systems ignore it. Two formats that have a
  * header and a data file may give the data the same name. */
-static mivox_status refuse_shared_names(const mv_batch_files *all) {
+static mivox_status refuse_shared_names(const mv_batch *all) {
     mv_batch_file *sorted = malloc(all->count * sizeof *sorted);
     if (!sorted)
         return mv_fail_memory();
@@ -123,30 +116,9 @@ static mivox_status refuse_shared_names(const mv_batch_files *all) {
     return status;
 }
 
-static mivox_status refuse_overwriting_inputs(const mv_batch_files *all) {
-    mv_file_identity *inputs = malloc(MV_BATCH_MOST_PARTS * all->count * sizeof *inputs), output;
-    if (!inputs)
-        return mv_fail_memory();
-    char path[MV_PATH_SIZE];
-    size_t count = 0;
-    for (size_t i = 0; i < all->count; i++)
-        for (int part = 0; mv_batch_part(all->files[i].input, part, path); part++)
-            count += mv_identify_file(path, &inputs[count]);
-    qsort(inputs, count, sizeof *inputs, mv_compare_identities);
-    mivox_status status = MIVOX_OK;
-    for (size_t i = 0; i < all->count; i++)
-        for (int part = 0; !status && mv_batch_part(all->files[i].output, part, path); part++)
-            if (mv_identify_file(path, &output) &&
-                bsearch(&output, inputs, count, sizeof *inputs, mv_compare_identities))
-                status = mv_fail(MIVOX_ERROR_ARGUMENT,
-                                 "%s is an input, and would be overwritten: give another folder", path);
-    free(inputs);
-    return status;
-}
-
-mivox_status mv_batch_files_create(const mv_batch_job *job, const char *const *inputs, size_t count,
-                                   mv_batch_files *all) {
-    *all = (mv_batch_files){0};
+mivox_status mv_batch_list_files(mv_batch *all, const char *const *inputs, size_t count) {
+    const mv_batch_job *job = all->job;
+    MV_TRY(mv_join_path(all->records, job->folder, MV_BATCH_RECORDS));
     if (!*job->folder)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the output folder's name is empty");
     for (size_t i = 0; i < count; i++)
@@ -155,15 +127,5 @@ mivox_status mv_batch_files_create(const mv_batch_job *job, const char *const *i
         MV_TRY(add_listed(job, job->values[MV_BATCH_LIST].text, all));
     if (all->count == 0)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "there are no inputs: name some, or a list of them");
-    MV_TRY(refuse_shared_names(all));
-    return refuse_overwriting_inputs(all);
-}
-
-void mv_batch_files_destroy(mv_batch_files *all) {
-    for (size_t i = 0; i < all->count; i++) {
-        free(all->files[i].input);
-        free(all->files[i].output);
-        free(all->files[i].record);
-    }
-    free(all->files);
+    return refuse_shared_names(all);
 }

@@ -1,21 +1,14 @@
-/* What a batch leaves in its folder so that it can be resumed. */
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
+/* Whether an output is still what the job would make, and whether it is the batch's to replace. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "core/files.h"
 #include "core/hash.h"
 #include "core/numbers.h"
 #include "core/options.h"
+#include "io/formats.h"
 #include "pipeline/batch_files.h"
 
-#define HEADING "mivox-batch 1 "
-enum { LINE_SIZE = 96 };
+enum { HASH_SIZE = 17 };
 
 uint64_t mv_hash_options(uint64_t hash, const mivox_options *options) {
     uint64_t in_any_order = 0;
@@ -25,103 +18,126 @@ uint64_t mv_hash_options(uint64_t hash, const mivox_options *options) {
     return mv_hash(hash, &in_any_order, sizeof in_any_order);
 }
 
-mivox_status mv_batch_claim_folder(const mv_batch_job *job, int *lock) {
-    char records[MV_PATH_SIZE];
-    mv_format(records, sizeof records, "%s/.mivox-batch", job->folder);
-    MV_TRY(mv_make_folder(job->folder));
-    MV_TRY(mv_make_folder(records));
-    *lock = open(records, O_RDONLY | O_CLOEXEC);
-    /* Some network file systems have no locks, and that is no reason to stop. */
-    if (flock(*lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return mv_fail(MIVOX_ERROR_FILE, "another batch is writing to %s", job->folder);
-    mv_remove_abandoned_outputs(job->folder);
-    mv_remove_abandoned_outputs(records);
+void mv_batch_locate_folder(mv_batch *batch) {
+    char real[MV_PATH_SIZE];
+    if (realpath(batch->job->folder, real))
+        mv_format(batch->real_folder, sizeof batch->real_folder, "%s/", real);
+}
+
+static uint64_t hash_route(const mv_batch *batch, const mv_batch_file *file) {
+    const char *folder = batch->real_folder, *input = file->place;
+    size_t shared = 0;
+    for (size_t i = 0; folder[i] && folder[i] == input[i]; i++)
+        shared = folder[i] == '/' ? i + 1 : shared;
+    return mv_hash_text(mv_hash_text(MV_HASH_START, folder + shared), input + shared);
+}
+
+mivox_status mv_batch_survey(const mv_batch *batch, mv_batch_file *file, mv_sources *sources) {
+    mv_sources *before = mv_sources_use(sources);
+    /* What is wrong with a file is told when its turn comes. */
+    const mivox_status status = mv_survey(batch->quiet, file->input, batch->job->read_options);
+    mv_sources_use(before);
+    file->place = realpath(file->input, NULL);
+    file->exists = file->place;
+    if (!file->place && !(file->place = strdup(file->input)))
+        return mv_fail_memory();
+    file->stamp = sources->stamp;
+    file->source_count = sources->count;
+    file->bytes = sources->bytes;
+    file->newest = sources->newest;
+    return status == MIVOX_CANCELLED || status == MIVOX_ERROR_MEMORY ? status : MIVOX_OK;
+}
+
+static const char *spell_hash(char text[static HASH_SIZE], uint64_t hash) {
+    mv_format(text, HASH_SIZE, "%016" PRIx64, hash);
+    return text;
+}
+
+static bool states(const mv_record *record, int fact, uint64_t hash) {
+    return record->facts[fact] && strtoull(record->facts[fact], NULL, 16) == hash;
+}
+
+static mv_verdict judge(const mv_batch *batch, const mv_batch_file *file, bool quick, mv_record *record) {
+    if (!states(record, MV_FACT_PLACE, mv_hash_text(MV_HASH_START, file->place)) &&
+        !states(record, MV_FACT_ROUTE, hash_route(batch, file))) {
+        mv_record_clear(record);
+        return MV_DUE;
+    }
+    bool current = states(record, MV_FACT_SETTINGS, batch->settings) &&
+                   states(record, MV_FACT_STAMP, file->stamp) && file->source_count && record->files.length;
+    MV_EACH_RECORDED(entry, record) {
+        char path[MV_PATH_SIZE];
+        if (entry->superseded || mv_join_path(path, batch->job->folder, entry->name))
+            continue;
+        const mv_recorded *match = mv_record_match(record, batch->job->folder, entry->name, quick);
+        if (!match && mv_is_file(path))
+            return MV_CHANGED;
+        current &= match == entry;
+    }
+    return current ? MV_FINISHED : MV_DUE;
+}
+
+mv_verdict mv_batch_judge(const mv_batch *batch, const mv_batch_file *file, bool quick, mv_record *record) {
+    char *text = mv_file_peek(file->record, 64 * MV_MIB);
+    if (!text)
+        return MV_DUE;
+    mv_record_parse(text, record);
+    const mv_verdict verdict =
+        record->found ? judge(batch, file, quick, record) : mv_batch_1_judge(batch, file, text, record);
+    free(text);
+    const bool again = verdict == MV_CHANGED ? batch->overwrite : batch->job->values[MV_BATCH_REDO].integer;
+    return again || !record->facts[MV_FACT_CELLS] ? MV_DUE : verdict;
+}
+
+mivox_status mv_batch_keep(const mv_batch *batch, mv_batch_file *file, mv_verdict verdict,
+                           const mv_record *record) {
+    static const char changed[] =
+        "was changed after it was made, and is kept as it is: --overwrite makes it again";
+    char note[MV_MESSAGE_SIZE] = "";
+    if (verdict == MV_CHANGED) {
+        mv_format(note, sizeof note, "%s %s", file->output, changed);
+        mv_warn(batch->context, "%s", note);
+    }
+    batch->outcomes[file - batch->files] = MV_KEPT;
+    char *const *facts = record->facts;
+    return mv_batch_spell_row(batch->job, facts[MV_FACT_SECONDS], note, facts[MV_FACT_WARNINGS],
+                              facts[MV_FACT_CELLS], &file->row);
+}
+
+mivox_status mv_batch_begin(const mv_batch *batch, const char *path, mv_record *record,
+                            mv_transaction **suspended) {
+    *suspended = mv_transaction_suspend();
+    MV_TRY(mv_transaction_begin(batch->overwrite));
+    mv_transaction *transaction = mv_transaction_current();
+    transaction->sources.outer = batch->sources;
+    transaction->staging.swept = true;
+    mv_ledger *ledger;
+    MV_TRY(mv_add_ledger(batch->job->folder, path, record, &ledger));
+    ledger->is_batch = true;
     return MIVOX_OK;
 }
 
-static uint64_t stamp_of(const struct stat *file, const char *name, double *bytes) {
-    const int64_t facts[] = {file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec};
-    if (bytes)
-        *bytes += (double)file->st_size;
-    return mv_hash(mv_hash_text(MV_HASH_START, name), facts, sizeof facts);
+mivox_status mv_batch_end(mv_transaction *suspended, mivox_status status) {
+    const mv_transaction *transaction = mv_transaction_current();
+    if (transaction) /* outputs among the inputs are wrong usage */
+        status = mivox_transaction_end(status && transaction->refused_input ? MIVOX_ERROR_ARGUMENT : status);
+    mv_transaction_resume(suspended);
+    return status;
 }
 
-static uint64_t stamp_of_parts(const char *path, double *bytes) {
-    char name[MV_PATH_SIZE];
-    struct stat found;
-    uint64_t stamp = 0;
-    for (int part = 0; mv_batch_part(path, part, name); part++)
-        if (stat(name, &found) == 0)
-            stamp += stamp_of(&found, "", bytes);
-    return stamp;
-}
-
-uint64_t mv_path_stamp(const char *path, double *bytes) {
-    DIR *folder = mv_is_folder(path) ? opendir(path) : NULL;
-    if (!folder)
-        return stamp_of_parts(path, bytes);
-    struct stat found;
-    uint64_t stamp = 1;
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (entry->d_name[0] != '.' && fstatat(dirfd(folder), entry->d_name, &found, 0) == 0)
-            stamp += stamp_of(&found, entry->d_name, bytes);
-    closedir(folder);
-    return stamp;
-}
-
-static void spell_line(char line[LINE_SIZE], const mv_batch_job *job, const mv_batch_file *file,
-                       uint64_t input_stamp, bool succeeded) {
-    char *source = realpath(file->input, NULL); /* another scan may have the same name, size and time */
-    mv_format(line, LINE_SIZE, HEADING "%s %016" PRIx64 " %016" PRIx64 " %016" PRIx64 "\n",
-              succeeded ? "done" : "fail", mv_hash_options(job->settings, job->read_options),
-              mv_hash_text(input_stamp, source ? source : ""), mv_path_stamp(file->output, NULL));
-    free(source);
-}
-
-static char *load_record(const mv_batch_file *file) {
-    char *record = NULL;
-    size_t size;
-    if (!mv_file_load(file->record, MV_MIB, &record, &size) &&
-        (strncmp(record, HEADING, strlen(HEADING)) != 0 || !strchr(record, '\n'))) {
-        free(record);
-        return NULL;
-    }
-    return record;
-}
-
-bool mv_batch_keep_finished(const mv_batch_job *job, const mv_batch_file *file) {
-    char *record = load_record(file), line[LINE_SIZE];
-    if (!record)
-        return false;
-    spell_line(line, job, file, mv_path_stamp(file->input, NULL), true);
-    const size_t length = strlen(line), settings = strlen(HEADING "done ") + 16, output = length - 17;
-    const bool whole = strlen(record) >= length, same = whole && memcmp(record, line, length) == 0;
-    /* An output that someone has changed since is theirs, and stays until a new one replaces it. */
-    const bool made_otherwise = whole && memcmp(record, line, strlen(HEADING "done")) == 0 &&
-                                memcmp(record, line, settings) != 0 &&
-                                memcmp(record + output, line + output, 16) == 0;
-    free(record);
-    if (made_otherwise && job->discard)
-        job->discard(file->output);
-    else if (made_otherwise)
-        unlink(file->output);
-    return same && !job->values[MV_BATCH_REDO].integer;
-}
-
-mivox_status mv_batch_record(const mv_batch_job *job, const mv_batch_file *file, uint64_t input_stamp,
-                             bool succeeded, const char *row_end) {
-    char line[LINE_SIZE];
-    mv_text record = {0};
-    spell_line(line, job, file, input_stamp, succeeded);
-    mv_text_printf(&record, "%s%s", line, row_end);
-    return mv_text_save(&record, file->record);
-}
-
-bool mv_batch_recorded_row(const mv_batch_file *file, mv_text *summary) {
-    char *record = load_record(file);
-    const bool found = record != NULL;
-    if (found)
-        mv_text_printf(summary, "%s", strchr(record, '\n') + 1);
-    free(record);
-    return found;
+mivox_status mv_batch_state_facts(const mv_batch *batch, const mv_batch_file *file, const char *seconds,
+                                  const char *warnings, const char *cells) {
+    char hashes[4][HASH_SIZE];
+    const char *facts[] = {[MV_FACT_TABLE] = batch->job->summary_name,
+                           [MV_FACT_INPUT] = file->input,
+                           [MV_FACT_PLACE] = spell_hash(hashes[0], mv_hash_text(MV_HASH_START, file->place)),
+                           [MV_FACT_ROUTE] = spell_hash(hashes[1], hash_route(batch, file)),
+                           [MV_FACT_SETTINGS] = spell_hash(hashes[2], batch->settings),
+                           [MV_FACT_STAMP] = spell_hash(hashes[3], file->stamp),
+                           [MV_FACT_SECONDS] = seconds,
+                           [MV_FACT_WARNINGS] = warnings,
+                           [MV_FACT_CELLS] = cells};
+    for (int i = 0; i < (int)MV_COUNT(facts); i++)
+        MV_TRY(mv_record_set_fact(&mv_transaction_current()->ledgers->record, i, facts[i]));
+    return MIVOX_OK;
 }

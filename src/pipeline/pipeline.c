@@ -34,8 +34,10 @@ void mv_pipeline_truncate(mivox_pipeline *pipeline, int count) {
 }
 
 void mivox_pipeline_destroy(mivox_pipeline *pipeline) {
-    if (pipeline)
-        mv_pipeline_truncate(pipeline, 0);
+    if (!pipeline)
+        return;
+    mv_pipeline_truncate(pipeline, 0);
+    mv_sources_clear(&pipeline->sources);
     free(pipeline);
 }
 
@@ -84,7 +86,8 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
     mv_step_store *store = calloc(1, sizeof *store);
     if (!store)
         return mv_fail_memory();
-    const mivox_status status = fill_store(context, op, parameters, store);
+    mv_sources *before = mv_sources_use(&pipeline->sources);
+    const mivox_status status = mv_sources_return(before, fill_store(context, op, parameters, store));
     if (status) {
         destroy_store(store);
         return mv_fail_within(status, "%s", name);

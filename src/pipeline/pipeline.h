@@ -3,6 +3,7 @@
 
 #include <mivox/pipeline.h>
 
+#include "core/sources.h"
 #include "engine/plan.h"
 
 /* What a step's arguments point into. */
@@ -18,6 +19,7 @@ struct mivox_pipeline {
     mv_step steps[MV_MAX_STEPS];
     mv_step_store *stores[MV_MAX_STEPS];
     int count;
+    mv_sources sources; /* the files that the steps name */
 };
 
 /* Removes the steps from `count` on. */

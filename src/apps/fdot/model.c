@@ -101,7 +101,8 @@ mivox_status mivox_fdot_create(mivox_context *context, const mivox_options *opti
     if (!made)
         return mv_team_agree(context, mv_fail_memory());
     made->context = context;
-    const mivox_status status = mv_team_agree(context, set_up(made, options));
+    mv_sources *before = mv_sources_use(&made->model_files);
+    const mivox_status status = mv_team_agree(context, mv_sources_return(before, set_up(made, options)));
     if (status)
         mivox_fdot_destroy(made);
     else
@@ -117,6 +118,8 @@ void mivox_fdot_destroy(mivox_fdot *model) {
     mv_arena_clear(&model->sources.arena);
     mv_arena_clear(&model->detectors.arena);
     mv_arena_clear(&model->body.arena);
+    mv_sources_clear(&model->model_files);
+    mv_sources_clear(&model->task_files);
     free(model);
 }
 
@@ -127,7 +130,12 @@ mivox_status mv_fdot_run(mivox_fdot *model, const char *name, const mv_param *ta
     mv_value values[MV_MAX_PARAMS];
     MV_TRY(mv_params_parse(task_params, options, values));
     mv_arena scratch = {0};
+    mv_sources_clear(&model->task_files);
+    mv_sources *before = mv_sources_use(&model->task_files);
     mivox_status status = task(model, values, &scratch);
+    mv_sources_use(before);
+    if (!status)
+        mv_note_sources(&model->task_files); /* a refusal comes again when the results are saved */
     mv_arena_clear(&scratch);
     if (!status)
         status = mv_fdot_add_points(model);

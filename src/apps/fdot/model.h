@@ -6,6 +6,7 @@
 
 #include "apps/fdot/light/light.h"
 #include "core/params.h"
+#include "core/sources.h"
 #include "core/text.h"
 #include "io/text/table.h"
 
@@ -104,6 +105,7 @@ struct mivox_fdot {
     i32 *support;      /* the cells that the latest sparse solution used */
     i32 support_count;
 
+    mv_sources model_files, task_files; /* what was read, and so is never replaced by a result */
     mv_findings findings;
     char warnings[MV_MOST_WARNINGS][320];
     int warning_count, lasting_warnings; /* those about the model come first */

@@ -49,6 +49,11 @@ static mivox_status write_result(const void *options, mivox_context *context, vo
     return mv_oct_write_folder(context, oct, &measures, mv_base_name(path), path);
 }
 
+static mivox_status declare(const void *options, mivox_context *context, const char *path) {
+    (void)options, (void)context;
+    return mivox_oct_declare(path);
+}
+
 static void release(void *result) {
     mivox_oct_destroy(result);
 }
@@ -92,7 +97,8 @@ mivox_status mivox_oct_batch(mivox_context *context, const char *const *inputs, 
                               .compute = compute,
                               .write = write_result,
                               .release = release,
-                              .discard = mv_oct_clear_folder};
+                              .declare = declare,
+                              .names = mv_oct_file_names};
     if (!status)
         status = mv_run_batch(context, &job, inputs, count);
     free(columns);

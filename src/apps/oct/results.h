@@ -22,9 +22,10 @@ mivox_status mv_oct_write_report(const mivox_context *context, const mivox_oct *
                                  const mv_oct_measures *measures, const mv_oct_texture *textures,
                                  const char *title, const char *path);
 
+/* Within a transaction. */
 mivox_status mv_oct_write_folder(mivox_context *context, const mivox_oct *oct,
                                  const mv_oct_measures *measures, const char *title, const char *folder);
-/* Removes the files that mv_oct_write_folder writes, and no others. */
-void mv_oct_clear_folder(const char *folder);
+/* All that it may write, up to a NULL. */
+extern const char *const mv_oct_file_names[];
 
 #endif

@@ -1,11 +1,10 @@
 /* The folder of results. */
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
 #include <mivox/io.h>
 
 #include "apps/oct/results.h"
+#include "core/transaction.h"
 #include "io/formats.h"
 
 enum {
@@ -23,7 +22,7 @@ enum {
     FILES
 };
 
-static const char *const file_names[FILES] = {
+const char *const mv_oct_file_names[FILES + 1] = {
     "layers.csv",        "scanner_layers.csv", "quality.csv",      "etdrs.csv",
     "etdrs_volumes.csv", "sectors.csv",        "reflectivity.csv", "summary.json",
     "thickness.nii.gz",  "labels.nii.gz",      "report.html",
@@ -39,14 +38,37 @@ typedef struct saving {
 } saving;
 
 static const char *path_of(saving *work, int file) {
-    mv_format(work->path, sizeof work->path, "%s/%s", work->folder, file_names[file]);
+    mv_format(work->path, sizeof work->path, "%s/%s", work->folder, mv_oct_file_names[file]);
     return work->path;
 }
 
-void mv_oct_clear_folder(const char *folder) {
-    saving work = {.folder = folder};
-    for (int file = 0; file < FILES && strlen(folder) < MV_PATH_SIZE; file++)
-        (void)remove(path_of(&work, file));
+/* Without a scan, only what every scan gives. */
+static bool is_written(const mivox_oct *oct, int file) {
+    switch (file) {
+    case SCANNER:
+        return oct && mv_oct_scanner_lines(oct);
+    case ETDRS:
+    case VOLUMES:
+        return oct && mv_oct_has_maps(oct);
+    case SECTORS:
+        return oct && oct->pattern == MV_CIRCLE;
+    default:
+        return true;
+    }
+}
+
+static mivox_status declare(const mivox_oct *oct, const char *folder) {
+    const char *names[FILES + 1] = {0};
+    for (int file = 0, count = 0; file < FILES; file++)
+        if (is_written(oct, file))
+            names[count++] = mv_oct_file_names[file];
+    return mv_declare_results(folder, &(mv_results){names, mv_oct_file_names, .first = "layers.csv",
+                                                    .marked = "report.html", .mark = "<h1>Retinal layers<"});
+}
+
+mivox_status mivox_oct_declare(const char *folder) {
+    MV_REQUIRE(folder);
+    return declare(NULL, folder);
 }
 
 void mv_oct_cell(mv_text *text, double number, int decimals) {
@@ -152,14 +174,14 @@ static mivox_status save_image(saving *work, int file) {
 static mivox_status save_all(saving *work, const char *title) {
     const mivox_oct *oct = work->oct;
     MV_TRY(save_lines(work, LAYERS, oct->depths));
-    if (mv_oct_scanner_lines(oct))
+    if (is_written(oct, SCANNER))
         MV_TRY(save_lines(work, SCANNER, mv_oct_scanner_lines(oct)->buffer.host));
     MV_TRY(save_quality(work));
-    if (mv_oct_has_maps(oct)) {
+    if (is_written(oct, ETDRS)) {
         MV_TRY(save_sectors(work, ETDRS));
         MV_TRY(save_sectors(work, VOLUMES));
     }
-    if (oct->pattern == MV_CIRCLE)
+    if (is_written(oct, SECTORS))
         MV_TRY(save_sectors(work, SECTORS));
     MV_TRY(save_image(work, THICKNESS));
     MV_TRY(save_image(work, LABELS));
@@ -177,31 +199,26 @@ mivox_status mv_oct_write_folder(mivox_context *context, const mivox_oct *oct,
         return mv_fail(MIVOX_ERROR_DATA,
                        "no retina was found (%s); depth must run along y, with the vitreous at the top",
                        oct->quality[oct->size[2] / 2].doubt);
-    if (strlen(folder) >= MV_PATH_SIZE)
-        return mv_fail(MIVOX_ERROR_FILE, "the name %s is too long", folder);
-    MV_TRY(mv_make_folder(folder));
+    MV_TRY(declare(oct, folder));
     mv_oct_cautions cautions;
     mv_oct_list_cautions(oct, measures, &cautions);
     for (int i = 0; i < cautions.count; i++)
         mv_warn(context, "%s", cautions.texts[i]);
-    /* A folder never mixes two scans' results. */
-    mv_oct_clear_folder(folder);
-    const mivox_status status =
-        save_all(&(saving){.context = context, .oct = oct, .measures = measures, .folder = folder}, title);
-    if (status)
-        mv_oct_clear_folder(folder);
-    return status;
+    return save_all(&(saving){.context = context, .oct = oct, .measures = measures, .folder = folder}, title);
 }
 
 mivox_status mivox_oct_save(mivox_context *context, const mivox_oct *oct, const char *folder,
                             const mivox_options *options) {
-    static const mv_param params[] = {{.name = "title", .kind = MV_PARAM_TEXT}, {0}};
+    enum { TITLE, OVERWRITE };
+    static const mv_param params[] = {{.name = "title", .kind = MV_PARAM_TEXT}, MV_OVERWRITE_PARAM, {0}};
     MV_REQUIRE(context);
     MV_REQUIRE(oct);
     MV_REQUIRE(folder);
-    mv_value title[MV_COUNT(params)];
-    MV_TRY(mv_params_parse(params, options, title));
+    mv_value values[MV_COUNT(params)];
+    MV_TRY(mv_params_parse(params, options, values));
     mv_oct_measures measures;
     mv_oct_measure(oct, &measures);
-    return mv_oct_write_folder(context, oct, &measures, title->given ? title->text : NULL, folder);
+    MV_TRY(mv_transaction_begin(values[OVERWRITE].integer));
+    const char *title = values[TITLE].given ? values[TITLE].text : NULL;
+    return mivox_transaction_end(mv_oct_write_folder(context, oct, &measures, title, folder));
 }

@@ -7,9 +7,10 @@
 #include "apps/track/particles/layout.h"
 #include "core/files.h"
 #include "core/params.h"
+#include "core/transaction.h"
 #include "io/formats.h"
 
-enum { SEED, SECONDS, SPEED, GENERATIONS };
+enum { SEED, SECONDS, SPEED, GENERATIONS, OVERWRITE };
 #define RATE 40.0
 
 static const mv_param params[] = {
@@ -18,6 +19,7 @@ static const mv_param params[] = {
     [SPEED] = {"speed", MV_PARAM_NUMBER, "the tip's greatest speed in mm/s", "20", .low = 1, .high = 200},
     [GENERATIONS] = {"generations", MV_PARAM_INTEGER, "how often a grown airway forks", "6", .low = 1,
                      .high = 10},
+    [OVERWRITE] = MV_OVERWRITE_PARAM,
     MV_SPACE_PARAM, /* of the airway, which has been read already */
     {0},
 };
@@ -218,10 +220,12 @@ static void record(procedure *self, double seconds, mv_text *poses, mv_text *tru
 
 static mivox_status simulate(mivox_context *context, procedure *self, double seconds, const char *folder) {
     char path[MV_PATH_SIZE];
-    MV_TRY(mv_spare_input(self->airway->source, folder,
-                          (const char *const[]){"centreline.csv", "poses.csv", "truth.csv", NULL}));
+    static const char *const names[] = {"centreline.csv", "poses.csv", "truth.csv", NULL};
+    MV_TRY(mv_note_sources(&self->airway->sources));
+    MV_TRY(mv_declare_results(folder, &(mv_results){names, .first = "centreline.csv", .last = "truth.csv",
+                                                    .marked = "centreline.csv",
+                                                    .mark = "id,parent,x,y,z,radius,branch\n0,-1,"}));
     MV_TRY(mv_routes_create(self->airway, &self->routes));
-    MV_TRY(mv_make_folder(folder));
     mv_format(path, sizeof path, "%s/centreline.csv", folder);
     MV_TRY(mivox_airway_write(context, self->airway, path, NULL));
     mv_text poses = {0}, truth = {0};
@@ -246,7 +250,9 @@ mivox_status mivox_track_simulate(mivox_context *context, const mivox_airway *ai
     if (!airway)
         MV_TRY(grow_airway(&self.dice, (int)values[GENERATIONS].integer, &grown));
     self.airway = airway ? airway : grown;
-    const mivox_status status = simulate(context, &self, values[SECONDS].number, folder);
+    mivox_status status = mv_transaction_begin(values[OVERWRITE].integer);
+    if (!status)
+        status = mivox_transaction_end(simulate(context, &self, values[SECONDS].number, folder));
     mv_routes_destroy(&self.routes);
     mivox_airway_destroy(grown);
     return status;

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/parallel.h"
+#include "core/sources.h"
+#include "io/admission.h"
 #include "io/folder.h"
 
 typedef struct stack {
@@ -14,24 +16,20 @@ typedef struct stack {
     mivox_image *image;
 } stack;
 
-/* A damaged slice counts by its name, so that it is refused and not skipped. */
-static mivox_status picture_format(const stack *work, const char *path, const mv_file_format **format) {
-    mv_reading file;
-    MV_TRY(mv_reading_open(&file, work->quiet, work->reading->options, path));
+const mv_file_format *mv_picture_format(const mv_reading *file) {
     int ending;
-    *format = file.gzipped ? NULL : mv_format_of_content(&file);
-    if (!*format)
-        *format = mv_format_of_name(path, &ending);
-    if (*format && !(*format)->is_picture)
-        *format = NULL;
-    mv_input_close(&file.input);
-    return MIVOX_OK;
+    const mv_file_format *format = file->gzipped ? NULL : mv_format_of_content(file);
+    if (!format)
+        format = mv_format_of_name(file->input.path, &ending);
+    return format && format->is_picture ? format : NULL;
 }
 
 static mivox_status pick_pictures(stack *work, char *const *paths, i64 count) {
     for (i64 i = 0; i < count; i++) {
-        const mv_file_format *format;
-        MV_TRY(picture_format(work, paths[i], &format));
+        mv_reading file;
+        MV_TRY(mv_reading_open(&file, work->quiet, work->reading->options, paths[i]));
+        const mv_file_format *format = mv_picture_format(&file);
+        mv_input_close(&file.input);
         if (!format)
             continue;
         if (work->count && format != work->format)
@@ -110,7 +108,9 @@ static mivox_status read_pictures(stack *work) {
         geometry.size[2] = work->count;
         geometry.spacing_known &= work->count == 1;
         void *voxels;
-        status = mv_image_allocate(first->type, &geometry, &work->image, &voxels);
+        status = mv_admit(mv_total_voxels(&geometry), work->count * (i64)first->buffer.bytes);
+        if (!status)
+            status = mv_image_allocate(first->type, &geometry, &work->image, &voxels);
     }
     if (!status)
         status = copy_slice(work, 0, first);
@@ -128,8 +128,12 @@ mivox_status mv_read_stack(const mv_reading *reading, char *const *paths, i64 co
         work.paths ? mv_context_create_child(reading->context, &work.quiet) : mv_fail_memory();
     if (!status) {
         work.quiet->threads = 1;
+        mv_sources *sources = mv_sources_use(NULL); /* other files in the folder are no inputs */
         status = pick_pictures(&work, paths, count);
+        mv_sources_use(sources);
     }
+    for (i64 i = 0; !status && i < work.count; i++)
+        status = mv_note_source(work.paths[i], NULL);
     if (!status && work.count)
         status = read_pictures(&work);
     *image = work.image;

@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/numbers.h"
 #include "core/parallel.h"
+#include "io/admission.h"
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
 #include "io/voxels/rescale.h"
@@ -54,6 +55,7 @@ mivox_status mv_array_bytes(const mv_array *array, i64 *bytes) {
 mivox_status mv_array_allocate(mv_array *array) {
     i64 bytes;
     MV_TRY(mv_array_bytes(array, &bytes));
+    MV_TRY(mv_admit(mv_total_voxels(&array->geometry), bytes));
     array->block = array->samples = mv_alloc((size_t)bytes);
     return array->block ? MIVOX_OK : MIVOX_ERROR_MEMORY;
 }
@@ -73,6 +75,7 @@ mivox_status mv_array_inflate(mivox_context *context, mv_array *array, const mv_
     if (skip < 0 || skip > (i64)(128 * MV_MIB))
         return mv_fail(MIVOX_ERROR_DATA, "the voxels' offset is negative or beyond the limit of 128 MiB");
     MV_TRY(mv_inflate_check(input, offset, skip + bytes));
+    MV_TRY(mv_admit(mv_total_voxels(&array->geometry), bytes));
     const i64 lead = mv_round_up(skip, 64);
     array->block = mv_alloc((size_t)(lead + bytes));
     if (!array->block)

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "core/numbers.h"
+#include "core/sources.h"
 
 enum { MOST_FILES = 100000 };
 
@@ -117,15 +118,22 @@ mivox_status mv_check_inside(const char *header, const char *path, const char *n
                           : "is missing");
 }
 
-static mivox_status read_data_file(const mv_reading *reading, const char *name, const mv_storage *storage,
-                                   mv_array *array) {
-    const char *header = reading->input.path;
+enum { DATA_PATH_SIZE = 2 * MV_PATH_SIZE };
+
+static const char *find_data_file(const char *header, const char *name, char path[static DATA_PATH_SIZE]) {
     const int folder_length = (int)(mv_base_name(header) - header);
-    char path[2 * MV_PATH_SIZE];
-    mv_format(path, sizeof path, "%.*s%s", *name == '/' ? 0 : folder_length, header, name);
+    mv_format(path, DATA_PATH_SIZE, "%.*s%s", *name == '/' ? 0 : folder_length, header, name);
     for (char *slash = path + strlen(path) - strlen(name);
          !mv_is_file(path) && (slash = strchr(slash, '\\'));)
         *slash = '/'; /* written on Windows */
+    return path;
+}
+
+static mivox_status read_data_file(const mv_reading *reading, const char *name, const mv_storage *storage,
+                                   mv_array *array) {
+    const char *header = reading->input.path;
+    char path[DATA_PATH_SIZE];
+    find_data_file(header, name, path);
     if (!reading->options[MV_READ_OUTSIDE_DATA].integer)
         MV_TRY(mv_check_inside(header, path, name));
     if (!mv_is_file(path))
@@ -202,6 +210,10 @@ static mivox_status read_parts(const mv_reading *reading, const name_list *list,
         return mv_fail(MIVOX_ERROR_DATA, "the voxels do not divide among %lld data files",
                        (long long)list->count);
     const char *name = list->names.data;
+    char path[DATA_PATH_SIZE];
+    for (i64 i = 0; i < list->count; i++, name += strlen(name) + 1) /* a survey stops at the first */
+        MV_TRY(mv_note_source(find_data_file(reading->input.path, name, path), NULL));
+    name = list->names.data;
     for (i64 i = 0; i < list->count; i++, name += strlen(name) + 1) {
         mv_array part = {.sample = array->sample, .geometry = mv_geometry(2, samples / list->count, 1, 1)};
         mivox_status status = read_data_file(reading, name, storage, &part);

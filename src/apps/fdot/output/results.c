@@ -1,7 +1,6 @@
 /* A call's results, in memory and as files. */
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <mivox/io.h>
 
@@ -9,8 +8,10 @@
 #include "core/files.h"
 #include "core/image.h"
 #include "core/memory.h"
+#include "core/options.h"
+#include "core/transaction.h"
 
-enum { PATH_SIZE = 4096, MOST_ROWS = 1 << 28 };
+enum { MOST_ROWS = 1 << 28, MOST_FILES = MV_MOST_RESULTS + 2, NAME_SIZE = 32 };
 
 static mivox_status add(mivox_fdot *model, const char *name, const char *columns,
                         const mivox_geometry *geometry, void **voxels) {
@@ -136,14 +137,56 @@ static mivox_status save_table(const mv_fdot_result *result, const char *path) {
     return mv_text_save(&text, path);
 }
 
+/* Each task's files in the order of their writing, but for the points, which all tasks share. */
+static const struct task_file {
+    const char *task, *name;
+    const char *with, *without; /* the options that decide whether it is written */
+} task_files[] = {
+    {"forward", "readings.csv", NULL, NULL},          {"forward", "fluence.nii.gz", "fields", NULL},
+    {"forward", "transient.csv", "duration", NULL},   {"simulate", "excitation.nii.gz", "camera", NULL},
+    {"simulate", "emission.nii.gz", "camera", NULL},  {"simulate", "true_yield.nii.gz", NULL, NULL},
+    {"simulate", "measurements.csv", NULL, "camera"}, {"reconstruct", "binned.csv", "excitation", NULL},
+    {"reconstruct", "yield.nii.gz", NULL, NULL},      {"reconstruct", "targets.csv", NULL, NULL},
+    {"reconstruct", "fit.csv", NULL, NULL},
+};
+
+/* Another task's files stay, as one folder may hold a simulation and its reconstruction. */
+static mivox_status declare(const char *task, const char *const *names, const char *folder) {
+    const char *possible[MV_COUNT(task_files) + 1] = {0};
+    for (size_t i = 0, count = 0; i < MV_COUNT(task_files); i++)
+        if (strcmp(task_files[i].task, task) == 0)
+            possible[count++] = task_files[i].name;
+    if (!*possible)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "unknown task '%s': use forward, simulate or reconstruct", task);
+    char mark[NAME_SIZE];
+    /* The demo's summary is its reconstruction's. */
+    mv_format(mark, sizeof mark, "\"task\": \"%s", strcmp(task, "simulate") == 0 ? "" : task);
+    return mv_declare_results(
+        folder, &(mv_results){names, possible, .first = *names, .marked = "summary.json", .mark = mark});
+}
+
+mivox_status mivox_fdot_declare(mivox_context *context, const char *task, const mivox_options *options,
+                                const char *folder) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(task);
+    MV_REQUIRE(folder);
+    const char *names[MV_COUNT(task_files) + 3] = {0}, **end = names;
+    for (const struct task_file *file = task_files; file < task_files + MV_COUNT(task_files); file++)
+        if (strcmp(file->task, task) == 0 && (!file->with || mv_options_find(options, file->with)) &&
+            !(file->without && mv_options_find(options, file->without)))
+            *end++ = file->name;
+    end[0] = "summary.json";
+    end[1] = "report.html";
+    return mv_team_agree(context, context->team.rank == 0 ? declare(task, names, folder) : MIVOX_OK);
+}
+
 /* File `index` is a result's, or after those the summary and the report. */
-static void name_file(const mv_findings *found, const char *folder, int index, char path[PATH_SIZE]) {
+static const char *name_file(const mv_findings *found, int index, char name[NAME_SIZE]) {
+    if (index >= found->result_count)
+        return index == found->result_count ? "summary.json" : "report.html";
     const mv_fdot_result *result = &found->results[index];
-    if (index < found->result_count)
-        mv_format(path, PATH_SIZE, "%s/%s.%s", folder, result->name, result->columns ? "csv" : "nii.gz");
-    else
-        mv_format(path, PATH_SIZE, "%s/%s", folder,
-                  index == found->result_count ? "summary.json" : "report.html");
+    mv_format(name, NAME_SIZE, "%s.%s", result->name, result->columns ? "csv" : "nii.gz");
+    return name;
 }
 
 static mivox_status save_file(const mivox_fdot *model, int index, const char *title, const char *path) {
@@ -159,31 +202,32 @@ static mivox_status save_file(const mivox_fdot *model, int index, const char *ti
 }
 
 static mivox_status save(const mivox_fdot *model, const char *folder, const char *title) {
-    char path[PATH_SIZE];
-    if (strlen(folder) >= PATH_SIZE - 32)
-        return mv_fail(MIVOX_ERROR_FILE, "the output folder's name is too long");
-    MV_TRY(mv_make_folder(folder));
+    char path[MV_PATH_SIZE], spelled[MOST_FILES][NAME_SIZE];
+    const char *names[MOST_FILES + 1] = {0};
+    for (int i = 0; i < model->findings.result_count + 2; i++)
+        names[i] = name_file(&model->findings, i, spelled[i]);
+    MV_TRY(mv_note_sources(&model->model_files));
+    MV_TRY(mv_note_sources(&model->task_files));
+    MV_TRY(declare(model->findings.task, names, folder));
     mv_drop_spare_memory(); /* or the report's pictures would come on top of the solvers' blocks */
-    const int files = model->findings.result_count + 2;
-    mivox_status status = MIVOX_OK;
-    for (int i = 0; i < files && !status; i++) {
-        name_file(&model->findings, folder, i, path);
-        status = save_file(model, i, title, path);
+    for (int i = 0; names[i]; i++) {
+        MV_TRY(mv_join_path(path, folder, names[i]));
+        MV_TRY(save_file(model, i, title, path));
     }
-    /* Otherwise an earlier run's report could stand beside this one's tables. */
-    for (int i = 0; i < files && status; i++) {
-        name_file(&model->findings, folder, i, path);
-        unlink(path);
-    }
-    return status;
+    return MIVOX_OK;
 }
 
 mivox_status mivox_fdot_save(const mivox_fdot *model, const char *folder, const mivox_options *options) {
-    static const mv_param params[] = {{"title", MV_PARAM_TEXT, .fallback = "Fluorescence tomography"}, {0}};
+    enum { TITLE, OVERWRITE };
+    static const mv_param params[] = {
+        {"title", MV_PARAM_TEXT, .fallback = "Fluorescence tomography"}, MV_OVERWRITE_PARAM, {0}};
     MV_REQUIRE(folder);
     MV_TRY(mv_fdot_need_findings(model));
-    mv_value title[MV_COUNT(params)];
-    MV_TRY(mv_params_parse(params, options, title));
-    return mv_team_agree(model->context,
-                         model->context->team.rank == 0 ? save(model, folder, title->text) : MIVOX_OK);
+    mv_value values[MV_COUNT(params)];
+    MV_TRY(mv_params_parse(params, options, values));
+    mivox_status status = mv_transaction_begin(values[OVERWRITE].integer);
+    if (!status)
+        status = mivox_transaction_end(
+            model->context->team.rank == 0 ? save(model, folder, values[TITLE].text) : MIVOX_OK);
+    return mv_team_agree(model->context, status);
 }

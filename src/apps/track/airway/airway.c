@@ -150,7 +150,7 @@ void mivox_airway_destroy(mivox_airway *airway) {
     if (!airway)
         return;
     free(airway->nodes);
-    free(airway->source);
+    mv_sources_clear(&airway->sources);
     free(airway);
 }
 

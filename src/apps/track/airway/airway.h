@@ -7,6 +7,7 @@
 #include "core/context.h"
 #include "core/numbers.h"
 #include "core/params.h"
+#include "core/sources.h"
 
 enum { MV_MOST_AIRWAY_NODES = 1 << 20 };
 
@@ -24,7 +25,7 @@ typedef struct mv_airway_node {
 struct mivox_airway {
     mv_airway_node *nodes;
     int count, branches;
-    char *source; /* the centreline's file, or NULL */
+    mv_sources sources; /* the files that it was read from */
 };
 
 mivox_status mv_airway_add(mivox_airway *airway, mv_point at, double radius, int parent);

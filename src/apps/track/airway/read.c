@@ -101,14 +101,7 @@ static bool is_image(mivox_context *context, const char *path) {
     return recognised;
 }
 
-mivox_status mivox_airway_read(mivox_context *context, const char *path, const mivox_options *options,
-                               mivox_airway **airway) {
-    static const mv_param params[] = {MV_SPACE_PARAM, {0}};
-    MV_REQUIRE(context);
-    MV_REQUIRE(path);
-    MV_REQUIRE(airway);
-    mv_value space;
-    MV_TRY(mv_params_parse(params, options, &space));
+static mivox_status read_file(mivox_context *context, const char *path, bool is_ras, mivox_airway **airway) {
     if (is_image(context, path)) {
         mivox_image *mask;
         MV_TRY(mivox_read(context, path, NULL, &mask));
@@ -119,9 +112,28 @@ mivox_status mivox_airway_read(mivox_context *context, const char *path, const m
     char *content;
     size_t size;
     MV_TRY(mv_file_load(path, LARGEST_FILE, &content, &size));
-    const mivox_status status = mv_airway_parse(path, content, size, space.integer, airway);
+    const mivox_status status = mv_airway_parse(path, content, size, is_ras, airway);
     free(content);
-    if (!status)
-        (*airway)->source = realpath(path, NULL);
+    return status;
+}
+
+mivox_status mivox_airway_read(mivox_context *context, const char *path, const mivox_options *options,
+                               mivox_airway **airway) {
+    static const mv_param params[] = {MV_SPACE_PARAM, {0}};
+    MV_REQUIRE(context);
+    MV_REQUIRE(path);
+    MV_REQUIRE(airway);
+    mv_value space;
+    MV_TRY(mv_params_parse(params, options, &space));
+    mv_sources sources = {0}, *before = mv_sources_use(&sources);
+    *airway = NULL;
+    const mivox_status status = mv_sources_return(before, read_file(context, path, space.integer, airway));
+    if (!status) {
+        (*airway)->sources = sources;
+        return MIVOX_OK;
+    }
+    mv_sources_clear(&sources);
+    mivox_airway_destroy(*airway);
+    *airway = NULL;
     return status;
 }

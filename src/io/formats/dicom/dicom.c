@@ -4,6 +4,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
+#include "core/sources.h"
 #include "io/formats/dicom/series.h"
 #include "io/voxels/array.h"
 
@@ -184,9 +185,14 @@ mivox_status mv_dicom_read_files(const mv_reading *reading, char *const *paths, 
                                  mivox_image **image) {
     survey work = {reading, paths, calloc((size_t)count + 1, sizeof *work.entries)};
     const mv_dicom **images = calloc((size_t)count + 1, sizeof *images);
+    mv_sources *sources = mv_sources_use(NULL); /* other files in the folder are no inputs */
     mivox_status status = work.entries && images ? mv_parallel_reporting(reading->context, "reading", 0, 0.1,
                                                                          count, survey_file, &work)
                                                  : mv_fail_memory();
+    mv_sources_use(sources);
+    for (i64 i = 0; !status && i < count; i++)
+        if (work.entries[i].file.has_pixels)
+            status = mv_note_source(paths[i], NULL);
     if (!status)
         status = read_surveyed(&work, count, images, image);
     for (i64 i = 0; work.entries && i < count; i++) {
