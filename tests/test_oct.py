@@ -161,8 +161,8 @@ def test_sides_follow_the_eye_and_are_never_guessed(tmp_path, volume, results):
 
 def test_a_circle_has_nerve_fibre_sectors(tmp_path):
     scan = phantom(tmp_path, "--size 360x400 --pattern circle")
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "etdrs.csv").write_text("from another scan")
+    segment(tmp_path, phantom(tmp_path, "--size 96x240x3"))  # a raster, whose etdrs.csv must go
+    assert (tmp_path / "out" / "etdrs.csv").exists()
     segment(tmp_path, scan, "--eye", "left")
     true = np.tile((scan.truth[1, 0] - scan.truth[0, 0]) * scan.um[1], 2)
     spans = {

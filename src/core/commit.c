@@ -71,9 +71,11 @@ static mivox_status carry_over(mv_transaction *transaction, mv_ledger *ledger, m
 static mivox_status stage_record(mv_transaction *transaction, const char *path, const mv_text *text) {
     mv_output output = {.path = (char *)path};
     mv_staged *staged;
+    struct stat old;
     if (text->failed)
         return mv_fail_memory();
-    MV_TRY(mv_staging_open(&transaction->staging, path, NULL, &staged, &output.descriptor));
+    MV_TRY(mv_staging_open(&transaction->staging, path, stat(path, &old) == 0 ? &old : NULL, &staged,
+                           &output.descriptor));
     staged->wanted = staged->is_record = true;
     const mivox_status status = mv_output_write(&output, text->data, text->length);
     return close(output.descriptor) != 0 && !status ? mv_fail_on("write", path) : status;

@@ -52,7 +52,8 @@ static mivox_status review_file(void *shared, int64_t index, int worker) {
     if (!file->exists)
         return MIVOX_OK; /* it will fail by itself */
     mv_record record = {0};
-    const mv_verdict verdict = work->has_records ? mv_batch_judge(batch, file, true, &record) : MV_DUE;
+    const mv_verdict verdict =
+        work->has_records ? mv_batch_judge(batch, file, !batch->overwrite, &record) : MV_DUE;
     const mivox_status status =
         verdict == MV_DUE ? check_output(batch, file, &record) : mv_batch_keep(batch, file, verdict, &record);
     mv_record_clear(&record);
