@@ -130,6 +130,8 @@ static bool may_name_other_files(const mv_file_format *format) {
 mivox_status mv_survey(mivox_context *context, const char *path, const mivox_options *options) {
     mv_value values[MV_READ_OPTION_COUNT];
     MV_TRY(mv_params_parse(read_params, options, values));
+    if (mv_ends_with(path, ".nii.gz") && mv_is_file(path)) /* it names no other, and inflating takes time */
+        return mv_note_source(path, NULL);
     if (!mv_is_file(path)) /* a pipe can be read only once */
         return mv_is_folder(path) ? mv_survey_folder(context, path, values) : MIVOX_OK;
     mv_reading reading;
