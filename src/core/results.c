@@ -58,7 +58,7 @@ static mivox_status find_ledger(const char *folder, mv_ledger **ledger) {
 }
 
 static mivox_status declare_each(const char *folder, const char *const *names, bool only_inputs) {
-    for (; *names; names++) {
+    for (; names && *names; names++) {
         char path[MV_PATH_SIZE];
         struct stat found;
         MV_TRY(mv_join_path(path, folder, *names));

@@ -7,6 +7,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
+#include "core/sources.h"
 #include "io/admission.h"
 #include "io/folder.h"
 
