@@ -3,13 +3,12 @@
 import json
 import resource
 
+import nibabel
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from images import LPS, TYPES, assert_same, itk_affine, noise, oblique, read
 from support import mivox, refused
-
-nibabel = pytest.importorskip("nibabel")
-sitk = pytest.importorskip("SimpleITK")
 
 ENDINGS = [".nii", ".NII.GZ", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd", ".tif"]
 

@@ -68,6 +68,12 @@ def test_no_two_folders_of_operators_need_each_other():
     graphlib.TopologicalSorter(needs).prepare()  # raises CycleError, which names the folders
 
 
+def test_only_the_gpu_array_libraries_may_be_missing():
+    """scripts/setup installs every other module, so its absence must fail. A bundle has no mivox package."""
+    text = "".join(path.read_text() for path in (ROOT / "tests").glob("*.py"))
+    assert set(re.findall(r'importorskip\("(\w+)', text)) <= {"torch", "cupy", "mivox"}
+
+
 def test_the_command_and_examples_see_only_the_public_headers():
     paths = sources("cli") + sources("examples") + sources("include")
     assert not [f"{path}: {name}" for path in paths for name in includes(path) if "src/" in name]

@@ -2,7 +2,7 @@
  *
  *   MV_LIST(double) weights = {0};
  *   MV_TRY(MV_APPEND(weights, 0.5));
- *   free(weights.items);
+ *   MV_DISCARD(weights);
  */
 #ifndef MV_CORE_LIST_H
 #define MV_CORE_LIST_H
@@ -25,6 +25,9 @@
              !mv_list_grow((void *)&(list).items, &(list).capacity, sizeof *(list).items)                    \
          ? mv_fail_memory()                                                                                  \
          : ((list).items[(list).count] = (__VA_ARGS__), (list).count++, MIVOX_OK))
+
+/* Leaves the list empty. */
+#define MV_DISCARD(list) (free((void *)(list).items), (list).items = NULL, (list).count = (list).capacity = 0)
 
 /* For MV_APPEND. `items` is the address of the list's pointer. */
 bool mv_list_grow(void *items, int64_t *capacity, size_t item_size);

@@ -61,9 +61,7 @@ mivox_status mv_staging_make_parent(mv_staging *staging, const char *path) {
     const bool made = absent && !status && mkdir(folder, 0777) == 0;
     if (absent && !status && !made && errno != EEXIST)
         status = mv_fail_on("make the folder", folder);
-    if (made)
-        MV_ADD_ITEM(staging->made_folders, folder);
-    if (!made || staging->made_folders.failed)
+    if (!made || MV_APPEND(staging->made_folders, folder))
         free(folder);
     return status;
 }
@@ -244,9 +242,9 @@ void mv_staging_clear(mv_staging *staging) {
         free(file->temporary);
         free(file->backup);
     }
-    for (int64_t i = MV_ITEM_COUNT(staging->made_folders, char *) - 1; i >= 0; i--) {
-        rmdir(MV_ITEMS(staging->made_folders, char *)[i]);
-        free(MV_ITEMS(staging->made_folders, char *)[i]);
+    for (int64_t i = staging->made_folders.count - 1; i >= 0; i--) {
+        rmdir(staging->made_folders.items[i]);
+        free(staging->made_folders.items[i]);
     }
-    mv_text_discard(&staging->made_folders);
+    MV_DISCARD(staging->made_folders);
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "core/files.h"
+#include "core/list.h"
 
 typedef struct mv_staged {
     struct mv_staged *earlier;
@@ -25,8 +26,8 @@ typedef struct mv_staged {
 typedef struct mv_staging {
     mv_staged *latest;
     unsigned serial;
-    bool swept;           /* the caller has cleared the folders of leftovers */
-    mv_text made_folders; /* of char *, outermost first */
+    bool swept;                   /* the caller has cleared the folders of leftovers */
+    MV_LIST(char *) made_folders; /* outermost first */
 } mv_staging;
 
 /* Makes the folder that `path` lies in, and its parents. They go again if they are left empty. */

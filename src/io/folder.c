@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/list.h"
 #include "core/sources.h"
 #include "io/formats/dicom/series.h"
 
 enum { MOST_DEPTH = 8, MOST_FILES = 200000 };
+
+typedef MV_LIST(char *) path_list;
 
 static const char digits[] = "0123456789";
 
@@ -40,10 +43,10 @@ static int compare_paths(const void *a, const void *b) {
     return compare_naturally(*(char *const *)a, *(char *const *)b);
 }
 
-static mivox_status list_files(const mivox_context *context, const char *folder, int depth, mv_text *paths);
+static mivox_status list_files(const mivox_context *context, const char *folder, int depth, path_list *paths);
 
 static mivox_status add_entry(const mivox_context *context, const char *folder, const struct dirent *entry,
-                              int depth, mv_text *paths) {
+                              int depth, path_list *paths) {
     char path[MV_PATH_SIZE];
     if (mv_format(path, sizeof path, "%s%s%s", folder, mv_ends_with(folder, "/") ? "" : "/", entry->d_name) >=
         MV_PATH_SIZE)
@@ -52,19 +55,18 @@ static mivox_status add_entry(const mivox_context *context, const char *folder, 
         const bool descends = depth > 0 && entry->d_type != DT_LNK && mv_is_folder(path);
         return descends ? list_files(context, path, depth - 1, paths) : MIVOX_OK;
     }
-    if (MV_ITEM_COUNT(*paths, char *) == MOST_FILES)
+    if (paths->count == MOST_FILES)
         return mv_fail(MIVOX_ERROR_DATA, "there are more files than the limit of %d", MOST_FILES);
     char *copy = strdup(path);
-    if (copy)
-        MV_ADD_ITEM(*paths, copy);
-    if (copy && !paths->failed)
+    if (copy && MV_APPEND(*paths, copy) == MIVOX_OK)
         return MIVOX_OK;
     free(copy);
     return mv_fail_memory();
 }
 
 /* Adds the files that are not hidden, down to `depth` folders below. */
-static mivox_status list_files(const mivox_context *context, const char *folder, int depth, mv_text *paths) {
+static mivox_status list_files(const mivox_context *context, const char *folder, int depth,
+                               path_list *paths) {
     DIR *listing = opendir(folder);
     if (!listing)
         return mv_fail(MIVOX_ERROR_FILE, "cannot read %s: %s", folder, strerror(errno));
@@ -81,16 +83,16 @@ typedef mivox_status (*files_reader)(const mv_reading *reading, char *const *pat
 
 static mivox_status read_listed(const mv_reading *reading, int depth, files_reader read,
                                 mivox_image **image) {
-    mv_text paths = {0};
+    path_list paths = {0};
     mivox_status status = list_files(reading->context, reading->input.path, depth, &paths);
-    const i64 count = MV_ITEM_COUNT(paths, char *);
+    const i64 count = paths.count;
     if (!status && count) {
-        qsort(paths.data, (size_t)count, sizeof(char *), compare_paths);
-        status = read(reading, MV_ITEMS(paths, char *), count, image);
+        qsort((void *)paths.items, (size_t)count, sizeof(char *), compare_paths);
+        status = read(reading, paths.items, count, image);
     }
     for (i64 i = 0; i < count; i++)
-        free(MV_ITEMS(paths, char *)[i]);
-    mv_text_discard(&paths);
+        free(paths.items[i]);
+    free((void *)paths.items);
     return status;
 }
 

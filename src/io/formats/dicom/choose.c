@@ -26,7 +26,7 @@ static bool next_series(const mv_dicom **files, i64 count, series *next) {
         return false;
     const mv_dicom *first = files[next->start = next->end];
     for (next->frames = 0; next->end < count && compare_series(first, files[next->end]) == 0; next->end++)
-        next->frames += MV_ITEM_COUNT(files[next->end]->frames, mv_dicom_frame);
+        next->frames += files[next->end]->frames.count;
     next->rank =
         next->start > 0 && files[next->start - 1]->series_number == first->series_number ? next->rank + 1 : 1;
     if (next->rank > 1 || (next->end < count && files[next->end]->series_number == first->series_number))

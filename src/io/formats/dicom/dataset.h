@@ -2,6 +2,7 @@
 #ifndef MV_IO_DICOM_DATASET_H
 #define MV_IO_DICOM_DATASET_H
 
+#include "core/list.h"
 #include "io/formats.h"
 #include "io/voxels/rescale.h"
 
@@ -61,12 +62,12 @@ typedef struct mv_dicom {
 
     bool has_pixels, float_pixels, pixels_in_words, encapsulated;
     mv_dicom_span pixels;
-    mv_text fragments;    /* of mv_dicom_span */
-    mv_text frame_starts; /* of i64: the fragments that start a picture */
-    mv_text frames;       /* of mv_dicom_frame */
-    i64 mosaic_side;      /* tiles a side of a Siemens mosaic, each of them a frame; else 0 */
-    i64 width, height;    /* of a frame */
-    u16 *palette;         /* red, green and blue for each index, or NULL */
+    MV_LIST(mv_dicom_span) fragments;
+    MV_LIST(i64) frame_starts; /* the fragments that start a picture */
+    MV_LIST(mv_dicom_frame) frames;
+    i64 mosaic_side;   /* tiles a side of a Siemens mosaic, each of them a frame; else 0 */
+    i64 width, height; /* of a frame */
+    u16 *palette;      /* red, green and blue for each index, or NULL */
 } mv_dicom;
 
 bool mv_dicom_recognise(const mv_reading *reading);

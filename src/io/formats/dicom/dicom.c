@@ -23,14 +23,14 @@ static mivox_status decode_slice(void *shared, int64_t index, int worker) {
     (void)worker;
     const decoding *work = shared;
     const mv_dicom *file = work->slices[index].file;
-    const mv_dicom_frame *frames = MV_ITEMS(file->frames, mv_dicom_frame);
+    const mv_dicom_frame *frames = file->frames.items;
     const i64 frame = work->slices[index].frame - frames;
     i64 count = 1;
     if (file->mosaic_side || file->coding == MV_DICOM_DEFLATED) { /* their first wanted frame does all */
         for (i64 earlier = frame - 1; earlier >= 0; earlier--)
             if (frames[earlier].slot >= 0)
                 return MIVOX_OK;
-        count = MV_ITEM_COUNT(file->frames, mv_dicom_frame) - frame;
+        count = file->frames.count - frame;
     }
     return name_file(work->reading, file->path, mv_dicom_decode(file, frame, count, work->samples));
 }
@@ -92,16 +92,15 @@ static mivox_status read_slices(const mv_reading *reading, mv_stacking *stacking
 
 static mivox_status read_series(const mv_reading *reading, const mv_dicom **files, i64 count,
                                 mivox_image **image) {
-    mv_text slices = {0};
+    MV_LIST(mv_slice) slices = {0};
+    mivox_status status = MIVOX_OK;
     for (i64 i = 0; i < count; i++)
-        for (i64 frame = 0; frame < MV_ITEM_COUNT(files[i]->frames, mv_dicom_frame); frame++) {
-            const mv_slice slice = {files[i], &MV_ITEMS(files[i]->frames, mv_dicom_frame)[frame], 0};
-            MV_ADD_ITEM(slices, slice);
-        }
-    mv_stacking stacking = {.slices = MV_ITEMS(slices, mv_slice), .count = MV_ITEM_COUNT(slices, mv_slice)};
-    const mivox_status status =
-        slices.failed || !slices.data ? mv_fail_memory() : read_slices(reading, &stacking, image);
-    mv_text_discard(&slices);
+        for (i64 frame = 0; !status && frame < files[i]->frames.count; frame++)
+            status = MV_APPEND(slices, (mv_slice){files[i], &files[i]->frames.items[frame], 0});
+    mv_stacking stacking = {.slices = slices.items, .count = slices.count};
+    if (!status)
+        status = slices.items ? read_slices(reading, &stacking, image) : mv_fail_memory();
+    free(slices.items);
     return status;
 }
 

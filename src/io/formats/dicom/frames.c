@@ -34,18 +34,18 @@ static mivox_status check_description(mv_dicom *file) {
 }
 
 static mivox_status check_amount(const mv_dicom_source *source, mv_dicom *file) {
-    const i64 frames = (i64)file->stated_frames, fragments = MV_ITEM_COUNT(file->fragments, mv_dicom_span);
+    const i64 frames = (i64)file->stated_frames, fragments = file->fragments.count;
     if (file->encapsulated) {
         if (frames == 1 || frames == fragments) {
-            file->frame_starts.length = 0;
+            file->frame_starts.count = 0;
             for (i64 i = 0; i < mv_min(frames, fragments); i++)
-                MV_ADD_ITEM(file->frame_starts, i);
+                MV_TRY(MV_APPEND(file->frame_starts, i));
         }
-        if (MV_ITEM_COUNT(file->frame_starts, i64) != frames)
+        if (file->frame_starts.count != frames)
             return mv_fail(MIVOX_ERROR_DATA,
                            "the pixel data are cut off or damaged: they hold %lld frames, not %lld",
-                           (long long)MV_ITEM_COUNT(file->frame_starts, i64), (long long)frames);
-        MV_ADD_ITEM(file->frame_starts, fragments);
+                           (long long)file->frame_starts.count, (long long)frames);
+        MV_TRY(MV_APPEND(file->frame_starts, fragments));
         return MIVOX_OK;
     }
     const bool halved = file->channels == 3 && strstr(file->photometric, "_422");
@@ -103,11 +103,11 @@ static bool siemens_numbers(const u8 *header, i64 size, const char *name, double
     return true;
 }
 
-static void add_frame_along(mv_dicom *file, const double direction[3], double distance) {
+static mivox_status add_frame_along(mv_dicom *file, const double direction[3], double distance) {
     mv_dicom_frame frame = file->shared;
     for (int i = 0; i < 3; i++)
         frame.position[i] += direction[i] * distance;
-    MV_ADD_ITEM(file->frames, frame);
+    return MV_APPEND(file->frames, frame);
 }
 
 /* A mosaic's position is that of the whole sheet, as if it were one slice around the first tile's centre. */
@@ -132,7 +132,7 @@ static mivox_status unfold_mosaic(const mv_dicom_source *source, mv_dicom *file,
             first->orientation[i] * first->pixel_spacing[1] * (file->columns - (double)file->width) / 2 +
             first->orientation[3 + i] * first->pixel_spacing[0] * (file->rows - (double)file->height) / 2;
     for (int i = 0; i < (int)count; i++)
-        add_frame_along(file, normal, i * fabs(step));
+        MV_TRY(add_frame_along(file, normal, i * fabs(step)));
     return MIVOX_OK;
 }
 
@@ -145,14 +145,14 @@ static mivox_status add_dose_planes(const mv_dicom_source *source, mv_dicom *fil
     if (!status && mv_dicom_numbers((const char *)text, offsets, count) != count)
         status = mv_fail(MIVOX_ERROR_DATA, "the dose grid has fewer offsets than frames");
     for (int i = 0; !status && i < count; i++)
-        add_frame_along(file, normal, offsets[i] - offsets[0]);
+        status = add_frame_along(file, normal, offsets[i] - offsets[0]);
     free(text);
     free(offsets);
     return status;
 }
 
 static mivox_status list_frames(const mv_dicom_source *source, mv_dicom *file) {
-    const i64 count = (i64)file->stated_frames, described = MV_ITEM_COUNT(file->frames, mv_dicom_frame);
+    const i64 count = (i64)file->stated_frames, described = file->frames.count;
     if (described && described != count)
         return mv_fail(MIVOX_ERROR_DATA, "the file describes %lld frames, but has %lld", (long long)described,
                        (long long)count);
@@ -167,7 +167,7 @@ static mivox_status list_frames(const mv_dicom_source *source, mv_dicom *file) {
     if (file->frame_offsets.size && count > 1)
         return add_dose_planes(source, file, normal);
     for (i64 i = 0; i < count; i++)
-        add_frame_along(file, normal, (double)i * step);
+        MV_TRY(add_frame_along(file, normal, (double)i * step));
     return MIVOX_OK;
 }
 
@@ -206,9 +206,7 @@ mivox_status mv_dicom_complete(const mv_dicom_source *source, mv_dicom *file) {
     if (file->channels == 1 && strstr(file->photometric, "PALETTE"))
         MV_TRY(load_palette(source, file));
     MV_TRY(list_frames(source, file));
-    if (file->frames.failed || file->fragments.failed || file->frame_starts.failed)
-        return mv_fail_memory();
-    for (i64 i = 0; i < MV_ITEM_COUNT(file->frames, mv_dicom_frame); i++)
-        fill_gaps(file, &MV_ITEMS(file->frames, mv_dicom_frame)[i]);
+    for (i64 i = 0; i < file->frames.count; i++)
+        fill_gaps(file, &file->frames.items[i]);
     return MIVOX_OK;
 }

@@ -226,11 +226,11 @@ static mivox_status take_fragments(parser *in, const scope *within) {
         const u8 *start;
         MV_TRY(peek(in, mv_min(item.length, 8), &start));
         if (index >= 0)
-            MV_ADD_ITEM(file->fragments, fragment);
+            MV_TRY(MV_APPEND(file->fragments, fragment));
         if (index >= 0 && item.length >= 8 &&
             (!memcmp(start, "\xFF\xD8\xFF", 3) || !memcmp(start, "\xFF\x4F\xFF\x51", 4) ||
              !memcmp(start + 4, "jP  ", 4)))
-            MV_ADD_ITEM(file->frame_starts, index);
+            MV_TRY(MV_APPEND(file->frame_starts, index));
         in->at += item.length;
     }
     return MIVOX_OK;
@@ -273,11 +273,11 @@ static mivox_status walk_sequence(parser *in, scope inner, const element *sequen
                 walk_dataset(in, &inner, item.length == UNDEFINED_LENGTH ? INT64_MAX : in->at + item.length));
         else
             in->at += item.length;
-        if (per_frame && MV_ITEM_COUNT(in->file->frames, mv_dicom_frame) == MV_DICOM_MOST_FRAMES)
+        if (per_frame && in->file->frames.count == MV_DICOM_MOST_FRAMES)
             return mv_fail(MIVOX_ERROR_DATA, "there are more frames than the limit of %d",
                            MV_DICOM_MOST_FRAMES);
         if (per_frame)
-            MV_ADD_ITEM(in->file->frames, frame);
+            MV_TRY(MV_APPEND(in->file->frames, frame));
         inner.frame = NULL; /* of other sequences, the first item counts */
     }
     return MIVOX_OK;
@@ -424,9 +424,9 @@ mivox_status mv_dicom_parse(const mv_reading *reading, mv_dicom *file) {
 }
 
 void mv_dicom_discard(mv_dicom *file) {
-    mv_text_discard(&file->fragments);
-    mv_text_discard(&file->frame_starts);
-    mv_text_discard(&file->frames);
+    free(file->fragments.items);
+    free(file->frame_starts.items);
+    free(file->frames.items);
     free(file->palette);
-    file->palette = NULL;
+    *file = (mv_dicom){0};
 }

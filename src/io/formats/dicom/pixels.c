@@ -26,8 +26,8 @@ int mv_dicom_channels(const mv_dicom *file) {
 
 static mivox_status decompress(const mv_dicom_source *source, const mv_dicom *file, i64 frame,
                                mv_picture *picture) {
-    const mv_dicom_span *fragments = MV_ITEMS(file->fragments, mv_dicom_span);
-    const i64 *starts = MV_ITEMS(file->frame_starts, i64) + frame;
+    const mv_dicom_span *fragments = file->fragments.items;
+    const i64 *starts = file->frame_starts.items + frame;
     i64 size = 0;
     for (i64 i = starts[0]; i < starts[1]; i++)
         size += fragments[i].size;
@@ -148,7 +148,7 @@ static mivox_status decode_frame(const mv_dicom_source *source, const mv_dicom *
 
 static mivox_status decode_frames(const mv_dicom_source *source, const mv_dicom *file, i64 first, i64 count,
                                   u8 *slices) {
-    const mv_dicom_frame *frames = MV_ITEMS(file->frames, mv_dicom_frame);
+    const mv_dicom_frame *frames = file->frames.items;
     const i64 row_bytes = file->width * mv_dicom_channels(file) * (i64)mivox_type_size(mv_dicom_type(file));
     const i64 frame_bytes = row_bytes * file->height, side = file->mosaic_side;
     if (!side) {

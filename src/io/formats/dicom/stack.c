@@ -13,9 +13,9 @@ typedef struct slice_name {
 static slice_name name_of(const mv_slice *slice) {
     slice_name name;
     const mv_dicom *file = slice->file;
-    if (MV_ITEM_COUNT(file->frames, mv_dicom_frame) > 1)
-        mv_format(name.text, sizeof name.text, "frame %td of %s",
-                  slice->frame - MV_ITEMS(file->frames, mv_dicom_frame) + 1, mv_base_name(file->path));
+    if (file->frames.count > 1)
+        mv_format(name.text, sizeof name.text, "frame %td of %s", slice->frame - file->frames.items + 1,
+                  mv_base_name(file->path));
     else
         mv_format(name.text, sizeof name.text, "%s", mv_base_name(file->path));
     return name;
@@ -58,7 +58,7 @@ static int compare_heights(const void *a, const void *b) {
 }
 
 static i64 frame_number(const mv_slice *slice) {
-    return slice->frame - MV_ITEMS(slice->file->frames, mv_dicom_frame);
+    return slice->frame - slice->file->frames.items;
 }
 
 static int compare_attributes(const mv_slice *a, const mv_slice *b) {
@@ -98,7 +98,7 @@ static bool is_copy(const mv_slice *a, const mv_slice *b) {
     const bool same_uid = *a->file->instance_uid && strcmp(a->file->instance_uid, b->file->instance_uid) == 0;
     const bool comparable =
         strcmp(a->file->syntax, b->file->syntax) == 0 && a->file->coding != MV_DICOM_DEFLATED;
-    if (same_uid && (!comparable || MV_ITEM_COUNT(a->file->frames, mv_dicom_frame) > 1))
+    if (same_uid && (!comparable || a->file->frames.count > 1))
         return true;
     return comparable && (same_uid || is_placed(a)) && same_pixel_bytes(a->file, b->file);
 }
