@@ -76,9 +76,10 @@ typedef struct belongings {
     mivox_fdot *model, *simulation;
 } belongings;
 
-static mivox_status perform(invocation *call, belongings *own, task_fn task) {
+static mivox_status perform(invocation *call, belongings *own, const char *name, task_fn task) {
     TRY(describe_model(call, own->medium));
     TRY(mivox_fdot_create(call->context, own->medium, &own->model));
+    TRY(mivox_fdot_declare(own->model, name, call->options, call->words[1]));
     TRY(task(own->model, call->options));
     if (own->simulation)
         TRY(mivox_fdot_save(own->simulation, call->words[1], NULL));
@@ -105,12 +106,12 @@ static mivox_status demonstrate(invocation *call, belongings *own) {
     if (call->values[LABELS] || call->values[CYLINDER] || call->values[SLAB])
         return fail(MIVOX_ERROR_ARGUMENT,
                     "demo has its own medium: for another, use simulate and reconstruct");
-    TRY(mivox_fdot_declare(call->context, "simulate", NULL, call->words[1]));
-    TRY(mivox_fdot_declare(call->context, "reconstruct", NULL, call->words[1]));
     TRY(set_all(own->medium, medium));
     TRY(describe_model(call, own->medium));
     TRY(mivox_options_set(own->medium, "voxel", "0.6"));
     TRY(mivox_fdot_create(call->context, own->medium, &own->simulation));
+    TRY(mivox_fdot_declare(own->simulation, "simulate", NULL, call->words[1]));
+    TRY(mivox_fdot_declare(own->simulation, "reconstruct", NULL, call->words[1]));
     TRY(mivox_options_create(&own->truth));
     TRY(set_all(own->truth, truth));
     TRY(mivox_fdot_simulate(own->simulation, own->truth));
@@ -118,7 +119,7 @@ static mivox_status demonstrate(invocation *call, belongings *own) {
     TRY(mivox_fdot_result(own->simulation, "measurements", measurements));
     TRY(mivox_options_set_image(call->options, "measurements", *measurements));
     TRY(mivox_options_set(own->medium, "voxel", "1"));
-    return perform(call, own, mivox_fdot_reconstruct);
+    return perform(call, own, "reconstruct", mivox_fdot_reconstruct);
 }
 
 static mivox_status dispatch(invocation *call, belongings *own) {
@@ -132,10 +133,8 @@ static mivox_status dispatch(invocation *call, belongings *own) {
     if (strcmp(call->words[0], "demo") == 0)
         return demonstrate(call, own);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(call->words[0], names[i]) == 0) {
-            TRY(mivox_fdot_declare(call->context, names[i], call->options, call->words[1]));
-            return perform(call, own, tasks[i]);
-        }
+        if (strcmp(call->words[0], names[i]) == 0)
+            return perform(call, own, names[i], tasks[i]);
     return fail(MIVOX_ERROR_ARGUMENT, "unknown task '%s': use forward, simulate, reconstruct or demo",
                 call->words[0]);
 }

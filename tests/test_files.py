@@ -249,6 +249,21 @@ def test_a_data_file_belongs_only_to_the_header_that_names_it(name, data):
     assert_refused_untouched(*words, saying=[data, "--overwrite"])
 
 
+def test_overwrite_takes_the_data_file_of_another_header():
+    mivox("convert", "head.nii", "a.mhd")
+    shutil.copy("a.raw", "before.raw")
+    mivox("filter", "head.nii", "a.nhdr", "add:with=1", "--overwrite")
+    assert Path("a.raw").read_bytes() != Path("before.raw").read_bytes()
+    assert_refused_untouched("convert", "head.nii", "a.nhdr", saying=["a.mhd", "--overwrite"])
+
+
+@pytest.mark.parametrize("name", ["sources.csv", "fluence.nii.gz"])
+def test_a_refusal_comes_before_the_work(name):
+    (OUT / name).write_text("mine")
+    # The task would stop at the number of gates, had it begun.
+    refused("fdot", "forward", "out", *MEDIUM, "--fields", "--gates", "many", saying=[name, "--overwrite"])
+
+
 def test_a_picture_beside_dicom_slices_is_no_input():
     from test_format_dicom import series
 

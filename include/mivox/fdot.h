@@ -55,7 +55,7 @@ MIVOX_API mivox_status mivox_fdot_save(const mivox_fdot *model, const char *fold
                                        const mivox_options *options);
 /* Within a transaction: refuses, before the work, a folder that could not take the results of the task
  * "forward", "simulate" or "reconstruct" with these options. */
-MIVOX_API mivox_status mivox_fdot_declare(mivox_context *context, const char *task,
+MIVOX_API mivox_status mivox_fdot_declare(const mivox_fdot *model, const char *task,
                                           const mivox_options *options, const char *folder);
 
 #endif

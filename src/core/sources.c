@@ -60,7 +60,7 @@ mivox_status mv_note_source(const char *path, const struct stat *file) {
         return MIVOX_OK;
     /* A copy may bring its own modification time, but never its status time. */
     const int64_t facts[] = {file->st_size, mv_nanoseconds(file->st_mtim), mv_nanoseconds(file->st_ctim)};
-    current->stamp += mv_hash(MV_HASH_START, facts, sizeof facts);
+    current->stamp += mv_hash_numbers(MV_HASH_START, facts, MV_COUNT(facts));
     current->count++;
     current->bytes += file->st_size;
     current->newest = mv_max(current->newest, facts[1]);

@@ -26,7 +26,7 @@ static bool name_part(const char *path, int index, char part[static MV_PATH_SIZE
 
 static uint64_t stamp_file(const struct stat *file, const char *name) {
     const int64_t facts[] = {file->st_size, file->st_mtim.tv_sec, file->st_mtim.tv_nsec};
-    return mv_hash(mv_hash_text(MV_HASH_START, name), facts, sizeof facts);
+    return mv_hash_numbers(mv_hash_text(MV_HASH_START, name), facts, MV_COUNT(facts));
 }
 
 static uint64_t stamp_path(const char *path) {

@@ -124,23 +124,10 @@ bool mv_geometry_is_stated(const mivox_geometry *geometry) {
     return stated;
 }
 
-/* a.mhd and a.nhdr both keep their voxels in a.raw. */
-static mivox_status spare_other_header(const mv_writing *writing, const char *data_path) {
-    char other[MV_PATH_SIZE];
-    const char *ending = mv_ends_with(writing->ending, ".mhd") ? ".nhdr" : ".mhd";
-    MV_TRY(mv_sibling_path(other, writing->path, strlen(writing->ending), ending));
-    if (mv_ends_with(data_path, ".raw") && mv_is_file(data_path) && mv_is_file(other))
-        return mv_fail(MIVOX_ERROR_FILE,
-                       "cannot write %s: it would replace %s, where %s keeps its voxels. Choose another name",
-                       writing->path, data_path, mv_base_name(other));
-    return MIVOX_OK;
-}
-
 mivox_status mv_write_detached(mv_writing *writing, mv_text *header, const char *key, const char *ending,
                                mv_wrapper wrapper) {
     char path[MV_PATH_SIZE];
     MV_TRY(mv_sibling_path(path, writing->path, strlen(writing->ending), ending));
-    MV_TRY(spare_other_header(writing, path));
     const char *name = mv_base_name(path);
     if (strpbrk(name, "\r\n"))
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a header cannot name a file with a line break in its name");

@@ -165,16 +165,21 @@ static mivox_status declare(const char *task, const char *const *names, const ch
         folder, &(mv_results){names, possible, .first = *names, .marked = "summary.json", .mark = mark});
 }
 
-mivox_status mivox_fdot_declare(mivox_context *context, const char *task, const mivox_options *options,
+mivox_status mivox_fdot_declare(const mivox_fdot *model, const char *task, const mivox_options *options,
                                 const char *folder) {
-    MV_REQUIRE(context);
+    MV_REQUIRE(model);
     MV_REQUIRE(task);
     MV_REQUIRE(folder);
-    const char *names[MV_COUNT(task_files) + 3] = {0}, **end = names;
+    const char *names[MV_COUNT(task_files) + 5] = {0}, **end = names;
     for (const struct task_file *file = task_files; file < task_files + MV_COUNT(task_files); file++)
         if (strcmp(file->task, task) == 0 && (!file->with || mv_options_find(options, file->with)) &&
             !(file->without && mv_options_find(options, file->without)))
             *end++ = file->name;
+    if (model->sources.generated)
+        *end++ = "sources.csv";
+    if (model->detectors.generated)
+        *end++ = "detectors.csv";
+    const mivox_context *context = model->context;
     end[0] = "summary.json";
     end[1] = "report.html";
     return mv_team_agree(context, context->team.rank == 0 ? declare(task, names, folder) : MIVOX_OK);

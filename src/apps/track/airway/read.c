@@ -128,12 +128,13 @@ mivox_status mivox_airway_read(mivox_context *context, const char *path, const m
     mv_sources sources = {0}, *before = mv_sources_use(&sources);
     *airway = NULL;
     const mivox_status status = mv_sources_return(before, read_file(context, path, space.integer, airway));
-    if (!status) {
+    if (*airway)
         (*airway)->sources = sources;
-        return MIVOX_OK;
+    else
+        mv_sources_clear(&sources);
+    if (status) {
+        mivox_airway_destroy(*airway);
+        *airway = NULL;
     }
-    mv_sources_clear(&sources);
-    mivox_airway_destroy(*airway);
-    *airway = NULL;
     return status;
 }
