@@ -1,4 +1,5 @@
-# Embeds every *.cl file: as text for OpenCL, and as nvcc's machine code for CUDA.
+# Embeds every *.cl file: as text for OpenCL, and as nvcc's machine code for CUDA. Plain kernels are also
+# compiled for the CPU.
 option(MIVOX_CUDA "Compile the kernels for CUDA, if nvcc is found" ON)
 set(MIVOX_CUDA_ARCHITECTURES "native" CACHE STRING
     "Compute capabilities such as 80;90, or native (this machine's cards, else 90), or all")
@@ -71,6 +72,7 @@ add_library(mivox_kernels OBJECT ${generated}/dialect.c)
 target_link_libraries(mivox_kernels PRIVATE mivox_internal)
 set_property(TARGET mivox_kernels PROPERTY C_COMPILER_LAUNCHER "") # a compiler cache cannot see .incbin
 
+include(${CMAKE_CURRENT_LIST_DIR}/plain_kernels.cmake)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cl)
 foreach(source IN LISTS kernel_sources)
   get_filename_component(name ${source} NAME_WE)
@@ -83,6 +85,7 @@ foreach(source IN LISTS kernel_sources)
     DEPFILE ${stem}.d
     COMMENT "Expanding ${name}.cl" VERBATIM)
   target_sources(mivox_kernels PRIVATE ${stem}.c)
+  mivox_add_plain_kernels(${source} ${stem})
   if(with_cuda)
     add_custom_command(
       OUTPUT ${stem}.fatbin

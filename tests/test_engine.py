@@ -52,6 +52,8 @@ def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device
     array = (3000 * ndi.gaussian_filter(np.random.default_rng(1).standard_normal((90, 30, 41)), 1.5)).astype(
         np.int16
     )
+    if step.startswith("over-time"):
+        array = array.reshape(9, 10, 30, 41)
     expected = filtered(tmp_path, array, step, "cpu", "--threads", 1)
     result, profile = profiled(tmp_path, array, step, device, "--threads", 3)
     if device == "cpu" or result.dtype.kind != "f":

@@ -10,6 +10,7 @@
 #include "image.h"
 #include "info.h"
 #include "io.h"
+#include "meaning.h"
 #include "measure.h"
 #include "oct.h"
 #include "options.h"

@@ -28,6 +28,12 @@ MIVOX_API mivox_status mivox_pipeline_run(mivox_context *context, const mivox_pi
 /* The same, and reports times, devices and transfers as JSON. Free it with mivox_free. */
 MIVOX_API mivox_status mivox_pipeline_profile(mivox_context *context, const mivox_pipeline *pipeline,
                                               mivox_image *input, mivox_image **output, char **json);
+/* The same, and gives in `further` what steps find on the way, by names such as "threshold" or
+ * "otsu.threshold": mivox_describe_operators lists them. A number comes as an f64 image with one voxel for
+ * each volume. */
+MIVOX_API mivox_status mivox_pipeline_run_outputs(mivox_context *context, const mivox_pipeline *pipeline,
+                                                  mivox_image *input, const char *const *names, size_t count,
+                                                  mivox_image **output, mivox_image **further);
 /* Times repeated runs. The one option is `repeats`. Free the report with mivox_free. */
 MIVOX_API mivox_status mivox_pipeline_bench(mivox_context *context, const mivox_pipeline *pipeline,
                                             mivox_image *input, const mivox_options *options,

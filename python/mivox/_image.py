@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
+from collections.abc import Mapping
 from ctypes import addressof, byref, c_void_p
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _context, _cuda, _geometry, _interop, _native
+from . import _context, _cuda, _geometry, _interop, _meaning, _native
 from ._arrays import DTYPES, TYPE_NAMES, TYPES, array_over, plain
 from ._context import Settings
-from ._library import JSON, Geometry, Handle, check, encoded, handle_type, lib, names_from
+from ._library import JSON, Geometry, Handle, check, handle_type, lib
 
 ImageHandle = handle_type("mivox_image_release")
 _TYPESTRS = tuple(dtype.str for dtype in DTYPES)
@@ -38,7 +38,9 @@ class Image:
     direction
         For each spatial axis of the array, the LPS unit vector that it runs along.
     like
-        An image of the same size, to take the rest of the geometry and the properties from.
+        An image of the same size, to take the rest of the geometry, the space and the properties from.
+    holds, series, space, components, labels
+        As the attributes of those names.
     """
 
     __module__ = "mivox"  # the name that pickles keep
@@ -54,6 +56,11 @@ class Image:
         direction: ArrayLike | None = None,
         *,
         like: Image | None = None,
+        holds: str | None = None,
+        series: str | None = None,
+        space: str | None = None,
+        components: int | None = None,
+        labels: Mapping[int, str] | None = None,
     ) -> None:
         if like is not None and not isinstance(like, Image):
             raise TypeError(f"like must be an Image, not {type(like).__name__}")
@@ -61,9 +68,18 @@ class Image:
             voxels = Image(*_interop.parts(voxels))
         if isinstance(voxels, Image) and like is None:
             like = voxels
-        self._wrap(voxels, _context.on(None), like._geometry if like else None, spacing, origin, direction)
-        if like:
-            self._set_properties(like.properties)
+        self._wrap(
+            voxels, _context.on(None), None if like is None else like._geometry, spacing, origin, direction
+        )
+        if like is not None:
+            self._inherit(like, same_values=like is voxels)
+        if like is not None and isinstance(voxels, Image) and like is not voxels:
+            _meaning.set_labels(self._handle, _meaning.labels_of(voxels._handle))
+            _meaning.set_meaning(
+                self._handle, holds=voxels.holds, series=voxels.series, components=voxels.components
+            )
+        _meaning.set_labels(self._handle, {int(value): (name, -1) for value, name in (labels or {}).items()})
+        _meaning.set_meaning(self._handle, holds=holds, series=series, space=space, components=components)
 
     def _wrap(self, voxels: Any, settings: Settings, *place: Any) -> Image:
         """`place` is what follows the shape in `_geometry.placed`."""
@@ -104,9 +120,8 @@ class Image:
         typestr = _TYPESTRS[lib.mivox_image_type(self._handle)]
         return array_over(address, self.shape, typestr, self._handle, writable)
 
-    def _set_properties(self, properties: dict[str, str]) -> None:
-        for name, value in properties.items():
-            check(lib.mivox_image_set_property(self._handle, encoded(name), encoded(value)))
+    def _inherit(self, source: Image, same_values: bool = True) -> None:
+        check(lib.mivox_image_inherit(self._handle, source._handle, same_values))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -146,8 +161,32 @@ class Image:
     @property
     def properties(self) -> dict[str, str]:
         """What the file said of the scan, such as its modality."""
-        names = names_from(lambda index: lib.mivox_image_property_name(self._handle, index))
-        return {name: os.fsdecode(lib.mivox_image_property(self._handle, encoded(name))) for name in names}
+        return _meaning.properties_of(self._handle)
+
+    @property
+    def holds(self) -> str:
+        """ "values", "mask" or "labels"; or "unstated" if neither the file nor a step has said."""
+        return _meaning.meaning_of(self._handle)["holds"]
+
+    @property
+    def series(self) -> str:
+        """What runs along a fourth axis: "time", "echoes", "channels", "diffusion", "segments" or "list"."""
+        return _meaning.meaning_of(self._handle)["series"]
+
+    @property
+    def space(self) -> str:
+        """What positions count from: "scanner", "aligned", "talairach", "mni", "template" or "unknown"."""
+        return _meaning.meaning_of(self._handle)["space"]
+
+    @property
+    def components(self) -> int:
+        """The numbers in a voxel: 3 for a displacement. The array's first axis runs through each in turn."""
+        return _meaning.meaning_of(self._handle)["components"]
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """The name of each label that has one."""
+        return {value: name for value, (name, _) in _meaning.labels_of(self._handle).items() if name}
 
     @property
     def device(self) -> str:
@@ -169,7 +208,7 @@ class Image:
         if self.device not in (device, f"{device}:0"):
             source = Image._empty()._wrap_array(self._array(), self._geometry)
             _context.call(settings, lib.mivox_image_to_device, source._handle)
-            source._set_properties(self.properties)
+            source._inherit(self)
         # Unlike `source`, the result shares no voxels with this image.
         return Pipeline(f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}")._run(settings, source)
 
@@ -225,6 +264,8 @@ class Image:
             "origin": geometry.origin[:],
             "direction": geometry.direction[:],
             "properties": self.properties,
+            "meaning": _meaning.meaning_of(self._handle),
+            "labels": _meaning.labels_of(self._handle),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -233,7 +274,9 @@ class Image:
         geometry.spacing_known = state["spacing_known"]
         for field in ("spacing", "origin", "direction"):
             getattr(geometry, field)[:] = state[field]
-        self._wrap_array(array, geometry)._set_properties(state["properties"])
+        _meaning.set_properties(self._wrap_array(array, geometry)._handle, state["properties"])
+        _meaning.set_labels(self._handle, state.get("labels", {}))
+        _meaning.set_meaning(self._handle, **state.get("meaning", {}))
 
     def __repr__(self) -> str:
         spacing = " x ".join(f"{step:.4g}" for step in self.spacing[-3:]) + " mm"

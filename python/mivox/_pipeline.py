@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Iterable
-from ctypes import byref
+from ctypes import byref, c_void_p
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,7 +25,7 @@ Voxels = TypeVar("Voxels")
 Step: TypeAlias = "str | tuple[str, dict[str, str | Image]]"
 
 _PipelineHandle = handle_type("mivox_pipeline_destroy")
-_FILE_KINDS = {"image", "kernel", "operand", "file"}
+_FILE_KINDS = {"image", "kernel", "operand", "file", "transform"}
 _CONSTANTS = {type(None), bool, int, float, str}
 
 
@@ -146,6 +146,29 @@ class Pipeline:
         result = Image._empty()
         _context.call(settings, lib.mivox_pipeline_run, self._handle, image._handle, byref(result._handle))
         return result
+
+    def with_outputs(self, image: Any, /, *names: str, spacing: ArrayLike | None = None) -> tuple[Any, ...]:
+        """The result, and then what steps find on the way, by names such as "threshold" or "otsu.threshold".
+
+        A number comes as a float, or for a series as an array with one for each volume.
+        """
+        if is_lazy(image):
+            raise TypeError("further outputs need the whole image: compute() the Dask array first")
+        settings = near(image, _context.settled(self._settings))
+        source, result = as_image(image, settings, spacing), Image._empty()
+        handles = (c_void_p * len(names))()
+        arguments = self._handle, source._handle, *path_list(names), byref(result._handle), handles
+        _context.call(settings, lib.mivox_pipeline_run_outputs, *arguments)
+        further = [Image._empty() for _ in names]
+        for output, handle in zip(further, handles, strict=True):
+            output._handle.value = handle
+
+        def unpacked(output: Image) -> Any:
+            if output.shape[1:] != (1, 1, 1) or source.shape[-3:] == (1, 1, 1):
+                return in_kind(image, output)
+            return np.array(output).ravel() if source.ndim == 4 else np.asarray(output).item()
+
+        return in_kind(image, result), *map(unpacked, further)
 
     def profile(self, image: Voxels, *, spacing: ArrayLike | None = None) -> tuple[Voxels, dict[str, Any]]:
         """The result, and the times, devices and transfers that `mivox filter --profile` reports."""

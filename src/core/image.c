@@ -20,6 +20,7 @@ mivox_status mv_image_new(mivox_type type, const mivox_geometry *geometry, mivox
     made->type = type;
     made->geometry = *geometry;
     made->geometry.struct_size = sizeof *geometry;
+    made->meaning = (mivox_meaning)MIVOX_MEANING_INIT;
     mv_buffer_init(&made->buffer, (size_t)mv_total_voxels(geometry) * mivox_type_size(type));
     *image = made;
     return MIVOX_OK;
@@ -67,6 +68,9 @@ void mivox_image_release(mivox_image *image) {
         return;
     mv_buffer_destroy(&image->buffer);
     mivox_options_destroy(image->properties);
+    for (size_t i = 0; i < image->label_count; i++)
+        free((char *)image->labels[i].name);
+    free(image->labels);
     free(image);
 }
 
@@ -123,12 +127,4 @@ mivox_status mivox_image_set_property(mivox_image *image, const char *name, cons
     if (!image->properties)
         MV_TRY(mivox_options_create(&image->properties));
     return mivox_options_set(image->properties, name, value);
-}
-
-mivox_status mv_image_copy_properties(mivox_image *to, const mivox_image *from) {
-    if (!from->properties)
-        return MIVOX_OK;
-    if (!to->properties)
-        MV_TRY(mivox_options_create(&to->properties));
-    return mv_options_merge(to->properties, from->properties);
 }

@@ -161,6 +161,7 @@ mivox_status mv_param_parse(const mv_param *param, const char *text, mv_value *v
     case MV_PARAM_IMAGE:
     case MV_PARAM_KERNEL:
     case MV_PARAM_FILE:
+    case MV_PARAM_TRANSFORM:
         return *text ? MIVOX_OK : refuse(param, text, "a file name");
     }
     if (!mv_parse_number(text, &value->number))
@@ -170,7 +171,8 @@ mivox_status mv_param_parse(const mv_param *param, const char *text, mv_value *v
 
 static mivox_status parse_option(const mv_param *param, const mv_option *option, mv_value *value) {
     const mv_param_kind kind = param->kind;
-    if (option->image && kind != MV_PARAM_IMAGE && kind != MV_PARAM_KERNEL && kind != MV_PARAM_OPERAND)
+    if (option->image && kind != MV_PARAM_IMAGE && kind != MV_PARAM_KERNEL && kind != MV_PARAM_OPERAND &&
+        kind != MV_PARAM_TRANSFORM)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "%s cannot be an image", param->name);
     MV_TRY(mv_param_parse(param, option->text, value));
     value->given = true;

@@ -18,10 +18,11 @@ typedef enum mv_param_kind {
     MV_PARAM_LENGTHS, /* 2, 1.5mm, 2x2x0, 11x3.9x230um */
     MV_PARAM_CHOICE,
     MV_PARAM_TEXT,
-    MV_PARAM_IMAGE,   /* a file name, or an image in memory */
-    MV_PARAM_KERNEL,  /* the same, or a text file of weights */
-    MV_PARAM_OPERAND, /* an image or a number */
-    MV_PARAM_FILE,    /* the name of a text file, whose content is wanted */
+    MV_PARAM_IMAGE,     /* a file name, or an image in memory */
+    MV_PARAM_KERNEL,    /* the same, or a text file of weights */
+    MV_PARAM_OPERAND,   /* an image or a number */
+    MV_PARAM_FILE,      /* the name of a text file, whose content is wanted */
+    MV_PARAM_TRANSFORM, /* the same, or a displacement field as for MV_PARAM_IMAGE */
 } mv_param_kind;
 
 typedef struct mv_param {

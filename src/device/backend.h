@@ -3,6 +3,7 @@
 #define MV_DEVICE_BACKEND_H
 
 #include "device/control.h"
+#include "device/kernel.h"
 
 typedef struct mv_backend {
     const char *kind;

@@ -7,17 +7,23 @@
  *
  * which gives "T=u8 R=1" and three more. It may #include "path/under/src.h", to share structs and
  * functions with its launcher or with other kernels. `#if CUDA` fences code for CUDA alone.
- * Nothing is contracted behind your back: write fma() where you want one. */
+ * Nothing is contracted behind your back: write fma() where you want one.
+ *
+ * A PLAIN_KERNEL is also compiled for the CPU, as C: see cpu_dialect.h. It finds its work with FOR_ITEMS,
+ * FOR_VOXELS or FOR_ALL, and never counts on the size of a group. It stands in the .cl file itself, outside
+ * any #if. A KERNEL, which only devices run, goes in the same file under `#ifdef MV_KERNEL_CODE`. */
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
+
+#if defined(__CUDACC__) || defined(__OPENCL_VERSION__)
+#define MV_KERNEL_CODE 1 /* for a device */
 #if defined(__CUDACC__) || IS_GPU
 #define UNROLL _Pragma("unroll")
 #else /* OpenCL for a CPU takes half a minute to compile an unrolled kernel, and gains nothing */
 #define UNROLL _Pragma("unroll 1")
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
-#define MV_KERNEL_CODE 1
 
 typedef unsigned char u8;
 typedef signed char i8;
@@ -124,6 +130,13 @@ typedef double f64;
 #define VOXEL_Y (GROUP_Y * 4 + THREAD_Y)
 #define VOXEL_Z GROUP_Z
 
+#define PLAIN_KERNEL KERNEL
+/* The same for a plain kernel: each is followed by the statement for one item or voxel. */
+#define FOR_ITEMS(item, count) for (i64 item = ITEM, once_ = item < (count); once_; once_ = 0)
+#define FOR_VOXELS(x, y, z, nx, ny)                                                                          \
+    for (int x = VOXEL_X, y = VOXEL_Y, z = VOXEL_Z, once_ = x < (nx) && y < (ny); once_; once_ = 0)
+#define local_add atomic_add /* to a group's own memory */
+
 /* The element `count` times `stride` bytes after `base`. On NVIDIA cards this is one instruction, where
  * the compiler would spend up to seven on merging it with the arithmetic that made `base`. */
 #define STRIDED(T, base, count, stride)                                                                      \
@@ -145,6 +158,10 @@ DEVICE GLOBAL const char *strided_address(GLOBAL const char *base, u32 count, u3
     return base + (u64)count * stride;
 #endif
 }
+#endif
+
+/* A loop whose turns a group's threads share. */
+#define FOR_ALL(i, count) for (int i = THREAD_X, i##_end = (count); i < i##_end; i += THREADS_X)
 
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 /* A type of `count` values, `v[]`, that moves in one access. Its address must be a multiple of its size. */

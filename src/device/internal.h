@@ -37,7 +37,7 @@ typedef struct mv_staging_slot {
     size_t bytes;
 } mv_staging_slot;
 
-enum { MV_STAGING_SLOTS = 6, MV_SCRATCH_SLOTS = 128 };
+enum { MV_STAGING_SLOTS = 6 };
 
 typedef struct mv_staging_ring {
     mv_staging_slot slots[MV_STAGING_SLOTS];
@@ -73,8 +73,6 @@ struct mv_device {
     bool lost;
 
     mv_pool pool;
-    mv_mem *scratch[MV_SCRATCH_SLOTS];
-    int scratch_count;
     mv_staging_ring uploads, downloads;
     size_t uploaded, downloaded;
     struct mv_program *programs;

@@ -153,27 +153,3 @@ size_t mv_device_room(mv_device *device) {
     pthread_mutex_unlock(&pool->lock);
     return room - room / 8;
 }
-
-mv_mem *mv_scratch(mv_device *device, size_t bytes) {
-    if (device->scratch_count == MV_SCRATCH_SLOTS)
-        mv_device_note(device, mv_fail(MIVOX_ERROR_MEMORY, "too many scratch buffers"));
-    mv_mem *mem = mv_mem_alloc(device, bytes);
-    if (mem)
-        device->scratch[device->scratch_count++] = mem;
-    return mem;
-}
-
-mv_mem *mv_scratch_copy(mv_device *device, const void *host, size_t bytes) {
-    mv_mem *mem = mv_scratch(device, bytes);
-    mv_upload(mem, 0, host, bytes);
-    return mem;
-}
-
-int mv_scratch_mark(const mv_device *device) {
-    return device->scratch_count;
-}
-
-void mv_scratch_rewind(mv_device *device, int mark) {
-    while (device->scratch_count > mark)
-        mv_mem_release(device->scratch[--device->scratch_count]);
-}

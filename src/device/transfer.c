@@ -147,6 +147,10 @@ void mv_buffer_keep(mv_buffer *buffer, mv_mem *mem) {
     mv_buffer_set_mem(buffer, mv_mem_retain(mem), &methods);
 }
 
+mv_device *mv_buffer_device(const mv_buffer *buffer) {
+    return buffer->mem && mv_device_is_ours(buffer->mem->device) ? buffer->mem->device : NULL;
+}
+
 mv_mem *mv_buffer_to_device(mv_buffer *buffer, mv_device *device) {
     if (buffer->mem && buffer->mem->device == device)
         return mv_mem_retain(buffer->mem);

@@ -11,7 +11,7 @@ mv_planes mv_chain_needs(const mv_chain *chain, int stage, mv_planes output) {
     if (stage == chain->count)
         return output;
     const int64_t depth = chain->stages[stage].in.geometry.size[2], halo = mv_chain_halo(chain, stage);
-    if (chain->stages[stage].whole)
+    if (chain->stages[stage].consumes)
         return (mv_planes){0, depth};
     return (mv_planes){mv_max(output.first - halo, 0), mv_min(output.end + halo, depth)};
 }
@@ -38,4 +38,10 @@ size_t mv_plane_offset(const mv_layout *layout, int64_t volume, int64_t plane) {
 mivox_status mv_chain_progress(const mv_chain *chain, double fraction) {
     return mv_progress(chain->context, "filtering",
                        chain->progress_from + (chain->progress_to - chain->progress_from) * fraction);
+}
+
+mivox_status mv_chain_fall_back(const mv_chain *chain, mv_device *device, mivox_status status) {
+    const mv_stage *stage = chain->stages;
+    return (stage->refusals[MV_CPU] ? mv_device_failed : mv_fall_back)(chain->context, device, status,
+                                                                       stage->text);
 }

@@ -27,11 +27,16 @@ static inline int64_t mv_plane_count(mv_planes planes) {
 
 /* Only its last stage can need the whole volume. */
 static inline bool mv_chain_is_whole(const mv_chain *chain) {
-    return chain->stages[chain->count - 1].whole;
+    return chain->stages[chain->count - 1].consumes;
 }
 
 static inline const mv_layout *mv_chain_output(const mv_chain *chain) {
     return &chain->stages[chain->count - 1].out;
+}
+
+/* How many times it runs: once a volume, unless it takes the series at once. */
+static inline int64_t mv_chain_volumes(const mv_chain *chain) {
+    return chain->stages->consumes & MV_SERIES ? 1 : mv_chain_output(chain)->geometry.size[3];
 }
 
 /* The planes of a stage's input that the chain's output planes depend on. Stage `count` is the output. */
@@ -44,6 +49,8 @@ double mv_chain_device_ms(const mv_chain *chain, const mv_device *device);
 /* Where a plane starts, in bytes. An image with one volume serves every volume of a series. */
 size_t mv_plane_offset(const mv_layout *layout, int64_t volume, int64_t plane);
 mivox_status mv_chain_progress(const mv_chain *chain, double fraction);
+/* As mv_fall_back, and a failure too if the CPU cannot run the chain. */
+mivox_status mv_chain_fall_back(const mv_chain *chain, mv_device *device, mivox_status status);
 
 /* In the functions below, `ms` is NULL or has a total for each stage, to add its time to. */
 
@@ -51,8 +58,10 @@ mivox_status mv_chain_progress(const mv_chain *chain, double fraction);
 mivox_status mv_chain_run_cpu(const mv_chain *chain, const void *in, void *out, int64_t volume,
                               mv_planes planes, bool reports_progress, double *ms, int64_t *slabs);
 
+/* Uploads the operands that every volume needs whole, so that the scope has them from then on. */
+void mv_chain_read_operands(const mv_chain *chain, mv_scope *scope);
 /* Queues the stages that turn `in`, which holds the planes that are needed, into `out`. */
-mivox_status mv_chain_queue(const mv_chain *chain, mv_device *device, mv_mem *in, mv_mem *out, int64_t volume,
+mivox_status mv_chain_queue(const mv_chain *chain, mv_scope *scope, mv_mem *in, mv_mem *out, int64_t volume,
                             mv_planes planes, double *ms);
 /* The device memory that mv_chain_queue allocates for so many planes, and the largest single buffer. */
 void mv_chain_demand(const mv_chain *chain, int64_t planes, double *total, double *largest);

@@ -4,7 +4,6 @@
 
 #include "core/memory.h"
 #include "core/parallel.h"
-#include "core/system.h"
 #include "engine/fusion.h"
 
 /* Some planes of a stage's input. */
@@ -41,8 +40,8 @@ static void drop_planes_before(const mv_chain *chain, window *from, size_t plane
     from->held.first = first;
 }
 
-static mivox_status run_pass(const mv_chain *chain, const mv_pass *pass, int64_t volume, const window *in,
-                             window *out, int64_t end, double *ms) {
+static mivox_status extend_window(const mv_chain *chain, const mv_pass *pass, int64_t volume,
+                                  const window *in, window *out, int64_t end, double *ms) {
     const mv_stage *stage = &chain->stages[pass->own];
     const mv_planes fresh = {out->held.end, end};
     if (mv_plane_count(fresh) == 0)
@@ -54,15 +53,10 @@ static mivox_status run_pass(const mv_chain *chain, const mv_pass *pass, int64_t
         in->voxels + (size_t)(read.first - in->held.first) * mv_plane_bytes(&chain->stages[pass->first].in);
     task.out.voxels =
         out->voxels + (size_t)mv_plane_count(out->held) * mv_plane_bytes(&chain->stages[pass->end - 1].out);
-    if (pass->operand) {
-        const mv_layout layout = {pass->operand->type, pass->operand->geometry};
-        MV_TRY(mv_buffer_host(&pass->operand->buffer, &task.operand.voxels));
-        task.operand.voxels = (char *)task.operand.voxels + mv_plane_offset(&layout, volume, fresh.first);
-    }
-    const double started = ms ? mv_now_ms() : 0;
-    const mivox_status status = mv_run_task(&task);
-    if (ms)
-        ms[pass->own] += mv_now_ms() - started;
+    mv_scope scope = mv_scope_on(chain->context, NULL);
+    task.scope = &scope;
+    const mivox_status status = mv_run_pass(pass, &task, ms ? &ms[pass->own] : NULL);
+    mv_scope_close(&scope);
     out->held.end = end;
     return status && status != MIVOX_CANCELLED ? mv_fail_within(status, "%s", stage->text) : status;
 }
@@ -78,8 +72,8 @@ static mivox_status run_slab(const mv_chain *chain, window *windows, int64_t vol
             drop_planes_before(chain, out, mv_plane_bytes(&chain->stages[pass.end].in),
                                mv_max(still_needed, out->held.first));
         }
-        MV_TRY(run_pass(chain, &pass, volume, &windows[pass.first], out,
-                        mv_chain_needs(chain, pass.end, slab).end, ms));
+        MV_TRY(extend_window(chain, &pass, volume, &windows[pass.first], out,
+                             mv_chain_needs(chain, pass.end, slab).end, ms));
     }
     return MIVOX_OK;
 }

@@ -235,41 +235,40 @@ static const member *start_compiler(mv_fleet *fleet, const mv_device *card) {
     return &fleet->compiler;
 }
 
-mivox_status mv_choose_opencl_crew(mivox_context *context, const char *work, bool has_cpu_code,
-                                   mv_crew *crew) {
-    const mv_crew before = *crew;
-    const mv_device *card = NULL;
-    *crew = (mv_crew){0};
-    for (int i = before.count - 1; i >= 0; i--)
-        card = before.members[i] ? before.members[i] : card;
-    for (int i = 0; i < before.count; i++)
-        if (before.members[i] && !mv_device_about(before.members[i])->is_cuda)
-            crew->members[crew->count++] = before.members[i];
-    if (crew->count)
-        return MIVOX_OK;
-    crew->count = 1;
-    if (!card && has_cpu_code)
-        return MIVOX_OK;
+mv_device *mv_first_device(const mv_crew *crew) {
+    for (int i = 0; i < crew->count; i++)
+        if (crew->members[i])
+            return crew->members[i];
+    return NULL;
+}
+
+mivox_status mv_opencl_stand_in(mivox_context *context, const mv_device *card, const char *work, bool cpu_can,
+                                mv_device **device) {
     const bool cpu_was_named = !card && context->named_count;
     if (cpu_was_named && context->strict)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "cpu cannot run %s: it needs an OpenCL device", work);
     if (!fleet_of(context))
         return mv_fail_memory();
     const member *compiler = start_compiler(context->fleet, card);
-    crew->members[0] = compiler->device;
+    *device = compiler->device;
     if (compiler->trouble)
         mv_set_message("%s needs an OpenCL device, such as PoCL's on the CPU: %s", work, compiler->message);
     else
         mv_set_message("%s runs on %s, as only OpenCL can compile it", work, compiler->name);
-    if (compiler->trouble && (context->strict || !has_cpu_code))
+    if (compiler->trouble && (context->strict || !cpu_can))
         return MIVOX_ERROR_DEVICE;
     if (compiler->trouble || cpu_was_named)
         warn_once(context, mivox_error_message());
     return MIVOX_OK;
 }
 
-mivox_status mv_fall_back(mivox_context *context, mv_device *device, mivox_status status, const char *work) {
-    if (status != MIVOX_ERROR_DEVICE && status != MIVOX_ERROR_MEMORY && status != MIVOX_ERROR_UNSUPPORTED)
+static bool may_pass_on_the_cpu(mivox_status status) {
+    return status == MIVOX_ERROR_DEVICE || status == MIVOX_ERROR_MEMORY || status == MIVOX_ERROR_UNSUPPORTED;
+}
+
+mivox_status mv_device_failed(mivox_context *context, mv_device *device, mivox_status status,
+                              const char *work) {
+    if (!may_pass_on_the_cpu(status))
         return status;
     char message[MV_MESSAGE_SIZE];
     mv_format(message, sizeof message, "%s cannot run %s: %s", mv_member_name(device), work,
@@ -281,9 +280,14 @@ mivox_status mv_fall_back(mivox_context *context, mv_device *device, mivox_statu
     for (int i = 0; context->fleet && i < context->fleet->count; i++)
         if (fails_again && context->fleet->members[i].device == device)
             context->fleet->members[i].retired = true;
-    if (context->strict)
-        return mv_fail(status, "%s", message);
-    mv_set_message("%s; going on on the CPU", message);
+    return mv_fail(status, "%s", message);
+}
+
+mivox_status mv_fall_back(mivox_context *context, mv_device *device, mivox_status status, const char *work) {
+    mv_device_failed(context, device, status, work);
+    if (context->strict || !may_pass_on_the_cpu(status))
+        return status;
+    mv_set_message("%s; going on on the CPU", mivox_error_message());
     warn_once(context, mivox_error_message());
     return MIVOX_OK;
 }

@@ -21,10 +21,13 @@ typedef struct mv_crew {
  * the context. Fails if a named device is absent. */
 mivox_status mv_choose_crew(mivox_context *context, mv_estimate estimate, mv_crew *crew);
 
-/* Replaces the crew with one for a kernel that only OpenCL can compile: its own OpenCL members, or else its
- * card's OpenCL twin, or else any OpenCL device. Work that `has_cpu_code` may be left to the CPU. */
-mivox_status mv_choose_opencl_crew(mivox_context *context, const char *work, bool has_cpu_code,
-                                   mv_crew *crew);
+/* NULL if it has only the CPU. */
+mv_device *mv_first_device(const mv_crew *crew);
+
+/* A device for work that of all devices only OpenCL's can run: the twin of `card`, or for NULL any. Gives
+ * NULL if there is none and the CPU can do the work. */
+mivox_status mv_opencl_stand_in(mivox_context *context, const mv_device *card, const char *work, bool cpu_can,
+                                mv_device **device);
 
 /* Starts, in the background, what mv_choose_crew would start for such a job. */
 void mv_start_crew_early(mivox_context *context, mv_estimate estimate);
@@ -32,6 +35,10 @@ void mv_start_crew_early(mivox_context *context, mv_estimate estimate);
 /* Call this when `device` cannot do `work`, with the status whose message says why. It gives MIVOX_OK
  * after one warning if the work may move to the CPU, and a failure if it may not. */
 mivox_status mv_fall_back(mivox_context *context, mv_device *device, mivox_status status, const char *work);
+
+/* The same where nothing else can do the work, so it gives the failure. */
+mivox_status mv_device_failed(mivox_context *context, mv_device *device, mivox_status status,
+                              const char *work);
 
 /* "cpu" for NULL. */
 const char *mv_member_name(const mv_device *member);

@@ -1,44 +1,22 @@
-/* Work that is no operator, such as measuring: it gets a device, memory there, and the CPU to fall back on.
- */
+/* Work that is no operator, such as measuring: it gets a scope, and the CPU to fall back on. */
 #ifndef MV_ENGINE_JOB_H
 #define MV_ENGINE_JOB_H
 
 #include "engine/fleet.h"
 #include "engine/op.h"
 
-enum { MV_JOB_ARRAYS = 24 };
-
-/* Memory where the job runs: one of the two is set, unless the job has failed. */
-typedef struct mv_job_array {
-    void *host;
-    mv_mem *mem;
-} mv_job_array;
-
-typedef struct mv_job {
-    mivox_context *context;
-    mv_device *device; /* NULL on the CPU */
-    mivox_status failure;
-    mv_job_array owned[MV_JOB_ARRAYS];
-    int owned_count;
-} mv_job;
-
-/* After a device's failure it is called again for the CPU, and must then discard its earlier results. */
-typedef mivox_status (*mv_job_fn)(mv_job *job, void *shared);
-
-/* Under auto the job runs where `input` already is, or else where `estimate` favours. */
+/* Under auto the job runs where `input` already is, or else where `estimate` favours. After a device's
+ * failure `run` is called again for the CPU, and must then discard its earlier results. */
 mivox_status mv_run_job(mivox_context *context, const char *name, const mv_buffer *input,
-                        mv_estimate estimate, mv_job_fn run, void *shared);
+                        mv_estimate estimate, mv_scope_fn run, void *shared);
 
-/* These last until the job ends. A failure sticks, so check mv_job_status once before using host memory. */
-mv_job_array mv_job_scratch(mv_job *job, size_t bytes);
-mv_job_array mv_job_read(mv_job *job, mv_buffer *buffer);
-/* Uninitialised memory that becomes the only copy of a new buffer. */
-mv_job_array mv_job_write(mv_job *job, mv_buffer *buffer);
-/* One volume of an image. */
-mv_volume mv_job_volume(mv_job *job, mivox_image *image, int64_t index);
-mivox_status mv_job_status(const mv_job *job);
+/* For a scope that lasts through many runs, after one has failed with `status`. If the CPU may take over, it
+ * empties the scope, moves it there and gives MIVOX_OK. */
+mivox_status mv_scope_fall_back(mv_scope *scope, mivox_status status, const char *name);
 
-/* Gives the buffer a copy on the context's first device, if that is not the CPU. */
+/* Gives the buffer a copy on the device. */
+mivox_status mv_buffer_upload_to(mivox_context *context, mv_buffer *buffer, mv_device *device);
+/* The same for the context's first device, if that is not the CPU. */
 mivox_status mv_buffer_upload(mivox_context *context, mv_buffer *buffer);
 
 #endif

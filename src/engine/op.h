@@ -3,19 +3,44 @@
 #ifndef MV_ENGINE_OP_H
 #define MV_ENGINE_OP_H
 
-#include "core/context.h"
-#include "core/image.h"
 #include "core/params.h"
-#include "device/device.h"
+#include "engine/volume.h"
 #include "engine/voxel_map.h"
 
-/* The farthest that a window may reach, in voxels. */
-enum { MV_MAX_RADIUS = 4096 };
+enum {
+    MV_MAX_RADIUS = 4096, /* the farthest that a window may reach, in voxels */
+    MV_MAX_OPERANDS = 8,
+    MV_MAX_OUTPUTS = 4 /* beside the result */
+};
 
-typedef struct mv_layout {
-    mivox_type type;
-    mivox_geometry geometry;
-} mv_layout;
+/* The axes that an operator needs whole. Along the others the engine may cut its work up. */
+enum { MV_SPACE = 1, MV_SERIES = 2 };
+
+/* What an operator makes of its input's values, and so of its labels and properties. */
+typedef enum mv_gives {
+    MV_GIVES_VALUES,     /* in some other unit */
+    MV_GIVES_SAME_UNIT,  /* new values, as smoothing does */
+    MV_GIVES_OWN_VOXELS, /* only values that the input has: a mask stays a mask, and labels keep their names
+                          */
+    MV_GIVES_MASK,
+    MV_GIVES_LABELS
+} mv_gives;
+
+/* A parameter whose image, if it is one, the engine brings to where the work runs. */
+typedef struct mv_operand {
+    int param;
+    enum {
+        MV_NO_OPERAND,
+        MV_SAME_GRID, /* cut up with the input. One volume serves every volume of a series */
+        MV_OWN_GRID   /* whole, with all its volumes */
+    } grid;
+} mv_operand;
+
+/* Something that a caller may ask for beside the result. */
+typedef struct mv_further_output {
+    const char *name, *help;
+    bool is_number; /* one for each volume; else an image */
+} mv_further_output;
 
 /* Where an input lies in the image that the caller cut it from. */
 typedef struct mv_place {
@@ -25,29 +50,8 @@ typedef struct mv_place {
 
 struct mv_task;
 
-/* A step, planned for one input. */
-typedef struct mv_stage {
-    /* Set by the engine. */
-    const struct mv_op *op;
-    const mv_value *args; /* in the order of op->params */
-    const char *text;
-    mivox_context *context;
-    mv_layout in;
-    mv_place place;
-    void *state; /* op->state_size zeroed bytes, for `plan` to fill */
-
-    /* Set by `plan`, where the default does not hold. */
-    mv_layout out;           /* as `in` */
-    int64_t halo[3];         /* how far an output voxel looks along each axis: 0 */
-    bool whole;              /* needs the whole volume, so cannot be cut into slabs: op->whole */
-    mivox_image *operand;    /* a second input on the same grid: none */
-    double scratch;          /* bytes of device scratch for each input voxel: 0 */
-    size_t tables;           /* bytes of device scratch that do not shrink with the slab: 0 */
-    double cost;             /* nanoseconds of one CPU core for each output voxel: 0.3 */
-    const char *gpu_refusal; /* why no GPU can run this step: none */
-    bool needs_opencl;       /* its kernel is a text, which CUDA cannot compile: false */
-
-    /* Set by `plan` for fusion. */
+/* How a stage shares a pass with its point-wise neighbours. */
+typedef struct mv_fusion {
     bool maps_input, maps_output; /* it applies the task's maps.before and maps.after */
     bool maps_to_mask;            /* it applies a maps.before that ends in a threshold */
     /* A bit for each mivox_type in which it can also take its input and apply maps.after, given that it only
@@ -56,29 +60,54 @@ typedef struct mv_stage {
     unsigned ranks_types;
     mv_map_step map_step;                                /* a point-wise stage as data, if it has `run_map` */
     mivox_status (*run_map)(const struct mv_task *task); /* applies maps.after alone */
+} mv_fusion;
+
+typedef enum mv_back_end { MV_CPU, MV_CUDA, MV_OPENCL, MV_BACK_ENDS } mv_back_end;
+
+/* A step, planned for one input. */
+typedef struct mv_stage {
+    /* Set by the engine. */
+    const struct mv_op *op;
+    const mv_value *args; /* in the order of op->params */
+    const char *text;
+    mivox_context *context;
+    mv_layout in;
+    mivox_image *operands[MV_MAX_OPERANDS]; /* in the order of op->operands; NULL for a number, or none */
+    mivox_image **wanted[MV_MAX_OUTPUTS];   /* where each further output goes, or NULL */
+    mv_place place;
+    void *state; /* op->state_size zeroed bytes, for `plan` to fill */
+
+    /* Set by `plan`, where the default does not hold. */
+    mv_layout out;                      /* as `in` */
+    mv_layout outputs[MV_MAX_OUTPUTS];  /* those that are images: as `out` */
+    mv_gives gives;                     /* op->gives */
+    unsigned consumes;                  /* op->consumes */
+    int64_t halo[3];                    /* how far an output voxel looks along each axis: 0 */
+    double scratch;                     /* bytes of device scratch for each input voxel: 0 */
+    size_t tables;                      /* bytes of device scratch that do not shrink with the slab: 0 */
+    double cost;                        /* nanoseconds of one CPU core for each output voxel: 0.3 */
+    const char *refusals[MV_BACK_ENDS]; /* why each cannot run it: none */
+    mv_fusion fusion;                   /* none */
 
     struct mv_stage_block *blocks;
+    struct mv_call *calls;
     bool warned_of_spacing;
 } mv_stage;
 
-/* Consecutive planes of one volume, without padding. */
-typedef struct mv_volume {
-    mivox_type type;
-    int64_t nx, ny, nz;
-    void *voxels; /* on the CPU */
-    mv_mem *mem;  /* on a GPU */
-} mv_volume;
-
-/* One slab of work. Plane z of `out` and `operand` lines up with plane z + shift of `in`.
+/* One slab of work. Plane z of `out`, and of operands on the same grid, lines up with plane z + shift of
+ * `in`.
  *
  * `in` has the whole halo, or else ends where the image does, so apply the border rule at its ends.
  * No bit of the result may depend on the slab: choose code paths in `plan`, and not from nz.
- * A `whole` stage gets whole volumes, and only it may change the size. */
+ * A stage that consumes an axis gets whole volumes, and only it may change their size. One that consumes the
+ * series has one task, in whose memory the other volumes follow the first. */
 typedef struct mv_task {
-    mivox_context *context;
+    mv_scope *scope;        /* which is rewound after the task */
+    mivox_context *context; /* the scope's */
     const mv_stage *stage;
-    mv_device *device; /* NULL on the CPU */
-    mv_volume in, out, operand;
+    mv_volume in, out;
+    mv_volume operands[MV_MAX_OPERANDS];
+    mv_volume outputs[MV_MAX_OUTPUTS]; /* without memory unless they are wanted */
     int64_t shift;
     int64_t first_plane; /* of `out`, in the whole volume */
     int64_t volume;      /* which one of a 4D series */
@@ -92,14 +121,18 @@ typedef struct mv_op {
     const char *details; /* the definition and the result's type */
     const char *example; /* a step that runs on any image, unless it names a file */
     const mv_param *params;
-    bool whole;
+    mv_operand operands[MV_MAX_OPERANDS];
+    mv_further_output outputs[MV_MAX_OUTPUTS];
+    mv_gives gives;
+    unsigned consumes;
     size_t state_size;
-    /* Checks the arguments against the input, and describes the work. It reads no input voxels. */
+    /* Checks the arguments against the input, and describes the work. */
     mivox_status (*plan)(mv_stage *stage);
-    /* NULL only if the stage needs OpenCL. */
-    mivox_status (*cpu)(const mv_task *task);
-    /* Queues the work, and ends with mv_device_status. */
-    mivox_status (*gpu)(const mv_task *task);
+    /* Does the work, or on a device queues it. */
+    mivox_status (*run)(const mv_task *task);
+    /* Takes the place of `run` on devices, for an operator whose CPU code shares nothing with its launcher.
+     */
+    mivox_status (*run_on_device)(const mv_task *task);
 } mv_op;
 
 /* Zeroed memory that lasts as long as the stage. On failure gives NULL and sets the error message. */
@@ -115,21 +148,23 @@ static inline mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t ra
     return mv_stage_counts(stage, param, MV_MAX_RADIUS, radii);
 }
 
-/* Gives a volume of the right type and size memory where the task runs. Call mv_free on its voxels
- * afterwards, which on a device are NULL. */
-mivox_status mv_task_alloc(const mv_task *task, mv_volume *volume);
-
-static inline int64_t mv_voxel_count(const mv_volume *volume) {
-    return volume->nx * volume->ny * volume->nz;
+static inline void mv_stage_refuse_devices(mv_stage *stage, const char *why) {
+    stage->refusals[MV_CUDA] = stage->refusals[MV_OPENCL] = why;
 }
 
-static inline size_t mv_volume_bytes(const mv_volume *volume) {
-    return (size_t)mv_voxel_count(volume) * mivox_type_size(volume->type);
+/* Why the device, or the CPU for NULL, cannot run the stage; or NULL if it can. */
+static inline const char *mv_stage_refusal(const mv_stage *stage, const mv_device *device) {
+    return stage->refusals[!device ? MV_CPU : mv_device_about(device)->is_cuda ? MV_CUDA : MV_OPENCL];
 }
 
-static inline void *mv_row(const mv_volume *volume, int64_t y, int64_t z) {
-    return (char *)volume->voxels +
-           (size_t)((z * volume->ny + y) * volume->nx) * mivox_type_size(volume->type);
+static inline bool mv_task_wants(const mv_task *task, int output) {
+    return task->outputs[output].voxels || task->outputs[output].mem;
+}
+
+/* Sets a further output that is a number, if it is wanted. */
+static inline void mv_task_give(const mv_task *task, int output, double number) {
+    if (mv_task_wants(task, output))
+        mv_put(task->scope, mv_array_of(&task->outputs[output]), 0, &number, sizeof number);
 }
 
 /* f32, or f64 from f64: the result type of a filter that computes new values. */

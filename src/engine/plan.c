@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/memory.h"
+#include "engine/call.h"
 
 typedef struct mv_stage_block {
     struct mv_stage_block *next;
@@ -19,12 +20,6 @@ void *mv_stage_alloc(mv_stage *stage, size_t bytes) {
     block->next = stage->blocks;
     stage->blocks = block;
     return block->bytes;
-}
-
-mivox_status mv_task_alloc(const mv_task *task, mv_volume *volume) {
-    volume->mem = task->device ? mv_scratch(task->device, mv_volume_bytes(volume)) : NULL;
-    volume->voxels = task->device ? NULL : mv_alloc(mv_volume_bytes(volume));
-    return task->device || volume->voxels ? MIVOX_OK : MIVOX_ERROR_MEMORY;
 }
 
 mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]) {
@@ -61,8 +56,7 @@ mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t 
     return MIVOX_OK;
 }
 
-static mivox_status check_operand(const mv_stage *stage) {
-    const mivox_geometry *own = &stage->in.geometry, *other = &stage->operand->geometry;
+static mivox_status check_same_grid(const mivox_geometry *own, const mivox_geometry *other) {
     if (mv_geometry_match(own, other))
         return mv_fail_within(MIVOX_ERROR_DATA,
                               "the second image does not match (resample:like= would make it)");
@@ -72,16 +66,77 @@ static mivox_status check_operand(const mv_stage *stage) {
     return MIVOX_OK;
 }
 
-static mivox_status plan_stage(mv_stage *stage) {
-    stage->state = mv_stage_alloc(stage, stage->op->state_size);
-    if (!stage->state)
+static mivox_status take_operands(mv_stage *stage) {
+    for (int i = 0; i < MV_MAX_OPERANDS && stage->op->operands[i].grid; i++) {
+        const mv_operand *declared = &stage->op->operands[i];
+        stage->operands[i] = mivox_image_retain(stage->args[declared->param].image);
+        if (stage->operands[i] && declared->grid == MV_SAME_GRID)
+            MV_TRY(check_same_grid(&stage->in.geometry, &stage->operands[i]->geometry));
+    }
+    return MIVOX_OK;
+}
+
+static void pass_meaning_on(mv_stage *stage) {
+    const mv_gives gives = stage->gives;
+    mv_layout *out = &stage->out;
+    mv_layout_follow_geometry(out, &stage->in.geometry);
+    if (gives == MV_GIVES_OWN_VOXELS)
+        return;
+    out->changed |= MV_CHANGED_VALUES | (gives == MV_GIVES_SAME_UNIT ? 0 : MV_CHANGED_SCALE);
+    out->meaning.holds = gives == MV_GIVES_MASK     ? MIVOX_HOLDS_MASK
+                         : gives == MV_GIVES_LABELS ? MIVOX_HOLDS_LABELS
+                                                    : MIVOX_HOLDS_VALUES;
+}
+
+static void describe_further_output(mv_stage *stage, int index) {
+    mv_layout *layout = &stage->outputs[index];
+    if (stage->op->outputs[index].is_number) {
+        mivox_geometry numbers = mv_geometry(4, 1, 1, 1);
+        numbers.size[3] = stage->consumes & MV_SERIES ? 1 : stage->in.geometry.size[3];
+        *layout = mv_bare_layout(MIVOX_F64, &numbers);
+    } else if (!layout->geometry.struct_size) {
+        *layout = stage->out;
+    }
+    if (stage->wanted[index]) /* slabs overlap, and would each give their own number */
+        stage->consumes |= MV_SPACE;
+}
+
+mivox_status mv_stage_create(mivox_context *context, const mv_step *step, const mv_layout *input,
+                             mv_stage *stage) {
+    const mv_op *op = step->op;
+    const int64_t *size = input->geometry.size;
+    *stage =
+        (mv_stage){.op = op,
+                   .args = step->args,
+                   .text = step->text,
+                   .context = context,
+                   .in = *input,
+                   .place = step->place ? *step->place : (mv_place){.whole = {size[0], size[1], size[2]}},
+                   .out = *input,
+                   .gives = op->gives,
+                   .consumes = op->consumes,
+                   .cost = 0.3,
+                   .warned_of_spacing = stage->warned_of_spacing};
+    memcpy(stage->wanted, step->wanted, sizeof stage->wanted);
+    if (!(stage->state = mv_stage_alloc(stage, op->state_size)))
         return MIVOX_ERROR_MEMORY;
-    MV_TRY(stage->op->plan(stage));
-    if (!stage->op->gpu)
-        stage->gpu_refusal = "it has no GPU kernel";
-    if (stage->operand)
-        MV_TRY(check_operand(stage));
-    return mv_geometry_check(&stage->out.geometry);
+    MV_TRY(take_operands(stage));
+    MV_TRY(op->plan(stage));
+    MV_TRY(mv_geometry_check(&stage->out.geometry));
+    pass_meaning_on(stage);
+    for (int i = 0; i < MV_MAX_OUTPUTS && op->outputs[i].name; i++)
+        describe_further_output(stage, i);
+    return MIVOX_OK;
+}
+
+void mv_stage_destroy(mv_stage *stage) {
+    for (mv_stage_block *block; (block = stage->blocks);) {
+        stage->blocks = block->next;
+        free(block);
+    }
+    for (int i = 0; i < MV_MAX_OPERANDS; i++)
+        mivox_image_release(stage->operands[i]);
+    mv_call_destroy(stage->calls);
 }
 
 mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int count, const mv_layout *input,
@@ -90,20 +145,9 @@ mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int co
     if (!plan->stages)
         return mv_fail_memory();
     for (int i = 0; i < count; i++) {
-        const mv_layout *in = i ? &plan->stages[i - 1].out : input;
-        const int64_t *size = in->geometry.size;
-        const mv_place alone = {.whole = {size[0], size[1], size[2]}};
-        plan->stages[i] = (mv_stage){.op = steps[i].op,
-                                     .args = steps[i].args,
-                                     .text = steps[i].text,
-                                     .context = context,
-                                     .in = *in,
-                                     .place = steps[i].place ? *steps[i].place : alone,
-                                     .out = *in,
-                                     .whole = steps[i].op->whole,
-                                     .cost = 0.3,
-                                     .warned_of_spacing = i && plan->stages[i - 1].warned_of_spacing};
-        const mivox_status status = plan_stage(&plan->stages[i]);
+        plan->stages[i].warned_of_spacing = i && plan->stages[i - 1].warned_of_spacing;
+        const mivox_status status =
+            mv_stage_create(context, &steps[i], i ? &plan->stages[i - 1].out : input, &plan->stages[i]);
         if (status) {
             mv_plan_destroy(plan);
             return mv_fail_within(status, "%s", steps[i].text);
@@ -114,22 +158,11 @@ mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int co
 
 void mv_plan_destroy(mv_plan *plan) {
     for (int i = 0; plan->stages && i < plan->count; i++)
-        for (mv_stage_block *block; (block = plan->stages[i].blocks);) {
-            plan->stages[i].blocks = block->next;
-            free(block);
-        }
+        mv_stage_destroy(&plan->stages[i]);
     free(plan->stages);
     *plan = (mv_plan){0};
 }
 
 double mv_stage_core_ms(const mv_stage *stage) {
     return 1e-6 * stage->cost * (double)mv_total_voxels(&stage->out.geometry);
-}
-
-size_t mv_plane_bytes(const mv_layout *layout) {
-    return (size_t)(layout->geometry.size[0] * layout->geometry.size[1]) * mivox_type_size(layout->type);
-}
-
-size_t mv_layout_bytes(const mv_layout *layout) {
-    return (size_t)mv_total_voxels(&layout->geometry) * mivox_type_size(layout->type);
 }

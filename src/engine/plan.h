@@ -9,8 +9,9 @@ enum { MV_MAX_STEPS = 256 };
 typedef struct mv_step {
     const mv_op *op;
     const mv_value *args;
-    const char *text;      /* for messages and profiles */
-    const mv_place *place; /* NULL unless the input is a chunk */
+    const char *text;                     /* for messages and profiles */
+    const mv_place *place;                /* NULL unless the input is a chunk */
+    mivox_image **wanted[MV_MAX_OUTPUTS]; /* where each further output goes, or NULL */
 } mv_step;
 
 typedef struct mv_plan {
@@ -18,13 +19,16 @@ typedef struct mv_plan {
     int count;
 } mv_plan;
 
+/* Destroy the stage also after a failure. */
+mivox_status mv_stage_create(mivox_context *context, const mv_step *step, const mv_layout *input,
+                             mv_stage *stage);
+void mv_stage_destroy(mv_stage *stage);
+
 mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int count, const mv_layout *input,
                             mv_plan *plan);
 void mv_plan_destroy(mv_plan *plan);
 
 /* The time that the stage takes on one CPU core. */
 double mv_stage_core_ms(const mv_stage *stage);
-size_t mv_plane_bytes(const mv_layout *layout);
-size_t mv_layout_bytes(const mv_layout *layout);
 
 #endif

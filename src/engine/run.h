@@ -4,13 +4,11 @@
 #include "engine/profile.h"
 
 /* Runs the steps on the context's devices. The result is on the host, unless the input is on a device
- * and the result fits there too. `profile` is NULL or zeroed. */
+ * and the result fits there too. `profile` is NULL or zeroed. The further outputs that the steps want are the
+ * caller's to release, also after a failure. */
 mivox_status mv_run(mivox_context *context, const mv_step *steps, int count, mivox_image *input,
                     mv_profile *profile, mivox_image **output);
 
 mv_estimate mv_plan_estimate(const mivox_context *context, const mv_plan *plan);
-
-/* Gives the image a copy on the device. */
-mivox_status mv_image_upload(mivox_context *context, mivox_image *image, mv_device *device);
 
 #endif

@@ -31,6 +31,7 @@ typedef struct worker {
 
 /* Two of each, so that one slab is computed while its neighbours are transferred. */
 typedef struct slab_buffers {
+    mv_scope *scope;
     mv_mem *in[2], *out[2];
     int64_t last_volume;
     mv_planes last_in;
@@ -72,6 +73,11 @@ mivox_status mv_slab_depth(const mv_chain *chain, const mv_crew *crew, int64_t *
     const mv_layout *output = mv_chain_output(chain);
     const int64_t *size = output->geometry.size;
     *depth = size[2];
+    if (chain->stages->consumes & MV_SERIES) {
+        char amount[24];
+        return mv_fail(MIVOX_ERROR_MEMORY, "it cannot be cut into slabs, and the series takes %s",
+                       mv_format_bytes(amount, (double)mv_layout_bytes(&chain->stages->in)));
+    }
     if (!mv_chain_is_whole(chain)) {
         const size_t plane = (mv_plane_bytes(&chain->stages->in) + mv_plane_bytes(output));
         const int64_t halo = mv_chain_halo(chain, 0);
@@ -123,7 +129,7 @@ static mivox_status queue_slab(worker *self, slab_buffers *buffers, int64_t slab
     const int64_t volume = slab / queue->per_volume, turn = self->slabs % 2;
     const mv_planes planes = planes_of(queue, slab);
     load_input(self, buffers, volume, mv_chain_needs(chain, 0, planes));
-    MV_TRY(mv_chain_queue(chain, self->device, buffers->in[turn], buffers->out[turn], volume, planes,
+    MV_TRY(mv_chain_queue(chain, buffers->scope, buffers->in[turn], buffers->out[turn], volume, planes,
                           self->timed ? self->ms : NULL));
     mv_lane_follow(self->device, MV_LANE_COMPUTE, MV_LANE_DOWNLOAD); /* the next slab overwrites the other */
     mv_lane_follow(self->device, MV_LANE_DOWNLOAD, MV_LANE_COMPUTE);
@@ -150,27 +156,24 @@ static mivox_status pull_slabs(worker *self, slab_buffers *buffers) {
     return MIVOX_OK;
 }
 
-static mivox_status pull_slabs_to_device(worker *self) {
+static mivox_status pull_slabs_to_device(mv_scope *scope, void *shared) {
+    worker *self = shared;
     const slab_queue *queue = self->queue;
-    slab_buffers buffers = {.last_volume = -1};
-    mv_device_lock(self->device, queue->chain->context->threads);
+    const size_t out_bytes = (size_t)queue->depth * mv_plane_bytes(mv_chain_output(queue->chain));
+    slab_buffers buffers = {.scope = scope, .last_volume = -1};
     for (int i = 0; i < 2; i++) {
-        buffers.in[i] = mv_mem_alloc(self->device, input_bytes(queue->chain, queue->depth));
-        buffers.out[i] =
-            mv_mem_alloc(self->device, (size_t)queue->depth * mv_plane_bytes(mv_chain_output(queue->chain)));
+        buffers.in[i] = mv_scope_alloc(scope, input_bytes(queue->chain, queue->depth)).mem;
+        buffers.out[i] = mv_scope_alloc(scope, out_bytes).mem;
     }
-    const mivox_status status = pull_slabs(self, &buffers), finished = mv_device_finish(self->device);
-    for (int i = 0; i < 2; i++) {
-        mv_mem_release(buffers.in[i]);
-        mv_mem_release(buffers.out[i]);
-    }
-    mv_device_unlock(self->device);
-    return finished ? finished : status;
+    mv_chain_read_operands(queue->chain, scope);
+    return pull_slabs(self, &buffers);
 }
 
 static void *work(void *shared) {
     worker *self = shared;
-    self->status = self->device ? pull_slabs_to_device(self) : pull_slabs(self, NULL);
+    mv_scope scope = mv_scope_on(self->queue->chain->context, self->device);
+    self->status = self->device ? mv_scope_run(&scope, pull_slabs_to_device, self) : pull_slabs(self, NULL);
+    mv_scope_close(&scope);
     if (self->status) {
         mv_format(self->message, sizeof self->message, "%s", mivox_error_message());
         if (self->status == MIVOX_CANCELLED || !self->device || self->queue->chain->context->strict)
@@ -187,7 +190,7 @@ static mivox_status make_up_for_failures(slab_queue *queue, worker *workers, int
             mv_set_message("%s", workers[i].message);
             if (!workers[i].device)
                 return workers[i].status;
-            MV_TRY(mv_fall_back(chain->context, workers[i].device, workers[i].status, chain->stages->text));
+            MV_TRY(mv_chain_fall_back(chain, workers[i].device, workers[i].status));
             workers[i].slabs = 0;
             *fell_back = true;
         }

@@ -31,7 +31,7 @@ typedef struct survey {
     const mv_regions *regions; /* NULL for the whole image */
     int level_count;           /* 0 without texture */
     mv_population population;
-    mv_job_array levels;
+    mv_array levels;
     mv_quantiles *ranks;
     mv_sums *sums;
     void *scales; /* three numbers of the exact type: see sums.cl */
@@ -85,22 +85,22 @@ static void sum_rows(const void *shared, int64_t first, int64_t end, void *row_v
         hand_in(&self->sums[current - 1], &sums);
 }
 
-static mivox_status sum_regions(mv_job *job, survey *self) {
+static mivox_status sum_regions(mv_scope *scope, survey *self) {
     const mv_volume *in = &self->population.values;
     const size_t count = (size_t)self->population.region_count, bytes = count * sizeof(mv_sums);
     memset(self->sums, 0, bytes);
-    if (!job->device)
-        return mv_for_ranges(job->context, in->ny * in->nz, mv_row_grain(in->nx),
+    if (!scope->device)
+        return mv_for_ranges(scope->context, in->ny * in->nz, mv_row_grain(in->nx),
                              (size_t)in->nx * sizeof(f64), sum_rows, self);
-    mv_mem *totals = mv_scratch_copy(job->device, self->sums, bytes);
+    mv_mem *totals = mv_scope_copy(scope, self->sums, bytes).mem;
     mv_mem *scales =
-        mv_scratch_copy(job->device, self->scales, 3 * count * mivox_type_size(mv_exact_type(in->type)));
-    mv_launch(mv_kernel_get(job->device, &mv_kernels_sums, "sum_regions", "IN=%s", mivox_type_name(in->type)),
+        mv_scope_copy(scope, self->scales, 3 * count * mivox_type_size(mv_exact_type(in->type))).mem;
+    mv_launch(mv_kernel_get(scope, &mv_kernels_sums, "sum_regions", "IN=%s", mivox_type_name(in->type)),
               mv_grid_3d(in->nx, mv_ceil_div(in->ny, KERNEL_ROWS), in->nz), MV_MEM(in->mem),
               MV_MEM(self->regions ? self->population.regions->mem : NULL), MV_MEM(scales), MV_MEM(totals),
               MV_MEM(self->levels.mem), MV_I32(self->level_count), MV_I32(in->nx), MV_I32(in->ny));
     mv_download(self->sums, totals, 0, bytes);
-    return mv_job_status(job);
+    return mv_scope_status(scope);
 }
 
 static double steps_to_a_unit(mivox_type type, const mv_quantiles *ranks) {
@@ -110,19 +110,19 @@ static double steps_to_a_unit(mivox_type type, const mv_quantiles *ranks) {
     return ldexp(1, (int)mv_min(29 - ilogb(half_range), type == MIVOX_F32 ? 127 : 1023));
 }
 
-static mivox_status run_survey(mv_job *job, void *shared) {
+static mivox_status run_survey(mv_scope *scope, void *shared) {
     survey *self = shared;
     const mivox_type type = self->image->type, real = mv_exact_type(type);
-    const mv_volume values = mv_job_volume(job, self->image, self->volume);
-    const mv_volume numbers = self->regions ? mv_job_volume(job, self->regions->numbers, 0) : values;
+    const mv_volume values = mv_read_volume(scope, self->image, self->volume);
+    const mv_volume numbers = self->regions ? mv_read_volume(scope, self->regions->numbers, 0) : values;
     const int64_t count = self->regions ? self->regions->count : 1;
-    if (mv_voxel_count(&values) > (job->device ? INT32_MAX : UINT32_MAX))
-        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "a volume has more than 2^%d voxels", job->device ? 31 : 32);
-    self->levels = self->level_count ? mv_job_scratch(job, (size_t)mv_voxel_count(&values) * sizeof(u16))
-                                     : (mv_job_array){0};
-    self->population =
-        (mv_population){job->context, job->device, values, self->regions ? &numbers : NULL, count};
-    MV_TRY(mv_job_status(job));
+    if (mv_voxel_count(&values) > (scope->device ? INT32_MAX : UINT32_MAX))
+        return mv_fail(MIVOX_ERROR_UNSUPPORTED, "a volume has more than 2^%d voxels",
+                       scope->device ? 31 : 32);
+    self->levels = self->level_count ? mv_scope_alloc(scope, (size_t)mv_voxel_count(&values) * sizeof(u16))
+                                     : (mv_array){0};
+    self->population = (mv_population){scope, values, self->regions ? &numbers : NULL, count};
+    MV_TRY(mv_scope_status(scope));
     MV_TRY(mv_find_quantiles(&self->population, 0, 0.5, true, self->ranks));
     for (int64_t i = 0; i < count; i++) {
         const double *range = self->ranks[i].ranked, scale = steps_to_a_unit(type, &self->ranks[i]);
@@ -131,9 +131,9 @@ static mivox_status run_survey(mv_job *job, void *shared) {
         mv_voxel_store(real, self->scales, 3 * i + 2,
                        self->ranks[i].count ? rint(MV_STEPS_OF(range[1], range[0], scale)) : 0);
     }
-    MV_TRY(sum_regions(job, self));
+    MV_TRY(sum_regions(scope, self));
     return self->level_count
-               ? mv_texture(job, &self->population, self->levels, self->level_count, self->features)
+               ? mv_texture(scope, &self->population, self->levels, self->level_count, self->features)
                : MIVOX_OK;
 }
 

@@ -17,7 +17,7 @@ mivox_status mv_regions_create(mivox_image *labels, int64_t volume, mv_regions *
 void mv_regions_destroy(mv_regions *regions);
 
 /* The features of each region, from each voxel's grey level. They are NaN for a region with no pair. */
-mivox_status mv_texture(mv_job *job, const mv_population *population, mv_job_array levels, int level_count,
+mivox_status mv_texture(mv_scope *scope, const mv_population *population, mv_array levels, int level_count,
                         double (*features)[MV_FEATURE_COUNT]);
 
 #endif

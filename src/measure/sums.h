@@ -3,7 +3,7 @@
 #ifndef MV_MEASURE_SUMS_H
 #define MV_MEASURE_SUMS_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 /* Values are summed as steps above their region's least. A step is 1 for integers, and for floats the
  * least power of two that makes the range fewer than 2^31 steps. */
@@ -18,7 +18,7 @@ typedef struct mv_sums {
 /* Before rounding. */
 #define MV_STEPS_OF(value, least, scale) ((value) * (scale) - (least) * (scale))
 
-MV_BOTH void mv_add_voxel(mv_sums *sums, u32 x, u32 y, u32 z, u32 steps) {
+DEVICE void mv_add_voxel(mv_sums *sums, u32 x, u32 y, u32 z, u32 steps) {
     const u32 places[6] = {x, y, z, ~x, ~y, ~z};
     const u64 square = (u64)steps * steps;
     sums->sums[MV_VOXELS]++;
@@ -33,7 +33,7 @@ MV_BOTH void mv_add_voxel(mv_sums *sums, u32 x, u32 y, u32 z, u32 steps) {
 }
 
 /* Grey levels of equal width, over a range of `span` steps. */
-MV_BOTH u16 mv_grey_level(u32 steps, u32 span, int levels) {
+DEVICE u16 mv_grey_level(u32 steps, u32 span, int levels) {
     return (u16)(!span ? 0 : steps >= span ? (u64)levels - 1 : (u64)steps * (u32)levels / span);
 }
 
@@ -43,8 +43,8 @@ typedef struct mv_pairing {
 } mv_pairing;
 
 /* The bin of a voxel and one of the 13 neighbours that follow it, or -1 if they are no pair. */
-MV_BOTH int mv_pair_bin(MV_GLOBAL const u16 *levels, MV_GLOBAL const u32 *regions, mv_pairing of, int x,
-                        int y, int z, int neighbour) {
+DEVICE int mv_pair_bin(GLOBAL const u16 *levels, GLOBAL const u32 *regions, mv_pairing of, int x, int y,
+                       int z, int neighbour) {
     const int dx = (14 + neighbour) % 3 - 1, dy = (14 + neighbour) / 3 % 3 - 1, dz = (14 + neighbour) / 9 - 1;
     if ((u32)(x + dx) >= (u32)of.nx || (u32)(y + dy) >= (u32)of.ny || z + dz >= of.nz)
         return -1;

@@ -10,7 +10,7 @@ enum { MOST_ENTRIES = 1 << 23 };
 
 typedef struct pairs {
     const mv_population *population;
-    mv_job_array levels;
+    mv_array levels;
     mv_pairing of;
 } pairs;
 
@@ -33,24 +33,23 @@ static void count_range(const void *shared, int64_t first, int64_t end, u64 *tab
     }
 }
 
-static mivox_status count_pairs(const mv_job *job, const pairs *self, u64 *table) {
+static mivox_status count_pairs(mv_scope *scope, const pairs *self, u64 *table) {
     const int64_t voxels = mv_voxel_count(&self->population->values);
     const int64_t entries = (int64_t)self->of.region_count * self->of.levels * self->of.levels;
-    mv_device *device = job->device;
-    if (!device)
-        return mv_tally(job->context, voxels, count_range, self, entries, table);
+    if (!scope->device)
+        return mv_tally(scope->context, voxels, count_range, self, entries, table);
     if (voxels > UINT32_MAX / 13)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "its kernels count no more than 2^32 pairs");
-    const int mark = mv_scratch_mark(device);
-    mv_mem *counts = mv_scratch(device, (size_t)entries * 4);
+    const int mark = mv_scope_mark(scope);
+    mv_mem *counts = mv_scope_alloc(scope, (size_t)entries * 4).mem;
     mv_mem_fill(counts, 0, 0, (size_t)entries * 4);
-    mv_launch(mv_kernel_get(device, &mv_kernels_pairs, "count_pairs", NULL),
-              mv_grid_1d(mv_min(voxels, (int64_t)6 * 256 * mv_device_about(device)->units), 256),
+    mv_launch(mv_kernel_get(scope, &mv_kernels_pairs, "count_pairs", NULL),
+              mv_grid_1d(mv_min(voxels, (int64_t)6 * 256 * mv_device_about(scope->device)->units), 256),
               MV_MEM(self->levels.mem),
               MV_MEM(self->population->regions ? self->population->regions->mem : NULL), MV_MEM(counts),
               MV_VALUE(self->of));
-    const mivox_status status = mv_download_counts(device, counts, entries, table);
-    mv_scratch_rewind(device, mark);
+    const mivox_status status = mv_download_counts(scope, counts, entries, table);
+    mv_scope_rewind(scope, mark);
     return status;
 }
 
@@ -82,7 +81,7 @@ static void describe(const u64 *counts, int levels, double features[MV_FEATURE_C
     features[MV_CORRELATION] = variance > 0 ? features[MV_CORRELATION] / variance : 1;
 }
 
-mivox_status mv_texture(mv_job *job, const mv_population *population, mv_job_array levels, int level_count,
+mivox_status mv_texture(mv_scope *scope, const mv_population *population, mv_array levels, int level_count,
                         double (*features)[MV_FEATURE_COUNT]) {
     const mv_volume *values = &population->values;
     const int64_t bins = (int64_t)level_count * level_count,
@@ -93,7 +92,7 @@ mivox_status mv_texture(mv_job *job, const mv_population *population, mv_job_arr
         const int64_t count = mv_min(batch, population->region_count - first);
         const mv_pairing of = {(int)values->nx, (int)values->ny, (int)values->nz,
                                level_count,     (u32)first + 1,  (u32)count};
-        status = count_pairs(job, &(pairs){population, levels, of}, table);
+        status = count_pairs(scope, &(pairs){population, levels, of}, table);
         for (int64_t i = 0; i < count && !status; i++)
             describe(table + i * bins, level_count, features[first + i]);
     }

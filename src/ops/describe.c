@@ -5,10 +5,11 @@
 #include "ops/registry.h"
 
 static const char *const kind_names[] = {
-    [MV_PARAM_NUMBER] = "number", [MV_PARAM_INTEGER] = "integer", [MV_PARAM_FLAG] = "flag",
-    [MV_PARAM_BYTES] = "bytes",   [MV_PARAM_LEVEL] = "level",     [MV_PARAM_LENGTHS] = "lengths",
-    [MV_PARAM_CHOICE] = "choice", [MV_PARAM_TEXT] = "text",       [MV_PARAM_IMAGE] = "image",
-    [MV_PARAM_KERNEL] = "kernel", [MV_PARAM_OPERAND] = "operand", [MV_PARAM_FILE] = "file",
+    [MV_PARAM_NUMBER] = "number",       [MV_PARAM_INTEGER] = "integer", [MV_PARAM_FLAG] = "flag",
+    [MV_PARAM_BYTES] = "bytes",         [MV_PARAM_LEVEL] = "level",     [MV_PARAM_LENGTHS] = "lengths",
+    [MV_PARAM_CHOICE] = "choice",       [MV_PARAM_TEXT] = "text",       [MV_PARAM_IMAGE] = "image",
+    [MV_PARAM_KERNEL] = "kernel",       [MV_PARAM_OPERAND] = "operand", [MV_PARAM_FILE] = "file",
+    [MV_PARAM_TRANSFORM] = "transform",
 };
 
 static json_t *param_json(const mv_param *param) {
@@ -31,8 +32,11 @@ static json_t *op_json(const mv_op *op) {
     json_t *params = json_array();
     for (const mv_param *param = op->params; param->name; param++)
         mv_json_add(&params, NULL, param_json(param));
-    return json_pack("{ss ss ss? ss? sb so}", "name", op->name, "summary", op->summary, "details",
-                     op->details, "example", op->example, "slabs", !op->whole, "parameters", params);
+    json_t *outputs = json_array();
+    for (const mv_further_output *output = op->outputs; output < op->outputs + MV_MAX_OUTPUTS && output->name; output++)
+        mv_json_add(&outputs, NULL, json_pack("{ss ss ss}", "name", output->name, "kind", output->is_number ? "number" : "image", "help", output->help));
+    return json_pack("{ss ss ss? ss? sb so so}", "name", op->name, "summary", op->summary, "details",
+                     op->details, "example", op->example, "slabs", !op->consumes, "parameters", params, "outputs", outputs);
 }
 
 static void op_page(mv_text *text, const mv_op *op) {
@@ -46,6 +50,8 @@ static void op_page(mv_text *text, const mv_op *op) {
             mv_text_printf(text, " (default %s)", param->fallback);
         mv_text_printf(text, "%s\n", param->required ? " (required)" : "");
     }
+    for (int i = 0; i < MV_MAX_OUTPUTS && op->outputs[i].name; i++)
+        mv_text_printf(text, "%s  %-13s %s\n", i ? "" : "\nFurther outputs, for --output:\n", op->outputs[i].name, op->outputs[i].help);
     mv_text_printf(text, "\nExample:\n  mivox filter in.nii.gz out.nii.gz %s\n", op->example);
 }
 

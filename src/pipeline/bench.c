@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/parallel.h"
 #include "core/system.h"
+#include "engine/job.h"
 #include "engine/run.h"
 #include "pipeline/pipeline.h"
 
@@ -100,7 +101,7 @@ static mivox_status measure(bench *self, mivox_image *input, mivox_text_format f
     if (self->device && 2 * input->buffer.bytes > mv_device_room(self->device))
         self->device = NULL;
     if (self->device)
-        MV_TRY(mv_image_upload(self->context, self->resident, self->device));
+        MV_TRY(mv_buffer_upload_to(self->context, &self->resident->buffer, self->device));
     MV_TRY(warm_median(self, time_resident, &ms));
     MV_TRY(warm_median(self, time_copy, &copy_ms));
     mv_buffer_set_mem(&self->resident->buffer, NULL, NULL);

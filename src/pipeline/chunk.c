@@ -13,13 +13,15 @@ static mivox_status plan_whole(mivox_context *context, const mivox_pipeline *pip
     if (!mivox_type_name(type) || !pipeline->count)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "chunks need a voxel type and at least one step");
     MV_TRY(mv_geometry_check(whole));
-    MV_TRY(mv_plan_create(context, pipeline->steps, pipeline->count, &(mv_layout){type, *whole}, plan));
+    const mv_layout layout = mv_bare_layout(type, whole);
+    MV_TRY(mv_plan_create(context, pipeline->steps, pipeline->count, &layout, plan));
     for (int i = 0; i < plan->count; i++)
-        if (plan->stages[i].whole) {
+        if (plan->stages[i].consumes) {
             mv_plan_destroy(plan);
-            return mv_fail(MIVOX_ERROR_ARGUMENT, "%s needs the whole volume, so it cannot run in chunks%s",
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "%s needs the whole %s, so it cannot run in chunks%s",
                            pipeline->steps[i].text,
-                           pipeline->steps[i].op->whole ? "" : ": give the values that it would estimate");
+                           pipeline->steps[i].op->consumes & MV_SERIES ? "series" : "volume",
+                           pipeline->steps[i].op->consumes ? "" : ": give the values that it would estimate");
         }
     return MIVOX_OK;
 }
@@ -66,7 +68,7 @@ typedef struct chunk_steps {
     mv_step steps[MV_MAX_STEPS];
     struct {
         mv_value args[MV_MAX_PARAMS];
-        mivox_image *operand;
+        mivox_image *operands[MV_MAX_OPERANDS];
     } own[];
 } chunk_steps;
 
@@ -75,14 +77,15 @@ static mivox_status run_placed(mivox_context *context, const mv_plan *whole, miv
     for (int i = 0; i < whole->count; i++) {
         const mv_stage *stage = &whole->stages[i];
         mv_value *args = placed->own[i].args;
-        if (stage->operand)
-            MV_TRY(cut_operand(stage->operand, chunk, placed->place.offset, &placed->own[i].operand));
-        for (int param = 0; stage->op->params[param].name; param++) {
+        for (int param = 0; stage->op->params[param].name; param++)
             args[param] = stage->args[param];
-            if (args[param].image == stage->operand)
-                args[param].image = placed->own[i].operand;
-        }
-        placed->steps[i] = (mv_step){stage->op, args, stage->text, &placed->place};
+        for (int k = 0; k < MV_MAX_OPERANDS; k++)
+            if (stage->operands[k] && stage->op->operands[k].grid == MV_SAME_GRID) {
+                MV_TRY(cut_operand(stage->operands[k], chunk, placed->place.offset,
+                                   &placed->own[i].operands[k]));
+                args[stage->op->operands[k].param].image = placed->own[i].operands[k];
+            }
+        placed->steps[i] = (mv_step){stage->op, args, stage->text, .place = &placed->place};
     }
     return mv_run(context, placed->steps, whole->count, chunk, NULL, output);
 }
@@ -116,7 +119,8 @@ mivox_status mivox_pipeline_run_chunk(mivox_context *context, const mivox_pipeli
         status = run_placed(context, &plan, chunk, placed, output);
     }
     for (int i = 0; placed && i < plan.count; i++)
-        mivox_image_release(placed->own[i].operand);
+        for (int k = 0; k < MV_MAX_OPERANDS; k++)
+            mivox_image_release(placed->own[i].operands[k]);
     free(placed);
     mv_plan_destroy(&plan);
     return status;

@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/options.h"
 #include "engine/run.h"
+#include "io/formats.h"
 #include "io/kernel.h"
 #include "ops/registry.h"
 
@@ -47,6 +48,8 @@ static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_ste
     size_t size;
     if (!value->present || value->image)
         return MIVOX_OK;
+    if (kind == MV_PARAM_TRANSFORM)
+        kind = mv_format_ending_length(value->text) ? MV_PARAM_IMAGE : MV_PARAM_FILE;
     if (kind == MV_PARAM_FILE)
         MV_TRY(mv_file_load(value->text, LARGEST_TEXT_FILE, &store->contents[index], &size));
     else if (kind == MV_PARAM_KERNEL)
@@ -105,7 +108,8 @@ void mivox_pipeline_prepare(mivox_context *context, const mivox_pipeline *pipeli
     if (context->named_count == 0 && !mv_context_create_child(context, &quiet)) {
         /* Plan for a typical scan of that size. A pipeline that does not suit one is left to start late. */
         const int64_t depth = mv_clamp(voxels / ((int64_t)256 * 256), 1, MV_MAX_AXIS);
-        const mv_layout typical = {MIVOX_I16, mv_geometry(3, 256, 256, depth)};
+        const mivox_geometry grid = mv_geometry(3, 256, 256, depth);
+        const mv_layout typical = mv_bare_layout(MIVOX_I16, &grid);
         mv_plan plan;
         if (!mv_plan_create(quiet, pipeline->steps, pipeline->count, &typical, &plan)) {
             estimate = mv_plan_estimate(context, &plan);

@@ -35,7 +35,7 @@ typedef struct mv_item {
     int column, y, z;
 } mv_item;
 
-MV_BOTH mv_item mv_item_at(const mv_lattice *lattice, u32 index) {
+DEVICE mv_item mv_item_at(const mv_lattice *lattice, u32 index) {
     const u32 row = index / (u32)lattice->pitch, z = row / (u32)(lattice->ny + 1);
     const mv_item item = {index, (int)(index - row * (u32)lattice->pitch),
                           (int)(row - z * (u32)(lattice->ny + 1)), (int)z};
@@ -43,7 +43,7 @@ MV_BOTH mv_item mv_item_at(const mv_lattice *lattice, u32 index) {
 }
 
 /* Which of 33 points are inside, in the four rows around an item's cubes. Gives the cubes that are cut. */
-MV_BOTH u32 mv_read_cubes(const mv_lattice *lattice, MV_GLOBAL const u32 *bits, mv_item item, u64 *rows) {
+DEVICE u32 mv_read_cubes(const mv_lattice *lattice, GLOBAL const u32 *bits, mv_item item, u64 *rows) {
     for (int i = 0; i < 4; i++) {
         const int y = item.y - 1 + (i & 1), z = item.z - 1 + (i >> 1);
         rows[i] = 0;
@@ -57,21 +57,21 @@ MV_BOTH u32 mv_read_cubes(const mv_lattice *lattice, MV_GLOBAL const u32 *bits, 
     return (u32)((any | any >> 1) & ~(all & all >> 1));
 }
 
-MV_BOTH MV_GLOBAL const u8 *mv_case_at(MV_GLOBAL const u8 *cases, const u64 *rows, u32 bit) {
+DEVICE GLOBAL const u8 *mv_case_at(GLOBAL const u8 *cases, const u64 *rows, u32 bit) {
     u32 inside = 0;
     for (int i = 0; i < 4; i++)
         inside |= (u32)(rows[i] >> bit & 3) << 2 * i;
     return cases + inside * MV_CASE_BYTES;
 }
 
-MV_BOTH u32 mv_lowest_bit(u32 bits) {
+DEVICE u32 mv_lowest_bit(u32 bits) {
     return MV_COUNT_BITS(~bits & (bits - 1));
 }
 
 /* `edges` gets three words for each item: its edges along x, y and z that are cut. */
-MV_BOTH void mv_count_cuts(const mv_lattice *lattice, mv_item item, MV_GLOBAL const u32 *bits,
-                           MV_GLOBAL const u8 *cases, MV_GLOBAL u32 *edges, MV_GLOBAL u32 *vertex_counts,
-                           MV_GLOBAL u32 *triangle_counts) {
+DEVICE void mv_count_cuts(const mv_lattice *lattice, mv_item item, GLOBAL const u32 *bits,
+                          GLOBAL const u8 *cases, GLOBAL u32 *edges, GLOBAL u32 *vertex_counts,
+                          GLOBAL u32 *triangle_counts) {
     u64 rows[4];
     u32 vertices = 0, triangles = 0;
     for (u32 cut = mv_read_cubes(lattice, bits, item, rows); cut; cut &= cut - 1)
@@ -86,7 +86,7 @@ MV_BOTH void mv_count_cuts(const mv_lattice *lattice, mv_item item, MV_GLOBAL co
 }
 
 /* How far along its edge a vertex lies. It keeps off the ends, where it would meet other vertices. */
-MV_BOTH f32 mv_crossing(const mv_lattice *lattice, MV_GLOBAL const u8 *bytes, int x, int y, int z, int axis) {
+DEVICE f32 mv_crossing(const mv_lattice *lattice, GLOBAL const u8 *bytes, int x, int y, int z, int axis) {
     const int along = axis == 0   ? x
                       : axis == 1 ? y
                                   : z,
@@ -104,8 +104,8 @@ MV_BOTH f32 mv_crossing(const mv_lattice *lattice, MV_GLOBAL const u8 *bytes, in
     return share > 1 - margin ? 1 - margin : share >= margin ? share : share < margin ? margin : 0.5F;
 }
 
-MV_BOTH void mv_place_vertices(const mv_lattice *lattice, mv_item item, MV_GLOBAL const u8 *voxels,
-                               MV_GLOBAL const u32 *edges, MV_GLOBAL f32 *out) {
+DEVICE void mv_place_vertices(const mv_lattice *lattice, mv_item item, GLOBAL const u8 *voxels,
+                              GLOBAL const u32 *edges, GLOBAL f32 *out) {
     for (int axis = 0; axis < 3; axis++)
         for (u32 cut = edges[3 * item.index + axis]; cut; cut &= cut - 1) {
             const int x = 32 * item.column + (int)mv_lowest_bit(cut) - 1, y = item.y - 1, z = item.z - 1;
@@ -116,13 +116,13 @@ MV_BOTH void mv_place_vertices(const mv_lattice *lattice, mv_item item, MV_GLOBA
         }
 }
 
-MV_BOTH void mv_join_vertices(const mv_lattice *lattice, mv_item item, MV_GLOBAL const u32 *bits,
-                              MV_GLOBAL const u8 *cases, MV_GLOBAL const u32 *edges,
-                              MV_GLOBAL const u32 *vertices_before, MV_GLOBAL u32 *out) {
+DEVICE void mv_join_vertices(const mv_lattice *lattice, mv_item item, GLOBAL const u32 *bits,
+                             GLOBAL const u8 *cases, GLOBAL const u32 *edges,
+                             GLOBAL const u32 *vertices_before, GLOBAL u32 *out) {
     u64 rows[4];
     for (u32 cut = mv_read_cubes(lattice, bits, item, rows); cut; cut &= cut - 1) {
         const u32 bit = mv_lowest_bit(cut);
-        MV_GLOBAL const u8 *entry = mv_case_at(cases, rows, bit);
+        GLOBAL const u8 *entry = mv_case_at(cases, rows, bit);
         const int corners = 3 * entry[0];
         for (int i = 0; i < corners; i++) {
             const u32 edge = entry[lattice->turned ? corners - i : 1 + i], x = bit + (edge & 1),

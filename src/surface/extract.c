@@ -27,7 +27,7 @@ typedef struct extraction {
     mv_lattice lattice;
     int64_t items;
     mv_volume voxels;
-    mv_job_array bits, cases, edges, vertices_before, triangles_before, vertices, corners;
+    mv_array bits, cases, edges, vertices_before, triangles_before, vertices, corners;
     mivox_surface *surface;
 } extraction;
 
@@ -75,77 +75,76 @@ static int64_t scan(u32 *counts, int64_t length) {
     return total;
 }
 
-static mivox_status count_on_cpu(mv_job *job, extraction *self, int64_t totals[2]) {
+static mivox_status count_on_cpu(mv_scope *scope, extraction *self, int64_t totals[2]) {
     const mv_volume *in = &self->voxels;
     self->lattice.bit_pitch = 2 * (int)mv_ceil_div(in->nx, 64);
-    self->bits = mv_job_scratch(job, (size_t)(in->ny * in->nz * self->lattice.bit_pitch) * sizeof(u32));
-    MV_TRY(mv_job_status(job));
-    MV_TRY(
-        mv_for_ranges(job->context, in->ny * in->nz, mv_row_grain(in->nx), (size_t)in->nx, pack_range, self));
-    MV_TRY(mv_for_ranges(job->context, self->items, GRAIN, 0, count_range, self));
+    self->bits = mv_scope_alloc(scope, (size_t)(in->ny * in->nz * self->lattice.bit_pitch) * sizeof(u32));
+    MV_TRY(mv_scope_status(scope));
+    MV_TRY(mv_for_ranges(scope->context, in->ny * in->nz, mv_row_grain(in->nx), (size_t)in->nx, pack_range,
+                         self));
+    MV_TRY(mv_for_ranges(scope->context, self->items, GRAIN, 0, count_range, self));
     totals[0] = scan(self->vertices_before.host, self->items);
     totals[1] = scan(self->triangles_before.host, self->items);
     return MIVOX_OK;
 }
 
-static mivox_status count_on_device(mv_job *job, extraction *self, int64_t totals[2]) {
-    mv_device *device = job->device;
+static mivox_status count_on_device(mv_scope *scope, extraction *self, int64_t totals[2]) {
     if (self->items > UINT32_MAX / (5 * 32))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "its kernels count no more than 2^32 triangles");
-    mv_task masking = {.device = device, .in = self->voxels, .out = self->voxels};
+    mv_task masking = {.scope = scope, .in = self->voxels, .out = self->voxels};
     masking.out.type = MIVOX_U8;
-    masking.out.mem = mv_scratch(device, mv_volume_bytes(&masking.out));
+    masking.out.mem = mv_scope_alloc(scope, mv_volume_bytes(&masking.out)).mem;
     mv_threshold_on_device(&masking, self->inside);
-    const mv_bit_rows rows = mv_pack_rows_on_device(device, (mv_mask){.volume = &masking.out}, false);
+    const mv_bit_rows rows = mv_pack_rows_on_device(scope, (mv_mask){.volume = &masking.out}, false);
     self->lattice.bit_pitch = (int)rows.pitch;
     self->bits.mem = rows.mem;
-    self->cases.mem = mv_scratch_copy(device, mv_cube_cases(), (size_t)256 * MV_CASE_BYTES);
+    self->cases.mem = mv_scope_copy(scope, mv_cube_cases(), (size_t)256 * MV_CASE_BYTES).mem;
     if (self->voxels.type == MIVOX_F64)
-        self->voxels = mv_converted_on_device(device, &self->voxels, MIVOX_F32);
+        self->voxels = mv_converted(scope, &self->voxels, MIVOX_F32);
     mv_mem *counts[] = {self->vertices_before.mem, self->triangles_before.mem};
-    mv_launch(mv_kernel_get(device, &mv_kernels_cubes, "count_cuts", NULL), mv_grid_1d(self->items + 1, 256),
+    mv_launch(mv_kernel_get(scope, &mv_kernels_cubes, "count_cuts", NULL), mv_grid_1d(self->items + 1, 256),
               MV_MEM(rows.mem), MV_MEM(self->cases.mem), MV_MEM(self->edges.mem), MV_MEM(counts[0]),
               MV_MEM(counts[1]), MV_I64(self->items), MV_VALUE(self->lattice));
     for (int i = 0; i < 2; i++) {
         u32 total = 0;
-        mv_scan_on_device(device, counts[i], self->items + 1);
+        mv_scan_on_device(scope, counts[i], self->items + 1);
         mv_download(&total, counts[i], (size_t)self->items * sizeof total, sizeof total);
         totals[i] = total;
     }
-    return mv_job_status(job);
+    return mv_scope_status(scope);
 }
 
-static mivox_status extract(mv_job *job, void *shared) {
+static mivox_status extract(mv_scope *scope, void *shared) {
     extraction *self = shared;
     const size_t item_bytes = (size_t)(self->items + 1) * sizeof(u32);
     int64_t totals[2];
     mivox_surface_destroy(self->surface);
     self->surface = NULL;
-    self->voxels = mv_job_volume(job, self->image, self->args[VOLUME].integer);
-    self->edges = mv_job_scratch(job, 3 * item_bytes);
-    self->vertices_before = mv_job_scratch(job, item_bytes);
-    self->triangles_before = mv_job_scratch(job, item_bytes);
-    MV_TRY(job->device ? count_on_device(job, self, totals) : count_on_cpu(job, self, totals));
+    self->voxels = mv_read_volume(scope, self->image, self->args[VOLUME].integer);
+    self->edges = mv_scope_alloc(scope, 3 * item_bytes);
+    self->vertices_before = mv_scope_alloc(scope, item_bytes);
+    self->triangles_before = mv_scope_alloc(scope, item_bytes);
+    MV_TRY(scope->device ? count_on_device(scope, self, totals) : count_on_cpu(scope, self, totals));
     if (totals[1] > MOST_TRIANGLES)
         return mv_fail(MIVOX_ERROR_DATA, "the surface would have %.3g triangles: smooth the image first",
                        (double)totals[1]);
     MV_TRY(mv_surface_new(totals[0], totals[1], &self->surface));
     self->lattice.type = self->voxels.type;
-    self->vertices = mv_job_write(job, &self->surface->vertices->buffer);
-    self->corners = mv_job_write(job, &self->surface->corners);
-    MV_TRY(mv_job_status(job));
-    if (job->device)
-        mv_launch(mv_kernel_get(job->device, &mv_kernels_cubes, "make_surface", NULL),
-                  mv_grid_1d(self->items, 256), MV_MEM(self->bits.mem), MV_MEM(self->cases.mem),
-                  MV_MEM(self->edges.mem), MV_MEM(self->vertices_before.mem),
-                  MV_MEM(self->triangles_before.mem), MV_MEM(self->voxels.mem), MV_MEM(self->vertices.mem),
-                  MV_MEM(self->corners.mem), MV_I64(self->items), MV_VALUE(self->lattice));
+    self->vertices = mv_scope_write(scope, &self->surface->vertices->buffer);
+    self->corners = mv_scope_write(scope, &self->surface->corners);
+    MV_TRY(mv_scope_status(scope));
+    if (scope->device)
+        mv_launch(mv_kernel_get(scope, &mv_kernels_cubes, "make_surface", NULL), mv_grid_1d(self->items, 256),
+                  MV_MEM(self->bits.mem), MV_MEM(self->cases.mem), MV_MEM(self->edges.mem),
+                  MV_MEM(self->vertices_before.mem), MV_MEM(self->triangles_before.mem),
+                  MV_MEM(self->voxels.mem), MV_MEM(self->vertices.mem), MV_MEM(self->corners.mem),
+                  MV_I64(self->items), MV_VALUE(self->lattice));
     else
-        MV_TRY(mv_for_ranges(job->context, self->items, GRAIN, 0, make_range, self));
+        MV_TRY(mv_for_ranges(scope->context, self->items, GRAIN, 0, make_range, self));
     if (self->args[SMOOTH].integer && totals[0])
-        MV_TRY(
-            mv_smooth(job, self->vertices, totals[0], self->corners, totals[1], self->args[SMOOTH].integer));
-    return mv_job_status(job);
+        MV_TRY(mv_smooth(scope, self->vertices, totals[0], self->corners, totals[1],
+                         self->args[SMOOTH].integer));
+    return mv_scope_status(scope);
 }
 
 static mivox_status plan(mivox_context *context, extraction *self) {

@@ -2,13 +2,10 @@
 #include <math.h>
 
 #include "ops/common/convert.h"
-#include "ops/common/workers.h"
-#include "surface/point_steps.h"
+#include "surface/probe.h"
 #include "surface/surface.h"
 
 MV_KERNEL_FILE(points);
-
-enum { GRAIN = 1 << 14 };
 
 /* Data on the host is never worth a transfer for so little work. */
 static const mv_estimate light_work = {.cpu_ms = 0, .gpu_ms = 1};
@@ -18,45 +15,21 @@ typedef struct move {
     mivox_surface *surface, *moved_surface; /* NULL for bare points */
     mv_matrix map;
     bool mirrors;
-    mv_job_array from, to;
 } move;
 
-static void move_range(const void *shared, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
+static mivox_status run_move(mv_scope *scope, void *shared) {
     const move *self = shared;
-    for (int64_t point = first; point < end; point++)
-        mv_move_point(point, self->from.host, self->to.host, &self->map);
-}
-
-static mivox_status copy_triangles(mv_job *job, const move *self) {
-    const int64_t count = self->surface->triangle_count;
-    mv_buffer_set_mem(&self->moved_surface->corners, NULL, NULL);
-    const mv_job_array from = mv_job_read(job, &self->surface->corners),
-                       to = mv_job_write(job, &self->moved_surface->corners);
-    MV_TRY(mv_job_status(job));
-    if (job->device)
-        mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "copy_triangles", NULL),
-                  mv_grid_1d(count, 256), MV_MEM(from.mem), MV_MEM(to.mem), MV_I64(count),
-                  MV_I32(self->mirrors));
-    for (int64_t triangle = 0; triangle < count && !job->device; triangle++)
-        mv_copy_triangle(triangle, from.host, to.host, self->mirrors);
-    return MIVOX_OK;
-}
-
-static mivox_status run_move(mv_job *job, void *shared) {
-    move *self = shared;
-    const int64_t count = self->points->count;
+    const int64_t count = self->points->count, triangles = self->surface ? self->surface->triangle_count : 0;
     if (self->surface)
-        MV_TRY(copy_triangles(job, self));
-    mv_buffer_set_mem(&self->moved_points->buffer, NULL, NULL);
-    self->from = mv_job_read(job, &self->points->buffer);
-    self->to = mv_job_write(job, &self->moved_points->buffer);
-    MV_TRY(mv_job_status(job));
-    if (!job->device)
-        return mv_for_ranges(job->context, count, GRAIN, 0, move_range, self);
-    mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "move_points", NULL), mv_grid_1d(count, 256),
-              MV_MEM(self->from.mem), MV_MEM(self->to.mem), MV_I64(count), MV_VALUE(self->map));
-    return mv_job_status(job);
+        mv_launch(mv_kernel_get(scope, &mv_kernels_points, "copy_triangles", NULL),
+                  mv_grid_1d(triangles, 256), MV_ARRAY(mv_scope_read(scope, &self->surface->corners)),
+                  MV_ARRAY(mv_scope_write(scope, &self->moved_surface->corners)), MV_I64(triangles),
+                  MV_I32(self->mirrors));
+    mv_launch(mv_kernel_get(scope, &mv_kernels_points, "move_points", NULL), mv_grid_1d(count, 256),
+              MV_ARRAY(mv_scope_read(scope, &self->points->buffer)),
+              MV_ARRAY(mv_scope_write(scope, &self->moved_points->buffer)), MV_I64(count),
+              MV_VALUE(self->map));
+    return mv_scope_status(scope);
 }
 
 static mivox_status start_move(mivox_context *context, const double matrix[12], move *self) {
@@ -106,35 +79,21 @@ typedef struct sampling {
     int64_t volume;
     mv_probe probe;
     float *values;
-    mv_job_array places;
-    mv_volume voxels;
 } sampling;
 
-static void sample_range(const void *shared, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
-    const sampling *self = shared;
-    for (int64_t point = first; point < end; point++)
-        self->values[point] =
-            mv_sample_point((const f32 *)self->places.host + 3 * point, self->voxels.voxels, &self->probe);
-}
-
-static mivox_status run_sampling(mv_job *job, void *shared) {
+static mivox_status run_sampling(mv_scope *scope, void *shared) {
     sampling *self = shared;
     const int64_t count = self->points->count;
-    self->places = mv_job_read(job, &self->points->buffer);
-    self->voxels = mv_job_volume(job, self->image, self->volume);
-    MV_TRY(mv_job_status(job));
-    if (job->device && self->voxels.type == MIVOX_F64)
-        self->voxels = mv_converted_on_device(job->device, &self->voxels, MIVOX_F32);
-    self->probe.type = self->voxels.type;
-    if (!job->device)
-        return mv_for_ranges(job->context, count, GRAIN, 0, sample_range, self);
-    mv_mem *values = mv_scratch(job->device, (size_t)count * sizeof(f32));
-    mv_launch(mv_kernel_get(job->device, &mv_kernels_points, "sample_points", NULL), mv_grid_1d(count, 256),
-              MV_MEM(self->places.mem), MV_MEM(self->voxels.mem), MV_MEM(values), MV_I64(count),
-              MV_VALUE(self->probe));
-    mv_download(self->values, values, 0, (size_t)count * sizeof(f32));
-    return mv_job_status(job);
+    mv_volume voxels = mv_read_volume(scope, self->image, self->volume);
+    if (scope->device && voxels.type == MIVOX_F64)
+        voxels = mv_converted(scope, &voxels, MIVOX_F32);
+    self->probe.type = voxels.type;
+    const mv_array values = mv_scope_alloc(scope, (size_t)count * sizeof(f32));
+    mv_launch(mv_kernel_get(scope, &mv_kernels_points, "sample_points", NULL), mv_grid_1d(count, 256),
+              MV_ARRAY(mv_scope_read(scope, &self->points->buffer)), MV_VOXELS(voxels), MV_ARRAY(values),
+              MV_I64(count), MV_VALUE(self->probe));
+    mv_get(scope, self->values, values, 0, values.bytes);
+    return mv_scope_status(scope);
 }
 
 mivox_status mivox_points_sample(mivox_context *context, mivox_points *points, mivox_image *image,

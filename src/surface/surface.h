@@ -26,7 +26,7 @@ void mv_affine_floats(const mv_affine *affine, f32 rows[12]);
 mivox_status mv_check_volume(const mivox_image *image, int64_t volume);
 
 /* Rounds of Taubin's smoothing, in place. The surface must be closed. */
-mivox_status mv_smooth(mv_job *job, mv_job_array vertices, int64_t vertex_count, mv_job_array corners,
+mivox_status mv_smooth(mv_scope *scope, mv_array vertices, int64_t vertex_count, mv_array corners,
                        int64_t triangle_count, int64_t rounds);
 
 /* The triangles of each of a cube's 256 cases: see cubes.h. */

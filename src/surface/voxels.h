@@ -2,25 +2,25 @@
 #ifndef MV_SURFACE_VOXELS_H
 #define MV_SURFACE_VOXELS_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 typedef struct mv_matrix {
     f32 rows[12];
 } mv_matrix;
 
-MV_BOTH f32 mv_mapped(const mv_matrix *map, int axis, f32 x, f32 y, f32 z) {
+DEVICE f32 mv_mapped(const mv_matrix *map, int axis, f32 x, f32 y, f32 z) {
     return map->rows[4 * axis] * x + map->rows[4 * axis + 1] * y + map->rows[4 * axis + 2] * z +
            map->rows[4 * axis + 3];
 }
 
 /* Voxels of any mivox_type. Few are read, so one kernel serves all types. A device is never given f64. */
 typedef struct mv_any_voxels {
-    MV_GLOBAL const u8 *bytes;
+    GLOBAL const u8 *bytes;
     int type;
 } mv_any_voxels;
 
-MV_BOTH f32 mv_any_voxel(mv_any_voxels voxels, i64 index) {
-#define MV_VOXEL_AS(T) ((f32)((MV_GLOBAL const T *)voxels.bytes)[index])
+DEVICE f32 mv_any_voxel(mv_any_voxels voxels, i64 index) {
+#define MV_VOXEL_AS(T) ((f32)((GLOBAL const T *)voxels.bytes)[index])
     switch (voxels.type) {
     case 0:
         return MV_VOXEL_AS(u8);

@@ -11,14 +11,15 @@
 
 enum { STEPS = 30 };
 
-static mv_particles *drifting(mivox_context *context, int count, u64 seed) {
+static mv_particles *drifting(mivox_context *context, mv_scope *scope, int count, u64 seed) {
     static const float no_tables[1];
     const mv_particle_model model = {MV_FEATURES,      sizeof(mv_drift_frame),      no_tables,
                                      sizeof no_tables, MV_SIMD_PICK(mv_drift_step), &mv_kernels_drift};
     mv_crew crew;
     mv_particles *particles;
     assert_ok(mv_choose_crew(context, (mv_estimate){0}, &crew));
-    assert_ok(mv_particles_create(context, crew.members[0], &model, count, seed, &particles));
+    *scope = mv_scope_on(context, crew.members[0]);
+    assert_ok(mv_particles_create(scope, &model, count, seed, &particles));
     return particles;
 }
 
@@ -28,7 +29,8 @@ static mv_drift_frame frame_at(int step) {
 }
 
 static void follow_kalman(mivox_context *context, int count) {
-    mv_particles *particles = drifting(context, count, (u64)count);
+    mv_scope scope;
+    mv_particles *particles = drifting(context, &scope, count, (u64)count);
     double mean = 0, variance = 0, least_effective = count, most_effective = 0;
     for (int step = 0; step < STEPS; step++) {
         const mv_drift_frame frame = frame_at(step);
@@ -67,7 +69,8 @@ TEST(a_linear_gaussian_model_gives_the_kalman_filters_answer) {
 
 static double last_mean(mivox_context *context, const char *threads, u64 seed) {
     assert_ok(mivox_context_set(context, "threads", threads));
-    mv_particles *particles = drifting(context, 3001, seed);
+    mv_scope scope;
+    mv_particles *particles = drifting(context, &scope, 3001, seed);
     mv_particle_summary summary;
     for (int step = 0; step < STEPS; step++) {
         const mv_drift_frame frame = frame_at(step);

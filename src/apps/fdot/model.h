@@ -51,17 +51,17 @@ typedef struct mv_fdot_points {
 } mv_fdot_points;
 
 /* In LPS. Frame k has its source towards `across` turned by k steps about `up`. */
-typedef struct mv_stage {
+typedef struct mv_turntable {
     double centre[3], up[3], across[2][3];
     double step; /* radians; 0 to divide a whole turn among the sources */
-} mv_stage;
+} mv_turntable;
 
 /* One member of the crew, and the fields that it holds. */
 typedef struct mv_share {
     mv_worker worker;
     mv_light_record record;
-    mv_store *fields; /* the blocks of sources and then of detectors; NULL until they are solved */
-    mv_store projection, weights, gathered, listed, units;
+    mv_array *fields; /* the blocks of sources and then of detectors; NULL until they are solved */
+    mv_array projection, weights, gathered, listed, units;
 } mv_share;
 
 typedef struct mv_fdot_result {
@@ -91,7 +91,7 @@ struct mivox_fdot {
     mivox_context *context;
     mv_body body;
     mv_light_settings settings;
-    mv_stage stage;
+    mv_turntable stage;
     bool ras;
     mv_fdot_points sources, detectors;
     mv_share shares[MV_MAX_DEVICES];
@@ -176,15 +176,15 @@ i32 mv_points_find(const mv_fdot_points *points, double id);
 
 /* stage.c */
 
-mivox_status mv_stage_set(mivox_fdot *model, const mv_value *values);
-mivox_status mv_stage_place_sources(mivox_fdot *model, i64 count);
-mivox_status mv_stage_place_detectors(mivox_fdot *model);
+mivox_status mv_turntable_set(mivox_fdot *model, const mv_value *values);
+mivox_status mv_turntable_place_sources(mivox_fdot *model, i64 count);
+mivox_status mv_turntable_place_detectors(mivox_fdot *model);
 /* The direction from the axis towards `angle`, in LPS. */
-void mv_stage_direction(const mv_stage *stage, double angle, double direction[3]);
-double mv_stage_angle(const mivox_fdot *model, i64 frame);
+void mv_turntable_direction(const mv_turntable *stage, double angle, double direction[3]);
+double mv_turntable_angle(const mivox_fdot *model, i64 frame);
 /* Where a ray towards the axis meets the body, coming from `angle`, `right` and `up` of the centre.
  * Gives the cosine between the ray and the wall's normal, or 0 if it misses. */
-double mv_stage_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]);
+double mv_turntable_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]);
 
 /* shares.c */
 typedef mivox_status (*mv_share_fn)(mivox_fdot *model, mv_share *share, void *shared);
@@ -198,7 +198,7 @@ mivox_status mv_share_check_room(const mivox_fdot *model, const mv_share *share,
 bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block);
 /* Solves a block of points, in units of MV_POWER. */
 mivox_status mv_share_solve(mivox_fdot *model, mv_light *light, const mv_fdot_points *points, int colour,
-                            i64 block, mv_store fields);
+                            i64 block, mv_array fields);
 void mv_fdot_drop_fields(mivox_fdot *model);
 void mv_fdot_dismiss_crew(mivox_fdot *model);
 /* The light solves of this process, taken together. */

@@ -1,4 +1,6 @@
 /* A kernel for each stage. A group takes one item of one B-scan. */
+#undef THREADS_X
+#define THREADS_X MV_OCT_THREADS /* a constant lets the compiler unroll FOR_ALL */
 #include "apps/oct/stages/all.inc"
 
 #define X(name, items)                                                                                       \

@@ -5,7 +5,7 @@
 #ifndef MV_OCT_PLAN_H
 #define MV_OCT_PLAN_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 enum {
     MV_OCT_THREADS = 128, /* in a group on a device */

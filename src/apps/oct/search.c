@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "core/memory.h"
 #include "core/parallel.h"
 #include "core/text.h"
 #include "engine/job.h"
@@ -100,57 +99,53 @@ typedef struct cpu_job {
 static mivox_status run_frame(void *shared, int64_t frame, int worker) {
     cpu_job *job = shared;
     const schedule *list = job->list;
-    if (!job->work[worker] && !(job->work[worker] = mv_alloc((size_t)list->plan->work_words * sizeof(i32))))
-        return MIVOX_ERROR_MEMORY;
     const int first = list->phase_start[job->phase], count = list->phase_start[job->phase + 1] - first;
     MV_SIMD_PICK(mv_oct_run_steps)
     (list->plan, &job->memory, job->work[worker], (int)frame, list->steps + first, count);
     return MIVOX_OK;
 }
 
-static mivox_status run_on_cpu(mivox_context *context, const schedule *list, const u8 *pixels, i32 *tracks) {
-    cpu_job job = {
-        .list = list,
-        .memory = {pixels, tracks, mv_alloc(words_by_node(list->plan, MV_OCT_BAND) * sizeof(i32))}};
-    mivox_status status = job.memory.bands ? MIVOX_OK : MIVOX_ERROR_MEMORY;
-    for (; !status && job.phase < PHASES; job.phase++)
-        status = mv_parallel_reporting(context, "finding layers", job.phase / (double)PHASES,
-                                       (job.phase + 1.0) / PHASES, list->plan->frames, run_frame, &job);
-    for (int worker = 0; worker < MV_MAX_THREADS; worker++)
-        mv_free(job.work[worker]);
-    mv_free(job.memory.bands);
-    return status;
+/* What the stages of all B-scans share. */
+typedef struct arrays {
+    mv_array pixels, tracks, bands;
+} arrays;
+
+/* A thread takes a B-scan through a whole phase, while its scratch memory is in the cache. */
+static mivox_status run_on_cpu(mv_scope *scope, const schedule *list, const arrays *all) {
+    cpu_job job = {.list = list, .memory = {all->pixels.host, all->tracks.host, all->bands.host}};
+    for (int worker = 0; worker < scope->context->threads; worker++)
+        job.work[worker] = mv_scope_alloc(scope, (size_t)list->plan->work_words * sizeof(i32)).host;
+    MV_TRY(mv_scope_status(scope));
+    for (; job.phase < PHASES; job.phase++)
+        MV_TRY(mv_parallel_reporting(scope->context, "finding layers", job.phase / (double)PHASES,
+                                     (job.phase + 1.0) / PHASES, list->plan->frames, run_frame, &job));
+    return MIVOX_OK;
 }
 
 /* B-scans go through in batches whose scratch memory fits the device, and 8 bytes a voxel. */
-static mivox_status run_on_device(mv_device *device, const schedule *list, const u8 *host_pixels,
-                                  i32 *host_tracks) {
+static mivox_status run_on_device(mv_scope *scope, const schedule *list, const arrays *all) {
     const mv_oct_plan *plan = list->plan;
-    const size_t voxels = (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames;
-    const size_t track_bytes = words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32);
     const size_t work_bytes = (size_t)plan->work_words * sizeof(i32);
-
-    mv_mem *shared_plan = mv_scratch_copy(device, plan, sizeof *plan);
-    mv_mem *pixels = mv_scratch_copy(device, host_pixels, voxels), *tracks = mv_scratch(device, track_bytes);
-    mv_mem *bands = mv_scratch(device, words_by_node(plan, MV_OCT_BAND) * sizeof(i32));
-    const i64 room = mv_min((i64)(mv_device_room(device) / 2), mv_min(8 * (i64)voxels, 1024 * (i64)MV_MIB));
+    const mv_array shared_plan = mv_scope_copy(scope, plan, sizeof *plan);
+    const i64 room = mv_min((i64)(mv_device_room(scope->device) / 2),
+                            mv_min(8 * (i64)all->pixels.bytes, 1024 * (i64)MV_MIB));
     const i64 batches = mv_ceil_div(plan->frames, mv_clamp(room / (i64)work_bytes, 1, 4096));
     const i64 batch = mv_ceil_div(plan->frames, batches);
-    mv_mem *work = mv_scratch(device, (size_t)batch * work_bytes);
-    mv_kernel *kernels[MV_COUNT(stages)];
+    const mv_array work = mv_scope_alloc(scope, (size_t)batch * work_bytes);
+    mv_kernel kernels[MV_COUNT(stages)];
     for (size_t i = 0; i < MV_COUNT(stages); i++)
-        kernels[i] = mv_kernel_get(device, &mv_kernels_oct, stages[i].name, NULL);
+        kernels[i] = mv_kernel_get(scope, &mv_kernels_oct, stages[i].name, NULL);
     for (int phase = 0; phase < PHASES; phase++)
         for (i64 first = 0; first < plan->frames; first += batch)
             for (int i = list->phase_start[phase]; i < list->phase_start[phase + 1]; i++) {
                 const mv_oct_step *step = &list->steps[i];
                 const mv_grid grid = {{step->items, mv_min(batch, plan->frames - first), 1},
                                       {MV_OCT_THREADS, 1, 1}};
-                mv_launch(kernels[step->stage], grid, MV_MEM(shared_plan), MV_MEM(pixels), MV_MEM(tracks),
-                          MV_MEM(bands), MV_MEM(work), MV_I32(first), MV_I32(step->argument));
+                mv_launch(kernels[step->stage], grid, MV_ARRAY(shared_plan), MV_ARRAY(all->pixels),
+                          MV_ARRAY(all->tracks), MV_ARRAY(all->bands), MV_ARRAY(work), MV_I32(first),
+                          MV_I32(step->argument));
             }
-    mv_download(host_tracks, tracks, 0, track_bytes);
-    return mv_device_status(device);
+    return mv_scope_status(scope);
 }
 
 typedef struct request {
@@ -160,11 +155,17 @@ typedef struct request {
     char *device_name;
 } request;
 
-static mivox_status run(mv_job *job, void *shared) {
+static mivox_status run(mv_scope *scope, void *shared) {
     const request *asked = shared;
-    mv_format(asked->device_name, 16, "%s", mv_member_name(job->device));
-    return job->device ? run_on_device(job->device, &asked->list, asked->pixels, asked->tracks)
-                       : run_on_cpu(job->context, &asked->list, asked->pixels, asked->tracks);
+    const mv_oct_plan *plan = asked->list.plan;
+    mv_format(asked->device_name, 16, "%s", mv_member_name(scope->device));
+    const arrays all = {mv_scope_constant(scope, asked->pixels,
+                                          (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames),
+                        mv_scope_alloc(scope, words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32)),
+                        mv_scope_alloc(scope, words_by_node(plan, MV_OCT_BAND) * sizeof(i32))};
+    MV_TRY((scope->device ? run_on_device : run_on_cpu)(scope, &asked->list, &all));
+    mv_get(scope, asked->tracks, all.tracks, 0, all.tracks.bytes);
+    return mv_scope_status(scope);
 }
 
 mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,

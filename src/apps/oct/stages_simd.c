@@ -1,6 +1,7 @@
 #include "apps/oct/search.h"
+#include "device/cpu_dialect.h"
+
 #include "apps/oct/stages/all.inc"
-#include "core/vector.h"
 
 void MV_SIMD(mv_oct_run_steps)(const mv_oct_plan *plan, const mv_oct_memory *memory, i32 *work, int index,
                                const mv_oct_step *steps, int count) {

@@ -7,7 +7,7 @@
 #include "apps/track/model/bronchoscope.h"
 #include "apps/track/model/routes.h"
 #include "core/simd.h"
-#include "engine/fleet.h"
+#include "engine/job.h"
 
 /* The model's steps are short. A gap is crossed in several, and after a long one nothing is known. */
 #define LONGEST_STEP_S 0.1
@@ -27,7 +27,7 @@ struct mivox_tracker {
     const mivox_airway *airway;
     mv_routes routes;
     mv_lung lung;
-    mv_device *device;
+    mv_scope scope;
     mv_particles *particles;
     int count;
     u64 seed;
@@ -52,16 +52,12 @@ static mivox_status start_particles(mivox_tracker *tracker) {
     mv_particles_destroy(tracker->particles);
     tracker->particles = NULL;
     tracker->running = false;
-    return mv_particles_create(tracker->context, tracker->device, &model, tracker->count, tracker->seed,
-                               &tracker->particles);
+    return mv_particles_create(&tracker->scope, &model, tracker->count, tracker->seed, &tracker->particles);
 }
 
 /* The particles go with a failed device, so the CPU starts afresh. */
 static mivox_status leave_device(mivox_tracker *tracker, mivox_status status) {
-    if (!tracker->device)
-        return status;
-    MV_TRY(mv_fall_back(tracker->context, tracker->device, status, "the particle filter"));
-    tracker->device = NULL;
+    MV_TRY(mv_scope_fall_back(&tracker->scope, status, "the particle filter"));
     return start_particles(tracker);
 }
 
@@ -71,7 +67,7 @@ static mivox_status set_up(mivox_tracker *tracker, double poses) {
                                   poses * (0.08 + tracker->count * 2e-6)};
     MV_TRY(mv_routes_create(tracker->airway, &tracker->routes));
     MV_TRY(mv_choose_crew(tracker->context, estimate, &crew));
-    tracker->device = crew.members[0];
+    tracker->scope = mv_scope_on(tracker->context, crew.members[0]);
     tracker->frame.tickets = tracker->routes.tickets;
     tracker->frame.stations = tracker->routes.stations;
     const mivox_status status = start_particles(tracker);
@@ -119,7 +115,7 @@ void mivox_tracker_destroy(mivox_tracker *tracker) {
 }
 
 const char *mv_tracker_device(const mivox_tracker *tracker) {
-    return mv_member_name(tracker->device);
+    return mv_member_name(tracker->scope.device);
 }
 
 /* How well a node explains the pose with typical breathing, as a log likelihood. */
@@ -214,7 +210,7 @@ static mivox_status step(mivox_tracker *tracker, double seconds) {
     frame->restart_cost = tracker->estimate.lost ? 0 : 6;
     const mivox_status status = mv_particles_step(tracker->particles, frame, &summary);
     if (status)
-        return status == MIVOX_CANCELLED ? status : leave_device(tracker, status);
+        return leave_device(tracker, status);
     if (!isfinite(summary.features[MV_TIP_SQUARED])) { /* no particle survived */
         tracker->estimate.lost = 1;
         tracker->misfit = 2 * LOST_ABOVE;

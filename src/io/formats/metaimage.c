@@ -125,7 +125,7 @@ static mivox_status take_geometry(char *const *fields, mivox_geometry *geometry)
     return mv_geometry_check(geometry);
 }
 
-/* Three or four channels of unsigned integers are colour. Others, such as vectors, become the fourth axis. */
+/* Three or four channels of unsigned integers are colour. Others, such as vectors, are components. */
 static mivox_status take_channels(char *const *fields, mv_array *array) {
     i64 channels = 1;
     MV_TRY(take_integers(fields, CHANNELS, &channels, 1));
@@ -179,7 +179,10 @@ static mivox_status read_metaimage(const mv_reading *reading, mivox_image **imag
     const mivox_status status = read_array(reading, fields, &array);
     for (int i = 0; i < FIELD_COUNT; i++)
         free(fields[i]);
-    return mv_array_finish(reading, &array, status, image);
+    const bool has_components = array.strides[3] == 1;
+    MV_TRY(mv_array_finish(reading, &array, status, image));
+    (*image)->meaning.components = has_components ? (int)(*image)->geometry.size[3] : 1;
+    return MIVOX_OK;
 }
 
 static void describe(const mv_writing *writing, mv_text *header) {

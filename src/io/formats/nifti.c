@@ -38,7 +38,7 @@ static mivox_status take_type(const mv_nifti_header *header, mv_array *array) {
     return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read NIfTI datatype %g", header->datatype);
 }
 
-/* Any one axis beyond the third, such as the components of a vector field, becomes the fourth. */
+/* The fifth axis holds the components, whose volumes follow one another. Any one other becomes the fourth. */
 static mivox_status take_size(const mv_nifti_header *header, mivox_geometry *geometry) {
     if (header->dim[0] < 1 || header->dim[0] > 7)
         return mv_fail(MIVOX_ERROR_DATA, "the header declares %g dimensions", header->dim[0]);
@@ -49,10 +49,11 @@ static mivox_status take_size(const mv_nifti_header *header, mivox_geometry *geo
         if (axis < 3) {
             geometry->size[axis] = size;
         } else if (size != 1 && !(size == 0 && !header->version)) {
-            if (geometry->dimensions == 4)
+            if (geometry->dimensions == 4 && (axis != 4 || mv_min(size, geometry->size[3]) < 1 ||
+                                              mv_max(size, geometry->size[3]) > MV_MAX_AXIS))
                 return mv_fail(MIVOX_ERROR_UNSUPPORTED, "the image has more than 4 dimensions");
             geometry->dimensions = 4;
-            geometry->size[3] = size;
+            geometry->size[3] *= size;
         }
     }
     if (count == 4 && header->version)
@@ -159,7 +160,9 @@ static mivox_status read_voxels(const mv_reading *source, const mv_nifti_header 
     if (offset < least - 4)
         return mv_fail(MIVOX_ERROR_DATA, "the header puts the voxels inside itself, at byte %g",
                        header->vox_offset);
-    return mv_array_finish(source, &array, mv_array_read(source, &array, offset), image);
+    MV_TRY(mv_array_finish(source, &array, mv_array_read(source, &array, offset), image));
+    (*image)->meaning.components = header->dim[0] >= 5 && header->dim[5] > 1 ? (int)header->dim[5] : 1;
+    return MIVOX_OK;
 }
 
 static bool names_image_of_pair(const char *path) {

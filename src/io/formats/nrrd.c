@@ -290,7 +290,11 @@ static mivox_status read_nrrd(const mv_reading *reading, mivox_image **image) {
     const mivox_status status = read_array(reading, &nrrd, &array);
     for (int i = 0; i < FIELD_COUNT; i++)
         free(nrrd.fields[i]);
-    return mv_array_finish(reading, &array, status, image);
+    MV_TRY(mv_array_finish(reading, &array, status, image));
+    for (const axis *along = nrrd.axes; along < nrrd.axes + nrrd.axis_count; along++)
+        if (mv_ends_with(along->kind, "vector") && along->size == (*image)->geometry.size[3])
+            (*image)->meaning.components = (int)along->size;
+    return MIVOX_OK;
 }
 
 /* A fourth axis is written as ITK does, as a fourth dimension of space, the only form that it reads as 4D. */

@@ -50,13 +50,13 @@ static void map_range(const void *shared, int64_t first, int64_t end, void *scra
 mivox_status mv_apply_linear_map(const mv_task *task, const mv_linear_map *map) {
     const mivox_type in = task->in.type, out = task->out.type;
     const int64_t count = mv_voxel_count(&task->out);
-    if (!task->device)
+    if (!task->scope->device)
         return mv_for_ranges(task->context, count, SPAN, 0, map_range, &(mapping){task, map});
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_linear_map, "linear_map", "IN=%s OUT=%s",
-                                      mivox_type_name(in), mivox_type_name(out));
+    const mv_kernel kernel = mv_kernel_get(task->scope, &mv_kernels_linear_map, "linear_map", "IN=%s OUT=%s",
+                                           mivox_type_name(in), mivox_type_name(out));
     mv_launch(kernel, mv_grid_packed(count, in, out), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
               MV_I64(count), mv_exact_type(in) == MIVOX_F32 ? MV_VALUE(map->narrow) : MV_VALUE(map->wide));
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 static mivox_status plan(mv_stage *stage) {
@@ -70,7 +70,6 @@ static mivox_status plan(mv_stage *stage) {
     self->map = self->operation == MV_MULTIPLY
                     ? mv_linear_map_of(0, with->number)
                     : mv_linear_map_of(self->operation == MV_ADD ? with->number : -with->number, 1);
-    stage->operand = with->image;
     stage->out.type = other == MIVOX_F64 ? MIVOX_F64 : mv_float_type(in);
     stage->cost = with->image ? 0.3 : 0.2;
     mv_stage_offer_map(stage, with->image ? (mv_map_step){.kind = MV_MAP_ADD + self->operation}
@@ -85,17 +84,17 @@ static void combine_span(const mv_task *task, int64_t first, int64_t count) {
 
 static mivox_status run(const mv_task *task) {
     const arithmetic *self = task->stage->state;
-    if (!task->stage->operand)
+    if (!task->stage->operands[0])
         return mv_apply_linear_map(task, &self->map);
-    if (!task->device)
+    if (!task->scope->device)
         return mv_for_spans(task, combine_span);
     const int64_t count = mv_voxel_count(&task->out);
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_combine, "combine", "REAL=%s OUT=%s",
-                                      mivox_type_name(self->real), mivox_type_name(task->out.type));
+    const mv_kernel kernel = mv_kernel_get(task->scope, &mv_kernels_combine, "combine", "REAL=%s OUT=%s",
+                                           mivox_type_name(self->real), mivox_type_name(task->out.type));
     mv_launch(kernel, mv_grid_1d(mv_ceil_div(count, 8), 256), MV_MEM(task->in.mem), MV_I32(task->in.type),
-              MV_MEM(task->operand.mem), MV_I32(task->operand.type), MV_MEM(task->out.mem), MV_I64(count),
-              MV_I32(self->operation));
-    return mv_device_status(task->device);
+              MV_MEM(task->operands[0].mem), MV_I32(task->operands[0].type), MV_MEM(task->out.mem),
+              MV_I64(count), MV_I32(self->operation));
+    return mv_scope_status(task->scope);
 }
 
 #define ARITHMETIC(word, what, number)                                                                       \
@@ -106,10 +105,10 @@ static mivox_status run(const mv_task *task) {
                    "One volume serves every volume of a series.",                                            \
         .example = #word ":with=" number,                                                                    \
         .params = params,                                                                                    \
+        .operands = {{0, MV_SAME_GRID}},                                                                     \
         .state_size = sizeof(arithmetic),                                                                    \
         .plan = plan,                                                                                        \
-        .cpu = run,                                                                                          \
-        .gpu = run,                                                                                          \
+        .run = run,                                                                                          \
     }
 
 ARITHMETIC(add, "Add an image or a number", "1024");

@@ -2,9 +2,9 @@
 #define MV_OPS_ARITHMETIC_H
 
 #include "core/simd.h"
+#include "device/qualifiers.h"
 #include "engine/op.h"
 #include "ops/arithmetic/formulas.h"
-#include "ops/common/shared.h"
 
 MV_DEFINE_LINEAR_MAP(mv_map32, f32)
 MV_DEFINE_LINEAR_MAP(mv_map64, f64)

@@ -42,7 +42,7 @@ void MV_SIMD(mv_combine_span)(const mv_task *task, int operation, mivox_type rea
         const int64_t count = mv_min(BLOCK, end - first);                                                    \
         REAL blocks[3][BLOCK];                                                                               \
         const REAL *restrict a = as_type(id, &task->in, first, count, blocks[0]);                            \
-        const REAL *restrict b = as_type(id, &task->operand, first, count, blocks[1]);                       \
+        const REAL *restrict b = as_type(id, &task->operands[0], first, count, blocks[1]);                   \
         REAL *restrict out = task->out.type == (id) ? mv_voxel_at(&task->out, first) : blocks[2];            \
         for (int64_t i = 0; i < count; i++)                                                                  \
             out[i] = MV_COMBINED(operation, a[i], b[i]);                                                     \

@@ -13,7 +13,7 @@ enum { MV_ADD, MV_SUBTRACT, MV_MULTIPLY };
     typedef struct name {                                                                                    \
         REAL shift, shift_rest, scale, least, most;                                                          \
     } name;                                                                                                  \
-    MV_BOTH REAL name##_apply(name map, REAL value) {                                                        \
+    DEVICE REAL name##_apply(name map, REAL value) {                                                         \
         value = (value + map.shift + map.shift_rest) * map.scale;                                            \
         value = value < map.least ? map.least : value;                                                       \
         return value > map.most ? map.most : value;                                                          \

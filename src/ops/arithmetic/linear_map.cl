@@ -1,9 +1,9 @@
 // variants: IN=u8|i8|u16|i16|u32|i32|f32 OUT=f32
 // variants: IN=f64 OUT=f64
+#include "device/qualifiers.h"
 #include "ops/arithmetic/formulas.h"
 #include "ops/common/exact_type.inc"
 #include "ops/common/packed_map.inc"
-#include "ops/common/shared.h"
 
 MV_DEFINE_LINEAR_MAP(linear, REAL)
 

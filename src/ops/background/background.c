@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "core/memory.h"
+#include "ops/common/convert.h"
 #include "ops/gaussian/separable.h"
 #include "ops/morphology/morphology.h"
 #include "ops/registry.h"
@@ -42,21 +42,25 @@ static mivox_status plan(mv_stage *stage) {
     return MIVOX_OK;
 }
 
+static void give_background(const mv_task *task, const mv_volume *found) {
+    if (mv_task_wants(task, 0))
+        mv_convert_volume(task->scope, &task->outputs[0], found);
+}
+
 static mivox_status run(const mv_task *task) {
     const background *state = task->stage->state;
     if (task->stage->args[METHOD].integer == GAUSSIAN) {
         MV_TRY(mv_run_separable(task, &state->field));
+        give_background(task, &task->out);
         return mv_run_contrast(task, &task->out, MV_RATIO, 0);
     }
     mv_task opening = *task;
     mv_volume *opened = &opening.out;
     opened->type = task->in.type;
-    MV_TRY(mv_task_alloc(task, opened));
-    mivox_status status = mv_run_morphology(&opening, &state->element, MV_OPEN);
-    if (!status)
-        status = mv_run_contrast(task, opened, MV_DIFFERENCE, 0);
-    mv_free(opened->voxels);
-    return status;
+    MV_TRY(mv_volume_alloc(task->scope, opened));
+    MV_TRY(mv_run_morphology(&opening, &state->element, MV_OPEN));
+    give_background(task, opened);
+    return mv_run_contrast(task, opened, MV_DIFFERENCE, 0);
 }
 
 const mv_op mv_background_op = {
@@ -68,8 +72,8 @@ const mv_op mv_background_op = {
         "gain is 0. Gives f32, or f64 from f64.",
     .example = "background:radius=5",
     .params = params,
+    .outputs = {{"background", "what was subtracted, or divided by"}},
     .state_size = sizeof(background),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

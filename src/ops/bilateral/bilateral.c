@@ -50,10 +50,10 @@ static mivox_status run_cpu(const mv_task *task) {
 
 static mivox_status run_gpu(const mv_task *task) {
     const mv_bilateral *self = task->stage->state;
-    const mv_volume padded = mv_padded_on_device(task, self->radius, ROWS, self->border), *out = &task->out;
+    const mv_volume padded = mv_padded(task, self->radius, ROWS, self->border), *out = &task->out;
     double factors[4];
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_bilateral, "bilateral", "REAL=%s",
-                                      mivox_type_name(out->type));
+    const mv_kernel kernel =
+        mv_kernel_get(task->scope, &mv_kernels_bilateral, "bilateral", "REAL=%s", mivox_type_name(out->type));
     mv_partial_launch part = {.task = task,
                               .whole = mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz)};
     while (mv_next_part(&part))
@@ -74,8 +74,9 @@ const mv_op mv_bilateral_op = {
                "difference^2 / (2 range^2)). Gives f32 (f64 from f64).",
     .example = "bilateral:sigma=1,range=100",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_bilateral),
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

@@ -22,18 +22,9 @@ static mivox_status plan(mv_stage *stage) {
     return MIVOX_OK;
 }
 
-static void convert_span(const mv_task *task, int64_t first, int64_t count) {
-    MV_SIMD_PICK(mv_convert)
-    (task->out.type, mv_voxel_at(&task->out, first), task->in.type, mv_voxel_at(&task->in, first), count);
-}
-
-static mivox_status run_cpu(const mv_task *task) {
-    return mv_for_spans(task, convert_span);
-}
-
-static mivox_status run_gpu(const mv_task *task) {
-    mv_convert_on_device(task->device, &task->out, &task->in);
-    return mv_device_status(task->device);
+static mivox_status run(const mv_task *task) {
+    mv_convert_volume(task->scope, &task->out, &task->in);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_cast_op = {
@@ -42,7 +33,7 @@ const mv_op mv_cast_op = {
     .details = "Rounds half to even and saturates. NaN gives 0 in an integer type.",
     .example = "cast:type=i16",
     .params = params,
+    .gives = MV_GIVES_OWN_VOXELS,
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run,
 };

@@ -2,12 +2,12 @@
 #ifndef MV_OPS_BORDER_INDEX_H
 #define MV_OPS_BORDER_INDEX_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 enum { MV_BORDER_NEAREST, MV_BORDER_REFLECT, MV_BORDER_MIRROR, MV_BORDER_CONSTANT };
 
 /* The index that stands for `index` on an axis of `size` voxels, or -1 for the constant. */
-MV_BOTH int mv_border_index(int index, int size, int rule) {
+DEVICE int mv_border_index(int index, int size, int rule) {
     if ((unsigned)index < (unsigned)size)
         return index;
     if (rule == MV_BORDER_CONSTANT)

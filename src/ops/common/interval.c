@@ -22,8 +22,8 @@ void mv_threshold_on_device(const mv_task *task, mv_interval passed) {
     const mivox_type type = task->in.type;
     const int64_t count = mv_voxel_count(&task->in);
     double low, high;
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_interval, "threshold", "IN=%s", mivox_type_name(type));
+    const mv_kernel kernel =
+        mv_kernel_get(task->scope, &mv_kernels_interval, "threshold", "IN=%s", mivox_type_name(type));
     mv_launch(kernel, mv_grid_packed(count, type, MIVOX_U8), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
               MV_I64(count), mv_voxel_arg(type, passed.low, &low), mv_voxel_arg(type, passed.high, &high));
 }

@@ -23,25 +23,25 @@ mivox_status mv_refuse_endless(const mv_stage *stage) {
 
 void mv_refuse_long_groups(mv_stage *stage) {
     if (stage->cost > LONGEST_GROUP_COST)
-        stage->gpu_refusal = "with so large a window, a device could not be stopped";
+        mv_stage_refuse_devices(stage, "with so large a window, a device could not be stopped");
 }
 
 static double device_ms(const mv_task *task, int64_t planes) {
     const int64_t *size = task->stage->out.geometry.size;
-    return mv_chain_device_ms(&(mv_chain){.stages = task->stage, .count = 1}, task->device) * (double)planes /
-           (double)(size[2] * size[3]);
+    return mv_chain_device_ms(&(mv_chain){.stages = task->stage, .count = 1}, task->scope->device) *
+           (double)planes / (double)(size[2] * size[3]);
 }
 
 static mivox_status pause_when_due(const mv_task *task, double *queued_ms) {
     if (*queued_ms < MV_LONGEST_PIECE_MS / 3)
         return MIVOX_OK;
     *queued_ms = 0;
-    mv_await_compute(task->device);
+    mv_await_compute(task->scope->device);
     return mv_check_cancelled(task->context);
 }
 
 mivox_status mv_keep_pace(const mv_task *task, double share, double *queued_ms) {
-    if (!task->device)
+    if (!task->scope->device)
         return MIVOX_OK;
     *queued_ms += share * device_ms(task, task->in.nz); /* all passes but the last cover the halo too */
     return pause_when_due(task, queued_ms);
@@ -49,7 +49,7 @@ mivox_status mv_keep_pace(const mv_task *task, double share, double *queued_ms) 
 
 /* Whole rows of groups if a part holds one, and whole planes if it holds one of those. */
 static void choose_step(mv_partial_launch *launch, double group_ms) {
-    const mv_device_info *device = mv_device_about(launch->task->device);
+    const mv_device_info *device = mv_device_about(launch->task->scope->device);
     const double fewest = device->units * (device->is_gpu ? 2 : 1);
     double groups = fmax(1.5 * MV_LONGEST_PIECE_MS / group_ms, fewest);
     for (int axis = 0; axis < 3; axis++) {
@@ -70,7 +70,7 @@ bool mv_next_part(mv_partial_launch *launch) {
         for (; axis < 3 && (launch->first[axis] += launch->step[axis]) >= all[axis]; axis++)
             launch->first[axis] = 0;
         launch->queued_ms += group_ms * (double)(part[0] * part[1] * part[2]);
-        launch->status = mv_device_status(task->device);
+        launch->status = mv_scope_status(task->scope);
         if (launch->status || axis == 3 || (launch->status = pause_when_due(task, &launch->queued_ms)))
             return false;
     }

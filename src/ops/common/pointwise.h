@@ -22,7 +22,7 @@ static inline mivox_type mv_exact_type(mivox_type type) {
 /* Keeps a stage on the CPU if its kernels, which count in 32 bits, would overflow. */
 static inline void mv_stage_counts_in_32_bits(mv_stage *stage) {
     if (mv_volume_voxels(&stage->in.geometry) > INT32_MAX)
-        stage->gpu_refusal = "its kernels count no more than 2^31 voxels";
+        mv_stage_refuse_devices(stage, "its kernels count no more than 2^31 voxels");
 }
 
 /* The grid of a kernel whose threads each move 16 bytes of the wider of two types. */
@@ -32,14 +32,15 @@ static inline mv_grid mv_grid_packed(int64_t count, mivox_type a, mivox_type b) 
 }
 
 /* The grid of a kernel that takes in `count` voxels with FOR_EACH_VOXEL, of sweep.inc. */
-static inline mv_grid mv_grid_sweep(const mv_device *device, int64_t count) {
-    return mv_grid_1d(256 * mv_clamp(count / 4096, 1, 6 * (int64_t)mv_device_about(device)->units), 256);
+static inline mv_grid mv_grid_sweep(const mv_scope *scope, int64_t count) {
+    return mv_grid_1d(256 * mv_clamp(count / 4096, 1, 6 * (int64_t)mv_device_about(scope->device)->units),
+                      256);
 }
 
 /* A kernel argument of a voxel type, converted as the cast operator would. `storage` must outlive it. */
 static inline mv_arg mv_voxel_arg(mivox_type type, double value, double *storage) {
     mv_voxel_store(type, storage, 0, value);
-    return (mv_arg){.value = storage, .size = mivox_type_size(type)};
+    return MV_BYTES(storage, mivox_type_size(type));
 }
 
 #endif

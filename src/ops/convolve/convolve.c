@@ -73,8 +73,8 @@ static mivox_status plan(mv_stage *stage) {
     stage->scratch = stage->in.type == stage->out.type ? 0 : sizeof(float);
     stage->tables = tiled_side(stage) ? 0 : mv_correlation_table_bytes(window, stage->out.type);
     stage->cost = 0.5 + 0.022 * (double)count;
-    stage->maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
-    stage->maps_output = tiled_side(stage) ? stage->maps_input : !mv_is_along_x(window);
+    stage->fusion.maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
+    stage->fusion.maps_output = tiled_side(stage) ? stage->fusion.maps_input : !mv_is_along_x(window);
     mv_stage_limit_planes(stage);
     return mv_refuse_endless(stage);
 }
@@ -96,14 +96,14 @@ static void launch_tiled(const mv_task *task, int side) {
         cube[x * line + z * side + y] = (float)window->weights[i];
     }
     const mv_arg taps = {.value = cube, .size = (size_t)(side * line) * sizeof *cube};
-    mv_mem *sparse = may_mend(task->stage) ? mv_scratch_copy(task->device, cube, taps.size) : NULL;
+    mv_mem *sparse = may_mend(task->stage) ? mv_scope_copy(task->scope, cube, taps.size).mem : NULL;
 
-    const mv_volume in = mv_tiled_input(task->device, &task->in);
+    const mv_volume in = mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
     const mv_tile_shape shape = {64, 32, planes == 7 ? 16 : 8, planes == 1 ? 4 : planes == 3 ? 3 : 2};
-    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, 1, planes - 1);
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, shape, 1, planes - 1);
+    const mv_kernel kernel =
+        mv_kernel_get(task->scope, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,
                       mivox_type_name(in.type), side, planes == 1, MV_TILE_VALUES(shape, task));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
               MV_F32(window->border.value), MV_MEM(sparse), MV_VALUE(task->maps));
@@ -112,10 +112,10 @@ static void launch_tiled(const mv_task *task, int side) {
 static mivox_status run_gpu(const mv_task *task) {
     if (tiled_side(task->stage)) {
         launch_tiled(task, tiled_side(task->stage));
-        return mv_device_status(task->device);
+        return mv_scope_status(task->scope);
     }
     mv_task general = *task;
-    general.in = mv_converted_on_device(task->device, &task->in, task->stage->out.type);
+    general.in = mv_converted(task->scope, &task->in, task->stage->out.type);
     return mv_correlate_on_device(&general, task->stage->state);
 }
 
@@ -130,6 +130,6 @@ const mv_op mv_convolve_op = {
     .params = params,
     .state_size = sizeof(mv_window),
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

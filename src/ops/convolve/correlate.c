@@ -19,7 +19,7 @@ size_t mv_correlation_table_bytes(const mv_window *window, mivox_type type) {
     return (size_t)(lines * mv_round_up(length, MV_RUN) + 4) * mivox_type_size(type);
 }
 
-static mivox_status upload_lines(mv_device *device, const mv_window *window, mivox_type type,
+static mivox_status upload_lines(mv_scope *scope, const mv_window *window, mivox_type type,
                                  mv_mem **uploaded) {
     const int axis = line_axis(window);
     const int64_t *size = window->size, count = size[0] * size[1] * size[2];
@@ -32,13 +32,13 @@ static mivox_status upload_lines(mv_device *device, const mv_window *window, miv
         const int64_t line = i / (stride * length) * stride + i % stride;
         mv_voxel_store(type, lines, line * padded + i / stride % length, window->weights[i]);
     }
-    *uploaded = mv_scratch_copy(device, lines, bytes);
+    *uploaded = mv_scope_copy(scope, lines, bytes).mem;
     free(lines);
     return MIVOX_OK;
 }
 
 mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window) {
-    mv_device *device = task->device;
+    mv_scope *scope = task->scope;
     const mv_volume *in = &task->in, *out = &task->out;
     const int64_t shift = task->shift;
     const int64_t *size = window->size, *before = window->before;
@@ -47,7 +47,7 @@ mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window
     mv_mem *weights;
     double storage;
     const mv_arg outside = mv_voxel_arg(in->type, window->border.value, &storage);
-    MV_TRY(upload_lines(device, window, in->type, &weights));
+    MV_TRY(upload_lines(scope, window, in->type, &weights));
     mv_correlation shape = {
         (int)in->nx,        (int)in->ny,  (int)in->nz,     (int)in->ny,     (int)size[0],
         (int)size[1],       (int)size[2], (int)-before[0], (int)-before[1], (int)(shift - before[2]),
@@ -56,17 +56,17 @@ mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window
         const int64_t rows = out->ny * out->nz, height = MV_ROWS_TILE_Y((int64_t)mivox_type_size(in->type));
         const mv_grid grid = {{mv_ceil_div(in->nx, MV_ROWS_TILE_X) * mv_ceil_div(rows, height), 1, 1},
                               {(int)height * MV_ROWS_TILE_X / MV_RUN, 1, 1}};
-        mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_rows", "T=%s", type), grid,
+        mv_launch(mv_kernel_get(scope, &mv_kernels_correlate, "correlate_rows", "T=%s", type), grid,
                   MV_MEM(in->mem), MV_MEM(out->mem), MV_MEM(weights), MV_VALUE(shape), outside,
                   MV_I64(shift * in->ny), MV_I64(rows));
-        return mv_device_status(device);
+        return mv_scope_status(scope);
     }
     if (axis == 1 && size[0] * size[2] > 1) {
         const int64_t tiles = mv_ceil_div(in->nx, MV_PATCH_TILE_X) * mv_ceil_div(in->ny, MV_PATCH_TILE_Y);
-        mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_patches", "T=%s", type),
+        mv_launch(mv_kernel_get(scope, &mv_kernels_correlate, "correlate_patches", "T=%s", type),
                   ((mv_grid){{tiles, 1, out->nz}, {128, 1, 1}}), MV_MEM(in->mem), MV_MEM(out->mem),
                   MV_MEM(weights), MV_VALUE(shape), outside, MV_VALUE(task->maps));
-        return mv_device_status(device);
+        return mv_scope_status(scope);
     }
     if (axis == 2) /* each plane serves as one long row */
         shape =
@@ -75,8 +75,8 @@ mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window
     const mv_grid grid = {
         {mv_ceil_div(shape.nx, 128) * mv_ceil_div(shape.out_ny, MV_RUN), 1, axis == 2 ? 1 : out->nz},
         {128, 1, 1}};
-    mv_launch(mv_kernel_get(device, &mv_kernels_correlate, "correlate_columns", "T=%s", type), grid,
+    mv_launch(mv_kernel_get(scope, &mv_kernels_correlate, "correlate_columns", "T=%s", type), grid,
               MV_MEM(in->mem), MV_MEM(out->mem), MV_MEM(weights), MV_VALUE(shape), outside,
               MV_VALUE(task->maps));
-    return mv_device_status(device);
+    return mv_scope_status(scope);
 }

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "core/hash.h"
-#include "core/memory.h"
 #include "core/text.h"
-#include "ops/common/convert.h"
 #include "ops/common/workers.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"
@@ -35,7 +33,7 @@ static mivox_status assemble(mv_stage *stage, const char *kernel, const char *la
     mv_format(self->file_name, sizeof self->file_name, "custom-%016" PRIx64,
               mv_hash_text(MV_HASH_START, source));
     self->file = (mv_kernel_file){.name = self->file_name, .source = source};
-    stage->needs_opencl = true;
+    stage->refusals[MV_CUDA] = "only OpenCL can compile a kernel that is given as text";
     return MIVOX_OK;
 }
 
@@ -57,6 +55,10 @@ mivox_status mv_plan_custom(mv_stage *stage, int halo_param, const char *kernel,
     for (int i = 0; stage->op->params[halo_param + 3 + i].name; i++)
         self->window.parameters[i] = (float)stage->args[halo_param + 3 + i].number;
     mv_stage_pads(stage, halo, 0);
+    if (!self->cpu)
+        stage->refusals[MV_CPU] = "it needs an OpenCL device";
+    if (!kernel)
+        mv_stage_refuse_devices(stage, "it has no GPU kernel");
     return kernel ? assemble(stage, kernel, label) : MIVOX_OK;
 }
 
@@ -91,41 +93,29 @@ static void filter_rows(const void *shared, int64_t first, int64_t end, void *sc
     }
 }
 
-mivox_status mv_custom_cpu(const mv_task *task) {
+static mivox_status run_on_cpu(const mv_task *task) {
     const mv_custom *self = task->stage->state;
-    const int64_t *halo = task->stage->halo;
-    const mv_volume *out = &task->out;
-    mv_volume floats = task->in;
-    floats.type = MIVOX_F32;
-    rows job = {task,
-                {MIVOX_F32, out->nx + 2 * halo[0], out->ny + 2 * halo[1], out->nz + 2 * halo[2], NULL, NULL}};
-    char *memory = mv_alloc(mv_volume_bytes(&job.padded) + mv_volume_bytes(&floats));
-    if (!memory)
-        return MIVOX_ERROR_MEMORY;
-    job.padded.voxels = memory;
-    floats.voxels = memory + mv_volume_bytes(&job.padded);
-    MV_SIMD_PICK(mv_convert)
-    (MIVOX_F32, floats.voxels, task->in.type, task->in.voxels, mv_voxel_count(&floats));
-    const mv_remap remap = {{0, 1, 2}, {1, 1, 1}, {-halo[0], -halo[1], task->shift - halo[2]}, self->border};
-    mivox_status status = mv_remap_voxels(task->context, NULL, &floats, &job.padded, &remap);
-    if (!status)
-        status =
-            mv_for_ranges(task->context, out->ny * out->nz, mv_row_grain(16 * out->nx), 0, filter_rows, &job);
-    mv_free(memory);
-    return status;
+    const rows job = {task, mv_padded(task, task->stage->halo, 0, self->border)};
+    MV_TRY(mv_scope_status(task->scope));
+    return mv_for_ranges(task->context, task->out.ny * task->out.nz, mv_row_grain(16 * task->out.nx), 0,
+                         filter_rows, &job);
 }
 
-mivox_status mv_custom_gpu(const mv_task *task) {
+static mivox_status run_on_device(const mv_task *task) {
     const mv_custom *self = task->stage->state;
     const mivox_window window = first_window(task);
     const size_t skipped = offsetof(mivox_window, halo);
-    const mv_arg settings = {(const char *)&window + skipped,
-                             offsetof(mivox_window, parameters) + sizeof window.parameters - skipped, NULL};
-    mv_kernel *kernel = mv_kernel_get(task->device, &self->file, "mivox_entry", NULL);
-    const mv_volume padded = mv_padded_on_device(task, task->stage->halo, 0, self->border), *out = &task->out;
+    const mv_arg settings = MV_BYTES((const char *)&window + skipped,
+                                     offsetof(mivox_window, parameters) + sizeof window.parameters - skipped);
+    const mv_kernel kernel = mv_kernel_get(task->scope, &self->file, "mivox_entry", NULL);
+    const mv_volume padded = mv_padded(task, task->stage->halo, 0, self->border), *out = &task->out;
     mv_launch(kernel, mv_grid_3d(out->nx, out->ny, out->nz), MV_MEM(padded.mem), MV_MEM(out->mem), settings,
               MV_I32(out->nx), MV_I32(out->ny));
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
+}
+
+mivox_status mv_run_custom(const mv_task *task) {
+    return task->scope->device ? run_on_device(task) : run_on_cpu(task);
 }
 
 enum { KERNEL, HALO };
@@ -156,5 +146,5 @@ const mv_op mv_custom_op = {
     .params = params,
     .state_size = sizeof(mv_custom),
     .plan = plan,
-    .gpu = mv_custom_gpu,
+    .run = mv_run_custom,
 };

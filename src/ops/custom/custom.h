@@ -21,7 +21,6 @@ typedef struct mv_custom {
 /* Its parameters are halo, border and value from `halo_param` on, and then only numbers. `kernel` may be
  * NULL, and the compiler's messages call it `label`. */
 mivox_status mv_plan_custom(mv_stage *stage, int halo_param, const char *kernel, const char *label);
-mivox_status mv_custom_cpu(const mv_task *task);
-mivox_status mv_custom_gpu(const mv_task *task);
+mivox_status mv_run_custom(const mv_task *task);
 
 #endif

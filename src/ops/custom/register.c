@@ -83,8 +83,7 @@ static mivox_status describe(const mivox_operator *definition, registered *self)
                        .params = self->params,
                        .state_size = sizeof(mv_custom),
                        .plan = plan,
-                       .cpu = self->cpu ? mv_custom_cpu : NULL,
-                       .gpu = self->kernel ? mv_custom_gpu : NULL};
+                       .run = mv_run_custom};
     MV_TRY(declare_numbers(self));
     return mv_op_add(&self->op);
 }

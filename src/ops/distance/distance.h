@@ -15,8 +15,7 @@ enum { MV_DISTANCE_FAN = 8 }; /* places solved at once */
 
 /* Sets the f32 `out` to each voxel's distance from the nearest zero of `in`, or infinity if there is none.
  * Runs on the CPU if `device` is NULL; a device takes up to 2^31 voxels. */
-mivox_status mv_distance(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
-                         const double spacing[3]);
+mivox_status mv_distance(mv_scope *scope, mv_mask in, const mv_volume *out, const double spacing[3]);
 
 /* The gap between the places of a line that are solved first. */
 static inline int64_t mv_coarsest_step(int64_t length) {

@@ -31,8 +31,8 @@ const mv_op mv_gaussian_op = {
         "voxels. Gives f32, or f64 from f64.",
     .example = "gaussian:sigma=1.5mm",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_separable),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

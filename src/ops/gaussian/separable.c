@@ -75,9 +75,9 @@ mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border borde
 void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
     const mivox_type type = stage->in.type;
-    stage->maps_input = variant_for(type, radius, 0) && mv_max(radius[0], radius[1]) <= WIDEST_MAPPED;
-    stage->maps_output =
-        stage->maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
+    stage->fusion.maps_input = variant_for(type, radius, 0) && mv_max(radius[0], radius[1]) <= WIDEST_MAPPED;
+    stage->fusion.maps_output =
+        stage->fusion.maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
 }
 
 static void launch_tiled(const mv_task *task, const mv_separable *filter, const struct variant *variant) {
@@ -90,12 +90,12 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
         taps.y[k] = k <= taps.ry ? (float)filter->weights[1][taps.ry + k] : 0;
         taps.z[k] = k <= 2 * taps.rz ? (float)filter->weights[2][k] : 0;
     }
-    const mv_volume in = mv_tiled_input(task->device, &task->in);
+    const mv_volume in = mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, out, task->shift, filter->border.rule);
-    const mv_grid grid = mv_tile_grid(task->device, &frame, variant->shape, 1, 2 * taps.rz);
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_separable, "separable",
-                                      "IN=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT, mivox_type_name(in.type),
-                                      variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape, task));
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, variant->shape, 1, 2 * taps.rz);
+    const mv_kernel kernel = mv_kernel_get(
+        task->scope, &mv_kernels_separable, "separable", "IN=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
+        mivox_type_name(in.type), variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape, task));
     mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
               MV_F32(filter->border.value), MV_VALUE(task->maps));
 }
@@ -104,16 +104,15 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
 static mivox_status run_in_passes(const mv_task *task, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
     const struct variant *variant = variant_for(task->in.type, radius, 0);
-    mv_task pass = {
-        .device = task->device, .in = task->in, .out = task->in, .maps.before = task->maps.before};
+    mv_task pass = {.scope = task->scope, .in = task->in, .out = task->in, .maps.before = task->maps.before};
     pass.out.type = mv_float_type(task->in.type);
     pass.out.mem = NULL;
     if (variant) {
-        pass.out.mem = mv_scratch(task->device, mv_volume_bytes(&pass.out));
+        pass.out.mem = mv_scope_alloc(task->scope, mv_volume_bytes(&pass.out)).mem;
         launch_tiled(&pass, filter, variant);
         pass.in = pass.out;
     } else {
-        pass.in = mv_converted_on_device(task->device, &task->in, pass.out.type);
+        pass.in = mv_converted(task->scope, &task->in, pass.out.type);
     }
     const int last = radius[2] ? 2 : radius[1] ? 1 : 0;
     for (int axis = variant ? 2 : 0;; axis++) {
@@ -128,7 +127,7 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
         if (!radius[axis])
             continue;
         if (!pass.out.mem)
-            pass.out.mem = mv_scratch(task->device, mv_volume_bytes(&pass.out));
+            pass.out.mem = mv_scope_alloc(task->scope, mv_volume_bytes(&pass.out)).mem;
         MV_TRY(mv_correlate_on_device(&pass, &line));
         mv_mem *spent = pass.in.mem;
         pass.in = pass.out;
@@ -141,9 +140,9 @@ static mivox_status run_on_device(const mv_task *task, const mv_separable *filte
     if (!variant)
         return run_in_passes(task, filter);
     launch_tiled(task, filter, variant);
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 mivox_status mv_run_separable(const mv_task *task, const mv_separable *filter) {
-    return task->device ? run_on_device(task, filter) : MV_SIMD_PICK(mv_separable_cpu)(task, filter);
+    return task->scope->device ? run_on_device(task, filter) : MV_SIMD_PICK(mv_separable_cpu)(task, filter);
 }

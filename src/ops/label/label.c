@@ -24,66 +24,66 @@ static const mv_param hole_params[] = {
     {0},
 };
 
-static mv_kernel *kernel(mv_device *device, const char *name) {
-    return mv_kernel_get(device, &mv_kernels_label, name, "HOOKS=0");
+static mv_kernel kernel(mv_scope *scope, const char *name) {
+    return mv_kernel_get(scope, &mv_kernels_label, name, "HOOKS=0");
 }
 
-static mivox_status components_on_device(mv_device *device, mv_mask in, const mv_volume *out,
+static mivox_status components_on_device(mv_scope *scope, mv_mask in, const mv_volume *out,
                                          mv_run_shape shape) {
-    const int mark = mv_scratch_mark(device);
-    const mv_bit_rows rows = mv_pack_rows_on_device(device, in, shape.goal == MV_FILL_HOLES);
+    const int mark = mv_scope_mark(scope);
+    const mv_bit_rows rows = mv_pack_rows_on_device(scope, in, shape.goal == MV_FILL_HOLES);
     shape.pitch = (int)rows.pitch;
     const int64_t words = rows.pitch * out->ny * out->nz, most_runs = (out->nx + 1) / 2 * out->ny * out->nz;
     const size_t word_bytes = (size_t)(words + 1) * 4, run_bytes = (size_t)(most_runs + 1) * 4;
-    mv_mem *runs = mv_scratch(device, word_bytes), *roots = mv_scratch(device, word_bytes);
-    const mv_arg bits = MV_MEM(rows.mem), parents = MV_MEM(mv_scratch(device, run_bytes)),
+    mv_mem *runs = mv_scope_alloc(scope, word_bytes).mem, *roots = mv_scope_alloc(scope, word_bytes).mem;
+    const mv_arg bits = MV_MEM(rows.mem), parents = MV_MEM(mv_scope_alloc(scope, run_bytes).mem),
                  about = MV_VALUE(shape);
-    const mv_arg sizes = MV_MEM(shape.goal == MV_KEEP_LARGEST ? mv_scratch(device, run_bytes) : NULL);
+    const mv_arg sizes = MV_MEM(shape.goal == MV_KEEP_LARGEST ? mv_scope_alloc(scope, run_bytes).mem : NULL);
     const mv_grid grid = mv_grid_1d(words + 1, 256);
 
-    mv_launch(kernel(device, "count_runs"), grid, bits, MV_MEM(runs), about);
-    mv_scan_on_device(device, runs, words + 1);
-    mv_launch(kernel(device, "start_sets"), grid, MV_MEM(runs), parents, sizes, about);
+    mv_launch(kernel(scope, "count_runs"), grid, bits, MV_MEM(runs), about);
+    mv_scan_on_device(scope, runs, words + 1);
+    mv_launch(kernel(scope, "start_sets"), grid, MV_MEM(runs), parents, sizes, about);
     const mv_grid resident =
-        mv_grid_1d(mv_min(most_runs, (int64_t)2048 * mv_device_about(device)->units), 256);
+        mv_grid_1d(mv_min(most_runs, (int64_t)2048 * mv_device_about(scope->device)->units), 256);
     for (int hooks = 1; hooks >= 0; hooks--) {
-        mv_launch(mv_kernel_get(device, &mv_kernels_label, "unite", "HOOKS=%d", hooks), grid, bits,
+        mv_launch(mv_kernel_get(scope, &mv_kernels_label, "unite", "HOOKS=%d", hooks), grid, bits,
                   MV_MEM(runs), parents, about);
-        mv_launch(kernel(device, "flatten"), resident, MV_MEM(runs), parents, about);
+        mv_launch(kernel(scope, "flatten"), resident, MV_MEM(runs), parents, about);
     }
     if (shape.goal == MV_KEEP_LARGEST) {
         mv_mem_fill(roots, 0, 0, 8);
-        mv_launch(kernel(device, "add_sizes"), grid, bits, MV_MEM(runs), parents, sizes, about);
+        mv_launch(kernel(scope, "add_sizes"), grid, bits, MV_MEM(runs), parents, sizes, about);
         for (int round = 0; round < 2; round++)
-            mv_launch(kernel(device, "find_largest"), grid, MV_MEM(runs), sizes, MV_MEM(roots), MV_I32(round),
+            mv_launch(kernel(scope, "find_largest"), grid, MV_MEM(runs), sizes, MV_MEM(roots), MV_I32(round),
                       about);
     }
     if (shape.goal == MV_NUMBER_COMPONENTS) {
-        mv_launch(kernel(device, "count_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
-        mv_scan_on_device(device, roots, words + 1);
-        mv_launch(kernel(device, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
-        mv_launch(kernel(device, "paint_numbers"), mv_grid_1d(words, 256), bits, MV_MEM(runs), parents,
+        mv_launch(kernel(scope, "count_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
+        mv_scan_on_device(scope, roots, words + 1);
+        mv_launch(kernel(scope, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
+        mv_launch(kernel(scope, "paint_numbers"), mv_grid_1d(words, 256), bits, MV_MEM(runs), parents,
                   MV_MEM(out->mem), about);
     } else {
-        mv_mem *kept = mv_scratch(device, word_bytes);
-        mv_launch(kernel(device, "keep_runs"), grid, bits, MV_MEM(runs), parents, MV_MEM(roots), MV_MEM(kept),
+        mv_mem *kept = mv_scope_alloc(scope, word_bytes).mem;
+        mv_launch(kernel(scope, "keep_runs"), grid, bits, MV_MEM(runs), parents, MV_MEM(roots), MV_MEM(kept),
                   about);
-        mv_launch(kernel(device, "paint_mask"), mv_grid_unpack(out), MV_MEM(kept), MV_MEM(out->mem), about);
+        mv_launch(kernel(scope, "paint_mask"), mv_grid_unpack(out), MV_MEM(kept), MV_MEM(out->mem), about);
     }
-    mv_scratch_rewind(device, mark);
-    return mv_device_status(device);
+    mv_scope_rewind(scope, mark);
+    return mv_scope_status(scope);
 }
 
-mivox_status mv_components(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
-                           int goal, int connectivity, bool by_slice) {
+mivox_status mv_components(mv_scope *scope, mv_mask in, const mv_volume *out, int goal, int connectivity,
+                           bool by_slice) {
     const mv_run_shape shape = {.nx = (int)out->nx,
                                 .ny = (int)out->ny,
                                 .nz = (int)out->nz,
                                 .goal = goal,
                                 .reach = 1 + (connectivity > 6) + (connectivity > 18),
                                 .by_slice = by_slice};
-    return device ? components_on_device(device, in, out, shape)
-                  : MV_SIMD_PICK(mv_components_on_cpu)(context, in, out, shape);
+    return scope->device ? components_on_device(scope, in, out, shape)
+                         : MV_SIMD_PICK(mv_components_on_cpu)(scope->context, in, out, shape);
 }
 
 static int goal_of(const mv_stage *stage) {
@@ -99,7 +99,7 @@ static mivox_status plan(mv_stage *stage) {
     stage->scratch =
         5 * mv_bit_rows_cost(&stage->in.geometry) + (goal == MV_KEEP_LARGEST ? 2 : 1) * run_bytes;
     stage->cost = 1.2;
-    stage->maps_input = true;
+    stage->fusion.maps_input = true;
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }
@@ -110,7 +110,7 @@ static mivox_status run(const mv_task *task) {
     const int goal = goal_of(stage);
     const bool by_slice =
         stage->in.geometry.dimensions == 2 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
-    return mv_components(task->context, task->device, mv_mask_of(task), &task->out, goal,
+    return mv_components(task->scope, mv_mask_of(task), &task->out, goal,
                          neighbours[stage->args[CONNECTIVITY].integer], by_slice);
 }
 
@@ -122,10 +122,10 @@ const mv_op mv_label_op = {
                "neighbours and the others mean 8.",
     .example = "label:connectivity=26",
     .params = params,
-    .whole = true,
+    .gives = MV_GIVES_LABELS,
+    .consumes = MV_SPACE,
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };
 
 const mv_op mv_largest_op = {
@@ -136,10 +136,10 @@ const mv_op mv_largest_op = {
         "large. An empty mask stays empty.",
     .example = "largest",
     .params = params,
-    .whole = true,
+    .gives = MV_GIVES_MASK,
+    .consumes = MV_SPACE,
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };
 
 const mv_op mv_fill_holes_op = {
@@ -149,8 +149,8 @@ const mv_op mv_fill_holes_op = {
                "image's border, and 1 for all others. The connectivity is that of the zero voxels.",
     .example = "fill-holes",
     .params = hole_params,
-    .whole = true,
+    .gives = MV_GIVES_MASK,
+    .consumes = MV_SPACE,
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

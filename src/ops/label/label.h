@@ -8,8 +8,8 @@
 
 /* `goal` is from shape.h, which gives the type of `out`. `connectivity` is 6, 18 or 26. Runs on the CPU if
  * `device` is NULL; a device takes up to 2^31 voxels. */
-mivox_status mv_components(const mivox_context *context, mv_device *device, mv_mask in, const mv_volume *out,
-                           int goal, int connectivity, bool by_slice);
+mivox_status mv_components(mv_scope *scope, mv_mask in, const mv_volume *out, int goal, int connectivity,
+                           bool by_slice);
 
 MV_SIMD_DECLARE(mivox_status, mv_components_on_cpu,
                 (const mivox_context *context, mv_mask in, const mv_volume *out, mv_run_shape shape));

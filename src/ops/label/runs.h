@@ -16,8 +16,8 @@ typedef struct mv_run_word {
     u32 before;                      /* the runs that start in earlier words */
 } mv_run_word;
 
-MV_BOTH mv_run_word mv_read_runs(MV_GLOBAL const RUN_WORD *words, MV_GLOBAL const u32 *runs_before, i64 word,
-                                 int column) {
+DEVICE mv_run_word mv_read_runs(GLOBAL const RUN_WORD *words, GLOBAL const u32 *runs_before, i64 word,
+                                int column) {
     mv_run_word runs;
     runs.set = words[word];
     runs.after_set = runs.set << 1 | (column ? words[word - 1] >> RUN_TOP : 0);
@@ -27,14 +27,13 @@ MV_BOTH mv_run_word mv_read_runs(MV_GLOBAL const RUN_WORD *words, MV_GLOBAL cons
 }
 
 /* The latest run to start, at the lowest set bit of `bits`. */
-MV_BOTH u32 mv_run_at(mv_run_word runs, RUN_WORD bits) {
+DEVICE u32 mv_run_at(mv_run_word runs, RUN_WORD bits) {
     return runs.before + (u32)RUN_COUNT_BITS(runs.starts & (bits ^ (bits - 1)));
 }
 
 /* Joins the runs of two neighbouring rows, each pair once. A stretch where they overlap is passed over if it
  * holds an `implied` voxel, at which others join the two anyway. */
-MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b, int diagonal,
-                           RUN_WORD implied) {
+DEVICE void mv_unite_rows(GLOBAL u32 *parents, mv_run_word a, mv_run_word b, int diagonal, RUN_WORD implied) {
     /* A carry from the start of a stretch reaches its end unless it meets an implied voxel. */
     const RUN_WORD overlap = a.set & b.set, open = overlap & ~implied;
     const RUN_WORD carried = open + (open & (a.starts | b.starts));
@@ -46,9 +45,8 @@ MV_BOTH void mv_unite_rows(MV_GLOBAL u32 *parents, mv_run_word a, mv_run_word b,
 }
 
 /* Joins a word's runs to those of earlier rows that lie from `first_row` up to `end_row`. */
-MV_BOTH void mv_unite_word(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *words,
-                           MV_GLOBAL const u32 *runs_before, mv_run_shape shape, int column, int y, int z,
-                           i64 first_row, i64 end_row) {
+DEVICE void mv_unite_word(GLOBAL u32 *parents, GLOBAL const RUN_WORD *words, GLOBAL const u32 *runs_before,
+                          mv_run_shape shape, int column, int y, int z, i64 first_row, i64 end_row) {
     const i64 row = (i64)z * shape.ny + y, word = row * shape.pitch + column,
               plane = (i64)shape.ny * shape.pitch;
     const mv_run_word own = mv_read_runs(words, runs_before, word, column);
@@ -69,9 +67,8 @@ MV_BOTH void mv_unite_word(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *wor
 }
 
 /* Joins a word's runs to the outside if they touch it. */
-MV_BOTH void mv_unite_outside(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *words,
-                              MV_GLOBAL const u32 *runs_before, mv_run_shape shape, int column, int y,
-                              int z) {
+DEVICE void mv_unite_outside(GLOBAL u32 *parents, GLOBAL const RUN_WORD *words, GLOBAL const u32 *runs_before,
+                             mv_run_shape shape, int column, int y, int z) {
     const int on_face = y == 0 || y == shape.ny - 1 || (!shape.by_slice && (z == 0 || z == shape.nz - 1));
     const RUN_WORD ends = (RUN_WORD)(column == 0) | (RUN_WORD)(column == shape.pitch - 1)
                                                         << ((shape.nx - 1) & RUN_TOP);
@@ -84,7 +81,7 @@ MV_BOTH void mv_unite_outside(MV_GLOBAL u32 *parents, MV_GLOBAL const RUN_WORD *
 }
 
 /* Takes the lowest stretch of set bits out of `bits`, and gives its length. */
-MV_BOTH u32 mv_take_stretch(RUN_WORD *bits) {
+DEVICE u32 mv_take_stretch(RUN_WORD *bits) {
     const RUN_WORD rest = *bits & (*bits + (*bits & (0 - *bits))), taken = *bits ^ rest;
     *bits = rest;
     return (u32)RUN_COUNT_BITS(taken);

@@ -2,7 +2,7 @@
 #ifndef MV_OPS_LABEL_SHAPE_H
 #define MV_OPS_LABEL_SHAPE_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 enum {
     MV_NUMBER_COMPONENTS, /* u32, from 1 in the order of their first voxels */

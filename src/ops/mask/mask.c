@@ -18,10 +18,9 @@ static const mv_param params[] = {
 };
 
 static mivox_status plan(mv_stage *stage) {
-    stage->operand = stage->args[WITH].image;
     stage->scratch = 0.125;
     stage->cost = 0.2;
-    if (stage->operand)
+    if (stage->operands[0])
         mv_stage_offer_map(stage, (mv_map_step){MV_MAP_MASK, .shift = (f32)stage->args[VALUE].number});
     return mv_check_voxel_value(stage->in.type, stage->args[VALUE].number);
 }
@@ -34,9 +33,9 @@ static void mask_span(const mv_task *task, int64_t first, int64_t count) {
     memset(outside, args[WITH].number == 0, sizeof outside);
     for (const int64_t end = first + count; first < end; first += BLOCK) {
         const int64_t part = mv_min(BLOCK, end - first);
-        if (task->stage->operand)
+        if (task->stage->operands[0])
             MV_SIMD_PICK(mv_flag_zeros)
-        (outside, task->operand.type, mv_voxel_at(&task->operand, first), part);
+        (outside, task->operands[0].type, mv_voxel_at(&task->operands[0], first), part);
         MV_SIMD_PICK(mv_replace_flagged)
         (mv_voxel_at(&task->out, first), mv_voxel_at(&task->in, first), mivox_type_size(task->in.type),
          outside, &value, part);
@@ -49,17 +48,17 @@ static mivox_status run_cpu(const mv_task *task) {
 
 static mivox_status run_gpu(const mv_task *task) {
     const mv_value *args = task->stage->args;
-    mv_mem *kept = task->stage->operand
-                       ? mv_pack_flat_on_device(task->device, (mv_mask){.volume = &task->operand})
+    mv_mem *kept = task->stage->operands[0]
+                       ? mv_pack_flat_on_device(task->scope, (mv_mask){.volume = &task->operands[0]})
                        : NULL;
     double value;
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_mask, "mask", "WORD=u%d",
-                                      8 * (int)mivox_type_size(task->in.type));
+    const mv_kernel kernel = mv_kernel_get(task->scope, &mv_kernels_mask, "mask", "WORD=u%d",
+                                           8 * (int)mivox_type_size(task->in.type));
     mv_launch(kernel, mv_grid_replace(&task->in), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
               MV_I64(mv_voxel_count(&task->in)), MV_MEM(kept),
               MV_U32(args[WITH].number == 0 ? 0 : UINT32_MAX),
               mv_voxel_arg(task->in.type, args[VALUE].number, &value));
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_mask_op = {
@@ -68,7 +67,9 @@ const mv_op mv_mask_op = {
     .details = "Keeps a voxel where the mask is not zero, and gives `value` elsewhere. The type is kept.",
     .example = "mask:with=brain.nii.gz",
     .params = params,
+    .operands = {{WITH, MV_SAME_GRID}},
+    .gives = MV_GIVES_OWN_VOXELS,
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

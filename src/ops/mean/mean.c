@@ -30,8 +30,8 @@ const mv_op mv_mean_op = {
     .details = "As scipy.ndimage.uniform_filter with size 2 radius + 1. Gives f32, or f64 from f64.",
     .example = "mean:radius=2",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_separable),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

@@ -68,7 +68,7 @@ void mv_median_plan_bricks(mv_stage *stage, const mv_median *median) {
 }
 
 void mv_median_by_bricks(const mv_task *task, const mv_median *median) {
-    mv_device *device = task->device;
+    mv_scope *scope = task->scope;
     const mv_volume *in = &task->in, *out = &task->out;
     const mv_frame frame = mv_frame_of(in, out, task->shift, median->border.rule);
     const uint64_t outside = mv_voxel_bits(in->type, median->border.value),
@@ -78,26 +78,26 @@ void mv_median_by_bricks(const mv_task *task, const mv_median *median) {
     const int64_t layers = lay_bricks(median, (int64_t[]){out->nx, out->ny, out->nz}, &bricks);
     const int held = share_words(&bricks);
 
-    mv_mem *ends = mv_type_is_float(in->type) ? NULL : mv_range_on_device(device, in);
-    mv_mem *packed = mv_scratch(device, (size_t)bricks.count * 32 * mivox_type_size(in->type));
-    mv_launch(mv_kernel_get(device, &mv_kernels_median_bricks, "pack_bricks", "T=%s", type),
+    mv_mem *ends = mv_type_is_float(in->type) ? NULL : mv_range_on_device(scope, in);
+    mv_mem *packed = mv_scope_alloc(scope, (size_t)bricks.count * 32 * mivox_type_size(in->type)).mem;
+    mv_launch(mv_kernel_get(scope, &mv_kernels_median_bricks, "pack_bricks", "T=%s", type),
               mv_grid_3d(bricks.across, bricks.down, layers), MV_MEM(in->mem), MV_MEM(packed),
               MV_VALUE(frame), MV_VALUE(bricks), MV_MEM(ends), MV_VALUE(outside), MV_VALUE(flip));
     const mv_grid grid = {{mv_ceil_div(out->nx, bricks.width * WARPS / bricks.parts),
                            mv_ceil_div(out->ny, BRICK_HEIGHT), mv_ceil_div(out->nz, bricks.depth)},
                           {32 * WARPS, 1, 1}};
     if (!held) {
-        mv_launch(mv_kernel_get(device, &mv_kernels_median_bricks, "search_afresh", "T=%s", type), grid,
+        mv_launch(mv_kernel_get(scope, &mv_kernels_median_bricks, "search_afresh", "T=%s", type), grid,
                   MV_MEM(packed), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(bricks), MV_MEM(ends),
                   MV_VALUE(outside), MV_VALUE(flip));
         return;
     }
     const size_t words = (size_t)held * (size_t)bricks.parts;
-    mv_mem *windows = mv_scratch(device, words * 32 * sizeof(u32)),
-           *offsets = mv_scratch(device, words * sizeof(u32));
-    mv_launch(mv_kernel_get(device, &mv_kernels_median_bricks, "list_words", "T=%s", type),
+    mv_mem *windows = mv_scope_alloc(scope, words * 32 * sizeof(u32)).mem,
+           *offsets = mv_scope_alloc(scope, words * sizeof(u32)).mem;
+    mv_launch(mv_kernel_get(scope, &mv_kernels_median_bricks, "list_words", "T=%s", type),
               mv_grid_1d(32 * (int64_t)words, 32), MV_MEM(windows), MV_MEM(offsets), MV_VALUE(bricks));
-    mv_launch(mv_kernel_get(device, &mv_kernels_median_search, "search", "T=%s WORDS=%d", type, held), grid,
+    mv_launch(mv_kernel_get(scope, &mv_kernels_median_search, "search", "T=%s WORDS=%d", type, held), grid,
               MV_MEM(packed), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(bricks), MV_MEM(ends),
               MV_VALUE(outside), MV_VALUE(flip), MV_MEM(windows), MV_MEM(offsets));
 }

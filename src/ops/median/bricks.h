@@ -7,7 +7,7 @@
 #ifndef MV_OPS_BRICKS_H
 #define MV_OPS_BRICKS_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 typedef struct mv_bricks {
     i64 count;        /* in the padded copy. Four bits are stored together, then the next four of all */

@@ -59,9 +59,9 @@ static mivox_status plan(mv_stage *stage) {
         mv_stage_pads(stage, radius, 0);
     else if (!has_gpu_network(median, stage->in.type))
         mv_median_plan_bricks(stage, median);
-    stage->maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
-    if (stage->maps_output && median->border.rule != MV_BORDER_CONSTANT)
-        stage->ranks_types = 1 << MIVOX_U8 | 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
+    stage->fusion.maps_output = has_gpu_network(median, stage->in.type) && radius[0] == 1;
+    if (stage->fusion.maps_output && median->border.rule != MV_BORDER_CONSTANT)
+        stage->fusion.ranks_types = 1 << MIVOX_U8 | 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     mv_stage_limit_planes(stage);
     return mv_refuse_endless(stage);
 }
@@ -76,10 +76,10 @@ static void launch_network(const mv_task *task, const mv_median *median) {
     const int side = networks[median->network].side, depth = networks[median->network].depth;
     mv_tile_shape shape = networks[median->network].shape;
     shape.resident += depth > 1 && mv_is_mapped(task); /* one more group hides a map's branches */
-    const mv_grid grid = mv_tile_grid(task->device, &frame, shape, mv_key_lanes(type), depth - 1);
-    mv_kernel *kernel = mv_kernel_get(task->device, &mv_kernels_median_networks, "median",
-                                      "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type), side,
-                                      depth, MV_TILE_VALUES(shape, task));
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, shape, mv_key_lanes(type), depth - 1);
+    const mv_kernel kernel = mv_kernel_get(task->scope, &mv_kernels_median_networks, "median",
+                                           "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type),
+                                           side, depth, MV_TILE_VALUES(shape, task));
     mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
               MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)),
               MV_VALUE(task->maps));
@@ -87,13 +87,13 @@ static void launch_network(const mv_task *task, const mv_median *median) {
 
 static void launch_slide(const mv_task *task, const mv_median *median) {
     const int64_t *radius = median->radius;
-    const mv_volume *out = &task->out, padded = mv_padded_on_device(task, radius, 0, median->border);
+    const mv_volume *out = &task->out, padded = mv_padded(task, radius, 0, median->border);
     const mv_slide_shape shape = {(int)out->nx,   (int)out->ny,   (int)radius[0],
                                   (int)radius[1], (int)radius[2], (int)(mv_median_window(median) / 2)};
     const mv_grid grid = {
         {mv_ceil_div(out->nx, MV_SLIDE_THREADS), mv_ceil_div(out->ny, MV_SLIDE_ROWS), out->nz},
         {MV_SLIDE_THREADS, 1, 1}};
-    mv_launch(mv_kernel_get(task->device, &mv_kernels_median_slide, "median_slide", NULL), grid,
+    mv_launch(mv_kernel_get(task->scope, &mv_kernels_median_slide, "median_slide", NULL), grid,
               MV_MEM(padded.mem), MV_MEM(out->mem), MV_VALUE(shape), MV_I32(mv_key_flip(out->type, false)));
 }
 
@@ -105,7 +105,7 @@ static mivox_status run_gpu(const mv_task *task) {
         launch_slide(task, median);
     else
         mv_median_by_bricks(task, median);
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_median_op = {
@@ -116,8 +116,9 @@ const mv_op mv_median_op = {
         "ranks above infinity. Radii 1, 2, 2x2x1, 1x1x0, 2x2x0 and 3x3x0 are much the fastest.",
     .example = "median:radius=1",
     .params = params,
+    .gives = MV_GIVES_OWN_VOXELS,
     .state_size = sizeof(mv_median),
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

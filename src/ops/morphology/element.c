@@ -94,7 +94,7 @@ mivox_status mv_plan_morphology(mv_stage *stage, int radius_param, bool is_box, 
     stage->tables = (size_t)element->chord_count * sizeof(mv_chord) * (stage->in.type == MIVOX_U8 ? 2 : 1);
     if (!is_box && !mv_bits_suit_device(element, stage->in.type, stage->in.geometry.size) &&
         longest_pass_loads(stage, element) > MOST_LOADS_IN_A_PASS)
-        stage->gpu_refusal = "with so large a ball, a device could not be stopped";
+        mv_stage_refuse_devices(stage, "with so large a ball, a device could not be stopped");
     mv_stage_limit_planes(stage);
     return MIVOX_OK;
 }
@@ -117,33 +117,30 @@ static mivox_status run_on_cpu(mivox_context *context, const mv_erosion *halves,
 }
 
 static mivox_status run_on_device(const mv_task *task, const mv_erosion *halves, int count) {
-    mv_device *device = task->device;
+    mv_scope *scope = task->scope;
     if (halves->threshold) {
-        mv_erode_thresholded(device, halves, count);
-        return mv_device_status(device);
+        mv_erode_thresholded(scope, halves, count);
+        return mv_scope_status(scope);
     }
-    mv_mem *levels = mv_try_bits(device, halves, count);
+    mv_mem *levels = mv_try_bits(scope, halves, count);
     for (int i = 0; i < count; i++)
         MV_TRY(mv_erode_on_device(task, &halves[i], levels));
-    return mv_device_status(device);
+    return mv_scope_status(scope);
 }
 
 mivox_status mv_run_morphology(const mv_task *task, const mv_element *element, mv_morphology operation) {
     mv_erosion halves[2] = {{element, operation == MV_DILATE || operation == MV_CLOSE, task->in, task->out,
                              .shift = task->shift, .threshold = mv_mask_of(task).maps}};
     const int count = operation == MV_OPEN || operation == MV_CLOSE ? 2 : 1;
-    mv_volume between = {0};
     if (count == 2) {
-        between = between_halves(task, element, &halves[0].shift);
+        mv_volume between = between_halves(task, element, &halves[0].shift);
         if (!halves->threshold) /* bits alone pass between the halves of a mask */
-            MV_TRY(mv_task_alloc(task, &between));
+            MV_TRY(mv_volume_alloc(task->scope, &between));
         halves[0].out = between;
         halves[1] = (mv_erosion){element, !halves[0].dilates, between, task->out,
                                  .shift = task->shift - halves[0].shift};
     }
     halves[count - 1].task = task;
-    const mivox_status status =
-        task->device ? run_on_device(task, halves, count) : run_on_cpu(task->context, halves, count);
-    mv_free(between.voxels);
-    return status;
+    return task->scope->device ? run_on_device(task, halves, count)
+                               : run_on_cpu(task->context, halves, count);
 }

@@ -62,8 +62,7 @@ static mv_small_element small_element(const mv_element *element, const int64_t r
     return small;
 }
 
-static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int64_t reach[3],
-                         mv_mem *levels) {
+static void launch_tiled(mv_scope *scope, const mv_erosion *erosion, const int64_t reach[3], mv_mem *levels) {
     const mivox_type type = erosion->in.type;
     const mv_border border = erosion->element->border;
     const int radius = (int)reach[0], lanes = mv_key_lanes(type);
@@ -77,8 +76,8 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
         /* A longer ring needs more registers, and so leaves room for fewer groups. */
         const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, radius < 3 ? 4 : 2};
         const mv_tile_shape shape = radius == 3 ? tall : square;
-        const mv_grid grid = mv_tile_grid(device, &frame, shape, lanes, 2 * radius);
-        mv_launch(mv_kernel_get(device, &mv_kernels_erode_tiled, "erode",
+        const mv_grid grid = mv_tile_grid(scope, &frame, shape, lanes, 2 * radius);
+        mv_launch(mv_kernel_get(scope, &mv_kernels_erode_tiled, "erode",
                                 "T=%s SHAPE=%d HALO=%d" MV_TILE_FORMAT, mv_key_variant(type), form, radius,
                                 MV_TILE_VALUES(shape, task)),
                   grid, in, out, MV_VALUE(frame), MV_VALUE(outside), MV_VALUE(flip), MV_MEM(levels),
@@ -87,8 +86,8 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
     }
     const struct variant *variant = variant_for(reach, type);
     const mv_small_element small = small_element(erosion->element, reach);
-    const mv_grid grid = mv_tile_grid(device, &frame, variant->shape, lanes, variant->halo_z + small.rz);
-    mv_launch(mv_kernel_get(device, &mv_kernels_erode_any, "erode", "T=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
+    const mv_grid grid = mv_tile_grid(scope, &frame, variant->shape, lanes, variant->halo_z + small.rz);
+    mv_launch(mv_kernel_get(scope, &mv_kernels_erode_any, "erode", "T=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
                             mv_key_variant(type), variant->halo, variant->halo_z,
                             MV_TILE_VALUES(variant->shape, task)),
               grid, in, out, MV_VALUE(frame), MV_VALUE(small), MV_VALUE(outside), MV_VALUE(flip),
@@ -97,7 +96,7 @@ static void launch_tiled(mv_device *device, const mv_erosion *erosion, const int
 
 /* All passes but the last cover every input plane, and take turns with two buffers. */
 typedef struct passes {
-    mv_device *device;
+    mv_scope *scope;
     const mv_erosion *erosion;
     mv_mem *levels, *chords, *buffers[2], *earlier;
 } passes;
@@ -120,11 +119,10 @@ static void launch_pass(passes *all, mv_erosion_pass pass, bool is_last) {
     pass.rx = (int)element->reach[0];
     pass.ry = (int)element->reach[1];
     pass.rz = (int)element->reach[2];
-    mv_launch(
-        mv_kernel_get(all->device, &mv_kernels_erode_passes, "erode_pass", "T=%s", mv_key_variant(type)),
-        mv_grid_3d(out.nx, mv_ceil_div(out.ny, 4), out.nz), MV_MEM(erosion->in.mem), MV_MEM(all->earlier),
-        MV_MEM(out.mem), MV_VALUE(frame), MV_VALUE(pass), MV_MEM(all->chords), MV_VALUE(outside),
-        MV_VALUE(flip), MV_MEM(all->levels));
+    mv_launch(mv_kernel_get(all->scope, &mv_kernels_erode_passes, "erode_pass", "T=%s", mv_key_variant(type)),
+              mv_grid_3d(out.nx, mv_ceil_div(out.ny, 4), out.nz), MV_MEM(erosion->in.mem),
+              MV_MEM(all->earlier), MV_MEM(out.mem), MV_VALUE(frame), MV_VALUE(pass), MV_MEM(all->chords),
+              MV_VALUE(outside), MV_VALUE(flip), MV_MEM(all->levels));
     all->earlier = out.mem;
 }
 
@@ -133,7 +131,7 @@ static void launch_box(passes *all, const int64_t reach[3], bool is_last) {
     part.in.mem = all->earlier;
     if (!is_last)
         part = (mv_erosion){part.element, part.dilates, part.in, .out = next_buffer(all)};
-    launch_tiled(all->device, &part, reach, all->levels);
+    launch_tiled(all->scope, &part, reach, all->levels);
     all->earlier = part.out.mem;
 }
 
@@ -174,7 +172,7 @@ static mivox_status erode_ball(passes *all, const mv_task *task) {
     double queued_ms = 0;
     const mv_element *element = all->erosion->element;
     const mv_chord *chords = element->chords;
-    all->chords = mv_scratch_copy(all->device, chords, (size_t)element->chord_count * sizeof *chords);
+    all->chords = mv_scope_copy(all->scope, chords, (size_t)element->chord_count * sizeof *chords).mem;
     for (int first = 0, half = chords->half_width, next; half > 0 || first == 0; half = next) {
         int end = first;
         next = first < element->chord_count ? chords[first].half_width : 0;
@@ -193,20 +191,20 @@ static mivox_status erode_ball(passes *all, const mv_task *task) {
 }
 
 mivox_status mv_erode_on_device(const mv_task *task, const mv_erosion *erosion, mv_mem *levels) {
-    mv_device *device = task->device;
+    mv_scope *scope = task->scope;
     if (takes_one_pass(erosion->element, erosion->in.type)) {
-        launch_tiled(device, erosion, erosion->element->reach, levels);
+        launch_tiled(scope, erosion, erosion->element->reach, levels);
         return MIVOX_OK;
     }
-    const int mark = mv_scratch_mark(device);
-    passes all = {.device = device, .erosion = erosion, .levels = levels};
+    const int mark = mv_scope_mark(scope);
+    passes all = {.scope = scope, .erosion = erosion, .levels = levels};
     for (int i = 0; i < 2; i++)
-        all.buffers[i] = mv_scratch(device, mv_volume_bytes(&erosion->in));
+        all.buffers[i] = mv_scope_alloc(scope, mv_volume_bytes(&erosion->in)).mem;
     mivox_status status = MIVOX_OK;
     if (erosion->element->is_box)
         erode_box(&all);
     else
         status = erode_ball(&all, task);
-    mv_scratch_rewind(device, mark);
+    mv_scope_rewind(scope, mark);
     return status;
 }

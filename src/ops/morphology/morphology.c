@@ -30,10 +30,10 @@ static mivox_status plan(mv_stage *stage) {
     MV_TRY(mv_stage_exact_border(stage, BORDER, &border));
     MV_TRY(mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
                               operation_of(stage), stage->state));
-    stage->maps_output = mv_erosion_maps_output(stage->state, stage->in.type);
-    stage->maps_to_mask = mv_bits_suit_device(stage->state, stage->in.type, stage->in.geometry.size);
-    if (stage->maps_output && border.rule != MV_BORDER_CONSTANT)
-        stage->ranks_types = 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
+    stage->fusion.maps_output = mv_erosion_maps_output(stage->state, stage->in.type);
+    stage->fusion.maps_to_mask = mv_bits_suit_device(stage->state, stage->in.type, stage->in.geometry.size);
+    if (stage->fusion.maps_output && border.rule != MV_BORDER_CONSTANT)
+        stage->fusion.ranks_types = 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     return MIVOX_OK;
 }
 
@@ -50,10 +50,10 @@ static mivox_status run(const mv_task *task) {
                    "Keeps the type and the exact values, so a mask stays a mask. NaN ranks above infinity.", \
         .example = #op ":radius=2",                                                                          \
         .params = params,                                                                                    \
+        .gives = MV_GIVES_OWN_VOXELS,                                                                        \
         .state_size = sizeof(mv_element),                                                                    \
         .plan = plan,                                                                                        \
-        .cpu = run,                                                                                          \
-        .gpu = run,                                                                                          \
+        .run = run,                                                                                          \
     }
 
 DESCRIBE(erode, "erosion", "Take the minimum of a ball or box, which shrinks bright objects");

@@ -56,9 +56,9 @@ MV_SIMD_DECLARE(mivox_status, mv_erode_mask_cpu,
 mivox_status mv_erode_on_device(const mv_task *task, const mv_erosion *erosion, mv_mem *levels);
 /* Queues the erosions on one bit a voxel, if they suit that. The device itself finds out whether the
  * image is a mask, and records it in the memory that this gives; NULL if it was not tried. */
-mv_mem *mv_try_bits(mv_device *device, const mv_erosion *erosions, int count);
+mv_mem *mv_try_bits(mv_scope *scope, const mv_erosion *erosions, int count);
 /* Queues erosions that have a `threshold`, and so are sure of a mask. */
-void mv_erode_thresholded(mv_device *device, const mv_erosion *erosions, int count);
+void mv_erode_thresholded(mv_scope *scope, const mv_erosion *erosions, int count);
 /* Whether a device, as well as the CPU, applies maps.after. */
 bool mv_erosion_maps_output(const mv_element *element, mivox_type type);
 /* The bytes of scratch memory for each voxel. */

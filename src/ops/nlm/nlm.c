@@ -36,7 +36,7 @@ static mivox_status plan(mv_stage *stage) {
     for (int axis = 0; axis < 3; axis++)
         self->reach[axis] = self->patch[axis] + self->search[axis];
     stage->out.type = mv_float_type(stage->in.type);
-    stage->whole = !stage->args[STRENGTH].given;
+    stage->consumes = !stage->args[STRENGTH].given ? MV_SPACE : 0;
     /* The rows that a column of 4 rows by 8 planes compares, for each that it makes. */
     const double rows = (double)((2 + self->patch[1]) * (4 + self->patch[2])) / 8;
     stage->cost = box_voxels(self->search) * (0.15 + 0.04 * rows * (double)(2 * self->patch[0] + 1));
@@ -47,15 +47,15 @@ static mivox_status plan(mv_stage *stage) {
 }
 
 static mivox_status launch(const mv_task *task, const mv_nlm *self) {
-    const mv_volume padded = mv_padded_on_device(task, self->reach, ROWS, self->border), *out = &task->out;
+    const mv_volume padded = mv_padded(task, self->reach, ROWS, self->border), *out = &task->out;
     const int64_t *patch = self->patch, *search = self->search;
     mv_grid grid = mv_grid_3d(out->nx, mv_ceil_div(out->ny, ROWS), out->nz);
     grid.groups[0] = mv_ceil_div(out->nx, 64 - 2 * patch[0]);
     double allowance, factor;
     const int compiled_in =
         out->type == MIVOX_F32 && patch[1] <= 2 && (patch[2] == 0 || patch[2] == patch[1]);
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d PATCH_Z=%d",
+    const mv_kernel kernel =
+        mv_kernel_get(task->scope, &mv_kernels_nlm, "nlm", "REAL=%s PATCH_Y=%d PATCH_Z=%d",
                       mivox_type_name(out->type), compiled_in * (int)patch[1], compiled_in * (int)patch[2]);
     mv_partial_launch part = {.task = task, .whole = grid};
     while (mv_next_part(&part))
@@ -75,7 +75,7 @@ static mivox_status run(const mv_task *task) {
     const double largest = task->out.type == MIVOX_F32 ? FLT_MAX : DBL_MAX;
     self.allowance = 2 * M_LOG2E;
     self.factor = -fmin(M_LOG2E / (noise * noise * box_voxels(self.patch)), largest);
-    return task->device ? launch(task, &self) : MV_SIMD_PICK(mv_nlm_on_cpu)(task, &self);
+    return task->scope->device ? launch(task, &self) : MV_SIMD_PICK(mv_nlm_on_cpu)(task, &self);
 }
 
 const mv_op mv_nlm_op = {
@@ -87,8 +87,8 @@ const mv_op mv_nlm_op = {
         "noise needs the whole volume at once, and finds too little in an image that was interpolated.",
     .example = "nlm:patch=1,search=2",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_nlm),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

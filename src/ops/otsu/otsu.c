@@ -53,7 +53,7 @@ static mivox_status find_level(const mv_task *task, double *level) {
     const mv_population all = mv_population_of(task);
     const mv_value *asked = task->stage->args;
     double ends[2];
-    MV_TRY(mv_find_range(task->context, task->device, &task->in, ends));
+    MV_TRY(mv_find_range(task->scope, &task->in, ends));
     const double low = ends[0], width = ends[1] - low;
     *level = low <= ends[1] ? low : 0;
     if (!(width > 0))
@@ -86,11 +86,12 @@ static void mask_range(const void *shared, int64_t first, int64_t end, void *scr
 static mivox_status run(const mv_task *task) {
     double level;
     MV_TRY(find_level(task, &level));
+    mv_task_give(task, 0, level);
     const masking job = {task, mv_interval_of(task->in.type, nextafter(level, INFINITY), INFINITY)};
-    if (!task->device)
+    if (!task->scope->device)
         return mv_for_ranges(task->context, mv_voxel_count(&task->in), 1 << 16, 0, mask_range, &job);
     mv_threshold_on_device(task, job.passed);
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_otsu_op = {
@@ -101,8 +102,9 @@ const mv_op mv_otsu_op = {
         "more than 65536 values are binned like floats. A constant image gives an empty mask.",
     .example = "otsu",
     .params = params,
-    .whole = true,
+    .gives = MV_GIVES_MASK,
+    .outputs = {{"threshold", "the level that the mask lies above", .is_number = true}},
+    .consumes = MV_SPACE,
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

@@ -5,7 +5,7 @@
 #ifndef MV_OPS_DRAWS_H
 #define MV_OPS_DRAWS_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 #define MV_PHILOX_ROUNDS 8
 #define MV_PHILOX_FACTOR_0 0xD2511F53U
@@ -27,7 +27,7 @@ typedef struct mv_cut {
 } mv_cut;
 
 /* The number of the first block in the whole image's row that holds the chunk's row (y, z). */
-MV_BOTH i64 mv_first_block(const mv_cut *cut, i64 y, i64 z) {
+DEVICE i64 mv_first_block(const mv_cut *cut, i64 y, i64 z) {
     const i64 across = (cut->chunk.whole[0] + cut->block[0] - 1) / cut->block[0];
     const i64 down = (cut->chunk.whole[1] + cut->block[1] - 1) / cut->block[1];
     return ((cut->chunk.offset[2] + z) / cut->block[2] * down + (cut->chunk.offset[1] + y) / cut->block[1]) *

@@ -98,8 +98,8 @@ static mivox_status run_gpu(const mv_task *task) {
     double stored;
     const mv_arg value = mv_voxel_arg(in->type, task->stage->args[VALUE].number, &stored);
     const mv_arg from = MV_MEM(in->mem), to = MV_MEM(task->out.mem), count = MV_I64(mv_voxel_count(in));
-    mv_kernel *kernel =
-        mv_kernel_get(task->device, &mv_kernels_random_cut, consecutive ? "cut_voxels" : "cut_blocks",
+    const mv_kernel kernel =
+        mv_kernel_get(task->scope, &mv_kernels_random_cut, consecutive ? "cut_voxels" : "cut_blocks",
                       "WORD=u%d", 8 * (int)value.size);
     if (consecutive)
         mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut),
@@ -107,7 +107,7 @@ static mivox_status run_gpu(const mv_task *task) {
     else
         mv_launch(kernel, mv_grid_replace(in), from, to, count, value, MV_VALUE(cut), MV_I32(in->nx),
                   MV_I32(in->ny));
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_random_cut_op = {
@@ -120,8 +120,9 @@ const mv_op mv_random_cut_op = {
         "series has its own.",
     .example = "random-cut:probability=0.3,seed=1,block=4",
     .params = params,
+    .gives = MV_GIVES_OWN_VOXELS,
     .state_size = sizeof(mv_cut),
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

@@ -25,7 +25,7 @@ static void place(mv_stage *stage, const int64_t size[3]) {
 }
 
 static mivox_status run(const mv_task *task) {
-    return mv_remap_voxels(task->context, task->device, &task->in, &task->out, task->stage->state);
+    return mv_remap_voxels(task->scope, &task->in, &task->out, task->stage->state);
 }
 
 enum { START, SIZE, AROUND, MARGIN };
@@ -112,11 +112,11 @@ const mv_op mv_crop_op = {
     .details = "Every voxel keeps its value, its type and its place in the patient.",
     .example = "crop:start=2x2x0",
     .params = crop_params,
-    .whole = true,
+    .gives = MV_GIVES_OWN_VOXELS,
+    .consumes = MV_SPACE,
     .state_size = sizeof(mv_remap),
     .plan = plan_crop,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };
 
 enum { WIDTH, BEFORE, AFTER, LEAST_SIZE, BORDER };
@@ -161,11 +161,11 @@ const mv_op mv_pad_op = {
     .details = "Every voxel keeps its value, its type and its place in the patient.",
     .example = "pad:width=4",
     .params = pad_params,
-    .whole = true,
+    .gives = MV_GIVES_OWN_VOXELS,
+    .consumes = MV_SPACE,
     .state_size = sizeof(mv_remap),
     .plan = plan_pad,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };
 
 static const mv_param reorient_params[] = {
@@ -227,9 +227,9 @@ const mv_op mv_reorient_op = {
         "its type and its place in the patient.",
     .example = "reorient:to=RAS",
     .params = reorient_params,
-    .whole = true,
+    .gives = MV_GIVES_OWN_VOXELS,
+    .consumes = MV_SPACE,
     .state_size = sizeof(mv_remap),
     .plan = plan_reorient,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

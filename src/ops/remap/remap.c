@@ -89,8 +89,8 @@ static bool stays_inside(mv_remap_axis axis) {
     return mv_min(axis.start, last) >= 0 && mv_max(axis.start, last) < axis.in_size;
 }
 
-mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, const mv_volume *in,
-                             const mv_volume *out, const mv_remap *remap) {
+mivox_status mv_remap_voxels(mv_scope *scope, const mv_volume *in, const mv_volume *out,
+                             const mv_remap *remap) {
     const int near = remap->axis[2] == 0 ? 2 : 1;
     moving job = {in,
                   out,
@@ -99,33 +99,34 @@ mivox_status mv_remap_voxels(const mivox_context *context, mv_device *device, co
                   axis_of(in, out, remap, 3 - near),
                   remap->border.rule,
                   0};
-    if (!device && job.along.in_stride * job.along.step != 1 && stays_inside(job.along) &&
+    if (!scope->device && job.along.in_stride * job.along.step != 1 && stays_inside(job.along) &&
         stays_inside(job.near) && stays_inside(job.far))
-        return MV_SIMD_PICK(mv_turn_voxels)(context, in, out,
+        return MV_SIMD_PICK(mv_turn_voxels)(scope->context, in, out,
                                             (mv_remap_axis[]){job.along, job.near, job.far});
     const mv_arg outside = mv_voxel_arg(in->type, remap->border.value, &job.outside);
-    if (!device)
-        return mv_for_ranges(context, mv_ceil_div(job.near.out_size, TILE) * job.far.out_size,
+    if (!scope->device)
+        return mv_for_ranges(scope->context, mv_ceil_div(job.near.out_size, TILE) * job.far.out_size,
                              mv_row_grain(TILE * out->nx), 0, move_bands, &job);
-    mv_launch(mv_kernel_get(device, &mv_kernels_remap, remap->axis[0] ? "remap_turned" : "remap", "WORD=u%d",
+    mv_launch(mv_kernel_get(scope, &mv_kernels_remap, remap->axis[0] ? "remap_turned" : "remap", "WORD=u%d",
                             8 * (int)outside.size),
               mv_grid_3d(out->nx, mv_ceil_div(job.near.out_size, 8), job.far.out_size), MV_MEM(in->mem),
               MV_MEM(out->mem), MV_VALUE(job.along), MV_VALUE(job.near), MV_VALUE(job.far), MV_I32(job.rule),
               outside);
-    return mv_device_status(device);
+    return mv_scope_status(scope);
 }
 
-mv_volume mv_padded_on_device(const mv_task *task, const int64_t reach[3], int spare_rows, mv_border border) {
+mv_volume mv_padded(const mv_task *task, const int64_t reach[3], int spare_rows, mv_border border) {
     mv_volume padded = {.type = task->out.type,
                         .nx = task->out.nx + 2 * reach[0],
                         .ny = task->out.ny + 2 * reach[1] + spare_rows,
                         .nz = task->out.nz + 2 * reach[2]};
-    padded.mem = mv_scratch(task->device, mv_volume_bytes(&padded));
-    const int mark = mv_scratch_mark(task->device);
-    const mv_volume in = mv_converted_on_device(task->device, &task->in, padded.type);
+    mv_volume_alloc(task->scope, &padded);
+    const int mark = mv_scope_mark(task->scope);
+    const mv_volume in = mv_converted(task->scope, &task->in, padded.type);
     const mv_remap remap = {{0, 1, 2}, {1, 1, 1}, {-reach[0], -reach[1], task->shift - reach[2]}, border};
-    mv_remap_voxels(task->context, task->device, &in, &padded, &remap);
-    mv_scratch_rewind(task->device, mark);
+    if (!mv_scope_status(task->scope))
+        mv_scope_note(task->scope, mv_remap_voxels(task->scope, &in, &padded, &remap));
+    mv_scope_rewind(task->scope, mark);
     return padded;
 }
 
@@ -138,5 +139,5 @@ void mv_stage_pads(mv_stage *stage, const int64_t reach[3], int spare_rows) {
     stage->scratch =
         (double)mivox_type_size(stage->out.type) * (growth + (stage->in.type != stage->out.type));
     if (plane * (double)(2 * reach[2] + 1) > INT32_MAX)
-        stage->gpu_refusal = "its window spans more than 2^31 voxels of the image";
+        mv_stage_refuse_devices(stage, "its window spans more than 2^31 voxels of the image");
 }

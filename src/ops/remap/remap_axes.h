@@ -12,7 +12,7 @@ typedef struct mv_remap_axis {
 } mv_remap_axis;
 
 /* The share of this axis in a voxel's input offset, or -1 for the constant. */
-MV_BOTH i64 mv_remap_offset(mv_remap_axis axis, int index, int rule) {
+DEVICE i64 mv_remap_offset(mv_remap_axis axis, int index, int rule) {
     const int source = mv_border_index(axis.start + index * axis.step, axis.in_size, rule);
     return source < 0 ? -1 : source * axis.in_stride;
 }

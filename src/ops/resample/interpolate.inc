@@ -4,12 +4,12 @@
 
 /* Voxels may also come from something other than an array. */
 #ifndef READ_VOXEL
-#define VOXEL_SOURCE MV_GLOBAL const IN *
+#define VOXEL_SOURCE GLOBAL const IN *
 #define READ_VOXEL(voxels, offset) (voxels)[offset]
 #endif
 
 /* The `order` + 1 voxels that a position within the image depends on along one axis, and their weights. */
-MV_BOTH void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *weights) {
+DEVICE void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *weights) {
     const int below = (int)(position >> 32);
     const REAL t = (REAL)(u32)position * (REAL)0x1p-32F, u = 1 - t;
     if (order == 1) {
@@ -30,7 +30,7 @@ MV_BOTH void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *
 }
 
 /* Weighting the differences from one value keeps a constant exactly. */
-MV_BOTH REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
+DEVICE REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
     REAL sum = (values[1] - values[0]) * weights[1];
     for (int i = 2; i <= order; i++)
         sum += (values[i] - values[0]) * weights[i];
@@ -38,8 +38,8 @@ MV_BOTH REAL TYPED(blend)(const REAL *values, const REAL *weights, int order) {
 }
 
 /* Interpolates within plane z, given the taps along x and y. */
-MV_BOTH REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int indices[][4],
-                                 REAL weights[][4], int order) {
+DEVICE REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int indices[][4],
+                                REAL weights[][4], int order) {
     REAL along_x[4], along_y[4];
     for (int j = 0; j <= order; j++) {
         const OFFSET row = ((OFFSET)z * size[1] + indices[1][j]) * size[0];
@@ -51,7 +51,7 @@ MV_BOTH REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, in
 }
 
 /* `order` is 1, or 3 if the voxels are the coefficients of a cubic B-spline. */
-MV_BOTH REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *position, int order) {
+DEVICE REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *position, int order) {
     int indices[3][4];
     REAL weights[3][4], along_z[4];
     for (int axis = 0; axis < 3; axis++)

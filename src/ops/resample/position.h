@@ -17,8 +17,17 @@ typedef struct mv_sampling {
     int in_size[3], out_size[3];
 } mv_sampling;
 
+DEVICE i64 mv_position_of(const mv_sampling *grid, int axis, u32 x, u32 y, u32 z) {
+    return grid->start[axis] + x * grid->steps[0][axis] + y * grid->steps[1][axis] + z * grid->steps[2][axis];
+}
+
+/* A count of voxels as a position. One that is beyond any image, or no number, lies outside every image. */
+DEVICE i64 mv_fixed_point(f32 voxels) {
+    return (i64)((voxels > -0x1p29F && voxels < 0x1p29F ? voxels : -0x1p30F) * 0x1p32F);
+}
+
 /* The index of the nearest voxel, or -1 outside the image. */
-MV_BOTH int mv_nearest_index(i64 position, i64 half_voxel, int size) {
+DEVICE int mv_nearest_index(i64 position, i64 half_voxel, int size) {
     const int index = (int)((position + half_voxel) >> 32);
     return (u32)index < (u32)size ? index : -1;
 }

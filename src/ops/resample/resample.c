@@ -2,13 +2,14 @@
 
 #include <math.h>
 
-#include "core/memory.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/gaussian/separable.h"
 #include "ops/registry.h"
+#include "ops/resample/displacement.h"
 
 MV_KERNEL_FILE(resample);
+MV_KERNEL_FILE(warp);
 
 enum { SPACING, LIKE, TRANSFORM, ORDER, VALUE };
 
@@ -18,8 +19,9 @@ static const mv_param params[] = {
     [SPACING] = {"spacing", MV_PARAM_LENGTHS, "the new spacing, such as 1mm; 0 leaves an axis alone",
                  .high = INFINITY},
     [LIKE] = {"like", MV_PARAM_IMAGE, .help = "an image whose grid the result takes"},
-    [TRANSFORM] = {"transform", MV_PARAM_FILE,
-                   .help = "an ITK text transform, from the result's points to the input's"},
+    [TRANSFORM] =
+        {"transform", MV_PARAM_TRANSFORM,
+         .help = "an ITK text transform or displacement field, from the result's points to the input's"},
     [ORDER] = {"order", MV_PARAM_CHOICE, "nearest voxel, linear, or cubic B-spline", "1", .choices = orders},
     [VALUE] = {"value", MV_PARAM_NUMBER, "what lies outside the input", .fallback = "0"},
     {0},
@@ -27,6 +29,7 @@ static const mv_param params[] = {
 
 typedef struct resampler {
     mv_sampling grid;
+    mv_displacement field;
     int order;
     bool prepares;       /* the input is first converted to floats, and for order 3 filtered */
     mv_separable filter; /* from voxels to B-spline coefficients */
@@ -56,7 +59,11 @@ static mivox_status change_spacing(mv_stage *stage) {
     return MIVOX_OK;
 }
 
-static void take_grid(mivox_geometry *out, const mivox_geometry *like) {
+static void take_grid(mv_layout *layout, const mivox_image *image) {
+    const mivox_geometry *like = &image->geometry;
+    mivox_geometry *out = &layout->geometry;
+    layout->placed = image;
+    layout->meaning.space = image->meaning.space;
     const mivox_geometry own = *out;
     *out = *like;
     out->dimensions = own.dimensions == 4 ? 4 : (int)mv_min(like->dimensions, 3);
@@ -64,18 +71,20 @@ static void take_grid(mivox_geometry *out, const mivox_geometry *like) {
     out->spacing[3] = own.spacing[3];
 }
 
-static mivox_status plan_positions(const mv_stage *stage, mv_sampling *grid) {
-    const mivox_geometry *in = &stage->in.geometry, *out = &stage->out.geometry;
-    const mv_value *file = &stage->args[TRANSFORM];
-    mv_affine map = mv_geometry_affine(out), from_in = mv_geometry_affine(in), next;
-    if (file->given) {
-        const mivox_status status = mv_parse_itk_transform(file->content, &next);
-        if (status)
-            return mv_fail_within(status, "%s", file->text);
-        map = mv_affine_then(&map, &next);
-    }
-    mv_affine_invert(&from_in, &next);
-    map = mv_affine_then(&map, &next);
+static mv_affine to_voxels_of(const mivox_geometry *geometry) {
+    mv_affine map = mv_geometry_affine(geometry);
+    mv_affine_invert(&map, &map);
+    return map;
+}
+
+/* Where the voxels of `out` lie among those of `in`, after a transform that may be NULL. */
+static mivox_status plan_positions(const mivox_geometry *in, const mivox_geometry *out,
+                                   const mv_affine *transform, mv_sampling *grid) {
+    const mv_affine into = to_voxels_of(in);
+    mv_affine map = mv_geometry_affine(out);
+    if (transform)
+        map = mv_affine_then(&map, transform);
+    map = mv_affine_then(&map, &into);
     const bool in_plane = in->dimensions == 2 && out->dimensions == 2;
     for (int axis = 0; axis < (in_plane ? 2 : 3); axis++) {
         double reach = fabs(map.m[axis][3]);
@@ -94,6 +103,39 @@ static mivox_status plan_positions(const mv_stage *stage, mv_sampling *grid) {
         grid->half_voxel += (out->size[axis] + 1) / 2;
     }
     return MIVOX_OK;
+}
+
+static mivox_status plan_field(mv_stage *stage, const mivox_image *field, mv_displacement *plan) {
+    const mivox_geometry *in = &stage->in.geometry, *out = &stage->out.geometry;
+    mivox_geometry own = field->geometry;
+    plan->components = field->meaning.components;
+    if (own.size[3] != plan->components ||
+        (plan->components != 3 && (plan->components != 2 || own.size[2] > 1)))
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "%s is no displacement field, which has one vector a voxel, as ITK and ANTs save it",
+                       stage->args[TRANSFORM].text);
+    own.dimensions = plan->components;
+    if (!own.spacing_known && !mv_geometry_match(&own, out)) /* a bare array lies wherever its partner does */
+        own = *out;
+    plan->is_on_grid = !mv_geometry_match(&own, out);
+    const mv_affine into = to_voxels_of(in);
+    for (int i = 0; i < (in->dimensions == 2 && out->dimensions == 2 ? 6 : 9); i++)
+        plan->to_voxels[i / 3][i % 3] = (f32)into.m[i / 3][i % 3];
+    stage->tables = field->type == MIVOX_F32 ? 0 : (size_t)mv_total_voxels(&field->geometry) * sizeof(f32);
+    return plan_positions(&own, out, NULL, &plan->places);
+}
+
+static mivox_status plan_transform(mv_stage *stage, resampler *self) {
+    const mv_value *transform = &stage->args[TRANSFORM];
+    mv_affine affine;
+    if (transform->image)
+        MV_TRY(plan_field(stage, transform->image, &self->field));
+    const mivox_status status =
+        transform->content ? mv_parse_itk_transform(transform->content, &affine) : MIVOX_OK;
+    if (status)
+        return mv_fail_within(status, "%s", transform->text);
+    return plan_positions(&stage->in.geometry, &stage->out.geometry, transform->content ? &affine : NULL,
+                          &self->grid);
 }
 
 /* The inverse of sampling a cubic B-spline falls off so fast that a short line of weights is exact. */
@@ -123,12 +165,14 @@ static mivox_status plan(mv_stage *stage) {
     if (args[SPACING].given)
         MV_TRY(change_spacing(stage));
     if (args[LIKE].given)
-        take_grid(&stage->out.geometry, &args[LIKE].image->geometry);
-    MV_TRY(plan_positions(stage, &self->grid));
+        take_grid(&stage->out, args[LIKE].image);
+    MV_TRY(plan_transform(stage, self));
+    stage->out.changed |= args[TRANSFORM].given ? MV_CHANGED_GRID | MV_CHANGED_AXES : 0;
     self->order = orders[args[ORDER].integer][0] - '0';
     self->prepares = self->order == 3 ||
                      (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
     stage->out.type = self->order ? mv_float_type(type) : type;
+    stage->gives = self->order ? MV_GIVES_SAME_UNIT : MV_GIVES_OWN_VOXELS;
     stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
     stage->cost = (args[SPACING].given && !args[TRANSFORM].given ? 1 : 5) * (self->order == 3 ? 6 : 1);
     mv_stage_counts_in_32_bits(stage);
@@ -137,9 +181,14 @@ static mivox_status plan(mv_stage *stage) {
     return mv_check_voxel_value(stage->out.type, args[VALUE].number);
 }
 
-static mivox_status launch(mv_device *device, const mv_resampling *job) {
+static mv_kernel kernel(mv_scope *scope, const mv_kernel_file *file, const char *name,
+                        const mv_resampling *job) {
     static const char *const words[] = {[1] = "u8", [2] = "u16", [4] = "u32", [8] = "u64"};
-    const mivox_type type = job->in.type;
+    return mv_kernel_get(scope, file, name, "ORDER=%d IN=%s", job->order,
+                         job->order ? mivox_type_name(job->in.type) : words[mivox_type_size(job->in.type)]);
+}
+
+static mivox_status launch(mv_scope *scope, const mv_resampling *job) {
     double outside;
     const mv_sampling *places = &job->grid;
     const bool z_is_apart =
@@ -148,45 +197,48 @@ static mivox_status launch(mv_device *device, const mv_resampling *job) {
     /* The walk indexes a plane with 32 bits, and has a group for every four rows. */
     const bool fits = job->out.nx * job->out.ny <= INT32_MAX && job->out.ny <= 4 * 65535;
     const bool walks = job->order && job->out.nz > 1 && z_is_apart && shares_planes && fits;
-    mv_kernel *kernel =
-        mv_kernel_get(device, &mv_kernels_resample, walks ? "resample_along_z" : "resample", "ORDER=%d IN=%s",
-                      job->order, job->order ? mivox_type_name(type) : words[mivox_type_size(type)]);
     const mv_grid grid =
         walks ? mv_grid_3d(job->out.nx, job->out.ny, mv_ceil_div(job->out.nz, MV_RESAMPLED_PLANES))
               : (mv_grid){{mv_ceil_div(job->out.nx, 32), mv_ceil_div(job->out.ny, 32), job->out.nz},
                           {32, 8, 1}};
-    mv_launch(kernel, grid, MV_MEM(job->in.mem), MV_MEM(job->out.mem), MV_VALUE(job->grid),
+    mv_launch(kernel(scope, &mv_kernels_resample, walks ? "resample_along_z" : "resample", job), grid,
+              MV_MEM(job->in.mem), MV_MEM(job->out.mem), MV_VALUE(job->grid),
               mv_voxel_arg(job->out.type, job->outside, &outside));
-    return mv_device_status(device);
+    return mv_scope_status(scope);
+}
+
+static mivox_status warp(const mv_task *task, const mv_resampling *job, const mv_displacement *displacement) {
+    mv_volume field = task->operands[0];
+    field.nz *= displacement->components;
+    field = mv_converted(task->scope, &field, MIVOX_F32);
+    double outside;
+    mv_launch(kernel(task->scope, &mv_kernels_warp, "warp", job),
+              mv_grid_3d(job->out.nx, job->out.ny, job->out.nz), MV_VOXELS(job->in), MV_VOXELS(job->out),
+              MV_VOXELS(field), MV_VALUE(job->grid), MV_VALUE(*displacement),
+              mv_voxel_arg(job->out.type, job->outside, &outside));
+    return mv_scope_status(task->scope);
 }
 
 static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
     const resampler *self = task->stage->state;
-    *prepared = task->in;
     prepared->type = task->out.type;
-    MV_TRY(mv_task_alloc(task, prepared));
+    MV_TRY(mv_volume_alloc(task->scope, prepared));
     mv_task filtering = *task;
     filtering.out = *prepared;
     if (self->order == 3)
         return mv_run_separable(&filtering, &self->filter);
-    if (task->device)
-        mv_convert_on_device(task->device, prepared, &task->in);
-    else
-        MV_SIMD_PICK(mv_convert)
-    (prepared->type, prepared->voxels, task->in.type, task->in.voxels, mv_voxel_count(prepared));
-    return MIVOX_OK;
+    mv_convert_volume(task->scope, prepared, &task->in);
+    return mv_scope_status(task->scope);
 }
 
 static mivox_status run(const mv_task *task) {
     const resampler *self = task->stage->state;
     mv_resampling job = {task->in, task->out, self->grid, self->order, task->stage->args[VALUE].number};
-    mivox_status status = self->prepares ? prepare(task, &job.in) : MIVOX_OK;
-    if (!status)
-        status =
-            task->device ? launch(task->device, &job) : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
     if (self->prepares)
-        mv_free(job.in.voxels);
-    return status;
+        MV_TRY(prepare(task, &job.in));
+    return task->stage->operands[0] ? warp(task, &job, &self->field)
+           : task->scope->device    ? launch(task->scope, &job)
+                                    : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
 }
 
 const mv_op mv_resample_op = {
@@ -196,12 +248,13 @@ const mv_op mv_resample_op = {
         "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
         "middle of the image and, to the nearest voxel, its extent. Order 0 keeps the type and suits "
         "labels; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
-        "a much coarser grid.",
+        "a much coarser grid. A displacement field holds LPS millimetres on a grid of its own, is "
+        "linear between its voxels, and moves nothing beyond them.",
     .example = "resample:spacing=1.5mm",
     .params = params,
-    .whole = true,
+    .operands = {{TRANSFORM, MV_OWN_GRID}},
+    .consumes = MV_SPACE,
     .state_size = sizeof(resampler),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

@@ -1,25 +1,7 @@
 // variants: ORDER=0 IN=u8|u16|u32|u64
 // variants: ORDER=1 IN=u8|i16|u16|f32|f64
 // variants: ORDER=3 IN=f32|f64
-#if ORDER == 0
-#define OUT IN
-#elif BYTES(IN) == 8
-#define OUT f64
-#else
-#define OUT f32
-#endif
-#if ORDER == 0
-#define REAL f32
-#else
-#define REAL OUT
-#endif
-#define OFFSET u32
-#define TYPED(name) name
-#include "ops/resample/interpolate.inc"
-
-DEVICE i64 position_of(const mv_sampling *grid, int axis, u32 x, u32 y, u32 z) {
-    return grid->start[axis] + x * grid->steps[0][axis] + y * grid->steps[1][axis] + z * grid->steps[2][axis];
-}
+#include "ops/resample/sample.inc"
 
 /* A thread makes 4 voxels along y. */
 KERNEL(resample, 256)(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_sampling grid, OUT outside) {
@@ -29,22 +11,12 @@ KERNEL(resample, 256)(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv
     i64 position[3];
     UNROLL
     for (int axis = 0; axis < 3; axis++)
-        position[axis] = position_of(&grid, axis, x, y, z);
+        position[axis] = mv_position_of(&grid, axis, x, y, z);
     out += ((i64)z * grid.out_size[1] + y) * grid.out_size[0] + x;
     OUT values[4];
     UNROLL
     for (int row = 0; row < 4; row++) {
-        int nearest[3];
-        UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            nearest[axis] = mv_nearest_index(position[axis], grid.half_voxel, grid.in_size[axis]);
-        values[row] = outside;
-        if ((nearest[0] | nearest[1] | nearest[2]) >= 0)
-#if ORDER == 0
-            values[row] = in[(u32)(nearest[2] * grid.in_size[1] + nearest[1]) * grid.in_size[0] + nearest[0]];
-#else
-            values[row] = interpolate(in, grid.in_size, position, ORDER);
-#endif
+        values[row] = sample(in, &grid, position, outside);
         UNROLL
         for (int axis = 0; axis < 3; axis++)
             position[axis] += grid.steps[1][axis];
@@ -69,7 +41,7 @@ KERNEL(resample_along_z, 256)
     int indices[3][4];
     REAL weights[3][4];
     if (THREAD_Y == 0 && THREAD_X < planes) {
-        const i64 position = position_of(&grid, 2, 0, 0, first + THREAD_X);
+        const i64 position = mv_position_of(&grid, 2, 0, 0, first + THREAD_X);
         const bool is_inside = mv_nearest_index(position, grid.half_voxel, grid.in_size[2]) >= 0;
         taps(is_inside ? position : 0, grid.in_size[2], ORDER, indices[2], weights[2]);
         lowest[THREAD_X] = is_inside ? (int)(position >> 32) : OUTSIDE;
@@ -83,7 +55,7 @@ KERNEL(resample_along_z, 256)
     bool is_inside = true;
     UNROLL
     for (int axis = 0; axis < 2; axis++) {
-        const i64 position = position_of(&grid, axis, x, y, 0);
+        const i64 position = mv_position_of(&grid, axis, x, y, 0);
         is_inside &= mv_nearest_index(position, grid.half_voxel, grid.in_size[axis]) >= 0;
         taps(is_inside ? position : 0, grid.in_size[axis], ORDER, indices[axis], weights[axis]);
     }

@@ -1,7 +1,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "core/memory.h"
+#include "engine/call.h"
 #include "ops/common/long_work.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/statistics/noise.h"
@@ -21,17 +21,6 @@ static const mv_param params[] = {
                      .high = INFINITY},
     {0},
 };
-
-static mivox_status plan(mv_stage *stage) {
-    const int64_t iterations = stage->args[ITERATIONS].integer;
-    mv_plan_stencil(stage, MV_DIFFUSE, stage->state);
-    for (int axis = 0; axis < 3; axis++)
-        stage->halo[axis] *= iterations;
-    stage->whole = !stage->args[CONDUCTANCE].given;
-    stage->scratch += (double)mv_min(iterations - 1, 2) * (double)mivox_type_size(stage->out.type);
-    stage->cost = 1.2 * (double)iterations;
-    return MIVOX_OK;
-}
 
 /* Lengths count in the finest spacing. The step leaves a voxel at least the weight of its nearest
  * neighbour, so no new extreme can arise. */
@@ -53,47 +42,57 @@ static void choose_step(const mv_stage *stage, double conductance, mv_stencil *s
     }
 }
 
+static mivox_status plan(mv_stage *stage) {
+    const int64_t iterations = stage->args[ITERATIONS].integer;
+    mv_plan_stencil(stage, MV_DIFFUSE, stage->state);
+    choose_step(stage, stage->args[CONDUCTANCE].number, stage->state);
+    for (int axis = 0; axis < 3; axis++)
+        stage->halo[axis] *= iterations;
+    stage->consumes = !stage->args[CONDUCTANCE].given ? MV_SPACE : 0;
+    stage->scratch += (double)mv_min(iterations - 1, 2) * (double)mivox_type_size(stage->out.type);
+    stage->cost = 1.2 * (double)iterations;
+    return MIVOX_OK;
+}
+
 /* Each step but the last makes only the planes that the later ones need. */
-static mivox_status iterate(const mv_task *task, const mv_stencil *step, const mv_volume spare[2]) {
+static mivox_status iterate(const mv_task *task, const mv_call *step) {
+    const int64_t iterations = task->stage->args[ITERATIONS].integer;
+    mv_volume spare[2] = {task->in, task->in};
+    for (int i = 0; i < 2 && i + 1 < iterations; i++) {
+        spare[i].type = task->out.type;
+        MV_TRY(mv_volume_alloc(task->scope, &spare[i]));
+    }
     mv_task pass = *task;
     int64_t first = 0; /* of pass.in, within the task's input */
-    const int64_t iterations = task->stage->args[ITERATIONS].integer;
-    double queued_ms = 0;
     for (int64_t left = iterations - 1; left >= 0; left--) {
         const int64_t from = mv_max(task->shift - left, 0),
                       to = mv_min(task->shift + task->out.nz + left, task->in.nz);
         pass.out = left ? spare[(left - 1) % 2] : task->out;
         pass.out.nz = to - from;
         pass.shift = from - first;
-        MV_TRY(mv_run_stencil(&pass, step));
-        if (left)
-            MV_TRY(mv_keep_pace(task, 1 / (double)iterations, &queued_ms));
+        MV_TRY(mv_call_run_task(step, pass));
         pass.in = pass.out;
         first = from;
     }
     return MIVOX_OK;
 }
 
+/* It plans a single step of itself, and runs that again and again. A stencil takes any type, so the first
+ * step's plan serves the floats that follow. */
 static mivox_status run(const mv_task *task) {
     const mv_value *args = task->stage->args;
-    mv_stencil step = *(const mv_stencil *)task->stage->state;
+    if (args[ITERATIONS].integer == 1 && args[CONDUCTANCE].given)
+        return mv_run_stencil(task, task->stage->state);
     double conductance = args[CONDUCTANCE].number;
     if (!args[CONDUCTANCE].given) {
         MV_TRY(mv_estimate_noise(task, &conductance));
         conductance *= CONDUCTANCE_PER_NOISE;
     }
-    choose_step(task->stage, conductance, &step);
-    mv_volume spare[2];
-    mivox_status status = MIVOX_OK;
-    for (int i = 0; i < 2; i++) {
-        spare[i] = (mv_volume){task->out.type, task->in.nx, task->in.ny, task->in.nz, NULL, NULL};
-        if (i + 1 < args[ITERATIONS].integer && !status)
-            status = mv_task_alloc(task, &spare[i]);
-    }
-    if (!status)
-        status = iterate(task, &step, spare);
-    mv_free(spare[0].voxels);
-    mv_free(spare[1].voxels);
+    mv_call *step;
+    MV_TRY(mv_call_plan(task->context, &mv_diffuse_op, &task->stage->in, NULL, &step,
+                        "iterations=1,conductance=%.17g", conductance));
+    const mivox_status status = iterate(task, step);
+    mv_call_destroy(step);
     return status;
 }
 
@@ -107,8 +106,8 @@ const mv_op mv_diffuse_op = {
         "f64). Estimating the noise needs the whole volume at once.",
     .example = "diffuse:iterations=5",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_stencil),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

@@ -16,20 +16,20 @@ void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil)
     stage->halo[2] = !stencil->flat;
     stage->scratch = type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32 ? sizeof(f32) : 0;
     stage->cost = 0.8;
-    stage->maps_input = stage->maps_output = kind != MV_DIFFUSE;
+    stage->fusion.maps_input = stage->fusion.maps_output = kind != MV_DIFFUSE;
     mv_stage_limit_planes(stage);
 }
 
 mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     static const char *const names[] = {
         [MV_SOBEL] = "sobel", [MV_LAPLACIAN] = "laplacian", [MV_DIFFUSE] = "diffuse"};
-    if (!task->device)
+    if (!task->scope->device)
         return MV_SIMD_PICK(mv_stencil_on_cpu)(task, stencil);
-    const int mark = mv_scratch_mark(task->device);
+    const int mark = mv_scope_mark(task->scope);
     const mivox_type real = mv_float_type(task->in.type);
-    const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->device, &task->in);
+    const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
-    const mv_grid grid = mv_tile_grid(task->device, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
     const bool one_axis = stencil->kind == MV_SOBEL && stencil->component != MV_SOBEL_MAGNITUDE;
     double outside, step[6];
     for (int axis = 0; axis < 3; axis++) {
@@ -43,13 +43,13 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
                            mv_voxel_arg(real, stencil->border.value, &outside),
                            MV_VALUE(task->maps),
                            stencil->kind == MV_SOBEL ? MV_VALUE(stencil->component)
-                                                     : (mv_arg){step, 6 * mivox_type_size(real), NULL}};
-    mv_launch_list(mv_kernel_get(task->device, &mv_kernels_stencil,
+                                                     : MV_BYTES(step, 6 * mivox_type_size(real))};
+    mv_launch_list(mv_kernel_get(task->scope, &mv_kernels_stencil,
                                  one_axis ? "sobel_axis" : names[stencil->kind], "IN=%s OUT=%s MAPPED=%d",
                                  mivox_type_name(in.type), mivox_type_name(real), mv_is_mapped(task)),
                    grid, args, (int)MV_COUNT(args) - !(one_axis || stencil->kind == MV_DIFFUSE));
-    mv_scratch_rewind(task->device, mark);
-    return mv_device_status(task->device);
+    mv_scope_rewind(task->scope, mark);
+    return mv_scope_status(task->scope);
 }
 
 static mivox_status run(const mv_task *task) {
@@ -85,8 +85,7 @@ const mv_op mv_sobel_op = {
     .params = sobel_params,
     .state_size = sizeof(mv_stencil),
     .plan = plan_sobel,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };
 
 static const mv_param laplacian_params[] = {MV_BORDER_PARAMS, {0}};
@@ -105,6 +104,5 @@ const mv_op mv_laplacian_op = {
     .params = laplacian_params,
     .state_size = sizeof(mv_stencil),
     .plan = plan_laplacian,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

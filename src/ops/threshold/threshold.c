@@ -41,7 +41,7 @@ static mivox_status run_cpu(const mv_task *task) {
 
 static mivox_status run_gpu(const mv_task *task) {
     mv_threshold_on_device(task, *(const mv_interval *)task->stage->state);
-    return mv_device_status(task->device);
+    return mv_scope_status(task->scope);
 }
 
 const mv_op mv_threshold_op = {
@@ -51,8 +51,9 @@ const mv_op mv_threshold_op = {
         "Gives u8: 1 where low <= value <= high, and 0 elsewhere and for NaN. Either bound may be left out.",
     .example = "threshold:low=300",
     .params = params,
+    .gives = MV_GIVES_MASK,
     .state_size = sizeof(mv_interval),
     .plan = plan,
-    .cpu = run_cpu,
-    .gpu = run_gpu,
+    .run = run_cpu,
+    .run_on_device = run_gpu,
 };

@@ -33,8 +33,8 @@ const mv_op mv_unsharp_op = {
     .details = "v + amount * (v - gaussian(v)). Gives f32, or f64 from f64.",
     .example = "unsharp:sigma=1,amount=0.5",
     .params = params,
+    .gives = MV_GIVES_SAME_UNIT,
     .state_size = sizeof(mv_separable),
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

@@ -32,10 +32,10 @@ static mivox_status plan(mv_stage *stage) {
     if (low->percent == high->percent && low->number >= high->number)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "low (%s) must be below high (%s)", low->text, high->text);
     stage->out.type = mv_float_type(stage->in.type);
-    stage->whole = low->percent || high->percent;
-    stage->cost = stage->whole ? 1.5 : 0.2;
+    stage->consumes = low->percent || high->percent ? MV_SPACE : 0;
+    stage->cost = stage->consumes ? 1.5 : 0.2;
     const mv_linear_map map = window_map(low->number, high->number);
-    if (stage->whole)
+    if (stage->consumes)
         mv_stage_counts_in_32_bits(stage);
     else
         mv_stage_offer_map(stage, mv_linear_step(&map));
@@ -45,7 +45,7 @@ static mivox_status plan(mv_stage *stage) {
 static mivox_status run(const mv_task *task) {
     const mv_value *args = task->stage->args;
     double bounds[2] = {args[LOW].number, args[HIGH].number};
-    if (task->stage->whole) {
+    if (task->stage->consumes) {
         const mv_population all = mv_population_of(task);
         mv_quantiles found;
         MV_TRY(mv_find_quantiles(&all, args[LOW].percent ? bounds[LOW] / 100 : 0,
@@ -67,6 +67,5 @@ const mv_op mv_window_op = {
     .example = "window:low=1%,high=99%",
     .params = params,
     .plan = plan,
-    .cpu = run,
-    .gpu = run,
+    .run = run,
 };

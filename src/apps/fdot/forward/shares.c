@@ -3,27 +3,12 @@
 
 #include "apps/fdot/model.h"
 #include "core/parallel.h"
-#include "engine/fleet.h"
+#include "engine/job.h"
 
 /* Rough times for one cell of one block, on one thread and on a GPU. */
 #define CPU_MS 1e-3
 #define GPU_MS 3e-5
 #define LATTICE_SLOWER 8
-
-static void open_share(mivox_fdot *model, mv_share *share, mv_device *device) {
-    *share = (mv_share){0};
-    if (device)
-        mv_device_lock(device, model->context->threads);
-    mv_worker_open(&share->worker, model->context, device);
-    if (device)
-        mv_device_unlock(device);
-}
-
-static void close_share(mv_share *share) {
-    mv_worker_close(&share->worker);
-    free(share->fields);
-    *share = (mv_share){0};
-}
 
 mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields) {
     if (model->predicted)
@@ -37,13 +22,14 @@ mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields) {
                                   1 + work * GPU_MS};
     MV_TRY(mv_team_agree(model->context, mv_choose_crew(model->context, estimate, &crew)));
     for (model->share_count = 0; model->share_count < crew.count; model->share_count++)
-        open_share(model, &model->shares[model->share_count], crew.members[model->share_count]);
+        model->shares[model->share_count] =
+            (mv_share){.worker.scope = mv_scope_on(model->context, crew.members[model->share_count])};
     return MIVOX_OK;
 }
 
 void mv_fdot_drop_fields(mivox_fdot *model) {
     for (mv_share *share = model->shares; share < model->shares + model->share_count; share++) {
-        mv_worker_rewind(&share->worker, MV_OWN_STORES);
+        mv_scope_rewind(&share->worker.scope, MV_OWN_ARRAYS);
         free(share->fields);
         *share = (mv_share){.worker = share->worker};
     }
@@ -57,11 +43,11 @@ void mv_fdot_drop_fields(mivox_fdot *model) {
 void mv_fdot_dismiss_crew(mivox_fdot *model) {
     mv_fdot_drop_fields(model);
     while (model->share_count)
-        close_share(&model->shares[--model->share_count]);
+        mv_scope_close(&model->shares[--model->share_count].worker.scope);
 }
 
 mivox_status mv_share_check_room(const mivox_fdot *model, const mv_share *share, i64 kept_blocks) {
-    const mv_device *device = share->worker.device;
+    const mv_device *device = share->worker.scope.device;
     if (device && mv_device_about(device)->is_gpu)
         return MIVOX_OK;
     const double blocks = (double)kept_blocks + (model->settings.method == MV_LATTICE ? 8 : 4.5);
@@ -75,69 +61,59 @@ bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block) {
 }
 
 mivox_status mv_share_solve(mivox_fdot *model, mv_light *light, const mv_fdot_points *points, int colour,
-                            i64 block, mv_store fields) {
+                            i64 block, mv_array fields) {
     if (light->worker == &model->shares->worker)
         MV_TRY(mv_progress(model->context,
                            points == &model->sources ? "light of the sources" : "light of the detectors",
                            (double)block / (double)mv_blocks_of(points)));
     mv_light_shine(light, points->stencils[colour] + block * MV_BLOCK, mv_block_width(points, block));
     mv_light_solve(light, colour, fields);
-    return mv_worker_status(light->worker);
+    return mv_scope_status(&light->worker->scope);
 }
 
-typedef struct outing {
+typedef struct share_run {
     mivox_fdot *model;
+    mv_share *share;
     mv_share_fn job;
     void *shared;
-    mivox_status statuses[MV_MAX_DEVICES];
-    char messages[MV_MAX_DEVICES][512];
-} outing;
+    mivox_status status;
+    char message[512];
+} share_run;
 
-static mivox_status run_share(void *shared, int64_t member, int thread) {
+static mivox_status do_share(mv_scope *scope, void *shared) {
+    (void)scope;
+    const share_run *run = shared;
+    MV_TRY(mv_worker_prepare(&run->share->worker));
+    MV_TRY(mv_share_check_room(run->model, run->share, 1));
+    return run->job(run->model, run->share, run->shared);
+}
+
+static mivox_status run_share(void *shared, int64_t index, int thread) {
     (void)thread;
-    outing *all = shared;
-    mv_share *share = &all->model->shares[member];
-    mv_device *device = share->worker.device;
-    if (device)
-        mv_device_lock(device, all->model->context->threads);
-    mivox_status status = mv_share_check_room(all->model, share, 1);
-    if (!status)
-        status = all->job(all->model, share, all->shared);
-    if (!status)
-        status = mv_worker_status(&share->worker);
-    if (device) {
-        const mivox_status late = mv_device_finish(device);
-        status = late ? late : status;
-        mv_device_unlock(device);
-    }
-    all->statuses[member] = status;
-    if (status)
-        mv_format(all->messages[member], sizeof *all->messages, "%s", mivox_error_message());
+    share_run *run = (share_run *)shared + index;
+    if ((run->status = mv_scope_run(&run->share->worker.scope, do_share, run)))
+        mv_format(run->message, sizeof run->message, "%s", mivox_error_message());
     return MIVOX_OK;
 }
 
-static mivox_status run_shares(outing *all) {
-    mivox_fdot *model = all->model;
-    MV_TRY(mv_parallel(model->context, model->share_count, run_share, all));
-    for (int member = 0; member < model->share_count; member++) {
-        mv_share *share = &model->shares[member];
-        if (all->statuses[member] && share->worker.device) {
-            mv_set_message("%s", all->messages[member]);
-            MV_TRY(
-                mv_fall_back(model->context, share->worker.device, all->statuses[member], "the light model"));
-            close_share(share);
-            open_share(model, share, NULL);
-            run_share(all, member, 0);
+static mivox_status run_shares(mivox_fdot *model, mv_share_fn job, void *shared) {
+    share_run runs[MV_MAX_DEVICES];
+    for (int i = 0; i < model->share_count; i++)
+        runs[i] = (share_run){model, &model->shares[i], job, .shared = shared};
+    MV_TRY(mv_parallel(model->context, model->share_count, run_share, runs));
+    for (share_run *run = runs; run < runs + model->share_count; run++)
+        if (run->status) {
+            mv_set_message("%s", run->message);
+            MV_TRY(mv_scope_fall_back(&run->share->worker.scope, run->status, "the light model"));
+            free(run->share->fields);
+            *run->share = (mv_share){.worker = run->share->worker};
+            MV_TRY(mv_scope_run(&run->share->worker.scope, do_share, run));
         }
-        if (all->statuses[member])
-            return mv_fail(all->statuses[member], "%s", all->messages[member]);
-    }
     return MIVOX_OK;
 }
 
 mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared) {
-    const mivox_status status =
-        mv_team_agree(model->context, run_shares(&(outing){.model = model, .job = job, .shared = shared}));
+    const mivox_status status = mv_team_agree(model->context, run_shares(model, job, shared));
     if (status) /* a later call starts afresh */
         mv_fdot_dismiss_crew(model);
     return status;

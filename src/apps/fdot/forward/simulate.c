@@ -176,12 +176,14 @@ static mivox_status find_light(mv_survey *survey, const void *shared) {
     const bool pictured = job->camera.width > 0;
     const double exitance = 1 / (2 * body->robin * MV_POWER);
     exposure shot = {job, .first_source = survey->first_source, .scales = {exitance, exitance * job->inside}};
-    const mv_store glow = mv_store_new(light->worker, job->glow, (size_t)body->count * sizeof *job->glow);
+    const mv_array glow =
+        mv_scope_copy(&light->worker->scope, job->glow, (size_t)body->count * sizeof *job->glow);
     MV_TRY(mv_survey_solve(survey));
     for (int colour = 0; colour < MV_COLOURS; colour++) {
         if (colour == MV_EMISSION) {
-            mv_run_pass(light->worker, (mv_pass){MV_PASS_excite, 0, body->count, .a = light->sources[0],
-                                                 .b = survey->fields, .c = glow});
+            mv_run_field_pass(light->worker,
+                              (mv_field_pass){MV_PASS_excite, 0, body->count, .a = light->sources[0],
+                                              .b = survey->fields, .c = glow});
             mv_light_solve(light, MV_EMISSION, survey->fields);
         }
         mv_survey_note(survey, colour, shot.scales[colour], job->readings[colour]);
@@ -209,7 +211,7 @@ static bool is_read(const mivox_fdot *model, i64 source, i64 detector) {
     if (!model->sources.generated || !model->detectors.generated)
         return true;
     double laser[3], world[3], along = 0, up = 0, squared = 0;
-    mv_stage_direction(&model->stage, mv_stage_angle(model, source), laser);
+    mv_turntable_direction(&model->stage, mv_turntable_angle(model, source), laser);
     mv_affine_apply(&model->body.to_world, model->detectors.places[detector], world);
     for (int axis = 0; axis < 3; axis++) {
         const double offset = world[axis] - model->stage.centre[axis];

@@ -11,24 +11,24 @@ static mivox_status visit_blocks(mivox_fdot *model, mv_share *share, void *share
     const surveying *job = shared;
     const i64 member = share - model->shares;
     mv_worker *worker = &share->worker;
-    const int mark = worker->store_count;
+    const int mark = mv_scope_mark(&worker->scope);
     mv_survey survey = {.model = model, .seen = job->seen[member], .copies = job->copies[member]};
     mv_light_open(&survey.light, worker, &model->body, job->plan.settings, &share->record);
-    survey.fields = mv_store_new(worker, NULL, mv_block_bytes(model->body.count));
+    survey.fields = mv_scope_zeros(&worker->scope, mv_block_bytes(model->body.count));
     for (int colour = 0; colour < job->plan.colours && model->detectors.count; colour++)
         survey.probes[colour] =
             mv_probes_new(worker, model->detectors.stencils[colour], model->detectors.count);
 
-    const int lasting = worker->store_count;
+    const int lasting = mv_scope_mark(&worker->scope);
     for (; survey.block < mv_blocks_of(&model->sources); survey.block++) {
         if (!mv_share_owns(model, share, survey.block))
             continue;
         survey.first_source = survey.block * MV_BLOCK;
         survey.width = mv_block_width(&model->sources, survey.block);
         MV_TRY(job->plan.visit(&survey, job->plan.shared));
-        mv_worker_rewind(worker, lasting);
+        mv_scope_rewind(&worker->scope, lasting);
     }
-    mv_worker_rewind(worker, mark);
+    mv_scope_rewind(&worker->scope, mark);
     return MIVOX_OK;
 }
 
@@ -65,6 +65,6 @@ void mv_survey_note(mv_survey *survey, int colour, double scale, double *reading
 
 const f32 *mv_survey_copy(mv_survey *survey, int colour) {
     f32 *copy = survey->copies + (i64)colour * survey->model->body.count * MV_BLOCK;
-    mv_store_read(survey->light.worker, survey->fields, copy, survey->fields.bytes);
+    mv_get(&survey->light.worker->scope, copy, survey->fields, 0, survey->fields.bytes);
     return copy;
 }

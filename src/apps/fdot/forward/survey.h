@@ -8,7 +8,7 @@
 typedef struct mv_survey {
     mivox_fdot *model;
     mv_light light;
-    mv_store fields;
+    mv_array fields;
     mv_probes probes[MV_COLOURS];
     f32 *seen, *copies;
     i64 block, first_source; /* in hand */

@@ -31,9 +31,9 @@ mivox_status mv_camera_set(mv_camera *camera, const mv_value *values, i64 width,
 
 double mv_camera_hit(const mivox_fdot *model, const mv_camera *camera, i64 frame, double column, double row,
                      double place[3]) {
-    return mv_stage_hit(model, mv_stage_angle(model, frame) + camera->angle,
-                        (column - camera->axis[0]) * camera->pixel[0],
-                        (camera->axis[1] - row) * camera->pixel[1], place);
+    return mv_turntable_hit(model, mv_turntable_angle(model, frame) + camera->angle,
+                            (column - camera->axis[0]) * camera->pixel[0],
+                            (camera->axis[1] - row) * camera->pixel[1], place);
 }
 
 /* What one picture sees of one bin, in sums over its rays. */

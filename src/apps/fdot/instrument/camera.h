@@ -19,7 +19,7 @@ typedef struct mv_camera {
 } mv_camera;
 
 mivox_status mv_camera_set(mv_camera *camera, const mv_value *values, i64 width, i64 height);
-/* The place that a pixel sees, as for mv_stage_hit. */
+/* The place that a pixel sees, as for mv_turntable_hit. */
 double mv_camera_hit(const mivox_fdot *model, const mv_camera *camera, i64 frame, double column, double row,
                      double place[3]);
 

@@ -180,12 +180,12 @@ mivox_status mv_fdot_place_points(mivox_fdot *model, const mv_value *values) {
     if (stage->given == sources->given)
         return mv_fail(MIVOX_ERROR_ARGUMENT,
                        "give either sources, as a table, or stage, as a count of angles");
-    MV_TRY(mv_stage_set(model, values));
-    MV_TRY(stage->given ? mv_stage_place_sources(model, stage->integer)
+    MV_TRY(mv_turntable_set(model, values));
+    MV_TRY(stage->given ? mv_turntable_place_sources(model, stage->integer)
                         : read_points(model, sources, true, &model->sources));
     if (detectors->given)
         return read_points(model, detectors, false, &model->detectors);
-    return stage->given ? mv_stage_place_detectors(model) : MIVOX_OK;
+    return stage->given ? mv_turntable_place_detectors(model) : MIVOX_OK;
 }
 
 mivox_status mv_fdot_need_detectors(const mivox_fdot *model) {

@@ -7,19 +7,19 @@
 enum { RING_DETECTORS = 48, RINGS = 7 };
 #define RING_PITCH 3.0
 
-void mv_stage_direction(const mv_stage *stage, double angle, double direction[3]) {
+void mv_turntable_direction(const mv_turntable *stage, double angle, double direction[3]) {
     for (int axis = 0; axis < 3; axis++)
         direction[axis] = cos(angle) * stage->across[0][axis] + sin(angle) * stage->across[1][axis];
 }
 
-double mv_stage_angle(const mivox_fdot *model, i64 frame) {
+double mv_turntable_angle(const mivox_fdot *model, i64 frame) {
     return (double)frame * (model->stage.step != 0 ? model->stage.step : 2 * M_PI / model->sources.count);
 }
 
-double mv_stage_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]) {
-    const mv_stage *stage = &model->stage;
+double mv_turntable_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]) {
+    const mv_turntable *stage = &model->stage;
     double outward[3], world[3], through[3], direction[3], normal[3];
-    mv_stage_direction(stage, angle, outward);
+    mv_turntable_direction(stage, angle, outward);
     const double sideways[2] = {-sin(angle) * right, cos(angle) * right};
     memcpy(world, stage->centre, sizeof world);
     mv_move_along(world, stage->up, up);
@@ -34,8 +34,8 @@ double mv_stage_hit(const mivox_fdot *model, double angle, double right, double 
     return fmax(-(normal[0] * direction[0] + normal[1] * direction[1] + normal[2] * direction[2]), 0);
 }
 
-mivox_status mv_stage_set(mivox_fdot *model, const mv_value *values) {
-    mv_stage *stage = &model->stage;
+mivox_status mv_turntable_set(mivox_fdot *model, const mv_value *values) {
+    mv_turntable *stage = &model->stage;
     const i64 axis = values[MV_FDOT_STAGE_AXIS].integer;
     stage->up[axis] = stage->across[0][(axis + 1) % 3] = stage->across[1][(axis + 2) % 3] = 1;
     stage->step = values[MV_FDOT_STAGE_STEP].number * M_PI / 180;
@@ -54,14 +54,14 @@ mivox_status mv_stage_set(mivox_fdot *model, const mv_value *values) {
     return MIVOX_OK;
 }
 
-mivox_status mv_stage_place_sources(mivox_fdot *model, i64 count) {
+mivox_status mv_turntable_place_sources(mivox_fdot *model, i64 count) {
     if (model->stage.step == 0)
         model->stage.step = 2 * M_PI / (double)count;
     MV_TRY(mv_points_start(&model->sources, count));
     for (i64 k = 0; k < count; k++) {
         double place[3];
-        const double angle = mv_stage_angle(model, k);
-        if (mv_stage_hit(model, angle, 0, 0, place) == 0 ||
+        const double angle = mv_turntable_angle(model, k);
+        if (mv_turntable_hit(model, angle, 0, 0, place) == 0 ||
             !mv_points_add(&model->body, &model->sources, place, true))
             return mv_fail(
                 MIVOX_ERROR_DATA,
@@ -71,12 +71,12 @@ mivox_status mv_stage_place_sources(mivox_fdot *model, i64 count) {
     return MIVOX_OK;
 }
 
-mivox_status mv_stage_place_detectors(mivox_fdot *model) {
+mivox_status mv_turntable_place_detectors(mivox_fdot *model) {
     MV_TRY(mv_points_start(&model->detectors, (i64)RINGS * RING_DETECTORS));
     for (int ring = -RINGS / 2; ring <= RINGS / 2; ring++)
         for (int k = 0; k < RING_DETECTORS; k++) {
             double place[3];
-            if (mv_stage_hit(model, 2 * M_PI * k / RING_DETECTORS, 0, ring * RING_PITCH, place) > 0)
+            if (mv_turntable_hit(model, 2 * M_PI * k / RING_DETECTORS, 0, ring * RING_PITCH, place) > 0)
                 mv_points_add(&model->body, &model->detectors, place, false);
         }
     return MIVOX_OK;

@@ -19,11 +19,11 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
     const i64 cells = model->body.count, source_blocks = mv_blocks_of(&model->sources);
     f32 *copy = (f32 *)shared + (share - model->shares) * cells * MV_BLOCK;
     mv_worker *worker = &share->worker;
-    const int mark = worker->store_count;
+    const int mark = mv_scope_mark(&worker->scope);
     mv_field_maker maker;
     mv_field_maker_open(&maker, model, share);
-    const mv_store fields = worker->device ? mv_store_new(worker, NULL, mv_block_bytes(cells))
-                                           : (mv_store){.host = copy, .bytes = mv_block_bytes(cells)};
+    const mv_array fields = worker->scope.device ? mv_scope_zeros(&worker->scope, mv_block_bytes(cells))
+                                                 : (mv_array){.host = copy, .bytes = mv_block_bytes(cells)};
     for (i64 turn = 0; turn < source_blocks + mv_blocks_of(&model->detectors); turn++) {
         if (!mv_share_owns(model, share, turn))
             continue;
@@ -31,8 +31,8 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
         const mv_fdot_points *points = sources ? &model->sources : &model->detectors;
         const i64 block = sources ? turn : turn - source_blocks, width = mv_block_width(points, block);
         MV_TRY(mv_make_fields(&maker, turn, fields));
-        if (worker->device)
-            mv_store_read(worker, fields, copy, fields.bytes);
+        if (worker->scope.device)
+            mv_get(&worker->scope, copy, fields, 0, fields.bytes);
         for (i64 start = 0; start < cells; start += 64)
             for (i64 lane = 0; lane < width; lane++) {
                 f32 *row = field_of(model, (sources ? 0 : model->sources.count) + block * MV_BLOCK + lane);
@@ -40,7 +40,7 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
                     row[cell] = copy[cell * MV_BLOCK + lane];
             }
     }
-    mv_worker_rewind(worker, mark);
+    mv_scope_rewind(&worker->scope, mark);
     return MIVOX_OK;
 }
 

@@ -34,19 +34,20 @@ void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_share *sha
     mv_worker *worker = &share->worker;
     maker->model = model;
     mv_light_open(&maker->light, worker, body, model->settings, &share->record);
-    maker->voxels = mv_store_new(worker, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
-    maker->places = mv_store_new(worker, NULL, mv_block_bytes(3));
+    maker->voxels =
+        mv_scope_copy(&worker->scope, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
+    maker->places = mv_scope_zeros(&worker->scope, mv_block_bytes(3));
     f32 facts[MV_GRID_FACTS] = {(f32)body->grid.size[0], (f32)body->grid.size[1]};
     for (int axis = 0; axis < 3; axis++)
         facts[MV_GRID_SIDES + axis] = (f32)body->grid.spacing[axis];
     for (int colour = 0; colour < MV_COLOURS; colour++) {
         if (colour < body->colours)
             facts[MV_GRID_DECAY] = (f32)mean_decay(model, colour);
-        maker->grids[colour] = mv_store_new(worker, facts, sizeof facts);
+        maker->grids[colour] = mv_scope_copy(&worker->scope, facts, sizeof facts);
     }
 }
 
-mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_store fields) {
+mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_array fields) {
     mivox_fdot *model = maker->model;
     mv_worker *worker = maker->light.worker;
     const int colour = block < mv_blocks_of(&model->sources) ? MV_EXCITATION : MV_EMISSION;
@@ -57,8 +58,9 @@ mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_store fields) {
     for (int lane = 0; lane < mv_block_width(points, block); lane++)
         for (int axis = 0; axis < 3; axis++)
             places[axis][lane] = (f32)points->places[block * MV_BLOCK + lane][axis];
-    mv_store_write(worker, maker->places, places, sizeof places);
-    mv_run_pass(worker, (mv_pass){MV_PASS_round_off, 0, model->body.count, .list = maker->voxels, .a = fields,
-                                  .b = maker->places, .c = maker->grids[colour], .value = 1 / MV_POWER});
-    return mv_worker_status(worker);
+    mv_put(&worker->scope, maker->places, 0, places, sizeof places);
+    mv_run_field_pass(worker, (mv_field_pass){MV_PASS_round_off, 0, model->body.count, .list = maker->voxels,
+                                              .a = fields, .b = maker->places, .c = maker->grids[colour],
+                                              .value = 1 / MV_POWER});
+    return mv_scope_status(&worker->scope);
 }

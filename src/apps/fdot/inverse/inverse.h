@@ -32,13 +32,13 @@ static inline double mv_predicted(const mivox_fdot *model, const mv_measurement 
 typedef struct mv_field_maker {
     mivox_fdot *model;
     mv_light light;
-    mv_store voxels, places, grids[MV_COLOURS];
+    mv_array voxels, places, grids[MV_COLOURS];
 } mv_field_maker;
 
 /* Takes memory from the share's worker, which the caller rewinds. */
 void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_share *share);
 /* One block of fields of unit power. The sources' blocks come first, and then the detectors'. */
-mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_store fields);
+mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_array fields);
 
 /* jacobian.c: each member holds the fields of all sources, and of its share of the detectors. */
 enum { MV_MOST_GATHERED = 64 };

@@ -42,22 +42,22 @@ static mivox_status need_fields(mivox_fdot *model, mv_share *share) {
     f32 units[8 * MV_MOST_GATHERED] = {0};
     for (i64 i = 0; i < MV_MOST_GATHERED; i++)
         units[8 * i] = 1;
-    share->units = mv_store_new(worker, units, sizeof units);
-    share->listed = mv_store_new(worker, NULL, sizeof units);
-    share->gathered = mv_store_new(worker, NULL, (size_t)mv_gathered_count(model) * sizeof(f32));
-    share->weights = mv_store_new(worker, NULL, (size_t)mv_weight_count(model) * sizeof(f32));
-    share->projection = mv_store_new(worker, NULL, (size_t)cells * sizeof(f32));
+    share->units = mv_scope_copy(&worker->scope, units, sizeof units);
+    share->listed = mv_scope_zeros(&worker->scope, sizeof units);
+    share->gathered = mv_scope_zeros(&worker->scope, (size_t)mv_gathered_count(model) * sizeof(f32));
+    share->weights = mv_scope_zeros(&worker->scope, (size_t)mv_weight_count(model) * sizeof(f32));
+    share->projection = mv_scope_zeros(&worker->scope, (size_t)cells * sizeof(f32));
     for (i64 block = 0; block < blocks; block++)
         if (holds(model, share, block))
-            share->fields[block] = mv_store_new(worker, NULL, mv_block_bytes(cells));
-    const int mark = worker->store_count;
+            share->fields[block] = mv_scope_zeros(&worker->scope, mv_block_bytes(cells));
+    const int mark = mv_scope_mark(&worker->scope);
     mv_field_maker maker;
     mv_field_maker_open(&maker, model, share);
     for (i64 block = 0; block < blocks; block++)
         if (holds(model, share, block))
             MV_TRY(mv_make_fields(&maker, block, share->fields[block]));
-    mv_worker_rewind(worker, mark);
-    return mv_worker_status(worker);
+    mv_scope_rewind(&worker->scope, mark);
+    return mv_scope_status(&worker->scope);
 }
 
 static mivox_status predict(mivox_fdot *model, mv_share *share, void *shared) {
@@ -66,7 +66,7 @@ static mivox_status predict(mivox_fdot *model, mv_share *share, void *shared) {
         return MIVOX_OK;
     f32 *seen = shared;
     const i64 detectors = model->detectors.count;
-    const int mark = share->worker.store_count;
+    const int mark = mv_scope_mark(&share->worker.scope);
     const mv_probes probes =
         mv_probes_new(&share->worker, model->detectors.stencils[MV_EXCITATION], model->detectors.count);
     for (i64 source = 0; source < model->sources.count; source++) {
@@ -75,7 +75,7 @@ static mivox_status predict(mivox_fdot *model, mv_share *share, void *shared) {
         for (i64 d = 0; d < detectors; d++)
             model->predicted[source * detectors + d] = seen[d * MV_BLOCK + source % MV_BLOCK];
     }
-    mv_worker_rewind(&share->worker, mark);
+    mv_scope_rewind(&share->worker.scope, mark);
     return MIVOX_OK;
 }
 
@@ -87,7 +87,7 @@ mivox_status mv_jacobian_prepare(mivox_fdot *model) {
     MV_TAKE(&model->kept, seen, (i64)model->detectors.count * MV_BLOCK);
     MV_TAKE(&model->kept, model->predicted, (i64)model->sources.count * model->detectors.count);
     MV_TRY(mv_fdot_share_out(model, predict, seen));
-    if (!model->shares->worker.device) /* nothing that follows could reuse the light solver's blocks */
+    if (!model->shares->worker.scope.device) /* nothing that follows could reuse the light solver's blocks */
         mv_drop_spare_memory();
     return mv_fdot_check_settled(model);
 }
@@ -118,16 +118,16 @@ static mivox_status project(mivox_fdot *model, mv_share *share, void *shared) {
     const projection *job = shared;
     const i64 source_blocks = mv_blocks_of(&model->sources), cells = model->body.count;
     mv_worker *worker = &share->worker;
-    mv_store_write(worker, share->weights, job->weights, share->weights.bytes);
-    mv_store_clear(worker, share->projection);
+    mv_put(&worker->scope, share->weights, 0, job->weights, share->weights.bytes);
+    mv_fill(&worker->scope, share->projection, 0);
     for (i64 tile = 0; tile < mv_weight_count(model) / TILE; tile++)
         if (mv_share_owns(model, share, tile / source_blocks) && !is_blank(job->weights + tile * TILE))
             mv_back_project(worker,
                             (mv_projection_job){share->projection, share->fields[tile % source_blocks],
                                                 share->fields[source_blocks + tile / source_blocks],
                                                 share->weights, (i32)tile, (i32)cells, job->squared});
-    mv_store_read(worker, share->projection, job->sums + (share - model->shares) * cells,
-                  share->projection.bytes);
+    mv_get(&worker->scope, job->sums + (share - model->shares) * cells, share->projection, 0,
+           share->projection.bytes);
     return MIVOX_OK;
 }
 
@@ -148,14 +148,15 @@ static mivox_status gather(mivox_fdot *model, mv_share *share, void *shared) {
     const gathering *job = shared;
     const i64 source_blocks = mv_blocks_of(&model->sources), count = mv_gathered_count(model);
     mv_worker *worker = &share->worker;
-    mv_store_write(worker, share->listed, job->listed, sizeof job->listed);
+    mv_put(&worker->scope, share->listed, 0, job->listed, sizeof job->listed);
     for (i64 block = 0; block < count / GATHERED_BLOCK; block++)
         if (mv_share_owns(model, share, mv_max(block - source_blocks, 0)))
-            mv_run_pass(worker, (mv_pass){MV_PASS_sample, 0, job->count, .list = share->listed,
-                                          .a = share->gathered, .b = share->fields[block], .c = share->units,
-                                          .number = (i32)block * MV_MOST_GATHERED});
-    mv_store_read(worker, share->gathered, job->values + (share - model->shares) * count,
-                  share->gathered.bytes);
+            mv_run_field_pass(worker,
+                              (mv_field_pass){MV_PASS_sample, 0, job->count, .list = share->listed,
+                                              .a = share->gathered, .b = share->fields[block],
+                                              .c = share->units, .number = (i32)block * MV_MOST_GATHERED});
+    mv_get(&worker->scope, job->values + (share - model->shares) * count, share->gathered, 0,
+           share->gathered.bytes);
     return MIVOX_OK;
 }
 

@@ -26,7 +26,7 @@ typedef struct mv_light_record {
 } mv_light_record;
 
 typedef struct mv_light_system {
-    mv_store cells[MV_MOST_LEVELS], children[MV_MOST_LEVELS], inverse;
+    mv_array cells[MV_MOST_LEVELS], children[MV_MOST_LEVELS], inverse;
 } mv_light_system;
 
 typedef struct mv_light {
@@ -35,8 +35,8 @@ typedef struct mv_light {
     mv_light_settings settings;
     mv_light_record *record;
     mv_light_system systems[MV_COLOURS];
-    mv_store sources[MV_MOST_LEVELS], corrections[MV_MOST_LEVELS]; /* sources[0] is what to solve for */
-    mv_store direction, populations, deposit_cells, deposit_rows;
+    mv_array sources[MV_MOST_LEVELS], corrections[MV_MOST_LEVELS]; /* sources[0] is what to solve for */
+    mv_array direction, populations, deposit_cells, deposit_rows;
 } mv_light;
 
 /* Takes memory from the worker, which the caller rewinds. */
@@ -45,18 +45,18 @@ void mv_light_open(mv_light *light, mv_worker *worker, const mv_body *body, mv_l
 /* Makes up to MV_BLOCK points the sources, each of power MV_POWER. */
 void mv_light_shine(mv_light *light, const mv_stencil *points, int count);
 /* Finds the steady fields of the sources, which it uses up. */
-void mv_light_solve(mv_light *light, int colour, mv_store fields);
+void mv_light_solve(mv_light *light, int colour, mv_array fields);
 /* Takes lattice step number `step`, from 0, and leaves its fluence in `fields`. */
-void mv_light_step(mv_light *light, i64 step, mv_store fields);
+void mv_light_step(mv_light *light, i64 step, mv_array fields);
 
 /* Stencils on a worker, to read fields with. */
 typedef struct mv_probes {
-    mv_store cells, weights, rows;
+    mv_array cells, weights, rows;
     i32 count;
 } mv_probes;
 
 mv_probes mv_probes_new(mv_worker *worker, const mv_stencil *points, i32 count);
 /* Fills `values` with a row of MV_BLOCK for each probe. */
-void mv_probes_read(mv_worker *worker, const mv_probes *probes, mv_store fields, f32 *values);
+void mv_probes_read(mv_worker *worker, const mv_probes *probes, mv_array fields, f32 *values);
 
 #endif

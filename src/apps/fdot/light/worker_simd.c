@@ -2,6 +2,7 @@
 #include "apps/fdot/light/algebra.h"
 #include "apps/fdot/light/worker.h"
 #include "core/vector.h"
+#include "device/cpu_dialect.h"
 
 enum { WIDTH = MV_LANES(f32), VECTORS = MV_BLOCK / WIDTH };
 
@@ -18,9 +19,7 @@ enum { WIDTH = MV_LANES(f32), VECTORS = MV_BLOCK / WIDTH };
 
 #define REAL vf32
 #define ZERO ((vf32){0})
-#define UNROLL MV_UNROLL
 #define AT(field, row) MV_AT(vf32, (field) + (i64)(row)*MV_BLOCK + lane)
-#define GLOBAL
 #define MAYBE __attribute__((unused))
 #define PASS(name)                                                                                           \
     MV_INLINE vf32 pass_##name(MAYBE const mv_cell *cells, MAYBE const i32 *list, MAYBE f32 *a,              \
@@ -44,7 +43,7 @@ MV_INLINE vf32 exceeds(vf32 a, vf32 limit) {
 
 #include "apps/fdot/light/passes.inc"
 
-void MV_SIMD(mv_pass_range)(const mv_pass *pass, f32 *scalars, i32 first, i32 end, f32 *sums) {
+void MV_SIMD(mv_pass_range)(const mv_field_pass *pass, f32 *scalars, i32 first, i32 end, f32 *sums) {
     const mv_cell *cells = pass->cells.host;
     const i32 *list = pass->list.host, number = pass->number;
     f32 *a = pass->a.host, *b = pass->b.host, *c = pass->c.host, *d = pass->d.host;

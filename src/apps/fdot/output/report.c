@@ -40,7 +40,7 @@ static void add_facts(page *p) {
     mv_report_fact(report, "Grid", "%" PRId64 " × %" PRId64 " × %" PRId64, size[0], size[1], size[2]);
     mv_report_fact(report, "Voxel", "%.2g mm", model->body.coarsest_side);
     mv_report_fact(report, "Light fields", "%.0f ms, %s%s", found->fields_ms,
-                   mv_member_name(model->shares->worker.device),
+                   mv_member_name(model->shares->worker.scope.device),
                    model->share_count * model->context->team.size > 1 ? " and others" : "");
     if (found->frames)
         mv_report_fact(report, "Reconstruction", "%.0f ms, %s",

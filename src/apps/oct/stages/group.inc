@@ -1,32 +1,8 @@
 /* The stages are written once, for a group of threads that share the loops marked FOR_ALL. On the CPU the
- * group is one thread, and `lanes` is a vector. All arithmetic is in integers, so every device gives the
- * same bits. */
+ * group is one thread, and FOR_LANES takes a vector at a time. All arithmetic is in integers, so every device
+ * gives the same bits. */
 #include "apps/oct/plan.h"
-
-#ifdef MV_KERNEL_CODE
-#define MEMBER THREAD_X
-#define MEMBERS MV_OCT_THREADS
-#define LANES 1
-typedef i32 lanes;
-#define LANES_AT(pointer) (*(pointer))
-#define least_lanes min
-#else
-#include <core/vector.h>
-#define DEVICE MV_INLINE
-#define GLOBAL
-#define LOCAL
-#define BARRIER() ((void)0)
-#define MEMBER 0
-#define MEMBERS 1
-#define LANES MV_LANES(i32)
-typedef vi32 lanes;
-#define LANES_AT(pointer) MV_AT(vi32, pointer)
-#define least_lanes mv_min_i32
-#define atomic_add(pointer, value) (*(pointer) += (value))
-#endif
-
-#define FOR_ALL(i, count) for (int i = MEMBER, i##_end = (count); i < i##_end; i += MEMBERS)
-#define FOR_LANES(i, count) for (int i = MEMBER * LANES, i##_end = (count); i < i##_end; i += MEMBERS * LANES)
+#include "device/lanes.h"
 
 enum {
     NEVER = 1 << 29, /* the cost of what cannot be */
@@ -101,7 +77,7 @@ DEVICE int distance_of(int a, int b) {
 #ifdef MV_KERNEL_CODE
 #define DEFINE_REDUCTION(name, start, combine)                                                               \
     DEVICE int name(LOCAL group *g, int value) {                                                             \
-        if (MEMBER == 0)                                                                                     \
+        if (THREAD_X == 0)                                                                                   \
             g->total = start;                                                                                \
         BARRIER();                                                                                           \
         combine(&g->total, value);                                                                           \
@@ -111,7 +87,7 @@ DEVICE int distance_of(int a, int b) {
         return total;                                                                                        \
     }
 DEFINE_REDUCTION(group_least, 2 * NEVER, atomic_min)
-DEFINE_REDUCTION(group_sum, 0, atomic_add)
+DEFINE_REDUCTION(group_sum, 0, local_add)
 #else
 #define group_least(g, value) (value)
 #define group_sum(g, value) (value)

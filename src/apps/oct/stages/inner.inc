@@ -103,9 +103,9 @@ STAGE(measure_layers) {
     FOR_ALL (layer, INNER_LAYERS)
         track(f, MV_LAYER_LEVEL + layer)[item] =
             argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, um);
-    if (MEMBER == 0 && argument && f.plan->has_fovea)
+    if (THREAD_X == 0 && argument && f.plan->has_fovea)
         track(f, MV_PIT)[item] = most(track(f, MV_PIT)[item], filled_pit(f, item));
-    if (MEMBER == 0)
+    if (THREAD_X == 0)
         track(f, MV_FIBRES)[item] =
             argument            ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, 200)) * um / (256 * CELLS)
             : f.plan->has_fovea ? 30

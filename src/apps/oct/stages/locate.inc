@@ -107,11 +107,11 @@ STAGE(find_levels) {
         for (int row = 0; row < rows; row += 2) {
             const int level = calm_cell(f, column * stride, row);
             if (level >= 0)
-                atomic_add(all + level, 1);
+                local_add(all + level, 1);
             peak = most(peak, level);
         }
         if (peak >= 0)
-            atomic_add(peaks + peak, 1);
+            local_add(peaks + peak, 1);
     }
     BARRIER();
     const int dark = percentile(all, 10), bright = percentile(peaks, 50);
@@ -121,10 +121,10 @@ STAGE(find_levels) {
             end += 2;
         /* Padding counts as black here, for a vitreous that is black throughout looks like padding. */
         for (row = most(end - 24, 0); end < rows && row < end - 2; row += 2)
-            atomic_add(vitreous + most(calm_cell(f, column * stride, row), 0), 1);
+            local_add(vitreous + most(calm_cell(f, column * stride, row), 0), 1);
     }
     BARRIER();
-    if (MEMBER == 0) {
+    if (THREAD_X == 0) {
         const int clear = percentile(vitreous, 40);
         track(f, MV_FRAME_LEVELS)[0] = clear == 0 && 4 * dark < bright ? 0 : most(clear, dark / 2);
         track(f, MV_FRAME_LEVELS)[1] = bright;
@@ -147,10 +147,10 @@ STAGE(compare_nodes) {
         right[-1 - i] = right[rows + i] = 0;
     BARRIER();
     FOR_LANES (shift, SHIFTS) {
-        lanes likeness = LANES_AT(right + shift) * 0;
+        VECTOR(i32) likeness = LANES_AT(i32, right + shift) * 0;
         for (int l = 0; l < rows; l++)
-            likeness += LANES_AT(right + l + shift - SHIFTS / 2) * left[l];
-        LANES_AT(f.band + item * SHIFTS + shift) = likeness >> 10;
+            likeness += LANES_AT(i32, right + l + shift - SHIFTS / 2) * left[l];
+        LANES_AT(i32, f.band + item * SHIFTS + shift) = likeness >> 10;
     }
 }
 
@@ -167,7 +167,7 @@ STAGE(find_drift) {
         best = least(best, -likeness * 64 - 63 + 2 * steepness + (shift < SHIFTS / 2));
     }
     const int code = (group_least(g, best) + 63) & 63;
-    if (MEMBER == 0)
+    if (THREAD_X == 0)
         track(f, MV_DRIFT)[item] = (code & 1 ? -1 : 1) * (code >> 1) * 16 / (2 * COMPARED);
 }
 
@@ -204,7 +204,7 @@ STAGE(cost_coarse) {
     FOR_ALL (l, rows)
         raw[l] = mean_of(level, l - half_band, l + half_band) - mean_of(level, l - far, l - near);
     BARRIER();
-    if (MEMBER == 0)
+    if (THREAD_X == 0)
         for (int l = rows - 1, peak = 0; l >= 0; l--) {
             if (l + apart < rows)
                 peak = most(peak, raw[l + apart]);
@@ -227,7 +227,7 @@ STAGE(cost_coarse) {
     }
     fall = group_least(g, fall);
     rise = group_least(g, rise);
-    if (MEMBER == 0) {
+    if (THREAD_X == 0) {
         track(f, MV_LOPSIDED)[item] = fall - rise;
         const prior retina = {
             16 * ROWS(88), 16 * ROWS(1200), 16 * ROWS(170), 16 * ROWS(450), row_um, row_um / 16, 200, 30};

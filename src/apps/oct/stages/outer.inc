@@ -41,7 +41,7 @@ STAGE(cost_outer) {
         rpe[l] = (-softened(sharp, 48) - mean_of(level, l, l + 8) * 3 / 8) * lift >> 8;
         bm[l] = (sharp + rise_at(level, l, 7, 8) * 5 / 8 + mean_of(level, l + 2, l + 10) / 8) * lift >> 8;
     }
-    if (MEMBER == 0) {
+    if (THREAD_X == 0) {
         /* The ellipsoid zone may be lost in a thin retina, or lifted by fluid in a swollen one. */
         const int swollen = within((MIDDLE - ilm) * OUTER_UM / CELLS - 320, 0, 80);
         const prior segments = {OUTER_16THS(6),    OUTER_16THS(160),

@@ -44,10 +44,10 @@ DEVICE void cross_layer(LOCAL const i32 *from, LOCAL i32 *to, LOCAL i32 *table, 
     BARRIER();
     FOR_LANES (l, labels) {
         const int room = side > 0 ? l + LANES - 1 : labels - 1 - l;
-        lanes best = LANES_AT(from + l) * 0 + NEVER;
+        VECTOR(i32) best = LANES_AT(i32, from + l) * 0 + NEVER;
         for (int d = thinnest, end = least(thickest, room); d <= end; d++)
-            best = least_lanes(best, LANES_AT(from + l - side * d) + table[d]);
-        LANES_AT(to + l) = best;
+            best = min_lanes_i32(best, LANES_AT(i32, from + l - side * d) + table[d]);
+        LANES_AT(i32, to + l) = best;
     }
     BARRIER();
 }
@@ -119,15 +119,16 @@ STAGE(sweep) {
         LOCAL const i32 *before = profile(g, step & 1) - drift;
         LOCAL i32 *after = profile(g, 1 - (step & 1));
         FOR_LANES (l, labels) {
-            const lanes cost = LANES_AT(costs + at + l);
-            lanes best = LANES_AT(before + l);
+            const VECTOR(i32) cost = LANES_AT(i32, costs + at + l);
+            VECTOR(i32) best = LANES_AT(i32, before + l);
             for (int d = 1; d <= reach; d++)
-                best = least_lanes(best, least_lanes(LANES_AT(before + l - d), LANES_AT(before + l + d)) +
-                                             slope[d]);
+                best = min_lanes_i32(
+                    best,
+                    min_lanes_i32(LANES_AT(i32, before + l - d), LANES_AT(i32, before + l + d)) + slope[d]);
             /* The drift may have carried every path out of the picture. */
-            best = least_lanes(best, LANES_AT(before + drift + l) + MOST_MESSAGE);
-            LANES_AT(arrivals + at + l) = best;
-            LANES_AT(after + l) = best + cost;
+            best = min_lanes_i32(best, LANES_AT(i32, before + drift + l) + MOST_MESSAGE);
+            LANES_AT(i32, arrivals + at + l) = best;
+            LANES_AT(i32, after + l) = best + cost;
         }
         BARRIER();
     }
@@ -152,7 +153,7 @@ STAGE(decide) {
         }
         weights = most(group_sum(g, weights), 1);
         moment = group_sum(g, moment);
-        if (MEMBER == 0)
+        if (THREAD_X == 0)
             track(f, MV_FOUND + surface)[item] = moment / weights * 256 + moment % weights * 256 / weights;
     }
 }

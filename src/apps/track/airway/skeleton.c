@@ -241,10 +241,9 @@ static mivox_status extract(skeleton *self, const mv_volume *mask) {
     self->walls.voxels = mv_alloc(mv_volume_bytes(&self->walls));
     if (!self->largest.voxels || !self->walls.voxels)
         return MIVOX_ERROR_MEMORY;
-    MV_TRY(mv_components(self->context, NULL, (mv_mask){.volume = mask}, &self->largest, MV_KEEP_LARGEST, 26,
-                         false));
-    MV_TRY(mv_distance(self->context, NULL, (mv_mask){.volume = &self->largest}, &self->walls,
-                       self->geometry->spacing));
+    mv_scope cpu = mv_scope_on(self->context, NULL);
+    MV_TRY(mv_components(&cpu, (mv_mask){.volume = mask}, &self->largest, MV_KEEP_LARGEST, 26, false));
+    MV_TRY(mv_distance(&cpu, (mv_mask){.volume = &self->largest}, &self->walls, self->geometry->spacing));
     MV_TRY(list_voxels(self));
     MV_TRY(grow_tree(self));
     return smooth(&self->tree);

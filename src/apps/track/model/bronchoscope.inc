@@ -5,7 +5,7 @@
  * A particle draws what is discrete or far from linear: the route, the pace, the breathing rate and
  * whether the patient coughs. An extended Kalman filter of its own carries the rest. */
 #include "apps/track/model/bronchoscope.h"
-#include "apps/track/particles/lanes.inc"
+#include "apps/track/particles/model.inc"
 
 #define WORDS MV_BRONCHOSCOPE_WORDS
 #define STATES MV_KALMAN_STATES
@@ -39,19 +39,19 @@ typedef struct draws {
     REALS log_weight;
 } draws;
 
-FUNCTION GLOBAL const float *station_at(const FRAME *frame, GLOBAL const float *tables, float route,
-                                        float depth) {
+DEVICE GLOBAL const float *station_at(const FRAME *frame, GLOBAL const float *tables, float route,
+                                      float depth) {
     GLOBAL const float *entry = tables + 2 * (i64)route;
     return tables + frame->stations +
            ((i64)entry[0] + (i64)bounded(depth, 0, entry[1] - 2)) * MV_STATION_WORDS;
 }
 
-FUNCTION float ticket_route(const FRAME *frame, GLOBAL const float *tables, float first, float count,
-                            float uniform) {
+DEVICE float ticket_route(const FRAME *frame, GLOBAL const float *tables, float first, float count,
+                          float uniform) {
     return tables[frame->tickets + (int)first + (int)bounded(uniform * count, 0, count - 1)];
 }
 
-FUNCTION float next_pace(const FRAME *frame, float pace, float uniform) {
+DEVICE float next_pace(const FRAME *frame, float pace, float uniform) {
     const float chance = uniform / frame->seconds; /* against rates a second */
     if (pace == PAUSED)
         return chance < MOVES_OFF ? CAREFUL : chance < 1.3F * MOVES_OFF ? QUICK : PAUSED;
@@ -60,8 +60,8 @@ FUNCTION float next_pace(const FRAME *frame, float pace, float uniform) {
     return chance < SLOWS_DOWN ? CAREFUL : chance < 1.2F * SLOWS_DOWN ? PAUSED : QUICK;
 }
 
-FUNCTION void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const float *tables,
-                   mv_particle_step step, int first) {
+DEVICE void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const float *tables,
+                 mv_particle_step step, int first) {
     const float seconds = frame->seconds;
     EACH_LANE {
         float u[8];
@@ -71,7 +71,8 @@ FUNCTION void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const 
         const bool jumps = restarts || (frame->has_position && 1 - u[0] < JUMPS * seconds);
         float route = LANE(state[ROUTE]), depth = LANE(state[MEANS + DEPTH]), log_weight = 0;
         if (jumps) {
-            EACH for (int i = 0; i < MV_PLACES; i++) {
+            UNROLL
+            for (int i = 0; i < MV_PLACES; i++) {
                 if (i == (int)(u[1] * MV_PLACES)) {
                     depth = frame->places[i][0];
                     route = ticket_route(frame, tables, frame->places[i][1], frame->places[i][2], u[2]);
@@ -90,9 +91,9 @@ FUNCTION void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const 
         const float coughed = restarts ? 0 : LANE(state[COUGHS]);
         const float coughs =
             coughed > 0 ? (u[4] > 3 * seconds ? 1.0F : 0.0F) : (u[4] < 0.4F * seconds ? 1.0F : 0.0F);
-        const float rate =
-            restarts ? 0.9F + 1.6F * u[5]
-                     : LANE(state[BREATH_RATE]) + BREATH_RATE_DRIFT * SQUARE_ROOT(seconds) * (u[5] - 0.5F);
+        const float rate = restarts
+                               ? 0.9F + 1.6F * u[5]
+                               : LANE(state[BREATH_RATE]) + BREATH_RATE_DRIFT * sqrt(seconds) * (u[5] - 0.5F);
         const float push = pace == PAUSED ? PAUSED_PUSH : pace == CAREFUL ? CAREFUL_PUSH : QUICK_PUSH;
         LANE(state[ROUTE]) = route;
         LANE(state[PACE]) = pace;
@@ -109,38 +110,40 @@ FUNCTION void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const 
 }
 
 /* Puts a state back to its prior in the particles whose `keeps` is 0. */
-FUNCTION void forget(REALS *mean, REALS *covariance, int i, REALS keeps, REALS prior, float deviation) {
+DEVICE void forget(REALS *mean, REALS *covariance, int i, REALS keeps, REALS prior, float deviation) {
     fade(mean, covariance, i, keeps, prior, (1 - keeps) * (deviation * deviation));
 }
 
-FUNCTION void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME *frame) {
-    const REALS here = drawn->keeps_place, all = drawn->keeps_all, zero = ALL(0.0F);
+DEVICE void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME *frame) {
+    const REALS here = drawn->keeps_place, all = drawn->keeps_all, zero = ALL_LANES(f32, 0.0F);
     forget(mean, covariance, DEPTH, here, drawn->depth, 3);
     forget(mean, covariance, SPEED, all, zero, 8);
-    EACH for (int i = 0; i < 2; i++) {
+    UNROLL
+    for (int i = 0; i < 2; i++) {
         forget(mean, covariance, LUMEN + i, here, zero, LUMEN_DEVIATION);
         forget(mean, covariance, TILT + i, here, zero, TILT_DEVIATION);
         forget(mean, covariance, SWING + i, all, zero, 0.35F);
-        forget(mean, covariance, BASAL + i, all, ALL(frame->breath_sign * 2), 3);
+        forget(mean, covariance, BASAL + i, all, ALL_LANES(f32, frame->breath_sign * 2), 3);
     }
-    EACH for (int i = 0; i < 3; i++) {
+    UNROLL
+    for (int i = 0; i < 3; i++) {
         forget(mean, covariance, REGISTRATION + i, all, zero, REGISTRATION_MM);
         COVARIANCE(REGISTRATION + i, REGISTRATION + i) += (all - here) * JUMP_REGISTRATION_VARIANCE;
     }
-    forget(mean, covariance, MEAN_BREATH, all, ALL(0.5F), MEAN_BREATH_DEVIATION);
-    forget(mean, covariance, TRACHEAL, all, ALL(frame->breath_sign * 2.5F), 1.2F);
-    forget(mean, covariance, BASAL + 2, all, ALL(frame->breath_sign * 15), 6);
+    forget(mean, covariance, MEAN_BREATH, all, ALL_LANES(f32, 0.5F), MEAN_BREATH_DEVIATION);
+    forget(mean, covariance, TRACHEAL, all, ALL_LANES(f32, frame->breath_sign * 2.5F), 1.2F);
+    forget(mean, covariance, BASAL + 2, all, ALL_LANES(f32, frame->breath_sign * 15), 6);
 }
 
 /* A state that wanders about its rest with this deviation, and forgets at this rate. */
-FUNCTION void wander(REALS *mean, REALS *covariance, int i, float rest, float deviation, REALS forgets) {
+DEVICE void wander(REALS *mean, REALS *covariance, int i, float rest, float deviation, REALS forgets) {
     const REALS keep = 1 / (1 + forgets);
-    fade(mean, covariance, i, keep, ALL(rest), (1 - keep * keep) * (deviation * deviation));
+    fade(mean, covariance, i, keep, ALL_LANES(f32, rest), (1 - keep * keep) * (deviation * deviation));
 }
 
-FUNCTION void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS breath_rate,
-                      const FRAME *frame) {
-    const REALS seconds = ALL(frame->seconds), zero = ALL(0.0F);
+DEVICE void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS breath_rate,
+                    const FRAME *frame) {
+    const REALS seconds = ALL_LANES(f32, frame->seconds), zero = ALL_LANES(f32, 0.0F);
     REALS travel = mean[SPEED] * seconds;
     EACH_LANE LANE(travel) = LANE(travel) < 0 ? -LANE(travel) : LANE(travel);
     shear(mean, covariance, DEPTH, SPEED, seconds);
@@ -148,7 +151,8 @@ FUNCTION void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS 
     shear(mean, covariance, SWING, SWING + 1, breath_rate * seconds);
     shear(mean, covariance, SWING + 1, SWING, -breath_rate * seconds);
     /* Whatever the model gets wrong about the airway shows only as the tip travels. */
-    EACH for (int i = 0; i < 2; i++) {
+    UNROLL
+    for (int i = 0; i < 2; i++) {
         wander(mean, covariance, LUMEN + i, 0, LUMEN_DEVIATION,
                LUMEN_FORGETS * seconds + LUMEN_FORGETS_A_MM * travel);
         wander(mean, covariance, TILT + i, 0, TILT_DEVIATION,
@@ -156,7 +160,8 @@ FUNCTION void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS 
         fade(mean, covariance, SWING + i, 1 / (1 + SWING_DRAG * seconds), zero,
              (i ? SWING_RATE_NOISE : SWING_NOISE) * seconds);
     }
-    EACH for (int i = 0; i < 3; i++) {
+    UNROLL
+    for (int i = 0; i < 3; i++) {
         wander(mean, covariance, REGISTRATION + i, 0, REGISTRATION_MM,
                REGISTRATION_FORGETS * seconds + REGISTRATION_FORGETS_A_MM * travel);
         wander(mean, covariance, BASAL + i, frame->breath_sign * (i < 2 ? 2.0F : 15.0F), i < 2 ? 3.0F : 6.0F,
@@ -168,7 +173,7 @@ FUNCTION void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS 
 }
 
 /* Also keeps the depth on the route. */
-FUNCTION void look_up(station *here, REALS *state, const FRAME *frame, GLOBAL const float *tables) {
+DEVICE void look_up(station *here, REALS *state, const FRAME *frame, GLOBAL const float *tables) {
     EACH_LANE {
         const float route = LANE(state[ROUTE]), end = tables[2 * (i64)route + 1] - 1.001F;
         const float depth = bounded(LANE(state[MEANS + DEPTH]), 0, end), share = depth - (float)(int)depth;
@@ -179,7 +184,8 @@ FUNCTION void look_up(station *here, REALS *state, const FRAME *frame, GLOBAL co
         LANE(state[MEANS + DEPTH]) = depth;
 #define BETWEEN(word) (before[word] + share * (after[word] - before[word]))
         LANE(here->radius) = BETWEEN(MV_STATION_RADIUS);
-        EACH for (int i = 0; i < 3; i++) {
+        UNROLL
+        for (int i = 0; i < 3; i++) {
             LANE(here->position[i]) = BETWEEN(MV_STATION_POSITION + i) - frame->sensor[i];
             LANE(here->tangent[i]) = BETWEEN(MV_STATION_TANGENT + i);
             LANE(here->across[0][i]) = BETWEEN(MV_STATION_NORMAL + i);
@@ -187,24 +193,27 @@ FUNCTION void look_up(station *here, REALS *state, const FRAME *frame, GLOBAL co
             LANE(here->bend[i]) = after[MV_STATION_TANGENT + i] - before[MV_STATION_TANGENT + i];
         }
     }
-    EACH for (int i = 0; i < 3; i++) {
+    UNROLL
+    for (int i = 0; i < 3; i++) {
         const int j = (i + 1) % 3, k = (i + 2) % 3;
         here->across[1][i] = here->tangent[j] * here->across[0][k] - here->tangent[k] * here->across[0][j];
     }
 }
 
-FUNCTION REALS tip_along(const station *here, const REALS *mean, int axis) {
+DEVICE REALS tip_along(const station *here, const REALS *mean, int axis) {
     return here->position[axis] +
            here->radius * (mean[LUMEN] * here->across[0][axis] + mean[LUMEN + 1] * here->across[1][axis]);
 }
 
 /* Gives the log likelihood, and in `misfit` the position's squared residuals over their variances. */
-FUNCTION REALS take_in_pose(REALS *change, REALS *covariance, const REALS *mean, const station *here,
-                            REALS coughs, const FRAME *frame, REALS *misfit) {
+DEVICE REALS take_in_pose(REALS *change, REALS *covariance, const REALS *mean, const station *here,
+                          REALS coughs, const FRAME *frame, REALS *misfit) {
     const REALS breath = mean[MEAN_BREATH] + mean[SWING],
                 noise = frame->sensor_variance * SENSOR_MARGIN + coughs * COUGH_VARIANCE;
-    REALS volume = ALL(1.0F), variance, tilt_misfit = ALL(0.0F), along = ALL(1.0F);
-    EACH for (int axis = 0; axis < 3; axis++) {
+    REALS volume = ALL_LANES(f32, 1.0F), variance, tilt_misfit = ALL_LANES(f32, 0.0F),
+          along = ALL_LANES(f32, 1.0F);
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
         const float is_z = axis == 2 ? 1.0F : 0.0F;
         const REALS amplitude = is_z * mean[TRACHEAL] + here->gain[axis] * mean[BASAL + axis];
         const int states[8] = {DEPTH, LUMEN,       LUMEN + 1, REGISTRATION + axis,
@@ -212,7 +221,7 @@ FUNCTION REALS take_in_pose(REALS *change, REALS *covariance, const REALS *mean,
         const REALS slopes[8] = {here->tangent[axis],
                                  here->radius * here->across[0][axis],
                                  here->radius * here->across[1][axis],
-                                 ALL(1.0F),
+                                 ALL_LANES(f32, 1.0F),
                                  amplitude,
                                  amplitude,
                                  is_z * breath,
@@ -226,38 +235,40 @@ FUNCTION REALS take_in_pose(REALS *change, REALS *covariance, const REALS *mean,
         const float *direction = frame->direction;
         along = direction[0] * here->tangent[0] + direction[1] * here->tangent[1] +
                 direction[2] * here->tangent[2];
-        EACH for (int i = 0; i < 2; i++) {
+        UNROLL
+        for (int i = 0; i < 2; i++) {
             const REALS *across = here->across[i];
             const int states[2] = {DEPTH, TILT + i};
-            const REALS slopes[2] = {
-                across[0] * here->bend[0] + across[1] * here->bend[1] + across[2] * here->bend[2], ALL(1.0F)};
+            const REALS slopes[2] = {across[0] * here->bend[0] + across[1] * here->bend[1] +
+                                         across[2] * here->bend[2],
+                                     ALL_LANES(f32, 1.0F)};
             const REALS residual = direction[0] * across[0] + direction[1] * across[1] +
                                    direction[2] * across[2] - mean[TILT + i];
             tilt_misfit += observe(change, covariance, 2, states, slopes, residual,
-                                   ALL(DIRECTION_NOISE * DIRECTION_NOISE), &variance);
+                                   ALL_LANES(f32, DIRECTION_NOISE * DIRECTION_NOISE), &variance);
             volume *= variance;
         }
     }
     REALS log_likelihood = -0.5F * (*misfit + tilt_misfit);
     EACH_LANE LANE(log_likelihood) -=
-        0.5F * NATURAL_LOG(LANE(volume)) + (LANE(along) < 0.3F ? 20 * frame->seconds : 0);
+        0.5F * log(LANE(volume)) + (LANE(along) < 0.3F ? 20 * frame->seconds : 0);
     return log_likelihood;
 }
 
-FUNCTION float beyond(float value, float low, float high, float scale) {
+DEVICE float beyond(float value, float low, float high, float scale) {
     const float excess = (value - bounded(value, low, high)) / scale;
     return excess * excess;
 }
 
 /* A Gaussian prior lets a wrong branch hide in states that no patient has. This is their cost a second. */
-FUNCTION REALS implausibility(const REALS *mean, const FRAME *frame) {
-    REALS cost = ALL(0.0F);
+DEVICE REALS implausibility(const REALS *mean, const FRAME *frame) {
+    REALS cost = ALL_LANES(f32, 0.0F);
     EACH_LANE {
 #define MEAN(i) LANE(mean[i])
-        const float lumen = SQUARE_ROOT(MEAN(LUMEN) * MEAN(LUMEN) + MEAN(LUMEN + 1) * MEAN(LUMEN + 1));
-        const float registration = SQUARE_ROOT(MEAN(REGISTRATION) * MEAN(REGISTRATION) +
-                                               MEAN(REGISTRATION + 1) * MEAN(REGISTRATION + 1) +
-                                               MEAN(REGISTRATION + 2) * MEAN(REGISTRATION + 2));
+        const float lumen = sqrt(MEAN(LUMEN) * MEAN(LUMEN) + MEAN(LUMEN + 1) * MEAN(LUMEN + 1));
+        const float registration =
+            sqrt(MEAN(REGISTRATION) * MEAN(REGISTRATION) + MEAN(REGISTRATION + 1) * MEAN(REGISTRATION + 1) +
+                 MEAN(REGISTRATION + 2) * MEAN(REGISTRATION + 2));
         const float sign = frame->breath_sign;
         LANE(cost) =
             WALL_COST * beyond(lumen, 0, WALL_RADII, 0.2F) + PATIENT_COST * beyond(registration, 0, 5, 2) +
@@ -269,8 +280,8 @@ FUNCTION REALS implausibility(const REALS *mean, const FRAME *frame) {
     return cost;
 }
 
-FUNCTION REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float *tables,
-                       mv_particle_step step, int first) {
+DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float *tables,
+                     mv_particle_step step, int first) {
     REALS *mean = state + MEANS, *covariance = state + COVARIANCES, change[STATES];
     draws drawn;
     station here;
@@ -278,14 +289,16 @@ FUNCTION REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const floa
     jump(mean, covariance, &drawn, frame);
     predict(mean, covariance, &drawn, state[BREATH_RATE], frame);
     look_up(&here, state, frame, tables);
-    EACH for (int i = 0; i < STATES; i++) {
-        change[i] = ALL(0.0F);
+    UNROLL
+    for (int i = 0; i < STATES; i++) {
+        change[i] = ALL_LANES(f32, 0.0F);
     }
-    state[MV_MISFIT] = ALL(0.0F);
+    state[MV_MISFIT] = ALL_LANES(f32, 0.0F);
     if (frame->has_position)
         drawn.log_weight +=
             take_in_pose(change, covariance, mean, &here, state[COUGHS], frame, &state[MV_MISFIT]);
-    EACH for (int i = 0; i < STATES; i++) {
+    UNROLL
+    for (int i = 0; i < STATES; i++) {
         mean[i] += change[i];
     }
     const REALS cost = implausibility(mean, frame);
@@ -294,7 +307,8 @@ FUNCTION REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const floa
     state[MV_TIP_SQUARED] =
         COVARIANCE(DEPTH, DEPTH) +
         here.radius * here.radius * (COVARIANCE(LUMEN, LUMEN) + COVARIANCE(LUMEN + 1, LUMEN + 1));
-    EACH for (int axis = 0; axis < 3; axis++) {
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
         state[MV_TIP_X + axis] = tip_along(&here, mean, axis) + change[DEPTH] * here.tangent[axis];
         state[MV_TIP_SQUARED] += state[MV_TIP_X + axis] * state[MV_TIP_X + axis];
     }

@@ -1,15 +1,15 @@
 /* Systematic resampling for one particle, in C and in kernels. */
 
-MV_BOTH float resampling_shift(mv_particle_step step) {
+DEVICE float resampling_shift(mv_particle_step step) {
     float uniforms[4];
     mv_uniforms(uniforms, step, ~0U, 0);
     return uniforms[0];
 }
 
 /* Bisects the running sum over flocks, and then the one within the flock. */
-MV_BOTH void choose_ancestor(GLOBAL int *ancestors, GLOBAL float *log_weights, GLOBAL const u64 *offsets,
-                             GLOBAL const u32 *running, mv_weighing all, mv_particle_step step, float shift,
-                             int particle) {
+DEVICE void choose_ancestor(GLOBAL int *ancestors, GLOBAL float *log_weights, GLOBAL const u64 *offsets,
+                            GLOBAL const u32 *running, mv_weighing all, mv_particle_step step, float shift,
+                            int particle) {
     if (particle >= step.count || !MV_NEEDS_RESAMPLING(all, step.count)) {
         ancestors[particle] = particle;
         log_weights[particle] -= all.log_greatest;

@@ -1,21 +1,21 @@
 #include "apps/track/particles/drift.h"
-#include "apps/track/particles/lanes.inc"
+#include "apps/track/particles/model.inc"
 
 #define WORDS MV_FEATURES
 #define FRAME mv_drift_frame
 
-FUNCTION REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float *tables,
-                       mv_particle_step step, int first) {
+DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float *tables,
+                     mv_particle_step step, int first) {
     (void)tables;
     EACH_LANE {
         float uniforms[4];
         mv_uniforms(uniforms, step, (u32)(first + lane), 0);
-        const float normal = SQUARE_ROOT(-2 * NATURAL_LOG(uniforms[0])) * COSINE(6.2831853F * uniforms[1]);
+        const float normal = sqrt(-2 * log(uniforms[0])) * cos(6.2831853F * uniforms[1]);
         LANE(state[0]) = frame->keep * LANE(state[0]) + frame->drift * normal;
     }
     state[1] = state[0] * state[0];
     const REALS miss = (state[0] - frame->seen) / frame->noise;
-    return -0.5F * miss * miss - NATURAL_LOG(2.5066283F * frame->noise);
+    return -0.5F * miss * miss - log(2.5066283F * frame->noise);
 }
 
 #include "apps/track/particles/step.inc"

@@ -1,7 +1,5 @@
-#include <math.h>
-
 #include "apps/track/particles/particles.h"
-#include "core/vector.h"
+#include "device/cpu_dialect.h"
 
 #define STEP mv_drift_step
 #include "apps/track/particles/drift.inc"

@@ -31,7 +31,7 @@ typedef struct mv_weighing {
 #define MV_WEIGHT_UNITS 4194304.0F
 
 /* Four uniform numbers in (0, 1): Philox4x32, counted by particle, step and `draw`. */
-MV_BOTH void mv_uniforms(float uniforms[4], mv_particle_step step, u32 particle, u32 draw) {
+DEVICE void mv_uniforms(float uniforms[4], mv_particle_step step, u32 particle, u32 draw) {
     u32 a = particle, b = step.number, c = draw, d = 0;
     for (u32 round = 0; round < MV_PHILOX_ROUNDS; round++) {
         const u64 low = (u64)MV_PHILOX_FACTOR_0 * a, high = (u64)MV_PHILOX_FACTOR_1 * c;
@@ -50,7 +50,7 @@ MV_BOTH void mv_uniforms(float uniforms[4], mv_particle_step step, u32 particle,
 #define MV_NEEDS_RESAMPLING(all, count) ((all).total * (all).total < 0.5F * (float)(count) * (all).squares)
 
 /* Where systematic resampling takes a particle from, along the running sum of all weights. */
-MV_BOTH u64 mv_resampling_point(mv_particle_step step, int particle, float shift, u64 total) {
+DEVICE u64 mv_resampling_point(mv_particle_step step, int particle, float shift, u64 total) {
     const u64 gap = total / (u64)step.count, spare = total % (u64)step.count;
     return gap * (u64)particle + spare * (u64)particle / (u64)step.count + (u64)(0.999F * shift * (float)gap);
 }

@@ -2,11 +2,8 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "core/memory.h"
 #include "core/parallel.h"
-#include "device/control.h"
 
 MV_KERNEL_FILE(resample_particles);
 
@@ -14,15 +11,14 @@ MV_KERNEL_FILE(resample_particles);
 enum { STATES, OTHER_STATES, ANCESTORS, LOG_WEIGHTS, RUNNING, OFFSETS, WEIGHINGS, ARRAY_COUNT };
 
 struct mv_particles {
-    const mivox_context *context;
-    mv_device *device;
+    mv_scope *scope;
     mv_particle_model model;
     mv_particle_step step;
     int flocks;
     double earlier_total; /* of the weights that the step starts from */
-    void *host[ARRAY_COUNT];
-    mv_mem *mem[ARRAY_COUNT], *tables;
+    mv_array arrays[ARRAY_COUNT], tables;
     const void *frame;
+    mv_weighing sums; /* of the latest step */
 };
 
 static size_t array_bytes(const mv_particles *all, int array) {
@@ -33,42 +29,25 @@ static size_t array_bytes(const mv_particles *all, int array) {
 }
 
 /* With every word zero, all particles descend from the first and weigh the same. */
-static mivox_status allocate(mv_particles *all) {
-    for (int array = 0; array < ARRAY_COUNT; array++) {
-        const size_t bytes = array_bytes(all, array);
-        if (all->device) {
-            all->mem[array] = mv_mem_alloc(all->device, bytes);
-            mv_mem_fill(all->mem[array], 0, 0, bytes);
-        } else if ((all->host[array] = mv_alloc(bytes)) != NULL) {
-            memset(all->host[array], 0, bytes);
-        } else {
-            return MIVOX_ERROR_MEMORY;
-        }
-    }
-    if (!all->device)
-        return MIVOX_OK;
-    all->tables = mv_mem_alloc(all->device, all->model.table_bytes);
-    mv_upload(all->tables, 0, all->model.tables, all->model.table_bytes);
-    return mv_device_finish(all->device);
+static mivox_status allocate(mv_scope *scope, void *shared) {
+    mv_particles *all = shared;
+    for (int array = 0; array < ARRAY_COUNT; array++)
+        all->arrays[array] = mv_scope_zeros(scope, array_bytes(all, array));
+    all->tables = mv_scope_constant(scope, all->model.tables, all->model.table_bytes);
+    return MIVOX_OK;
 }
 
-mivox_status mv_particles_create(const mivox_context *context, mv_device *device,
-                                 const mv_particle_model *model, int count, u64 seed,
+mivox_status mv_particles_create(mv_scope *scope, const mv_particle_model *model, int count, u64 seed,
                                  mv_particles **particles) {
     mv_particles *all = malloc(sizeof *all);
     if (!all)
         return mv_fail_memory();
-    *all = (mv_particles){.context = context,
-                          .device = device,
+    *all = (mv_particles){.scope = scope,
                           .model = *model,
                           .step = {count, 0, {(u32)seed, (u32)(seed >> 32)}},
                           .flocks = (int)mv_ceil_div(count, MV_FLOCK),
                           .earlier_total = count};
-    if (device)
-        mv_device_lock(device, context->threads);
-    const mivox_status status = allocate(all);
-    if (device)
-        mv_device_unlock(device);
+    const mivox_status status = mv_scope_run(scope, allocate, all);
     if (status)
         mv_particles_destroy(all);
     *particles = status ? NULL : all;
@@ -76,13 +55,8 @@ mivox_status mv_particles_create(const mivox_context *context, mv_device *device
 }
 
 void mv_particles_destroy(mv_particles *particles) {
-    if (!particles)
-        return;
-    for (int array = 0; array < ARRAY_COUNT; array++) {
-        mv_free(particles->host[array]);
-        mv_mem_release(particles->mem[array]);
-    }
-    mv_mem_release(particles->tables);
+    if (particles)
+        mv_scope_close(particles->scope);
     free(particles);
 }
 
@@ -90,9 +64,14 @@ static mivox_status step_flock(void *shared, int64_t number, int worker) {
     (void)worker;
     const mv_particles *all = shared;
     const int first = (int)number * MV_FLOCK, turn = (int)(all->step.number % 2);
-    const mv_flock flock = {
-        all->host[turn],      all->model.tables, all->host[1 - turn], all->host[LOG_WEIGHTS],
-        all->host[ANCESTORS], all->frame,        all->step,           first};
+    const mv_flock flock = {all->arrays[turn].host,
+                            all->model.tables,
+                            all->arrays[1 - turn].host,
+                            all->arrays[LOG_WEIGHTS].host,
+                            all->arrays[ANCESTORS].host,
+                            all->frame,
+                            all->step,
+                            first};
     all->model.cpu(&flock);
     mv_weighing sums = {.log_greatest = MV_NO_WEIGHT};
     for (int i = first; i < first + MV_FLOCK; i++) {
@@ -101,7 +80,7 @@ static mivox_status step_flock(void *shared, int64_t number, int worker) {
         sums.log_greatest =
             flock.log_weights[i] > sums.log_greatest ? flock.log_weights[i] : sums.log_greatest;
     }
-    u32 *running = all->host[RUNNING], sum = 0;
+    u32 *running = all->arrays[RUNNING].host, sum = 0;
     for (int i = first; i < first + MV_FLOCK; i++) {
         const float gap = flock.log_weights[i] - sums.log_greatest;
         const float weight = gap > -20 && flock.log_weights[i] > MV_NO_WEIGHT ? expf(gap) : 0;
@@ -111,13 +90,13 @@ static mivox_status step_flock(void *shared, int64_t number, int worker) {
         for (int k = 0; k < MV_FEATURES && weight > 0; k++)
             sums.features[k] += weight * flock.to[MV_PARTICLE_WORD(i, k, all->model.words)];
     }
-    ((mv_weighing *)all->host[WEIGHINGS])[number] = sums;
+    ((mv_weighing *)all->arrays[WEIGHINGS].host)[number] = sums;
     return MIVOX_OK;
 }
 
 static mv_weighing join_flocks(const mv_particles *all) {
-    const mv_weighing *flocks = all->host[WEIGHINGS];
-    u64 *offsets = all->host[OFFSETS];
+    const mv_weighing *flocks = all->arrays[WEIGHINGS].host;
+    u64 *offsets = all->arrays[OFFSETS].host;
     mv_weighing sums = {.log_greatest = MV_NO_WEIGHT};
     for (int i = 0; i < all->flocks; i++)
         sums.log_greatest = fmaxf(sums.log_greatest, flocks[i].log_greatest);
@@ -132,55 +111,53 @@ static mv_weighing join_flocks(const mv_particles *all) {
     return sums;
 }
 
-#define GLOBAL
 #include "apps/track/particles/ancestor.inc"
 
 static mivox_status resample_flock(void *shared, int64_t number, int worker) {
     (void)worker;
     const mv_particles *all = shared;
-    const mv_weighing *sums = (const mv_weighing *)all->host[WEIGHINGS] + all->flocks;
+    const mv_weighing *sums = (const mv_weighing *)all->arrays[WEIGHINGS].host + all->flocks;
     const float shift = resampling_shift(all->step);
     for (int i = (int)number * MV_FLOCK; i < ((int)number + 1) * MV_FLOCK; i++)
-        choose_ancestor(all->host[ANCESTORS], all->host[LOG_WEIGHTS], all->host[OFFSETS], all->host[RUNNING],
-                        *sums, all->step, shift, i);
+        choose_ancestor(all->arrays[ANCESTORS].host, all->arrays[LOG_WEIGHTS].host, all->arrays[OFFSETS].host,
+                        all->arrays[RUNNING].host, *sums, all->step, shift, i);
     return MIVOX_OK;
 }
 
-static mivox_status step_on_cpu(mv_particles *all, mv_weighing *sums) {
-    MV_TRY(mv_parallel(all->context, all->flocks, step_flock, all));
-    *sums = ((mv_weighing *)all->host[WEIGHINGS])[all->flocks] = join_flocks(all);
-    return mv_parallel(all->context, all->flocks, resample_flock, all);
+static mivox_status step_on_cpu(mv_scope *scope, void *shared) {
+    mv_particles *all = shared;
+    MV_TRY(mv_parallel(scope->context, all->flocks, step_flock, all));
+    all->sums = ((mv_weighing *)all->arrays[WEIGHINGS].host)[all->flocks] = join_flocks(all);
+    return mv_parallel(scope->context, all->flocks, resample_flock, all);
 }
 
-static mivox_status step_on_device(mv_particles *all, mv_weighing *sums) {
-    mv_device *device = all->device;
-    mv_mem *const *mem = all->mem, *to = mem[1 - all->step.number % 2];
+static mivox_status step_on_device(mv_scope *scope, void *shared) {
+    mv_particles *all = shared;
+    const mv_array *arrays = all->arrays, to = arrays[1 - all->step.number % 2];
     const int64_t padded = (int64_t)all->flocks * MV_FLOCK;
-    const mv_arg frame = {.value = all->frame, .size = all->model.frame_bytes};
+    const mv_arg frame = MV_BYTES(all->frame, all->model.frame_bytes);
     const mv_kernel_file *own = &mv_kernels_resample_particles;
-    mv_device_lock(device, all->context->threads);
-    mv_launch(mv_kernel_get(device, all->model.kernels, "step_particles", NULL), mv_grid_1d(padded, 128),
-              MV_MEM(mem[all->step.number % 2]), MV_MEM(to), MV_MEM(mem[ANCESTORS]), MV_MEM(mem[LOG_WEIGHTS]),
-              MV_MEM(all->tables), MV_VALUE(all->step), frame);
-    mv_launch(mv_kernel_get(device, own, "weigh_flocks", NULL), mv_grid_1d(padded, MV_FLOCK), MV_MEM(to),
-              MV_MEM(mem[LOG_WEIGHTS]), MV_MEM(mem[RUNNING]), MV_MEM(mem[WEIGHINGS]),
+    mv_launch(mv_kernel_get(scope, all->model.kernels, "step_particles", NULL), mv_grid_1d(padded, 128),
+              MV_ARRAY(arrays[all->step.number % 2]), MV_ARRAY(to), MV_ARRAY(arrays[ANCESTORS]),
+              MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(all->tables), MV_VALUE(all->step), frame);
+    mv_launch(mv_kernel_get(scope, own, "weigh_flocks", NULL), mv_grid_1d(padded, MV_FLOCK), MV_ARRAY(to),
+              MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(arrays[RUNNING]), MV_ARRAY(arrays[WEIGHINGS]),
               MV_I32(all->model.words), MV_I32(all->step.count));
-    mv_launch(mv_kernel_get(device, own, "join_flocks", NULL), mv_grid_1d(MV_FLOCK, MV_FLOCK),
-              MV_MEM(mem[WEIGHINGS]), MV_MEM(mem[OFFSETS]), MV_I32(all->flocks));
-    mv_launch(mv_kernel_get(device, own, "choose_ancestors", NULL), mv_grid_1d(padded, MV_FLOCK),
-              MV_MEM(mem[ANCESTORS]), MV_MEM(mem[LOG_WEIGHTS]), MV_MEM(mem[OFFSETS]), MV_MEM(mem[RUNNING]),
-              MV_MEM(mem[WEIGHINGS]), MV_VALUE(all->step));
-    mv_download(sums, mem[WEIGHINGS], (size_t)all->flocks * sizeof *sums, sizeof *sums);
-    const mivox_status status = mv_device_finish(device);
-    mv_device_unlock(device);
-    return status;
+    mv_launch(mv_kernel_get(scope, own, "join_flocks", NULL), mv_grid_1d(MV_FLOCK, MV_FLOCK),
+              MV_ARRAY(arrays[WEIGHINGS]), MV_ARRAY(arrays[OFFSETS]), MV_I32(all->flocks));
+    mv_launch(mv_kernel_get(scope, own, "choose_ancestors", NULL), mv_grid_1d(padded, MV_FLOCK),
+              MV_ARRAY(arrays[ANCESTORS]), MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(arrays[OFFSETS]),
+              MV_ARRAY(arrays[RUNNING]), MV_ARRAY(arrays[WEIGHINGS]), MV_VALUE(all->step));
+    mv_get(scope, &all->sums, arrays[WEIGHINGS], (size_t)all->flocks * sizeof all->sums, sizeof all->sums);
+    return mv_scope_status(scope);
 }
 
 mivox_status mv_particles_step(mv_particles *particles, const void *frame, mv_particle_summary *summary) {
-    mv_weighing sums = {0};
+    mv_scope *scope = particles->scope;
     particles->frame = frame;
-    MV_TRY(mv_check_cancelled(particles->context));
-    MV_TRY(particles->device ? step_on_device(particles, &sums) : step_on_cpu(particles, &sums));
+    MV_TRY(mv_check_cancelled(scope->context));
+    MV_TRY(mv_scope_run(scope, scope->device ? step_on_device : step_on_cpu, particles));
+    const mv_weighing sums = particles->sums;
     particles->step.number++;
     for (int k = 0; k < MV_FEATURES; k++)
         summary->features[k] = (double)sums.features[k] / sums.total;

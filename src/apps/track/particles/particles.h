@@ -4,9 +4,8 @@
 #define MV_TRACK_PARTICLES_H
 
 #include "apps/track/particles/layout.h"
-#include "core/context.h"
 #include "core/types.h"
-#include "device/device.h"
+#include "device/kernel.h"
 
 enum { MV_MOST_PARTICLES = 1 << 24 };
 
@@ -37,9 +36,8 @@ typedef struct mv_particle_summary {
 
 typedef struct mv_particles mv_particles;
 
-/* `device` is NULL for the CPU. */
-mivox_status mv_particles_create(const mivox_context *context, mv_device *device,
-                                 const mv_particle_model *model, int count, u64 seed,
+/* They have the scope to themselves, and empty it when they go. */
+mivox_status mv_particles_create(mv_scope *scope, const mv_particle_model *model, int count, u64 seed,
                                  mv_particles **particles);
 void mv_particles_destroy(mv_particles *particles);
 

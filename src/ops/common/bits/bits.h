@@ -24,11 +24,11 @@ static inline mv_mask mv_mask_of(const mv_task *task) {
 
 /* With `inverted`, the zero voxels are the ones that are set. */
 mivox_status mv_pack_rows(const mivox_context *context, mv_mask mask, bool inverted, mv_bit_rows *rows);
-mv_bit_rows mv_pack_rows_on_device(mv_device *device, mv_mask mask, bool inverted);
+mv_bit_rows mv_pack_rows_on_device(mv_scope *scope, mv_mask mask, bool inverted);
 /* Those rows, with `pitch` words in each. */
-mv_mem *mv_pack_at_pitch(mv_device *device, mv_mask mask, bool inverted, int64_t pitch);
+mv_mem *mv_pack_at_pitch(mv_scope *scope, mv_mask mask, bool inverted, int64_t pitch);
 /* The volume's bits with no gaps between rows, in scratch memory. */
-mv_mem *mv_pack_flat_on_device(mv_device *device, mv_mask mask);
+mv_mem *mv_pack_flat_on_device(mv_scope *scope, mv_mask mask);
 
 /* For a stage's `scratch`: the bytes a voxel of one 32-bit word for each word of the rows. */
 static inline double mv_bit_rows_cost(const mivox_geometry *geometry) {
@@ -46,7 +46,9 @@ static inline mv_grid mv_grid_replace(const mv_volume *volume) {
 }
 
 /* Replaces 32-bit counts with the sum of those before each. */
-void mv_scan_on_device(mv_device *device, mv_mem *counts, int64_t length);
+void mv_scan_on_device(mv_scope *scope, mv_mem *counts, int64_t length);
+/* The same in any scope. */
+void mv_scan(mv_scope *scope, mv_array counts, int64_t length);
 
 /* Sets flags[i] to 1 where the voxel is zero, and to 0 elsewhere. */
 MV_SIMD_DECLARE(void, mv_flag_zeros, (u8 * flags, mivox_type type, const void *voxels, int64_t count));

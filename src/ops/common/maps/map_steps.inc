@@ -1,6 +1,6 @@
 /* What the steps of an mv_voxel_map compute, for C and for kernels. */
+#include "device/qualifiers.h"
 #include "engine/voxel_map.h"
-#include "ops/common/shared.h"
 
 #ifdef MV_KERNEL_CODE
 #define EACH_MAPPED                                                                                          \
@@ -11,13 +11,13 @@
 #endif
 
 /* NaN passes. */
-MV_BOTH f32 within(f32 value, f32 least, f32 most) {
+DEVICE f32 within(f32 value, f32 least, f32 most) {
     value = value < least ? least : value;
     return value > most ? most : value;
 }
 
 /* `others` is NULL for a map that uses no second image. */
-MV_BOTH void take_map_step(f32 *values, const f32 *others, int count, const mv_map_step *step) {
+DEVICE void take_map_step(f32 *values, const f32 *others, int count, const mv_map_step *step) {
     /* A kernel would otherwise fetch these again for each value. */
     const f32 shift = step->shift, rest = step->shift_rest, scale = step->scale;
     const f32 least = step->least, most = step->most;

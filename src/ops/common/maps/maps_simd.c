@@ -43,7 +43,7 @@ void MV_SIMD(mv_load_mapped)(const mv_task *task, void *values, const void *voxe
 }
 
 void MV_SIMD(mv_store_mapped)(const mv_task *task, void *voxels, const void *results, int64_t count) {
-    const mv_volume *out = &task->out, *operand = &task->operand;
+    const mv_volume *out = &task->out, *operand = &task->operands[0];
     if (!task->maps.after.count) {
         MV_SIMD(mv_convert)(out->type, voxels, out->type, results, count);
         return;

@@ -31,7 +31,7 @@ static void sample_plane(const mv_volume *in, const void *plane, int64_t step, s
 }
 
 /* The dark background of an MR image has less noise than its tissue. */
-static mivox_status median_of_bright(const mivox_context *context, samples *taken, double *median) {
+static mivox_status median_of_bright(mivox_context *context, samples *taken, double *median) {
     double mean = 0;
     for (int64_t i = 0; i < taken->count; i++)
         mean += taken->levels[i] / (double)taken->count;
@@ -41,7 +41,8 @@ static mivox_status median_of_bright(const mivox_context *context, samples *take
             taken->details[kept++] = taken->details[i];
     const mv_volume details = {MIVOX_F64, kept, 1, 1, taken->details, NULL};
     mv_quantiles found;
-    MV_TRY(mv_find_quantiles(&(mv_population){context, NULL, details, NULL, 1}, 0.5, 0.5, false, &found));
+    mv_scope cpu = mv_scope_on(context, NULL);
+    MV_TRY(mv_find_quantiles(&(mv_population){&cpu, details, NULL, 1}, 0.5, 0.5, false, &found));
     *median = found.count ? found.at[0] : 0;
     return MIVOX_OK;
 }
@@ -51,17 +52,17 @@ mivox_status mv_estimate_noise(const mv_task *task, double *deviation) {
     const int64_t planes = mv_min(in->nz, MOST_PLANES), room = MOST_SAMPLES + 2 * MOST_PLANES;
     const int64_t step = (in->nx / 2 * (in->ny / 2) * planes / MOST_SAMPLES + 1) | 1;
     const size_t plane_bytes = mv_volume_bytes(in) / (size_t)in->nz;
-    double *memory = mv_alloc(2 * (size_t)room * sizeof(double) + (task->device ? plane_bytes : 0));
+    double *memory = mv_alloc(2 * (size_t)room * sizeof(double) + (task->scope->device ? plane_bytes : 0));
     if (!memory)
         return MIVOX_ERROR_MEMORY;
     samples taken = {memory, memory + room, 0};
     mivox_status status = MIVOX_OK;
     for (int64_t i = 0; i < planes && !status; i++) {
         const int64_t z = (2 * i + 1) * in->nz / (2 * planes);
-        void *plane = task->device ? memory + 2 * room : mv_row(in, 0, z);
-        if (task->device) {
+        void *plane = task->scope->device ? memory + 2 * room : mv_row(in, 0, z);
+        if (task->scope->device) {
             mv_download(plane, in->mem, (size_t)z * plane_bytes, plane_bytes);
-            status = mv_device_status(task->device);
+            status = mv_scope_status(task->scope);
         }
         if (!status)
             sample_plane(in, plane, step, &taken);

@@ -79,7 +79,7 @@ static mivox_status by_digits(const mv_population *population, const double shar
     const mivox_type type = population->values.type;
     const int64_t count = population->region_count, slots = MV_RANKS * count;
     /* A device's table is best kept in shared memory. */
-    int most_bits = population->device || mv_voxel_count(&population->values) < FEW_VOXELS ? 11 : 16;
+    int most_bits = population->scope->device || mv_voxel_count(&population->values) < FEW_VOXELS ? 11 : 16;
     while (most_bits > 2 && slots << most_bits > MOST_ENTRIES)
         most_bits--;
     u64 *prefixes = mv_alloc((size_t)(2 * slots + (slots << most_bits)) * sizeof(u64));
@@ -110,8 +110,8 @@ mivox_status mv_find_quantiles(const mv_population *population, double first, do
     const double shares[2] = {first, second};
     if (!population->regions && !mv_type_is_float(population->values.type)) {
         double ends[2];
-        MV_TRY(mv_find_range(population->context, population->device, &population->values, ends));
-        for (int bits = 1; 1 << bits <= (population->device ? MV_SHARED_BINS : 1 << 16); bits++)
+        MV_TRY(mv_find_range(population->scope, &population->values, ends));
+        for (int bits = 1; 1 << bits <= (population->scope->device ? MV_SHARED_BINS : 1 << 16); bits++)
             if (ends[1] - ends[0] < 1 << bits)
                 return by_value(population, ends[0], bits, shares, and_range, regions);
     }

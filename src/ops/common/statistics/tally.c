@@ -47,9 +47,9 @@ mivox_status mv_tally(const mivox_context *context, int64_t count, mv_tally_fn a
     return status;
 }
 
-mivox_status mv_download_counts(mv_device *device, mv_mem *counts, int64_t entries, u64 *table) {
+mivox_status mv_download_counts(mv_scope *scope, mv_mem *counts, int64_t entries, u64 *table) {
     mv_download(table, counts, 0, (size_t)entries * sizeof(u32));
-    MV_TRY(mv_device_status(device));
+    MV_TRY(mv_scope_status(scope));
     for (int64_t i = entries - 1; i >= 0; i--) {
         u32 count;
         memcpy(&count, (const char *)table + (size_t)i * sizeof count, sizeof count);
@@ -60,18 +60,18 @@ mivox_status mv_download_counts(mv_device *device, mv_mem *counts, int64_t entri
 
 /* Counting on a device. */
 typedef struct counter {
-    mv_kernel *kernel;
+    const mv_kernel kernel;
     mv_grid grid;
     mv_mem *counts;
 } counter;
 
 static counter start_counting(const mv_population *population, const char *kernel, int64_t entries) {
-    mv_device *device = population->device;
-    mv_mem *counts = mv_scratch(device, (size_t)entries * sizeof(u32));
+    mv_scope *scope = population->scope;
+    mv_mem *counts = mv_scope_alloc(scope, (size_t)entries * sizeof(u32)).mem;
     mv_mem_fill(counts, 0, 0, (size_t)entries * sizeof(u32));
     return (counter){
-        mv_kernel_get(device, &mv_kernels_tally, kernel, "IN=%s", mivox_type_name(population->values.type)),
-        mv_grid_sweep(device, mv_voxel_count(&population->values)), counts};
+        mv_kernel_get(scope, &mv_kernels_tally, kernel, "IN=%s", mivox_type_name(population->values.type)),
+        mv_grid_sweep(scope, mv_voxel_count(&population->values)), counts};
 }
 
 typedef struct digits {
@@ -110,18 +110,18 @@ static void count_digits(const void *shared, int64_t first, int64_t end, u64 *ta
 mivox_status mv_count_digits(const mv_population *population, const u64 *prefixes, int shift, int bits,
                              u64 *table) {
     const int64_t count = mv_voxel_count(&population->values), slots = MV_RANKS * population->region_count;
-    mv_device *device = population->device;
-    if (!device)
-        return mv_tally(population->context, count, count_digits,
+    mv_scope *scope = population->scope;
+    if (!scope->device)
+        return mv_tally(population->scope->context, count, count_digits,
                         &(digits){population, prefixes, shift, bits}, slots << bits, table);
-    const int mark = mv_scratch_mark(device);
-    mv_mem *known = mv_scratch_copy(device, prefixes, (size_t)slots * sizeof *prefixes);
+    const int mark = mv_scope_mark(scope);
+    mv_mem *known = mv_scope_copy(scope, prefixes, (size_t)slots * sizeof *prefixes).mem;
     const counter pass = start_counting(population, "count_digits", slots << bits);
     mv_launch(pass.kernel, pass.grid, MV_MEM(population->values.mem), MV_I64(count),
               MV_MEM(population->regions ? population->regions->mem : NULL), MV_MEM(pass.counts),
               MV_I32(slots << bits), MV_MEM(known), MV_I32(shift), MV_I32(bits));
-    const mivox_status status = mv_download_counts(device, pass.counts, slots << bits, table);
-    mv_scratch_rewind(device, mark);
+    const mivox_status status = mv_download_counts(scope, pass.counts, slots << bits, table);
+    mv_scope_rewind(scope, mark);
     return status;
 }
 
@@ -161,18 +161,18 @@ static void count_evenly(const void *shared, int64_t first, int64_t end, u64 *ta
 
 mivox_status mv_histogram(const mv_population *population, double low, double scale, int bins, u64 *counts) {
     const mv_volume *values = &population->values;
-    mv_device *device = population->device;
-    if (!device)
-        return mv_tally(population->context, mv_voxel_count(values),
+    mv_scope *scope = population->scope;
+    if (!scope->device)
+        return mv_tally(population->scope->context, mv_voxel_count(values),
                         scale == 1 && !mv_type_is_float(values->type) ? count_integers : count_evenly,
                         &(even_bins){values, low, scale, bins}, bins, counts);
-    const int mark = mv_scratch_mark(device);
+    const int mark = mv_scope_mark(scope);
     const counter pass = start_counting(population, "count_evenly", bins);
     double storage[2];
     mv_launch(pass.kernel, pass.grid, MV_MEM(values->mem), MV_I64(mv_voxel_count(values)),
               MV_MEM(pass.counts), MV_I32(bins), mv_voxel_arg(mv_exact_type(values->type), low, &storage[0]),
               mv_voxel_arg(mv_exact_type(values->type), scale, &storage[1]));
-    const mivox_status status = mv_download_counts(device, pass.counts, bins, counts);
-    mv_scratch_rewind(device, mark);
+    const mivox_status status = mv_download_counts(scope, pass.counts, bins, counts);
+    mv_scope_rewind(scope, mark);
     return status;
 }

@@ -6,15 +6,14 @@
 #include "ops/common/statistics/tally_bins.h"
 
 typedef struct mv_population {
-    const mivox_context *context;
-    mv_device *device; /* NULL on the CPU. A device takes up to 2^31 voxels */
+    mv_scope *scope; /* a device takes up to 2^31 voxels */
     mv_volume values;
     const mv_volume *regions; /* u32: a voxel's region from 1, or 0 for none. NULL for one region of all */
     int64_t region_count;
 } mv_population;
 
 static inline mv_population mv_population_of(const mv_task *task) {
-    return (mv_population){task->context, task->device, task->in, NULL, 1};
+    return (mv_population){task->scope, task->in, NULL, 1};
 }
 
 /* Counts each region's keys by the digit of `bits` bits above `shift`, in a table for each of its MV_RANKS
@@ -31,6 +30,6 @@ typedef void (*mv_tally_fn)(const void *shared, int64_t first, int64_t end, u64 
 mivox_status mv_tally(const mivox_context *context, int64_t count, mv_tally_fn add, const void *shared,
                       int64_t entries, u64 *table);
 /* Fetches a table of 32-bit counts. */
-mivox_status mv_download_counts(mv_device *device, mv_mem *counts, int64_t entries, u64 *table);
+mivox_status mv_download_counts(mv_scope *scope, mv_mem *counts, int64_t entries, u64 *table);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef MV_OPS_TALLY_BINS_H
 #define MV_OPS_TALLY_BINS_H
 
-#include "ops/common/shared.h"
+#include "device/qualifiers.h"
 
 enum { MV_RANKS = 4, MV_SHARED_BINS = 8192 };
 
@@ -12,14 +12,14 @@ enum { MV_RANKS = 4, MV_SHARED_BINS = 8192 };
 #endif
 
 /* A key is a voxel's bits, changed so that keys sort as the values do. */
-MV_BOTH u64 mv_key(u64 bits, int bytes, int is_signed, int is_float) {
+DEVICE u64 mv_key(u64 bits, int bytes, int is_signed, int is_float) {
     const u64 sign = (u64)1 << (8 * bytes - 1);
     return is_float && (bits & sign) ? ~bits & (sign - 1) : is_signed ? bits ^ sign : bits;
 }
 
 /* Radix selection: a key counts, by its next digit, for the first rank whose known digits it shares.
  * Gives -1 if there is none. */
-MV_BOTH int mv_digit_bin(MV_KEY key, const MV_KEY *prefixes, int shift, int bits) {
+DEVICE int mv_digit_bin(MV_KEY key, const MV_KEY *prefixes, int shift, int bits) {
     const MV_KEY prefix = key >> shift >> bits;
     const int digit = (int)(key >> shift) & ((1 << bits) - 1);
     for (int rank = 0; rank < MV_RANKS; rank++)

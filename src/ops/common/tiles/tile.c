@@ -11,9 +11,9 @@ mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, i
 
 /* More cuts along z fill the device better, and each costs a halo. Tries the most that fit in each
  * number of waves, and takes those that end soonest. */
-mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int lanes, int halo) {
+mv_grid mv_tile_grid(const mv_scope *scope, mv_frame *frame, mv_tile_shape shape, int lanes, int halo) {
     const int64_t across = mv_ceil_div(frame->nx, shape.width), down = mv_ceil_div(frame->ny, shape.height);
-    const int64_t places = (int64_t)mv_device_about(device)->units * shape.resident;
+    const int64_t places = (int64_t)mv_device_about(scope->device)->units * shape.resident;
     const int64_t planes = mv_ceil_div(frame->out_nz, lanes);
     int64_t soonest = INT64_MAX;
     for (int64_t waves = 1, depth = 0; waves <= MOST_WAVES && depth != 1; waves++) {
@@ -29,13 +29,13 @@ mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape sha
                      {shape.width * shape.height / shape.rows, 1, 1}};
 }
 
-mv_volume mv_tiled_input(mv_device *device, const mv_volume *volume) {
+mv_volume mv_tiled_input(mv_scope *scope, const mv_volume *volume) {
     const mivox_type type = volume->type;
     const bool tuned = type == MIVOX_U8 || type == MIVOX_I16 || type == MIVOX_U16;
-    return mv_converted_on_device(device, volume, tuned ? type : MIVOX_F32);
+    return mv_converted(scope, volume, tuned ? type : MIVOX_F32);
 }
 
 void mv_stage_limit_planes(mv_stage *stage) {
     if (stage->in.geometry.size[0] * stage->in.geometry.size[1] > (int64_t)1 << 30)
-        stage->gpu_refusal = "a slice has more than 2^30 voxels";
+        mv_stage_refuse_devices(stage, "a slice has more than 2^30 voxels");
 }

@@ -24,12 +24,12 @@ static inline int mv_is_mapped(const mv_task *task) {
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border);
 
 /* Sets frame->depth, and gives the grid. `halo` is how many planes beyond its own a group must read. */
-mv_grid mv_tile_grid(const mv_device *device, mv_frame *frame, mv_tile_shape shape, int lanes, int halo);
+mv_grid mv_tile_grid(const mv_scope *scope, mv_frame *frame, mv_tile_shape shape, int lanes, int halo);
 
 /* The volume if float_tile.inc is compiled for its type, and otherwise an f32 copy in scratch memory. */
-mv_volume mv_tiled_input(mv_device *device, const mv_volume *volume);
+mv_volume mv_tiled_input(mv_scope *scope, const mv_volume *volume);
 
-/* Window kernels index a plane with 32 bits. Sets the stage's gpu_refusal if its planes are larger. */
+/* Window kernels index a plane with 32 bits. Keeps the stage on the CPU if its planes are larger. */
 void mv_stage_limit_planes(mv_stage *stage);
 
 #endif
