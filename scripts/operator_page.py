@@ -19,7 +19,9 @@ A step is `name:key=value,key=value`. A file's name may hold spaces and commas, 
   `reflect`, `mirror`, or `constant` with a `value` (0 by default).
 - **Types.** Every operator takes all eight. u8, i16, u16 and f32 are the fastest.
 - **NaN** spreads through linear filters, and ranks above infinity.
-- **A 4D series** is filtered volume by volume.
+- **A 4D series** is filtered volume by volume, except by `volumes` and `over-time`.
+- **Labels, masks and properties** are kept as far as they stay true: see [What an image holds](meaning.md).
+- **Further outputs** are given on request: `mivox filter --outputs`, `Pipeline.with_outputs` in Python.
 - **Two images** must lie on the same grid, to 1e-3 of a voxel.
 - **Limits.** A radius is at most 4096 voxels, and a sigma 1024. A median's window or a kernel has at most
   2^21 voxels. A pipeline has at most 256 steps.
@@ -48,6 +50,8 @@ def section(operator: dict[str, Any]) -> str:
     ]
     if own:
         lines += ["", "| Parameter | Meaning | Default |", "|---|---|---|", *map(row, own)]
+    for output in operator["outputs"]:
+        lines += ["", f"Further output `{output['name']}`: {output['help']}."]
     return "\n".join(lines) + "\n"
 
 

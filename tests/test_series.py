@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from references import TYPES, assert_same, filtered, noise
-from support import refused
+from skimage.filters import threshold_otsu
+from support import mivox, refused
 
 STATISTICS = ["mean", "std", "min", "max", "median", "sum"]
 
@@ -62,3 +63,14 @@ def test_what_is_no_such_series_is_refused(tmp_path):
     out = tmp_path / "out.npy"
     refused("filter", tmp_path / "series.npy", out, "volumes:first=2,count=2", saying="the image has 3")
     refused("filter", tmp_path / "volume.npy", out, "over-time", saying="no series")
+
+
+def test_the_command_prints_and_writes_further_outputs(tmp_path):
+    series = np.random.default_rng(4).integers(0, 99, (2, 5, 6, 7)).astype("u1")
+    np.save(tmp_path / "in.npy", series)
+    files = tmp_path / "in.npy", tmp_path / "out.npy"
+    printed = mivox("filter", *files, "otsu", "--outputs", "threshold").stdout.split()
+    assert printed == ["threshold", *(str(threshold_otsu(volume)) for volume in series)]
+    mivox("filter", *files, "background:radius=1", "--outputs", f"background={tmp_path / 'under.npy'}")
+    np.testing.assert_array_equal(np.load(tmp_path / "under.npy") + np.load(files[1]), series)
+    refused("filter", *files, "background:radius=1", "--outputs", "background", status=2, saying="=FILE")

@@ -33,10 +33,14 @@ static json_t *op_json(const mv_op *op) {
     for (const mv_param *param = op->params; param->name; param++)
         mv_json_add(&params, NULL, param_json(param));
     json_t *outputs = json_array();
-    for (const mv_further_output *output = op->outputs; output < op->outputs + MV_MAX_OUTPUTS && output->name; output++)
-        mv_json_add(&outputs, NULL, json_pack("{ss ss ss}", "name", output->name, "kind", output->is_number ? "number" : "image", "help", output->help));
+    for (const mv_further_output *output = op->outputs; output < op->outputs + MV_MAX_OUTPUTS && output->name;
+         output++)
+        mv_json_add(&outputs, NULL,
+                    json_pack("{ss ss ss}", "name", output->name, "kind",
+                              output->is_number ? "number" : "image", "help", output->help));
     return json_pack("{ss ss ss? ss? sb so so}", "name", op->name, "summary", op->summary, "details",
-                     op->details, "example", op->example, "slabs", !op->consumes, "parameters", params, "outputs", outputs);
+                     op->details, "example", op->example, "slabs", !op->consumes, "parameters", params,
+                     "outputs", outputs);
 }
 
 static void op_page(mv_text *text, const mv_op *op) {
@@ -51,7 +55,8 @@ static void op_page(mv_text *text, const mv_op *op) {
         mv_text_printf(text, "%s\n", param->required ? " (required)" : "");
     }
     for (int i = 0; i < MV_MAX_OUTPUTS && op->outputs[i].name; i++)
-        mv_text_printf(text, "%s  %-13s %s\n", i ? "" : "\nFurther outputs, for --output:\n", op->outputs[i].name, op->outputs[i].help);
+        mv_text_printf(text, "%s  %-13s %s\n", i ? "" : "\nFurther outputs, for --outputs:\n",
+                       op->outputs[i].name, op->outputs[i].help);
     mv_text_printf(text, "\nExample:\n  mivox filter in.nii.gz out.nii.gz %s\n", op->example);
 }
 

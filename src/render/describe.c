@@ -43,6 +43,17 @@ static void write_json(mv_text *text, const mivox_image *image, const mivox_stat
     mv_json_add(&json, "std", mv_json_number(statistics->std));
     mv_json_add(&json, "nan_count", json_integer(statistics->nan_count));
     mv_json_add(&json, "infinite_count", json_integer(statistics->infinite_count));
+    json_t *labels = json_array();
+    for (const mivox_label *label = image->labels; label && label < image->labels + image->label_count;
+         label++)
+        mv_json_add(
+            &labels, NULL,
+            json_pack("{sI so}", "label", (json_int_t)label->value, "name", mv_json_string(label->name)));
+    mv_json_add(&json, "holds", json_string(mv_holds_names[image->meaning.holds]));
+    mv_json_add(&json, "components", json_integer(image->meaning.components));
+    mv_json_add(&json, "series", json_string(mv_series_names[image->meaning.series]));
+    mv_json_add(&json, "space", json_string(mv_space_names[image->meaning.space]));
+    mv_json_add(&json, "labels", labels);
     mv_json_add(&json, "properties", properties);
     mv_json_write(text, json, 17);
 }
@@ -58,7 +69,7 @@ static void write_geometry(mv_text *text, const mivox_image *image) {
     for (int axis = 0; axis < geometry->dimensions && axis < 3; axis++)
         mv_text_printf(text, "%s%g", axis ? " x " : "", geometry->spacing[axis]);
     mv_text_printf(text, geometry->spacing_known ? " mm" : " (not in the file)");
-    if (geometry->dimensions == 4 && geometry->spacing_known)
+    if (geometry->size[3] > image->meaning.components && !image->meaning.series && geometry->spacing_known)
         mv_text_printf(text, ", %g s", geometry->spacing[3]);
     const double *origin = geometry->origin;
     mv_text_printf(text, "\norigin       %g, %g, %g (LPS mm)\n", origin[0] + 0.0, origin[1] + 0.0,
@@ -73,8 +84,36 @@ static void write_geometry(mv_text *text, const mivox_image *image) {
                    orientation_of(letters, geometry));
 }
 
+/* A file's control characters must not reach the terminal. */
+static void write_line(mv_text *text, const char *name, const char *value) {
+    mv_text_printf(text, "%-12s ", name);
+    for (const char *letter = value; *letter; letter++)
+        mv_text_append(text, (unsigned char)*letter < ' ' ? " " : letter, 1);
+    mv_text_printf(text, "\n");
+}
+
+/* Only what is not the usual. */
+static void write_meaning(mv_text *text, const mivox_image *image) {
+    const mivox_meaning *meaning = &image->meaning;
+    if (meaning->space)
+        write_line(text, "space", mv_space_names[meaning->space]);
+    if (meaning->components > 1)
+        mv_text_printf(text, "components   %d\n", meaning->components);
+    if (meaning->series)
+        write_line(text, "series", mv_series_names[meaning->series]);
+    if (meaning->holds)
+        write_line(text, "holds", mv_holds_names[meaning->holds]);
+    for (size_t i = 0; i < image->label_count; i++) {
+        char name[32];
+        mv_format(name, sizeof name, "label %" PRId64, image->labels[i].value);
+        if (*image->labels[i].name)
+            write_line(text, name, image->labels[i].name);
+    }
+}
+
 static void write_plain(mv_text *text, const mivox_image *image, const mivox_statistics *statistics) {
     write_geometry(text, image);
+    write_meaning(text, image);
     const int digits = image->type == MIVOX_F32 ? 7 : 10;
     if (statistics->finite_count)
         mv_text_printf(text, "min          %.*g\nmax          %.*g\nmean         %.7g\nstd          %.7g\n",
@@ -83,13 +122,8 @@ static void write_plain(mv_text *text, const mivox_image *image, const mivox_sta
         mv_text_printf(text, "left out     %" PRId64 " NaN and %" PRId64 " infinite voxels\n",
                        statistics->nan_count, statistics->infinite_count);
     const char *name;
-    for (int i = 0; (name = mivox_image_property_name(image, i)); i++) {
-        mv_text_printf(text, "%-12s ", name);
-        /* A file's control characters must not reach the terminal. */
-        for (const char *letter = mivox_image_property(image, name); *letter; letter++)
-            mv_text_append(text, (unsigned char)*letter < ' ' ? " " : letter, 1);
-        mv_text_printf(text, "\n");
-    }
+    for (int i = 0; (name = mivox_image_property_name(image, i)); i++)
+        write_line(text, name, mivox_image_property(image, name));
 }
 
 mivox_status mivox_image_describe(mivox_context *context, mivox_image *image, mivox_text_format format,
