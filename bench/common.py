@@ -1,10 +1,12 @@
 """What the benchmarks share: test volumes, timing, and tables."""
 
 import ctypes
+import importlib
 import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -37,6 +39,25 @@ def median_ms(call: Callable[[], object], repeats: int) -> float:
         return 1e3 * (time.perf_counter() - start)
 
     return statistics.median(once() for _ in range(repeats))
+
+
+def peak_bytes(*arguments: object) -> int:
+    """A child's peak counts the memory of the process that forked it, so a small one stands between."""
+    measure = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
+        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return 1024 * int(
+        subprocess.check_output(
+            [sys.executable, "-S", "-c", measure, MIVOX, *map(str, arguments)], stderr=subprocess.DEVNULL
+        )
+    )
+
+
+def import_package() -> Any:
+    """The Python package of the same build as the command."""
+    sys.path.insert(0, str(MIVOX.with_name("python")))
+    return importlib.import_module("mivox")
 
 
 class Library:

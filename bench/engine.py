@@ -3,24 +3,17 @@
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from common import MIVOX, Heads, bench, median_ms, mivox, print_header, print_row
+from common import Heads, bench, median_ms, mivox, peak_bytes, print_header, print_row
+from comparison import CORES, NEAREST, RECURSIVE, Way, best_way, finish, pipeline, read_voxels, warm_ms
 
 STEPS = "median:radius=1 gaussian:sigma=1"
 BRAIN = Path("/usr/share/mricron/templates/ch2better.nii.gz")
-ITK_JOB = """
-import sys, SimpleITK as itk, time
-start = time.perf_counter()
-image = itk.Median(itk.ReadImage(sys.argv[1]), [1, 1, 1])
-itk.WriteImage(itk.SmoothingRecursiveGaussian(image, 1.0), sys.argv[2])
-print(1e3 * (time.perf_counter() - start))
-"""
 
 
 def stacked(head: Path, planes: int) -> Path:
@@ -30,17 +23,6 @@ def stacked(head: Path, planes: int) -> Path:
         source = np.load(head)
         np.save(path, source[np.arange(planes) % len(source)])
     return path
-
-
-def peak_mb(*arguments: object) -> float:
-    """A child's peak counts the memory of the process that forked it, so a small one stands between."""
-    measure = (
-        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True); "
-        "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    return 1.024e-3 * int(
-        subprocess.check_output([sys.executable, "-S", "-c", measure, MIVOX, *map(str, arguments)])
-    )
 
 
 def transfers(folder: str, device: str) -> None:
@@ -72,20 +54,62 @@ def choice(folder: str, device: str) -> None:
         print_row(size, steps, *times)
 
 
-def files(folder: str, device: str) -> None:
-    out = Path(folder) / "out.nii.gz"
-    command = ["filter", BRAIN, out, "median:radius=1 gaussian:sigma=1mm", "--device", device]
-    ours = median_ms(lambda: mivox(*command), 5)
-    theirs = min(
-        float(subprocess.check_output([sys.executable, "-c", ITK_JOB, BRAIN, out])) for _ in range(2)
+def beside_cupy(folder: str, device: str) -> None:
+    """From a NumPy array to another, in Python. CuPy's best is to keep pinned memory for both."""
+    import cupy
+    import cupyx
+    from cupyx.scipy import ndimage
+
+    array = Heads(folder, "512x512x160").array("i16")
+    pinned_in, pinned_out = (cupyx.empty_pinned(array.shape, kind) for kind in (np.int16, np.float32))
+    pinned_in[:], plain_out, on_card = (
+        array,
+        np.ones(array.shape, np.float32),
+        cupy.empty(array.shape, np.int16),
     )
-    print_header("File to file", "mivox, ms", "SimpleITK, ms", "Times faster", "mivox's peak, MB")
-    print_row(BRAIN.name, ours, theirs, theirs / ours, peak_mb(*command))
+
+    def run(source: Any, out: Any) -> Any:
+        on_card.set(source)
+        median = ndimage.median_filter(on_card, 3, **NEAREST)
+        return ndimage.gaussian_filter(median, 1, output=np.float32, **NEAREST).get(out=out)
+
+    call = partial(pipeline(STEPS, device), array)
+    answer, ours = call(), warm_ms(call)
+    print_header("Host to host, 512x512x160", "mivox, ms", "CuPy, ms", "Times as fast")
+    for name, source, out in [
+        ("ordinary arrays", array, plain_out),
+        ("CuPy's arrays pinned", pinned_in, pinned_out),
+    ]:
+        theirs, _ = best_way(name, answer, [Way("CuPy", partial(run, source, out))])
+        print_row(name, ours, theirs, theirs / ours)
+
+
+def files(folder: str, device: str) -> None:
+    """SimpleITK runs in this process, so its start is not counted, while the command's is."""
+    import SimpleITK as itk
+
+    def run(out: Path) -> Path:
+        image = itk.SmoothingRecursiveGaussian(itk.Median(itk.ReadImage(BRAIN), [1, 1, 1]), 1.0)
+        itk.WriteImage(image, out, compressionLevel=1)
+        return out
+
+    itk.ProcessObject.SetGlobalDefaultNumberOfThreads(CORES)
+    print_header(
+        "File to file", "mivox, ms", "SimpleITK, ms", "Times as fast", "Size, over SimpleITK's", "Peak, MB"
+    )
+    for ending in [".nii", ".nii.gz"]:
+        out, their_out = Path(folder, f"ours{ending}"), Path(folder, f"theirs{ending}")
+        command = ["filter", BRAIN, out, "median:radius=1 gaussian:sigma=1mm", "--device", device]
+        ours = median_ms(partial(mivox, *command), 5)
+        way = Way("SimpleITK", partial(run, their_out), read_voxels, RECURSIVE)
+        theirs, _ = best_way(ending, read_voxels(out), [way])
+        size = out.stat().st_size / their_out.stat().st_size
+        print_row(f"{BRAIN.name} to {ending}", ours, theirs, theirs / ours, size, peak_bytes(*command) / 1e6)
     print(f"mivox --version: {median_ms(lambda: mivox('--version'), 21):.2g} ms")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (transfers, choice, files)}
+    parts = {part.__name__: part for part in (transfers, beside_cupy, choice, files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", help="cpu, cuda or opencl")
     parser.add_argument("parts", nargs="+", choices=list(parts))
@@ -93,6 +117,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.parts:
             parts[name](folder, arguments.device)
+    finish()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Times fluorescence tomography: the light of 24 sources against finite elements, the lattice's bandwidth,
-and whole reconstructions. Each run builds a new model on a device that has started, and saves no files."""
+"""Times fluorescence tomography: the light of 24 sources, the lattice's bandwidth, and whole reconstructions.
+Each run builds a new model on a device that has started, and saves no files."""
 
 import argparse
 import ctypes
@@ -15,8 +15,6 @@ from typing import Any
 
 import numpy as np
 from common import JSON, Library, bench, mivox, print_header, print_row
-from scipy import sparse
-from scipy.sparse import linalg
 
 MEDIUM = {"cylinder": "15x50", "mua": 0.03, "musp": 1, "stage": 24}
 # In voxel corners, as Wu, Yan and Cen count them.
@@ -49,68 +47,6 @@ class Crew:
 
 def voxel(grid: tuple[int, int, int]) -> str:
     return "x".join(f"{side:.6f}" for side in EXTENT / (np.array(grid) - 1))
-
-
-def redbird_ms(grid: tuple[int, int, int]) -> float:
-    """Its assembly and solve on as many nodes, in a box. Making the mesh is not timed."""
-    import iso2mesh
-    import redbirdpy
-
-    nodes, elements = iso2mesh.meshgrid6(*(np.linspace(0, a, n) for a, n in zip(EXTENT, grid, strict=True)))
-    places = np.array([[0, 3 + source, 25.0] for source in range(24)])
-    # It solves for its one detector too, which stands in for the last source.
-    setup = {"node": nodes, "elem": elements, "seg": np.ones(len(elements), int), "omega": 0}
-    setup |= {
-        "srcpos": places[:-1],
-        "detpos": places[-1:],
-        "prop": np.array([[0, 0, 1, 1], [0.03, 1, 0, 1.37]]),
-    }
-    setup, pairs = redbirdpy.meshprep(
-        setup | {"srcdir": np.array([[1, 0, 0]]), "detdir": np.array([[1, 0, 0]])}
-    )
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        redbirdpy.runforward(setup, sd=pairs)
-        times.append(1e3 * (time.perf_counter() - start))
-    return min(times)
-
-
-def scipy_ms(grid: tuple[int, int, int]) -> float:
-    """Linear tetrahedra on as many nodes, in a box. Only SciPy's solve of the 24 sources is timed."""
-    side, numbers = EXTENT / (np.array(grid) - 1), np.arange(np.prod(grid)).reshape(grid)
-    matrix = sparse.csr_matrix((numbers.size, numbers.size))
-    for order in itertools.permutations(range(3)):
-        corners = np.vstack([[0, 0, 0], np.cumsum(np.eye(3, dtype=int)[list(order)], axis=0)])
-        slopes = np.linalg.inv(np.c_[np.ones(4), corners * side])[1:]
-        element = side.prod() / 6 * (slopes.T @ slopes / 3.09 + 0.03 * (1 + np.eye(4)) / 20)
-        nodes = [
-            numbers[tuple(slice(c, n - 1 + c) for c, n in zip(corner, grid, strict=True))].ravel()
-            for corner in corners
-        ]
-        for i, j in itertools.product(range(4), repeat=2):
-            matrix += sparse.csr_matrix(
-                (np.full(len(nodes[i]), element[i, j]), (nodes[i], nodes[j])), matrix.shape
-            )
-    wall = np.zeros(grid)
-    for axis in range(3):
-        np.moveaxis(wall, axis, 0)[[0, -1]] += side.prod() / side[axis] / (2 * 2.7586)
-    matrix += sparse.diags(wall.ravel())
-    jacobi, start = sparse.diags(1 / matrix.diagonal()), time.perf_counter()
-    for source in range(24):
-        load = np.zeros(grid)
-        load[1, 1 + source % (grid[1] - 2), grid[2] // 2] = 1
-        linalg.cg(matrix, load.ravel(), rtol=1e-10, M=jacobi)
-    return 1e3 * (time.perf_counter() - start)
-
-
-def time_baseline() -> None:
-    print_header("24 sources at 31x31x51 by finite elements", "ms")
-    print_row("SciPy", min(scipy_ms(GRIDS[1]) for _ in range(2)))
-    try:
-        print_row("redbirdpy", redbird_ms(GRIDS[1]))
-    except ImportError:
-        print_row("redbirdpy", "pip install redbirdpy blocksolver")
 
 
 def time_sources(crews: list[Crew], methods: list[str]) -> None:
@@ -169,7 +105,7 @@ def time_reconstruction(folder: Path, crews: list[Crew]) -> None:
 
 
 def main() -> None:
-    parts = ["reconstruction", "lattice", "sources", "baseline"]
+    parts = ["reconstruction", "lattice", "sources"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", nargs="+", default=["cpu"], help="such as cpu cuda opencl")
     parser.add_argument("--method", nargs="+", default=["multigrid", "lattice"], help="for the sources")
@@ -183,10 +119,8 @@ def main() -> None:
                 time_reconstruction(Path(scratch), crews)
             elif part == "lattice":
                 time_lattice(Path(scratch), crews)
-            elif part == "sources":
-                time_sources(alone + crews, arguments.method)
             else:
-                time_baseline()
+                time_sources(alone + crews, arguments.method)
             print()
 
 

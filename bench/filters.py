@@ -2,141 +2,181 @@
 """Times the filters beside CuPy on a GPU, or beside the faster of SciPy and SimpleITK on the CPU."""
 
 import argparse
+import re
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import Heads, Library, median_ms, print_header, print_row
+from common import Heads, Library, print_header, print_row
+from comparison import (
+    BALL,
+    CORES,
+    NEAREST,
+    RECURSIVE,
+    ROUNDING,
+    Way,
+    best_way,
+    finish,
+    on_host,
+    pipeline,
+    warm_ms,
+)
+
+Ways = Iterator[Way]
 
 
-@dataclass
-class Case:
-    name: str
-    kind: str
-    step: str
-    ndimage: str  # the function of scipy.ndimage, and of CuPy's twin
-    arguments: dict[str, Any]
-    itk: Callable[[Any, Any], Any] | None = None
+class Peers:
+    """Their ways to do each job on one array."""
 
-    def peer(self, ndimage: Any, to_device: Callable[[Any], Any], array: Any) -> Callable[[], Any]:
-        arguments = {
-            key: to_device(value)
-            if isinstance(value, np.ndarray)
-            else getattr(ndimage, value)
-            if isinstance(value, str)
-            else value
-            for key, value in self.arguments.items()
-        }
-        return partial(getattr(ndimage, self.ndimage), to_device(array), **arguments)
+    def __init__(self, array: Any, on_gpu: bool) -> None:
+        self.on_gpu = on_gpu
+        if on_gpu:
+            import cupy as xp
+            from cupyx.scipy import fft, ndimage
+        else:
+            import numpy as xp
+            from scipy import fft, ndimage
+        self.xp, self.fft, self.ndimage, self.array = xp, fft, ndimage, xp.asarray(array)
+        self.name = "CuPy" if on_gpu else "SciPy"
 
+    def scipy(self, function: str, *arguments: Any, gives: Any = None, **named: Any) -> Ways:
+        """mivox and CuPy take their results' memory from pools, so SciPy is handed its own."""
+        out = None if self.on_gpu else np.ones_like(self.array, gives)
+        call = partial(getattr(self.ndimage, function), self.array, *arguments, output=out, **named)
+        yield Way(self.name, call, lambda result: on_host(result if out is None else out))
 
-def gaussian(sigma: int) -> Case:
-    return Case(
-        f"gaussian, sigma {sigma}",
-        "f32",
-        f"gaussian:sigma={sigma}",
-        "gaussian_filter",
-        {"sigma": sigma},
-        lambda itk, image: itk.SmoothingRecursiveGaussian(image, sigma),
-    )
+    def itk(self, call: Any, tolerance: float = ROUNDING, source: Any = None, least: Any = None) -> Ways:
+        if self.on_gpu:
+            return
+        import SimpleITK
 
+        def answer(result: Any) -> Any:
+            voxels = SimpleITK.GetArrayFromImage(result)
+            return voxels if least is None else voxels.clip(least)
 
-def convolve(side: int, folder: Path) -> Case:
-    weights = np.random.default_rng(0).uniform(0.1, 1, (side, side, side)).astype(np.float32)
-    np.save(folder / f"weights{side}.npy", weights)
-    return Case(
-        f"convolve {side}x{side}x{side}",
-        "f32",
-        f"convolve:kernel={folder}/weights{side}.npy",
-        "convolve",
-        {"weights": weights},
-        lambda itk, image: itk.Convolution(image, itk.GetImageFromArray(weights)),
-    )
+        SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(CORES)
+        image = SimpleITK.GetImageFromArray(self.array if source is None else source)
+        name = "SimpleITK, recursive" if tolerance == RECURSIVE else "SimpleITK"
+        yield Way(name, partial(call, SimpleITK, image), answer, tolerance)
 
+    def gaussian(self, sigma: int) -> Ways:
+        yield from self.scipy("gaussian_filter", sigma, truncate=4, **NEAREST)
+        yield from self.itk(lambda itk, image: itk.SmoothingRecursiveGaussian(image, sigma), RECURSIVE)
 
-def median(kind: str, radii: list[int]) -> Case:
-    sides = [2 * radius + 1 for radius in radii]
-    return Case(
-        "median " + "x".join(map(str, sides)),
-        kind,
-        "median:radius=" + "x".join(map(str, radii)),
-        "median_filter",
-        {"size": sides[::-1]},
-        lambda itk, image: itk.Median(image, radii),
-    )
+    def convolve(self, weights: Any) -> Ways:
+        xp, fft, radius = self.xp, self.fft, len(weights) // 2
+        yield from self.scipy("convolve", xp.asarray(weights), **NEAREST)
+        yield from self.itk(lambda itk, image: itk.FFTConvolution(image, itk.GetImageFromArray(weights)))
+        shape = [fft.next_fast_len(size + 2 * radius) for size in self.array.shape]
+        threads = {} if self.on_gpu else {"workers": CORES}
+        spectrum = fft.rfftn(xp.asarray(weights), shape)
+        widths = [
+            (radius, whole - size - radius) for whole, size in zip(shape, self.array.shape, strict=True)
+        ]
+        inner = tuple(slice(2 * radius, 2 * radius + size) for size in self.array.shape)
 
+        def by_fft() -> Any:
+            product = fft.rfftn(xp.pad(self.array, widths, "edge"), **threads)
+            product *= spectrum
+            return fft.irfftn(product, shape, overwrite_x=True, **threads)[inner]
 
-def cases(folder: Path) -> list[Case]:
-    ball = ((np.indices((7, 7, 7)) - 3) ** 2).sum(axis=0) <= 9
-    return [
-        *map(gaussian, [1, 2, 4]),
-        *(convolve(side, folder) for side in [3, 5, 7]),
-        median("i16", [1, 1, 1]),
-        median("f32", [1, 1, 1]),
-        median("i16", [2, 2, 2]),
-        median("u8", [2, 2, 0]),
-        Case("open, box 7x7x7", "i16", "open:radius=3,shape=box", "grey_opening", {"size": 7}),
-        Case("open, ball of radius 3", "i16", "open:radius=3", "grey_opening", {"footprint": ball}),
-        Case("open, ball of radius 3", "mask", "open:radius=3", "binary_opening", {"structure": ball}),
-        Case("sobel", "f32", "sobel", "generic_gradient_magnitude", {"derivative": "sobel"}),
-        Case(
-            "distance",
-            "mask",
-            "distance",
-            "distance_transform_edt",
-            {},
+        yield Way(f"{self.name}, by FFT", by_fft)
+
+    def median(self, radii: list[int]) -> Ways:
+        yield from self.scipy("median_filter", [2 * radius + 1 for radius in radii[::-1]], **NEAREST)
+        yield from self.itk(lambda itk, image: itk.Median(image, radii))
+
+    def open_box(self) -> Ways:
+        yield from self.scipy("grey_opening", 7, **NEAREST)
+        yield from self.itk(
+            lambda itk, image: itk.GrayscaleMorphologicalOpening(image, [3] * 3, itk.sitkBox, False)
+        )
+
+    def open_ball(self) -> Ways:
+        """SimpleITK's ball has other voxels."""
+        yield from self.scipy("grey_opening", footprint=self.xp.asarray(BALL), **NEAREST)
+
+    def open_mask(self) -> Ways:
+        ndimage, mask, ball = self.ndimage, self.array > 0, self.xp.asarray(BALL)
+        yield from self.open_ball()
+        yield Way(
+            self.name,
+            lambda: ndimage.binary_dilation(ndimage.binary_erosion(mask, ball, border_value=1), ball),
+        )
+
+    def sobel(self) -> Ways:
+        yield from self.scipy("generic_gradient_magnitude", self.ndimage.sobel, **NEAREST)
+
+    def distance(self) -> Ways:
+        single = {"float64_distances": False} if self.on_gpu else {}
+        yield Way(self.name, partial(self.ndimage.distance_transform_edt, self.array > 0, **single))
+        yield from self.itk(
             lambda itk, image: itk.SignedMaurerDistanceMap(image, squaredDistance=False),
-        ),
-        Case("label", "mask", "label", "label", {}, lambda itk, image: itk.ConnectedComponent(image)),
-    ]
+            source=1 - self.array,
+            least=0,
+        )
+
+    def label(self) -> Ways:
+        if self.on_gpu:
+            yield Way(self.name, lambda: self.ndimage.label(self.array)[0])
+        else:
+            yield from self.scipy("label", gives=np.int32)
+        yield from self.itk(lambda itk, image: itk.ConnectedComponent(image))
 
 
-def cupy_ms(case: Case, array: Any) -> float:
-    import cupy
-    from cupyx.scipy import ndimage
-
-    peer = case.peer(ndimage, cupy.asarray, array)
-
-    def call() -> None:
-        peer()
-        cupy.cuda.Device().synchronize()
-
-    call()
-    return median_ms(call, 7)
-
-
-def cpu_peer_ms(case: Case, array: Any) -> float:
-    import SimpleITK
-    from scipy import ndimage
-
-    calls = [case.peer(ndimage, np.asarray, array)]
-    if case.itk:
-        calls.append(partial(case.itk, SimpleITK, SimpleITK.GetImageFromArray(array)))
-    return min(median_ms(call, 1) for call in calls)
+def cases(folder: Path) -> Iterator[tuple[str, str, str, Any]]:
+    """The name, the input's type, mivox's step, and the method of Peers."""
+    for sigma in [1, 2, 4]:
+        yield (
+            f"gaussian, sigma {sigma}",
+            "f32",
+            f"gaussian:sigma={sigma}",
+            partial(Peers.gaussian, sigma=sigma),
+        )
+    for side in [3, 5, 7]:
+        weights = np.random.default_rng(0).uniform(0.1, 1, (side, side, side)).astype(np.float32)
+        np.save(path := folder / f"weights{side}.npy", weights)
+        name = f"convolve {side}x{side}x{side}"
+        yield name, "f32", f"convolve:kernel={path}", partial(Peers.convolve, weights=weights)
+    for kind, radii in [("i16", [1, 1, 1]), ("f32", [1, 1, 1]), ("i16", [2, 2, 2]), ("u8", [2, 2, 0])]:
+        name = "median " + "x".join(str(2 * radius + 1) for radius in radii)
+        yield name, kind, "median:radius=" + "x".join(map(str, radii)), partial(Peers.median, radii=radii)
+    yield "open, box 7x7x7", "i16", "open:radius=3,shape=box", Peers.open_box
+    yield "open, ball of radius 3", "i16", "open:radius=3", Peers.open_ball
+    yield "open, ball of radius 3", "mask", "open:radius=3", Peers.open_mask
+    yield "sobel", "f32", "sobel", Peers.sobel
+    yield "distance", "mask", "distance", Peers.distance
+    yield "label", "mask", "label", Peers.label
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", help="cpu, cuda or opencl")
-    parser.add_argument("--only", default="", help="the cases whose name holds this")
+    parser.add_argument("--only", default="", help="the cases whose name matches this expression")
     parser.add_argument("--alone", action="store_true", help="without the peer")
+    parser.add_argument("--size", help="of the volume; by default 512x512x160, or 256x256x160 on the CPU")
     arguments = parser.parse_args()
-    on_cpu, library = arguments.device == "cpu", Library(arguments.device)
+    device, on_gpu, library = arguments.device, arguments.device != "cpu", Library(arguments.device)
+    beside = ["Peer, ms", "Times as fast", "From Python, ms", "Times as fast", "The peer's best way"]
     with tempfile.TemporaryDirectory() as folder:
-        heads = Heads(folder, "256x256x160" if on_cpu else "512x512x160")
-        print_header("Filter", "Type", "mivox, ms", *[] if arguments.alone else ["Peer, ms", "Times faster"])
-        for case in cases(Path(folder)):
-            if arguments.only not in case.name:
+        heads = Heads(folder, arguments.size or ("512x512x160" if on_gpu else "256x256x160"))
+        print_header("Filter", "Type", "mivox, ms", *[] if arguments.alone else beside)
+        for name, kind, step, ways in cases(Path(folder)):
+            if not re.search(arguments.only, name):
                 continue
-            times = [library.bench(heads.path(case.kind), case.step, 21)["ms"]]
-            if not arguments.alone:
-                theirs = (cpu_peer_ms if on_cpu else cupy_ms)(case, heads.array(case.kind))
-                times += [theirs, theirs / times[0]]
-            print_row(case.name, case.kind, *times)
+            ours = library.bench(heads.path(kind), step, 21)["ms"]
+            if arguments.alone:
+                print_row(name, kind, ours)
+                continue
+            peers = Peers(heads.array(kind), on_gpu)
+            call = partial(pipeline(step, device), peers.array)  # which returns when its work is done
+            answer, from_python = on_host(call()), warm_ms(call)
+            theirs, way = best_way(name, answer, ways(peers), on_gpu)
+            print_row(name, kind, ours, theirs, theirs / ours, from_python, theirs / from_python, way)
+    finish()
 
 
 if __name__ == "__main__":

@@ -5,38 +5,17 @@ Peak memory is that of `mivox convert` to a .npy file, against the volume plus a
 """
 
 import argparse
-import ctypes
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydicom
 import SimpleITK
-
-BUILD = Path(__file__).resolve().parent.parent / "build"
-
-
-class Library:
-    def __init__(self) -> None:
-        self.calls = ctypes.CDLL(str(BUILD / "libmivox.so"))
-        self.context = ctypes.c_void_p()
-        self.check(self.calls.mivox_context_create(ctypes.byref(self.context)))
-
-    def check(self, status: int) -> None:
-        self.calls.mivox_error_message.restype = ctypes.c_char_p
-        if status:
-            raise SystemExit(self.calls.mivox_error_message().decode())
-
-    def read(self, path: Path) -> ctypes.c_void_p:
-        image = ctypes.c_void_p()
-        self.check(self.calls.mivox_read(self.context, bytes(path), None, ctypes.byref(image)))
-        return image
-
-    def write(self, image: ctypes.c_void_p, path: Path) -> None:
-        self.check(self.calls.mivox_write(self.context, image, bytes(path), None))
+from common import import_package, peak_bytes, print_header, print_row
+from comparison import CORES, Way, best_way, finish, read_voxels, warm_ms
 
 
 def write_series(folder: Path, slices: int) -> None:
@@ -58,61 +37,54 @@ def write_series(folder: Path, slices: int) -> None:
         dataset.save_as(folder / f"{z}.dcm", enforce_file_format=True)
 
 
-def best_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def peak_bytes(path: Path) -> int:
-    # GNU time, because a child of this process would inherit its peak.
-    command = ["/usr/bin/time", "-f", "%M", str(BUILD / "mivox"), "convert", str(path), f"{path}.npy"]
-    return 1024 * int(subprocess.run(command, check=True, capture_output=True, text=True).stderr.split()[-1])
+def compare(task: str, ours: Callable[[], Any], way: Way, answer: Any, note: Callable[[], str]) -> None:
+    ms, (theirs, _) = warm_ms(ours), best_way(task, answer, [way])
+    print_row(task, ms, theirs, theirs / ms, note())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slices", type=int, default=500)
-    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    library, volume_bytes = Library(), 512 * 512 * 2 * arguments.slices
-
-    def compare(
-        name: str, ours: Callable[[], object], theirs: Callable[[], object], note: Callable[[], str]
-    ) -> None:
-        a, b = best_seconds(ours, arguments.repeats), best_seconds(theirs, arguments.repeats)
-        print(f"| {name} | {a:.3f} s | {b:.3f} s | {b / a:.1f}x | {note()} |", flush=True)
-
+    mivox, voxels_of = import_package(), SimpleITK.GetArrayFromImage
+    SimpleITK.ProcessObject.SetGlobalDefaultNumberOfThreads(CORES)
     with tempfile.TemporaryDirectory() as scratch:
         series, ours, theirs = (Path(scratch, name) for name in ["series", "ours.nii.gz", "theirs.nii.gz"])
         write_series(series, arguments.slices)
+        image = mivox.read(series)
+        voxels = np.asarray(image)
 
-        def read_series() -> SimpleITK.Image:
-            return SimpleITK.ReadImage(SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(series)))
+        def read_series() -> Any:
+            names = SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(series))
+            return SimpleITK.ReadImage(names, SimpleITK.sitkInt16, "GDCMImageIO")
 
-        print("| Task | mivox | SimpleITK | Faster by | |\n|---|---|---|---|---|")
-        compare(
-            "Read a DICOM series",
-            lambda: library.calls.mivox_image_release(library.read(series)),
-            read_series,
-            lambda: f"peak {peak_bytes(series) / volume_bytes:.2f}x the volume",
-        )
-        image, itk_image = library.read(series), SimpleITK.Cast(read_series(), SimpleITK.sitkInt16)
+        def peak(path: Path, compressed: int = 0) -> str:
+            held = peak_bytes("convert", path, f"{path}.npy") - compressed
+            return f"peak {held / voxels.nbytes:.2f}x the volume"
+
+        print_header("Task", "mivox, ms", "SimpleITK, ms", "Times as fast", "")
+        way = Way("SimpleITK", read_series, voxels_of)
+        compare("Read a DICOM series", partial(mivox.read, series), way, voxels, partial(peak, series))
+        mivox.write(image, ours)
         compare(
             "Write .nii.gz",
-            lambda: library.write(image, ours),
-            lambda: SimpleITK.WriteImage(itk_image, str(theirs)),
+            partial(mivox.write, image, ours),
+            Way(
+                "SimpleITK",
+                partial(SimpleITK.WriteImage, read_series(), theirs, compressionLevel=1),
+                lambda _: read_voxels(theirs),
+            ),
+            voxels_of(SimpleITK.ReadImage(ours)),
             lambda: f"{ours.stat().st_size / theirs.stat().st_size:.2f}x the size",
         )
         compare(
             "Read SimpleITK's .nii.gz",
-            lambda: library.calls.mivox_image_release(library.read(theirs)),
-            lambda: SimpleITK.ReadImage(str(theirs)),
-            lambda: f"peak {(peak_bytes(theirs) - theirs.stat().st_size) / volume_bytes:.2f}x, and the file",
+            partial(mivox.read, theirs),
+            Way("SimpleITK", partial(SimpleITK.ReadImage, theirs), voxels_of),
+            read_voxels(theirs),
+            lambda: peak(theirs, theirs.stat().st_size) + ", and the file",
         )
+    finish()
 
 
 if __name__ == "__main__":
