@@ -20,13 +20,19 @@ def tables(heading: str) -> list[list[list[str]]]:
 
 def draw_speed() -> None:
     figure, panels = pyplot.subplots(1, 2, figsize=(9, 4.2), sharey=True, layout="constrained")
-    titles = ["H200: times as fast as CuPy", "Two cores: times as fast as SciPy or SimpleITK"]
+    titles = ["H200: times as fast as CuPy", "Two Xeon cores: as SciPy or SimpleITK"]
     for panel, title, table in zip(panels, titles, tables("Beside CuPy, SciPy and SimpleITK"), strict=True):
         names, ratios = [f"{row[0]}, {row[1]}" for row in table[1:]], [float(row[4]) for row in table[1:]]
-        panel.bar_label(panel.barh(names, ratios, color="#1b5fbf"), fmt="%.0f", padding=3)
-        panel.set(xscale="log", xlim=(1, 2 * max(ratios)), title=title)
+        panel.bar_label(
+            panel.barh(names, ratios, color="#1b5fbf", label="The filter alone"), fmt="%.0f", padding=3
+        )
+        from_python = [float(row[3].split(",")[0]) / float(row[5]) for row in table[1:]]
+        if panel is panels[0]:
+            panel.barh(names, from_python, 0.35, color="#a9c8f5", label="Called from Python")
+        panel.set(xscale="log", xlim=(1, 3 * max(ratios)), title=title)
         panel.xaxis.set_major_formatter("{x:g}")
     panels[0].invert_yaxis()
+    panels[0].legend(loc="lower right", frameon=False)
     figure.savefig(DOCS / "speed.png")
 
 

@@ -99,7 +99,6 @@ def niimath(heads: Heads) -> Jobs:
         ("f32", "median:radius=1", "-fmedian", 1, 0),
         ("f32", "erode:radius=3", "-kernel sphere 3 -eroF", 0, 0),
         ("mask", "distance", "-edt", 0, 1e-5),
-        ("mask", "label", "-bwlabel 6", 0, 0),
     ]:
         source = heads.path(kind).with_suffix(".nii")
         mivox("convert", heads.path(kind), source, "--spacing", "1")
