@@ -4,10 +4,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 30, QUIET_START_MS = 400, REDRAW_MS = 100 };
+enum { BAR_WIDTH = 30, QUIET_START_MS = 400, REDRAW_MS = 100, GRACE_MS = 800 };
 
 static mivox_context *_Atomic attached;
 static atomic_int caught_signal;
@@ -49,9 +50,20 @@ static int show_progress(void *user, const char *task, double fraction) {
     return 0;
 }
 
+/* Some work cannot be called back, such as a driver's compiler or a read from a stalled server. Results
+ * survive this as they do a kill. */
+static void leave_now(int alarm) {
+    (void)alarm;
+    static const char message[] = "error: cancelled, without waiting for the work to end\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(128 + caught_signal);
+}
+
 static void cancel_on_signal(int number) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = leave_now}, NULL);
     caught_signal = number;
     mivox_context_cancel(attached);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1000L * GRACE_MS}, NULL);
     (void)close(STDIN_FILENO); /* a read that is about to start would wait for ever */
 }
 

@@ -14,29 +14,32 @@ static int as_pointer(PyObject *number, void *pointer) {
     return !PyErr_Occurred();
 }
 
-/* Ctrl-C */
+/* Ctrl-C and SIGTERM. Python runs a handler only once the call has returned. */
 
+enum { STOP_SIGNALS = 2 };
+static const int stop_signals[STOP_SIGNALS] = {SIGINT, SIGTERM};
+static struct sigaction python_actions[STOP_SIGNALS];
 static mivox_context *_Atomic interruptible;
-static struct sigaction python_action;
 
 static void cancel_too(int number, siginfo_t *info, void *state) {
-    if (python_action.sa_flags & SA_SIGINFO)
-        python_action.sa_sigaction(number, info, state);
+    const struct sigaction *action = &python_actions[number == stop_signals[1]];
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction(number, info, state);
     else
-        python_action.sa_handler(number);
+        action->sa_handler(number);
     mivox_context_cancel(interruptible);
 }
 
-static bool hook_interrupt(void) {
+static bool hook_signal(int index) {
     struct sigaction action;
-    sigaction(SIGINT, NULL, &action);
+    sigaction(stop_signals[index], NULL, &action);
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
         return false;
     if (action.sa_sigaction != cancel_too) /* as it is in a child that was forked during a call */
-        python_action = action;
+        python_actions[index] = action;
     action.sa_sigaction = cancel_too;
     action.sa_flags |= SA_SIGINFO;
-    return sigaction(SIGINT, &action, NULL) == 0;
+    return sigaction(stop_signals[index], &action, NULL) == 0;
 }
 
 static PyObject *call(PyObject *module, PyObject *arguments) {
@@ -47,10 +50,11 @@ static PyObject *call(PyObject *module, PyObject *arguments) {
         return NULL;
     mivox_context_resume(context);
     interruptible = context;
-    const bool hooked = hook_interrupt();
+    const bool hooked[STOP_SIGNALS] = {hook_signal(0), hook_signal(1)};
     PyObject *result = PyErr_CheckSignals() ? NULL : PyObject_CallObject(function, passed);
-    if (hooked)
-        sigaction(SIGINT, &python_action, NULL);
+    for (int i = 0; i < STOP_SIGNALS; i++)
+        if (hooked[i])
+            sigaction(stop_signals[i], &python_actions[i], NULL);
     interruptible = NULL;
     mivox_context_resume(context);
     return result;
@@ -182,7 +186,7 @@ static PyObject *inspect_capsule(PyObject *module, PyObject *capsule) {
 }
 
 static PyMethodDef functions[] = {
-    {"call", call, METH_VARARGS, "Calls a function on the main thread, while Ctrl-C cancels the context."},
+    {"call", call, METH_VARARGS, "Calls a function on the main thread, while signals cancel the context."},
     {"wrap", wrap, METH_VARARGS, "Makes an image that keeps the owner of its voxels alive."},
     {"to_capsule", to_capsule, METH_VARARGS, "An image as a DLPack capsule."},
     {"inspect_capsule", inspect_capsule, METH_O,

@@ -60,6 +60,32 @@ except KeyboardInterrupt:
     assert python(INTERRUPTED + code) == "True\nand afterwards"
 
 
+def test_a_handler_of_sigterm_runs_during_a_call_of_many_minutes():
+    code = """
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(print("stopped")))
+threading.Thread(target=interrupt).start()
+mivox.nlm(volume[:8, :64, :64], patch=8, search=64, strength=1)
+"""
+    assert (
+        python(INTERRUPTED.replace("getpid(), signal.SIGINT", "getpid(), signal.SIGTERM") + code) == "stopped"
+    )
+
+
+def test_release_memory_gives_the_hosts_back():
+    code = """
+import numpy, mivox
+def megabytes():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE") >> 20
+volume = numpy.ones((128, 512, 512), "u1")
+before = megabytes()
+mivox.add(volume, 1, device="cpu")
+kept = megabytes() - before
+mivox.release_memory()
+print(kept >= 128, megabytes() - before < 32)
+"""
+    assert python("import os" + code) == "True True"
+
+
 def test_a_handler_that_raises_nothing_lets_the_call_finish():
     code = """
 caught = []

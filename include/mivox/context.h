@@ -30,4 +30,7 @@ MIVOX_API void mivox_context_on_progress(mivox_context *context, mivox_progress_
 MIVOX_API void mivox_context_cancel(mivox_context *context);
 MIVOX_API void mivox_context_resume(mivox_context *context);
 
+/* Gives the host memory that mivox keeps for reuse back to the system. A device's goes with its context. */
+MIVOX_API void mivox_release_memory(void);
+
 #endif

@@ -61,7 +61,7 @@ class Context:
             if not interruptible or threading.get_ident() != threading.main_thread().ident:
                 status = function(*arguments)
             else:
-                # If the handler of Ctrl-C raises nothing, the program wants the call to go on.
+                # If the handler of Ctrl-C or SIGTERM raises nothing, the program wants the call to go on.
                 while (status := _native.call(self.address, function, arguments)) == CANCELLED:
                     self._warnings.clear()
             message = lib.mivox_error_message() if status else b""
@@ -147,5 +147,6 @@ def devices() -> list[dict[str, Any]]:
 
 
 def release_memory() -> None:
-    """Frees the device memory that mivox keeps for reuse."""
+    """Frees the memory that mivox keeps for reuse, on the host and on devices."""
     _idle.clear()
+    lib.mivox_release_memory()

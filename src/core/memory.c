@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <mivox/context.h>
+
 #include "core/numbers.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -152,4 +154,8 @@ void mv_drop_spare_memory(void) {
     while (heap.spare_count)
         drop_oldest_spare();
     unlock_heap();
+}
+
+void mivox_release_memory(void) {
+    mv_drop_spare_memory();
 }

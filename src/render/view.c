@@ -75,8 +75,10 @@ static double overlay_opacity(const drawing *work, const mv_section *panel, cons
     return scene->overlay_style == MV_OVERLAY_OUTLINE ? 0 : scene->opacity;
 }
 
-static void paint_panel(const drawing *work, const mv_section *panel, size_t start, int left, int top) {
-    for (int y = 0; y < panel->height; y++)
+static mivox_status paint_panel(const drawing *work, const mv_section *panel, size_t start, int left,
+                                int top) {
+    for (int y = 0; y < panel->height; y++) {
+        MV_TRY(mv_check_cancelled(work->context));
         for (int x = 0; x < panel->width; x++) {
             const size_t i = start + (size_t)y * panel->width + x;
             mv_colour colour =
@@ -87,6 +89,8 @@ static void paint_panel(const drawing *work, const mv_section *panel, size_t sta
                     mv_colour_mix(colour, mv_scale_colour(&work->overlay_scale, work->overlay[i]), opacity);
             mv_canvas_blend(work->canvas, left + x, top + y, colour, 1);
         }
+    }
+    return MIVOX_OK;
 }
 
 static void letter_panel(const drawing *work, const mv_section *panel, int left, int top) {
@@ -177,7 +181,7 @@ static mivox_status draw(drawing *work) {
         size_t start = 0;
         for (const mv_section *panel = scene->panels; panel < scene->panels + scene->panel_count; panel++) {
             const int top = row * row_height + title + margin + (tallest - panel->height) / 2;
-            paint_panel(work, panel, start, left, top);
+            MV_TRY(paint_panel(work, panel, start, left, top));
             if (scene->oriented && !scene->bare)
                 letter_panel(work, panel, left, top);
             left += panel->width + 2 * margin;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define ZLIB_CONST
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <zlib.h>
 
@@ -11,7 +12,13 @@
 #include "core/numbers.h"
 #include "io/bytes.h"
 
-enum { CHUNK = 1 << 16, STEP = 4 << 20, GZIP_OR_ZLIB = 32 + MAX_WBITS, BARE = -MAX_WBITS };
+enum {
+    CHUNK = 1 << 16,
+    STEP = 4 << 20,
+    MOST_AT_ONCE = 64 << 20,
+    GZIP_OR_ZLIB = 32 + MAX_WBITS,
+    BARE = -MAX_WBITS
+};
 
 static mivox_status fail_short(i64 count) {
     return mv_fail(MIVOX_ERROR_DATA,
@@ -210,17 +217,73 @@ mivox_status mv_inflate_memory(const u8 *stream_bytes, i64 size, u8 *bytes, i64 
     return (i64)made < least ? fail_short(least) : MIVOX_OK;
 }
 
+/* ISA-L, fed from a file. */
+typedef struct fast_stream {
+    struct inflate_state state;
+    u8 chunk[16 * CHUNK];
+} fast_stream;
+
+/* Inflates one member from *offset on into the bytes from *done on, and moves both past it. */
+static mivox_status inflate_member(mivox_context *context, fast_stream *from, const mv_input *input,
+                                   i64 *offset, u8 *bytes, i64 *done, i64 count) {
+    struct inflate_state *state = &from->state;
+    const i64 start = *offset;
+    MV_TRY(mv_input_read(input, start, from->chunk, 1));
+    isal_inflate_init(state);
+    state->crc_flag = from->chunk[0] == 0x1F ? ISAL_GZIP : ISAL_ZLIB;
+    while (state->block_state != ISAL_BLOCK_FINISH) {
+        if (!state->avail_in) {
+            /* Short at a member's start, as BGZF has thousands of them. */
+            const i64 size =
+                mv_min(input->size - *offset, mv_clamp(*offset - start, CHUNK, sizeof from->chunk));
+            MV_TRY(mv_input_read(input, *offset, from->chunk, size));
+            *offset += size;
+            state->next_in = from->chunk;
+            state->avail_in = (u32)size;
+        }
+        u8 surplus;
+        const u32 room = (u32)mv_clamp(count - *done, 1, STEP), offered = state->avail_in;
+        state->next_out = *done < count ? bytes + *done : &surplus;
+        state->avail_out = room;
+        if (isal_inflate(state) != ISAL_DECOMP_OK)
+            return fail_damaged();
+        if ((*done += room - state->avail_out) > count)
+            return fail_long(count);
+        if (state->avail_out == room && state->avail_in == offered && state->block_state != ISAL_BLOCK_FINISH)
+            return fail_damaged();
+        MV_TRY(mv_progress(context, "reading", (double)*done / (double)count));
+    }
+    *offset -= state->avail_in;
+    return MIVOX_OK;
+}
+
+static mivox_status inflate_large(mivox_context *context, const mv_input *input, i64 offset, u8 *bytes,
+                                  i64 count) {
+    fast_stream *from = malloc(sizeof *from);
+    if (!from)
+        return mv_fail_memory();
+    mivox_status status;
+    i64 done = 0;
+    u8 magic[2];
+    do
+        status = inflate_member(context, from, input, &offset, bytes, &done, count);
+    while (!status && input->size - offset >= 2 && !(status = mv_input_read(input, offset, magic, 2)) &&
+           memcmp(magic, "\x1F\x8B", 2) == 0);
+    free(from);
+    return !status && done < count ? fail_short(count) : status;
+}
+
 mivox_status mv_inflate_file(mivox_context *context, const mv_input *input, i64 offset, u8 *bytes,
                              i64 count) {
-    /* libdeflate is twice as fast as zlib, but needs the whole stream in memory and cannot be stopped. */
-    if (input->size - offset <= (i64)(512 * MV_MIB)) {
-        u8 *whole;
-        MV_TRY(mv_input_load(input, offset, input->size - offset, &whole));
-        const mivox_status status = mv_inflate_memory(whole, input->size - offset, bytes, count, count);
-        mv_free(whole);
-        if (status != MIVOX_ERROR_DATA || count >= (i64)(64 * MV_MIB))
-            return status ? status : mv_check_cancelled(context);
-        /* zlib tells a cut-off stream from an overlong one more surely. */
-    }
-    return inflate_in_steps(context, input, offset, bytes, count);
+    /* libdeflate is a little faster than ISA-L, but needs the whole stream in memory and cannot be stopped.
+     */
+    if (mv_max(count, input->size - offset) > MOST_AT_ONCE)
+        return inflate_large(context, input, offset, bytes, count);
+    u8 *whole;
+    MV_TRY(mv_input_load(input, offset, input->size - offset, &whole));
+    const mivox_status status = mv_inflate_memory(whole, input->size - offset, bytes, count, count);
+    mv_free(whole);
+    if (status == MIVOX_ERROR_DATA) /* zlib tells a cut-off stream from an overlong one more surely */
+        return inflate_in_steps(context, input, offset, bytes, count);
+    return status ? status : mv_check_cancelled(context);
 }
