@@ -104,5 +104,5 @@ def test_further_outputs_of_steps(device):
     assert list(levels) == [threshold_otsu(volume) for volume in rest]
     np.testing.assert_array_equal(mask, rest > levels[:, None, None, None])
     assert steps.with_outputs(series[0], "threshold")[1] == levels[0]
-    with pytest.raises(mivox.ArgumentError, match="otsu.threshold, background.background"):
+    with pytest.raises(mivox.ArgumentError, match=r"otsu\.threshold, background\.background"):
         steps.with_outputs(series, "level")

@@ -32,7 +32,8 @@ def test_each_operator_has_a_function_that_matches_the_command(operator, tmp_pat
     if operator["name"] == "custom":
         return  # it needs OpenCL, and test_python_dask.py runs it
     monkeypatch.chdir(tmp_path)
-    image = mivox.Image(np.maximum(VOLUME, 0), spacing=(2, 1, 0.5))
+    voxels = np.stack([VOLUME, VOLUME // 2]) if operator["name"] == "over-time" else VOLUME
+    image = mivox.Image(np.maximum(voxels, 0), spacing=(2, 1, 0.5))
     mivox.write(image, "in.nrrd")
     mivox.write(mivox.threshold(image, low=300), "brain.nii.gz")
     (tmp_path / "sharpen.txt").write_text("0 1 2\n3 4 5\n")

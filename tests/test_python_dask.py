@@ -42,8 +42,10 @@ def test_each_operator_is_right_or_refused_by_name(operator):
     if operator["slabs"]:
         agree(pipeline, VOLUME, (10, 16, 18), SPACING)
     else:
-        with pytest.raises(mivox.ArgumentError, match=f"^{operator['example']} needs the whole volume"):
-            pipeline(da.from_array(VOLUME, 10), spacing=SPACING)
+        of_series = operator["name"] in ("volumes", "over-time")
+        whole = "series" if of_series else "volume"
+        with pytest.raises(mivox.ArgumentError, match=f"^{operator['example']} needs the whole {whole}"):
+            pipeline(da.from_array(VOLUME[None] if of_series else VOLUME, 10), spacing=SPACING)
 
 
 @pytest.mark.parametrize("step", ["nlm", "diffuse", "window:low=1%"])

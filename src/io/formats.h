@@ -36,7 +36,8 @@ typedef struct mv_reading {
 typedef struct mv_writing {
     mivox_context *context;
     const char *path;
-    const char *ending; /* as the format's table spells it */
+    const char *ending;       /* as the format's table spells it */
+    const mivox_image *image; /* for its meaning, labels and properties */
     mivox_type type;
     const mivox_geometry *geometry;
     const u8 *voxels;

@@ -124,6 +124,7 @@ mivox_status mivox_write(mivox_context *context, mivox_image *image, const char 
     MV_REQUIRE(path);
     const mv_file_format *format;
     mv_writing writing = {.context = context,
+                          .image = image,
                           .path = path,
                           .type = image->type,
                           .geometry = &image->geometry,

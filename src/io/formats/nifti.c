@@ -19,6 +19,8 @@ static const struct {
                  {16, MIVOX_F32, 1},       {64, MIVOX_F64, 1},       {128, MIVOX_U8, 3},
                  {1024, MV_SAMPLE_I64, 1}, {1280, MV_SAMPLE_U64, 1}, {2304, MIVOX_U8, 4}};
 
+enum { INTENT_VECTOR = 1007 };
+
 /* NIfTI's positions are RAS. */
 static const double to_lps[3] = {-1, -1, 1};
 
@@ -250,6 +252,13 @@ static mv_nifti_header header_for(const mv_writing *writing, bool detached) {
         header.pixdim[axis + 1] = geometry->spacing[axis];
         if (geometry->size[axis] > INT16_MAX)
             header.version = 2;
+    }
+    if (writing->image->meaning.components > 1) {
+        header.dim[0] = 5;
+        header.dim[5] = writing->image->meaning.components;
+        header.dim[4] /= header.dim[5];
+        header.pixdim[5] = 1;
+        header.intent_code = INTENT_VECTOR;
     }
     const mv_affine affine = mv_geometry_affine(geometry);
     for (int row = 0; row < 3; row++) {

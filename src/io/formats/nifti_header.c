@@ -22,6 +22,7 @@ static const struct field {
     {offsetof(mv_nifti_header, scl_slope), 1, {{112, FLOAT}, {176, DOUBLE}}},
     {offsetof(mv_nifti_header, scl_inter), 1, {{116, FLOAT}, {184, DOUBLE}}},
     {offsetof(mv_nifti_header, xyzt_units), 1, {{123, BYTE}, {500, INT}}},
+    {offsetof(mv_nifti_header, intent_code), 1, {{68, SHORT}, {504, INT}}},
     {offsetof(mv_nifti_header, qform_code), 1, {{252, SHORT}, {344, INT}}},
     {offsetof(mv_nifti_header, sform_code), 1, {{254, SHORT}, {348, INT}}},
     {offsetof(mv_nifti_header, quatern), 3, {{256, FLOAT}, {352, DOUBLE}}},

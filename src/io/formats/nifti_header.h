@@ -10,7 +10,7 @@ enum { MV_NIFTI1_SIZE = 348, MV_NIFTI2_SIZE = 540 };
 typedef struct mv_nifti_header {
     int version; /* 0 for Analyze */
     bool big_endian, detached;
-    double datatype, bitpix, dim[8], pixdim[8], vox_offset, scl_slope, scl_inter, xyzt_units;
+    double datatype, bitpix, dim[8], pixdim[8], vox_offset, scl_slope, scl_inter, xyzt_units, intent_code;
     double qform_code, sform_code, quatern[3], qoffset[3], srow[12];
     char descrip[80];
 } mv_nifti_header;
