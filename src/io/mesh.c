@@ -15,6 +15,7 @@ enum { BUFFER_BYTES = 1 << 16, LONGEST_PIECE = 512, STL_HEADER_BYTES = 80 };
 
 /* The first failure sticks. */
 typedef struct writer {
+    const mivox_context *context;
     mv_output file;
     mivox_status status;
     bool big_endian;
@@ -23,6 +24,8 @@ typedef struct writer {
 } writer;
 
 static void flush(writer *out) {
+    if (!out->status)
+        out->status = mv_check_cancelled(out->context);
     if (!out->status)
         out->status = mv_output_write(&out->file, out->buffer, out->used);
     out->used = 0;
@@ -74,7 +77,7 @@ static void put_unit_vector(writer *out, double x, double y, double z) {
 static void write_stl(writer *out, const mv_mesh *mesh) {
     put_text(out, "%-*s", STL_HEADER_BYTES, "mivox surface, in mm. SPACE=LPS");
     put(out, (u64)mesh->triangle_count, 4);
-    for (int64_t triangle = 0; triangle < mesh->triangle_count; triangle++) {
+    for (int64_t triangle = 0; triangle < mesh->triangle_count && !out->status; triangle++) {
         double normal[3];
         mv_triangle_normal(mesh, triangle, normal);
         put_unit_vector(out, normal[0], normal[1], normal[2]);
@@ -97,7 +100,7 @@ static f32 *vertex_normals(const mv_mesh *mesh) {
 }
 
 static void put_triangles(writer *out, const mv_mesh *mesh, int count_size) {
-    for (int64_t corner = 0; corner < 3 * mesh->triangle_count; corner++) {
+    for (int64_t corner = 0; corner < 3 * mesh->triangle_count && !out->status; corner++) {
         if (corner % 3 == 0)
             put(out, 3, count_size);
         put(out, mesh->corners[corner], 4);
@@ -111,7 +114,7 @@ static void write_ply(writer *out, const mv_mesh *mesh, const f32 *normals) {
              "property float nx\nproperty float ny\nproperty float nz\n%s"
              "element face %" PRId64 "\nproperty list uchar int vertex_indices\nend_header\n",
              mesh->vertex_count, mesh->values ? "property float value\n" : "", mesh->triangle_count);
-    for (int64_t i = 0; i < mesh->vertex_count; i++) {
+    for (int64_t i = 0; i < mesh->vertex_count && !out->status; i++) {
         put_floats(out, mesh->vertices + 3 * i, 3);
         put_unit_vector(out, normals[3 * i], normals[3 * i + 1], normals[3 * i + 2]);
         if (mesh->values)
@@ -130,7 +133,7 @@ static void write_vtk(writer *out, const mv_mesh *mesh, const f32 *normals) {
     put_text(out, "\nPOLYGONS %" PRId64 " %" PRId64 "\n", mesh->triangle_count, 4 * mesh->triangle_count);
     put_triangles(out, mesh, 4);
     put_text(out, "\nPOINT_DATA %" PRId64 "\nNORMALS normals float\n", mesh->vertex_count);
-    for (int64_t i = 0; i < mesh->vertex_count; i++)
+    for (int64_t i = 0; i < mesh->vertex_count && !out->status; i++)
         put_unit_vector(out, normals[3 * i], normals[3 * i + 1], normals[3 * i + 2]);
     if (mesh->values) {
         put_text(out, "\nSCALARS value float 1\nLOOKUP_TABLE default\n");
@@ -139,7 +142,7 @@ static void write_vtk(writer *out, const mv_mesh *mesh, const f32 *normals) {
     put_text(out, "\n");
 }
 
-mivox_status mv_write_mesh(const mv_mesh *mesh, const char *path) {
+mivox_status mv_write_mesh(const mivox_context *context, const mv_mesh *mesh, const char *path) {
     const bool stl = mv_ends_with(path, ".stl"), ply = mv_ends_with(path, ".ply");
     if (!stl && !ply && !mv_ends_with(path, ".vtk"))
         return mv_fail(MIVOX_ERROR_ARGUMENT, "%s: a surface's name must end with .stl, .ply or .vtk", path);
@@ -150,6 +153,7 @@ mivox_status mv_write_mesh(const mv_mesh *mesh, const char *path) {
     f32 *normals = stl ? NULL : vertex_normals(mesh);
     mivox_status status = out && (stl || normals) ? mv_output_open(&out->file, path) : mv_fail_memory();
     if (!status) {
+        out->context = context;
         if (stl)
             write_stl(out, mesh);
         else

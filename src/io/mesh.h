@@ -2,7 +2,7 @@
 #ifndef MV_IO_MESH_H
 #define MV_IO_MESH_H
 
-#include "core/error.h"
+#include "core/context.h"
 #include "core/types.h"
 
 typedef struct mv_mesh {
@@ -16,6 +16,6 @@ typedef struct mv_mesh {
 double mv_triangle_normal(const mv_mesh *mesh, int64_t triangle, double normal[3]);
 
 /* Binary STL, PLY or legacy VTK, by the path's ending. */
-mivox_status mv_write_mesh(const mv_mesh *mesh, const char *path);
+mivox_status mv_write_mesh(const mivox_context *context, const mv_mesh *mesh, const char *path);
 
 #endif

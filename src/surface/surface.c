@@ -125,7 +125,7 @@ mivox_status mivox_surface_write(mivox_context *context, mivox_surface *surface,
     MV_TRY(mv_params_parse(&(mv_param){0}, options, NULL));
     mv_mesh mesh = {.values = values};
     MV_TRY(fetch(surface, &mesh));
-    return mv_write_mesh(&mesh, path);
+    return mv_write_mesh(context, &mesh, path);
 }
 
 void mv_affine_floats(const mv_affine *affine, f32 rows[12]) {

@@ -122,7 +122,8 @@ static mv_lookahead find_rows(const job *all, const workspace *space, int64_t z,
     return mv_rows_ahead(in, first, end, z + 1, height * (int64_t)all->row_bytes / GROUP / MV_VECTOR_BYTES);
 }
 
-static void smooth_plane(const job *all, const workspace *space, int64_t z, int64_t top, int64_t height) {
+static mivox_status smooth_plane(const job *all, const workspace *space, int64_t z, int64_t top,
+                                 int64_t height) {
     const int64_t *radius = all->filter->radius, nx = all->task->in.nx;
     char *plane = space->ring + (size_t)(z % all->ring_planes) * all->plane_bytes;
     void *wide[MOST_BATCH];
@@ -130,6 +131,8 @@ static void smooth_plane(const job *all, const workspace *space, int64_t z, int6
         wide[i] = space->wide + (size_t)i * all->wide_bytes + all->lead_bytes;
     mv_lookahead ahead = find_rows(all, space, z, top, height);
     for (int64_t y = 0; y < height; y += all->batch_rows) {
+        if (radius[0] + radius[1] > LONG_RADIUS) /* one plane can then take seconds */
+            MV_TRY(mv_check_cancelled(all->task->context));
         const int64_t count = mv_min(all->batch_rows, height - y);
         all->lines->across(&(across){wide, space->rows + y, all->weights[1], radius[1],
                                      mv_round_up(count, GROUP), nx, false});
@@ -139,6 +142,7 @@ static void smooth_plane(const job *all, const workspace *space, int64_t z, int6
             all->lines->along(plane + (size_t)(y + i) * all->row_bytes, wide[i], all->weights[0], radius[0],
                               nx, &ahead);
     }
+    return MIVOX_OK;
 }
 
 /* Makes `count` output planes from z on, out of the ring's planes below `ready`. */
@@ -184,7 +188,7 @@ static mivox_status run_band(void *shared, int64_t index, int worker) {
         const int64_t count = mv_min(all->batch_planes, end - z);
         for (; ready < mv_min(z + count + task->shift + radius, task->in.nz); ready++) {
             MV_TRY(mv_check_cancelled(task->context));
-            smooth_plane(all, &space, ready, top, height);
+            MV_TRY(smooth_plane(all, &space, ready, top, height));
         }
         smooth_depth(all, &space, z, count, ready, top, height);
     }

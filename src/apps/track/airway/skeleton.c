@@ -111,13 +111,14 @@ static int take_cheapest(skeleton *self) {
     return cheapest;
 }
 
-static void find_paths(skeleton *self, int root) {
+static mivox_status find_paths(skeleton *self, int root) {
     float steps[27];
     for (int i = 0; i < 27; i++)
         steps[i] = (float)mv_apart(place_of(self, (int[]){i % 3, i / 3 % 3, i / 9}),
                                    place_of(self, (int[]){1, 1, 1}));
     self->voxels[root].cost = 0;
     for (raise_in_heap(self, root); self->waiting;) {
+        MV_TRY(mv_check_cancelled(self->context));
         const int number = take_cheapest(self);
         const voxel *from = &self->voxels[number];
         for (int i = 0; i < 27; i++) {
@@ -132,6 +133,7 @@ static void find_paths(skeleton *self, int root) {
             raise_in_heap(self, (int)(to - self->voxels));
         }
     }
+    return MIVOX_OK;
 }
 
 /* Covers the voxels around one, and gives the middle of those that are about as deep inside as it is. */
@@ -200,7 +202,7 @@ static mivox_status grow_tree(skeleton *self) {
         root = score > best ? i : root;
         best = fmax(score, best);
     }
-    find_paths(self, root);
+    MV_TRY(find_paths(self, root));
     int *order = self->heap, *path = mv_alloc((size_t)self->count * sizeof *path);
     for (int i = 0; i < self->count; i++)
         order[i] = i;
