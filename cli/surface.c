@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -34,18 +33,13 @@ static mivox_status write_surface(invocation *call, mivox_surface *surface, int6
 
 static mivox_status report(invocation *call, mivox_surface *surface) {
     const float *coordinates;
-    const uint32_t *corners;
-    int64_t vertices, triangles;
-    double area, volume;
+    int64_t vertices;
+    char *text;
     TRY(mivox_points_coordinates(mivox_surface_vertices(surface), &coordinates, &vertices));
-    TRY(mivox_surface_triangles(surface, &corners, &triangles));
-    TRY(mivox_surface_measure(surface, &area, &volume));
     TRY(write_surface(call, surface, vertices));
-    (void)printf(call->values[JSON] ? "{\"vertices\": %" PRId64 ", \"triangles\": %" PRId64
-                                      ", \"area_mm2\": %.7g, \"volume_ml\": %.7g}\n"
-                                    : "vertices   %" PRId64 "\ntriangles  %" PRId64
-                                      "\narea       %.7g mm2\nvolume     %.7g mL\n",
-                 vertices, triangles, area, volume / 1000);
+    TRY(mivox_surface_describe(surface, call->values[JSON] ? MIVOX_JSON : MIVOX_PLAIN, &text));
+    (void)fputs(text, stdout);
+    mivox_free(text);
     return MIVOX_OK;
 }
 

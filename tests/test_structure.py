@@ -1,5 +1,6 @@
 """The rules that keep the source in shape."""
 
+import ast
 import graphlib
 import re
 import subprocess
@@ -72,6 +73,16 @@ def test_only_the_gpu_array_libraries_may_be_missing():
     """scripts/setup installs every other module, so its absence must fail. A bundle has no mivox package."""
     text = "".join(path.read_text() for path in (ROOT / "tests").glob("*.py"))
     assert set(re.findall(r'importorskip\("(\w+)', text)) <= {"torch", "cupy", "mivox"}
+
+
+def test_python_modules_import_one_way():
+    needs = {}
+    for path in (ROOT / "python" / "mivox").glob("*.py"):
+        imports = [
+            n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.ImportFrom) and n.level
+        ]
+        needs[path.stem] = {node.module or name.name for node in imports for name in node.names}
+    graphlib.TopologicalSorter(needs).prepare()
 
 
 def test_the_command_and_examples_see_only_the_public_headers():

@@ -43,6 +43,8 @@ MIVOX_API mivox_status mivox_surface_transform(mivox_context *context, mivox_sur
                                                const double matrix[12], mivox_surface **moved);
 /* In square and cubic millimetres. */
 MIVOX_API mivox_status mivox_surface_measure(mivox_surface *surface, double *area, double *volume);
+/* Its counts, area and volume, as `mivox surface` prints them. Free the text with mivox_free. */
+MIVOX_API mivox_status mivox_surface_describe(mivox_surface *surface, mivox_text_format format, char **text);
 /* Writes STL, PLY or VTK, by the path's ending. `values` is NULL or has a number for each vertex, which
  * STL cannot hold. A failure leaves an existing file as it was. There are no options yet. */
 MIVOX_API mivox_status mivox_surface_write(mivox_context *context, mivox_surface *surface, const char *path,

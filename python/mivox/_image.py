@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from ctypes import addressof, byref, c_void_p
+from ctypes import addressof, byref, c_size_t, c_void_p, string_at
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _context, _cuda, _geometry, _interop, _meaning, _native
 from ._arrays import DTYPES, TYPE_NAMES, TYPES, array_over, plain
 from ._context import Settings
-from ._library import JSON, Geometry, Handle, check, handle_type, lib
+from ._library import JSON, Allocation, Geometry, Handle, check, handle_type, lib
 
 ImageHandle = handle_type("mivox_image_release")
+PipelineHandle = handle_type("mivox_pipeline_destroy")
 _TYPESTRS = tuple(dtype.str for dtype in DTYPES)
 
 
@@ -202,15 +203,18 @@ class Image:
 
     def to(self, device: str) -> Image:
         """A copy on that device. Operators leave their results there too, which spares the transfers."""
-        from ._pipeline import Pipeline
-
         settings, source = _context.on(device), self
         if self.device not in (device, f"{device}:0"):
             source = Image._empty()._wrap_array(self._array(), self._geometry)
             _context.call(settings, lib.mivox_image_to_device, source._handle)
             source._inherit(self)
         # Unlike `source`, the result shares no voxels with this image.
-        return Pipeline(f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}")._run(settings, source)
+        copying, result = PipelineHandle(), Image._empty()
+        check(lib.mivox_pipeline_create(byref(copying)))
+        step = f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}"
+        _context.call(settings, lib.mivox_pipeline_add, copying, step.encode())
+        _context.call(settings, lib.mivox_pipeline_run, copying, source._handle, byref(result._handle))
+        return result
 
     def to_simpleitk(self) -> Any:
         """A SimpleITK image, with a copy of the voxels."""
@@ -288,9 +292,9 @@ class Image:
         return f"<mivox.Image {', '.join(parts)}, on {self.device}>"
 
     def _repr_png_(self) -> bytes:
-        from ._files import view
-
-        return view(self)
+        png, size = Allocation(), c_size_t()
+        _context.call(_context.on(None), lib.mivox_view, self._handle, None, byref(png), byref(size))
+        return string_at(png, size.value)
 
 
 def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) -> Image:

@@ -16,15 +16,14 @@ from ._arrays import is_lazy
 from ._context import Settings
 from ._errors import ArgumentError
 from ._files import read_options
-from ._image import Image, as_image, in_kind, near
-from ._library import JSON, Allocation, Path, check, encoded, handle_type, lib, path_list, text_of
+from ._image import Image, PipelineHandle, as_image, in_kind, near
+from ._library import JSON, Allocation, Path, check, encoded, lib, path_list, text_of
 from ._options import handle_of, is_list, lengths, options, resolved, text, type_name
 
 #: An Image, or an array of NumPy, CuPy, PyTorch or Dask.
 Voxels = TypeVar("Voxels")
 Step: TypeAlias = "str | tuple[str, dict[str, str | Image]]"
 
-_PipelineHandle = handle_type("mivox_pipeline_destroy")
 _FILE_KINDS = {"image", "kernel", "operand", "file", "transform"}
 _CONSTANTS = {type(None), bool, int, float, str}
 
@@ -102,7 +101,7 @@ class Pipeline:
         self._build(state[0], _context.settled(self._settings))
 
     def _build(self, steps: tuple[Step, ...], settings: Settings) -> None:
-        self._steps, self._handle = steps, _PipelineHandle()
+        self._steps, self._handle = steps, PipelineHandle()
         check(lib.mivox_pipeline_create(byref(self._handle)))
         for step in steps:
             if isinstance(step, str):

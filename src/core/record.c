@@ -35,9 +35,7 @@ static char *unescape(char *string) {
 
 static void add(mv_record *record, const char *name, mv_recorded file) {
     file.name = strdup(name);
-    if (file.name)
-        MV_ADD_ITEM(record->files, file);
-    if (record->files.failed)
+    if (file.name && MV_APPEND(record->files, file))
         free(file.name);
 }
 
@@ -75,7 +73,7 @@ void mv_record_clear(mv_record *record) {
         free(record->facts[i]);
     MV_EACH_RECORDED(file, record)
     free(file->name);
-    mv_text_discard(&record->files);
+    free(record->files.items);
     *record = (mv_record){0};
 }
 
@@ -103,7 +101,7 @@ bool mv_fingerprint_file(const char *path, mv_fingerprint *print) {
 mv_recorded *mv_record_match(mv_record *record, const char *folder, const char *name, bool quick) {
     char path[MV_PATH_SIZE];
     struct stat found;
-    if (!record->files.length || mv_join_path(path, folder, name) || stat(path, &found) != 0)
+    if (!record->files.count || mv_join_path(path, folder, name) || stat(path, &found) != 0)
         return NULL;
     const int64_t modified = mv_nanoseconds(found.st_mtim), changed = mv_nanoseconds(found.st_ctim);
     mv_fingerprint print = {.size = -1};

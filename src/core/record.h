@@ -10,6 +10,7 @@
 #define MV_CORE_RECORD_H
 
 #include "core/files.h"
+#include "core/list.h"
 
 enum { MV_MOST_FACTS = 12 };
 
@@ -29,14 +30,12 @@ typedef struct mv_recorded {
 typedef struct mv_record {
     bool found;
     char *facts[MV_MOST_FACTS];
-    mv_text files; /* of mv_recorded */
+    MV_LIST(mv_recorded) files;
 } mv_record;
 
 #define MV_EACH_RECORDED(file, record)                                                                       \
-    for (mv_recorded *file = MV_ITEMS((record)->files, mv_recorded);                                         \
-         file &&                                                                                             \
-         file < MV_ITEMS((record)->files, mv_recorded) + MV_ITEM_COUNT((record)->files, mv_recorded);        \
-         file++)
+    for (mv_recorded *file = (record)->files.items;                                                          \
+         file && file < (record)->files.items + (record)->files.count; file++)
 
 /* A record that is absent or damaged vouches for nothing. */
 void mv_record_load(const char *path, mv_record *record);

@@ -64,7 +64,7 @@ static mv_verdict judge(const mv_batch *batch, const mv_batch_file *file, bool q
         return MV_DUE;
     }
     bool current = states(record, MV_FACT_SETTINGS, batch->settings) &&
-                   states(record, MV_FACT_STAMP, file->stamp) && file->source_count && record->files.length;
+                   states(record, MV_FACT_STAMP, file->stamp) && file->source_count && record->files.count;
     MV_EACH_RECORDED(entry, record) {
         char path[MV_PATH_SIZE];
         if (entry->superseded || mv_join_path(path, batch->job->folder, entry->name))

@@ -131,7 +131,7 @@ static mivox_status fill_row(worker *self, mivox_status status, bool had_output,
 
 static mivox_status run_due(worker *self, size_t index, mv_record *record) {
     queue *all = self->queue;
-    const bool had_output = record->files.length;
+    const bool had_output = record->files.count;
     mv_text cells = {0};
     mivox_status status = make_output(self, record, &cells);
     if (status == MIVOX_ERROR_MEMORY && !all->alone) {
