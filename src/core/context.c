@@ -36,15 +36,15 @@ void mv_context_hand_over_devices(mivox_context *from, mivox_context *to) {
     to->strict = from->strict;
     to->device_memory = from->device_memory;
     to->team.node_rank = from->team.node_rank;
-    to->fleet = from->fleet;
-    to->drop_fleet = from->drop_fleet;
-    from->fleet = NULL;
+    to->devices = from->devices;
+    to->close_devices = from->close_devices;
+    from->devices = NULL;
 }
 
 static void drop_devices(mivox_context *context) {
-    if (context->fleet)
-        context->drop_fleet(context->fleet);
-    context->fleet = NULL;
+    if (context->devices)
+        context->close_devices(context->devices);
+    context->devices = NULL;
 }
 
 void mivox_context_destroy(mivox_context *context) {
@@ -55,7 +55,7 @@ void mivox_context_destroy(mivox_context *context) {
     free(context);
 }
 
-static bool parse_device_name(const char *text, size_t length, mv_device_name *name) {
+static bool parse_device_name(const char *text, size_t length, mv_named_device *name) {
     static const char *const kinds[] = {"cpu", "cuda", "opencl"};
     char entry[24] = "";
     if (length >= sizeof entry)
@@ -76,7 +76,7 @@ static bool parse_device_name(const char *text, size_t length, mv_device_name *n
 }
 
 static mivox_status set_devices(mivox_context *context, const char *list) {
-    mv_device_name named[MV_MAX_DEVICES] = {0};
+    mv_named_device named[MV_MAX_DEVICES] = {0};
     int count = 0;
     for (const char *entry = mv_same_text(list, "auto") ? NULL : list; entry; count++) {
         const size_t length = strcspn(entry, ",");

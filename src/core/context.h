@@ -12,21 +12,21 @@
 enum { MV_MAX_THREADS = 256, MV_MAX_DEVICES = 16 };
 
 /* One entry of the device setting, such as cuda:1. The index is -1 where none was given. */
-typedef struct mv_device_name {
+typedef struct mv_named_device {
     char kind[8];
     int index;
-} mv_device_name;
+} mv_named_device;
 
 struct mivox_context {
     int threads;
     bool strict;
     size_t device_memory; /* 0: no cap */
-    mv_device_name named[MV_MAX_DEVICES];
+    mv_named_device named[MV_MAX_DEVICES];
     int named_count; /* 0: auto */
 
     /* The engine's started devices, dropped when a setting that concerns them changes. */
-    struct mv_fleet *fleet;
-    void (*drop_fleet)(struct mv_fleet *fleet);
+    struct mv_device_table *devices;
+    void (*close_devices)(struct mv_device_table *table);
 
     mivox_team team;       /* of size 1, and without functions, until one is joined */
     int64_t tickets_taken; /* by the whole team, in earlier calls */

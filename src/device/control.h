@@ -27,16 +27,16 @@ mivox_status mv_mem_borrow(mv_device *device, void *address, size_t bytes, void 
 /* The address, for another library, or NULL if the driver shares no memory. */
 void *mv_mem_lend(mv_mem *mem);
 
-/* Lanes run side by side. Everything in device.h is queued on the compute lane. */
-typedef enum mv_lane { MV_LANE_COMPUTE, MV_LANE_UPLOAD, MV_LANE_DOWNLOAD, MV_LANE_COUNT } mv_lane;
+/* Queues run side by side. Everything in device.h is queued on the compute queue. */
+typedef enum mv_queue { MV_QUEUE_COMPUTE, MV_QUEUE_UPLOAD, MV_QUEUE_DOWNLOAD, MV_QUEUE_COUNT } mv_queue;
 
-/* Later work on `lane` waits for all that is now queued on `other`. */
-void mv_lane_follow(mv_device *device, mv_lane lane, mv_lane other);
-/* Waits for the compute lane alone, and keeps any failure. */
+/* Later work on `queue` waits for all that is now queued on `other`. */
+void mv_queue_follow(mv_device *device, mv_queue queue, mv_queue other);
+/* Waits for the compute queue alone, and keeps any failure. */
 void mv_await_compute(mv_device *device);
-void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, size_t bytes);
+void mv_upload_on(mv_queue queue, mv_mem *to, size_t offset, const void *host, size_t bytes);
 /* The bytes reach `host` during later downloads, and at the latest in mv_device_finish. */
-void mv_download_on(mv_lane lane, void *host, mv_mem *from, size_t offset, size_t bytes);
+void mv_download_on(mv_queue queue, void *host, mv_mem *from, size_t offset, size_t bytes);
 
 /* mv_device_finish adds the device's time between these two to *ms. */
 void mv_timer_start(mv_device *device, double *ms);

@@ -2,8 +2,8 @@
 
 #include "core/system.h"
 #include "core/text.h"
-#include "device/backend.h"
 #include "device/cuda_driver.h"
+#include "device/driver.h"
 
 static struct {
 #define DECLARE(name, suffix, parameters) int(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
@@ -16,7 +16,7 @@ static int start_error;
 typedef struct cuda_link {
     int index;
     void *context;
-    void *streams[MV_LANE_COUNT];
+    void *streams[MV_QUEUE_COUNT];
 } cuda_link;
 
 static void start_driver(void) {
@@ -48,8 +48,8 @@ static int leave(int error) {
  * CuPy may be using another card on it. */
 #define ON(link, call) (cu.cuCtxPushCurrent(((cuda_link *)(link))->context), leave(call))
 
-static void *stream_of(void *link, mv_lane lane) {
-    return ((cuda_link *)link)->streams[lane];
+static void *stream_of(void *link, mv_queue queue) {
+    return ((cuda_link *)link)->streams[queue];
 }
 
 static mivox_status count_cards(int *count) {
@@ -101,9 +101,9 @@ static mivox_status describe(int index, mv_device_info *info) {
 /* The primary context stays until the process ends: closing it, or starting it again, takes longer
  * than most jobs. */
 static void close_card(void *link) {
-    for (mv_lane lane = 0; lane < MV_LANE_COUNT; lane++)
-        if (stream_of(link, lane))
-            ON(link, cu.cuStreamDestroy(stream_of(link, lane)));
+    for (mv_queue queue = 0; queue < MV_QUEUE_COUNT; queue++)
+        if (stream_of(link, queue))
+            ON(link, cu.cuStreamDestroy(stream_of(link, queue)));
     free(link);
 }
 
@@ -115,8 +115,8 @@ static mivox_status open_card(int index, void **opened) {
         return mv_fail_memory();
     link->index = index;
     int error = cu.cuDevicePrimaryCtxRetain(&link->context, card);
-    for (int lane = 0; lane < MV_LANE_COUNT && !error; lane++)
-        error = ON(link, cu.cuStreamCreate(&link->streams[lane], CUDA_STREAM_NON_BLOCKING));
+    for (int queue = 0; queue < MV_QUEUE_COUNT && !error; queue++)
+        error = ON(link, cu.cuStreamCreate(&link->streams[queue], CUDA_STREAM_NON_BLOCKING));
     if (error)
         close_card(link);
     else
@@ -126,8 +126,8 @@ static mivox_status open_card(int index, void **opened) {
 
 static mivox_status finish(void *link) {
     int first_error = 0;
-    for (mv_lane lane = 0; lane < MV_LANE_COUNT; lane++) {
-        const int error = ON(link, cu.cuStreamSynchronize(stream_of(link, lane)));
+    for (mv_queue queue = 0; queue < MV_QUEUE_COUNT; queue++) {
+        const int error = ON(link, cu.cuStreamSynchronize(stream_of(link, queue)));
         first_error = first_error ? first_error : error;
     }
     return checked(first_error);
@@ -157,27 +157,27 @@ static void unpin(void *link, void *host, void *pinned) {
     ON(link, cu.cuMemFreeHost(host));
 }
 
-static mivox_status upload(void *link, mv_lane lane, void *memory, size_t offset, const void *host,
+static mivox_status upload(void *link, mv_queue queue, void *memory, size_t offset, const void *host,
                            size_t bytes) {
     return checked(
-        ON(link, cu.cuMemcpyHtoDAsync((char *)memory + offset, host, bytes, stream_of(link, lane))));
+        ON(link, cu.cuMemcpyHtoDAsync((char *)memory + offset, host, bytes, stream_of(link, queue))));
 }
 
-static mivox_status download(void *link, mv_lane lane, void *memory, size_t offset, void *host,
+static mivox_status download(void *link, mv_queue queue, void *memory, size_t offset, void *host,
                              size_t bytes) {
     return checked(
-        ON(link, cu.cuMemcpyDtoHAsync(host, (char *)memory + offset, bytes, stream_of(link, lane))));
+        ON(link, cu.cuMemcpyDtoHAsync(host, (char *)memory + offset, bytes, stream_of(link, queue))));
 }
 
 static mivox_status copy(void *link, void *to, size_t to_offset, void *from, size_t from_offset,
                          size_t bytes) {
     return checked(ON(link, cu.cuMemcpyDtoDAsync((char *)to + to_offset, (char *)from + from_offset, bytes,
-                                                 stream_of(link, MV_LANE_COMPUTE))));
+                                                 stream_of(link, MV_QUEUE_COMPUTE))));
 }
 
 static mivox_status fill(void *link, void *memory, size_t offset, uint8_t byte, size_t bytes) {
-    return checked(
-        ON(link, cu.cuMemsetD8Async((char *)memory + offset, byte, bytes, stream_of(link, MV_LANE_COMPUTE))));
+    return checked(ON(
+        link, cu.cuMemsetD8Async((char *)memory + offset, byte, bytes, stream_of(link, MV_QUEUE_COMPUTE))));
 }
 
 static mivox_status load_program(void *link, const mv_kernel_file *file, const char *variant,
@@ -208,21 +208,21 @@ static mivox_status launch(void *link, void *kernel, const mv_grid *grid, const 
     return checked(
         ON(link, cu.cuLaunchKernel(kernel, (unsigned)groups[0], (unsigned)groups[1], (unsigned)groups[2],
                                    (unsigned)threads[0], (unsigned)threads[1], (unsigned)threads[2], 0,
-                                   stream_of(link, MV_LANE_COMPUTE), values, NULL)));
+                                   stream_of(link, MV_QUEUE_COMPUTE), values, NULL)));
 }
 
-static mivox_status mark(void *link, mv_lane lane, void **event) {
+static mivox_status mark(void *link, mv_queue queue, void **event) {
     if (!*event)
         MV_TRY(checked(ON(link, cu.cuEventCreate(event, 0))));
-    return checked(ON(link, cu.cuEventRecord(*event, stream_of(link, lane))));
+    return checked(ON(link, cu.cuEventRecord(*event, stream_of(link, queue))));
 }
 
 static mivox_status await(void *link, void *event) {
     return checked(ON(link, cu.cuEventSynchronize(event)));
 }
 
-static mivox_status lane_await(void *link, mv_lane lane, void *event) {
-    return checked(ON(link, cu.cuStreamWaitEvent(stream_of(link, lane), event, 0)));
+static mivox_status queue_await(void *link, mv_queue queue, void *event) {
+    return checked(ON(link, cu.cuStreamWaitEvent(stream_of(link, queue), event, 0)));
 }
 
 static mivox_status elapsed_ms(void *link, void *start, void *stop, double *ms) {
@@ -253,7 +253,7 @@ static mivox_status await_card(void *link) {
     return checked(ON(link, cu.cuCtxSynchronize()));
 }
 
-const mv_backend mv_cuda_backend = {
+const mv_driver mv_cuda_driver = {
     .kind = "cuda",
     .count = count_cards,
     .describe = describe,
@@ -275,7 +275,7 @@ const mv_backend mv_cuda_backend = {
     .launch = launch,
     .mark = mark,
     .await = await,
-    .lane_await = lane_await,
+    .queue_await = queue_await,
     .elapsed_ms = elapsed_ms,
     .drop_event = drop_event,
     .admit = admit,

@@ -1,4 +1,4 @@
-/* A device's life, failures, lanes and timers. */
+/* A device's life, failures, queues and timers. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,13 +7,13 @@
 #include "device/internal.h"
 
 typedef struct driver {
-    const mv_backend *backend;
+    const mv_driver *driver;
     atomic_int process; /* the one that started it */
 } driver;
 
 static driver *driver_of(const char *kind) {
-    static driver cuda = {.backend = &mv_cuda_backend}, opencl = {.backend = &mv_opencl_backend};
-    return strcmp(kind, mv_cuda_backend.kind) == 0 ? &cuda : &opencl;
+    static driver cuda = {.driver = &mv_cuda_driver}, opencl = {.driver = &mv_opencl_driver};
+    return strcmp(kind, mv_cuda_driver.kind) == 0 ? &cuda : &opencl;
 }
 
 mivox_status mv_device_count(const char *kind, int *count) {
@@ -21,7 +21,7 @@ mivox_status mv_device_count(const char *kind, int *count) {
     *count = 0;
     if (chosen->process && chosen->process != mv_process_id())
         return mv_fail(MIVOX_ERROR_DEVICE, "the %s driver was started before this process forked", kind);
-    MV_TRY(chosen->backend->count(count));
+    MV_TRY(chosen->driver->count(count));
     chosen->process = mv_process_id();
     return MIVOX_OK;
 }
@@ -29,7 +29,7 @@ mivox_status mv_device_count(const char *kind, int *count) {
 mivox_status mv_device_describe(const char *kind, int index, mv_device_info *info) {
     *info = (mv_device_info){0};
     mv_format(info->name, sizeof info->name, "%s:%d", kind, index);
-    return driver_of(kind)->backend->describe(index, info);
+    return driver_of(kind)->driver->describe(index, info);
 }
 
 static void read_fault_setting(mv_device *device) {
@@ -48,13 +48,13 @@ mivox_status mv_device_open(const char *kind, int index, size_t memory_cap, mv_d
     mv_device *device = calloc(1, sizeof *device);
     if (!device)
         return mv_fail_memory();
-    device->backend = driver_of(kind)->backend;
+    device->driver = driver_of(kind)->driver;
     read_fault_setting(device);
     mivox_status status = mv_device_describe(kind, index, &device->info);
     if (!status)
         status = mv_fault_due(device, MV_FAULT_OPEN)
                      ? mv_fail(MIVOX_ERROR_DEVICE, "MIVOX_FAULT failed the start")
-                     : device->backend->open(index, &device->link);
+                     : device->driver->open(index, &device->link);
     if (status) {
         free(device);
         return status;
@@ -75,22 +75,22 @@ mivox_status mv_device_open(const char *kind, int index, size_t memory_cap, mv_d
 
 static void drop_event(mv_device *device, void *event) {
     if (event)
-        device->backend->drop_event(device->link, event);
+        device->driver->drop_event(device->link, event);
 }
 
 void mv_device_release(mv_device *device) {
     if (!device || --device->references > 0 || !mv_device_is_ours(device))
         return;
     mv_pool_drop_spares(device);
-    mv_staging_destroy(device);
+    mv_pinned_destroy(device);
     mv_programs_destroy(device);
-    for (int lane = 0; lane < MV_LANE_COUNT; lane++)
-        drop_event(device, device->lane_events[lane]);
+    for (int queue = 0; queue < MV_QUEUE_COUNT; queue++)
+        drop_event(device, device->lane_events[queue]);
     for (int i = 0; i < device->timer_capacity; i++) {
         drop_event(device, device->timers[i].start);
         drop_event(device, device->timers[i].stop);
     }
-    device->backend->close(device->link);
+    device->driver->close(device->link);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->pool.lock);
     free(device->timers);
@@ -127,14 +127,14 @@ mivox_status mv_device_status(const mv_device *device) {
 }
 
 mivox_status mv_device_finish(mv_device *device) {
-    mv_staging_drain(device);
-    mv_device_note(device, device->backend->finish(device->link));
+    mv_pinned_drain(device);
+    mv_device_note(device, device->driver->finish(device->link));
     if (device->lost)
         mv_device_note(device, mv_fail(MIVOX_ERROR_DEVICE, "MIVOX_FAULT lost the device"));
     for (int i = 0; i < device->timer_count && !device->failure; i++) {
         const mv_timer *timer = &device->timers[i];
         double ms = 0;
-        mv_device_note(device, device->backend->elapsed_ms(device->link, timer->start, timer->stop, &ms));
+        mv_device_note(device, device->driver->elapsed_ms(device->link, timer->start, timer->stop, &ms));
         *timer->ms += ms;
     }
     device->timer_count = 0;
@@ -143,17 +143,17 @@ mivox_status mv_device_finish(mv_device *device) {
     return status;
 }
 
-void mv_lane_follow(mv_device *device, mv_lane lane, mv_lane other) {
+void mv_queue_follow(mv_device *device, mv_queue queue, mv_queue other) {
     void **event = &device->lane_events[other];
-    if (!device->failure && mv_device_note(device, device->backend->mark(device->link, other, event)))
-        mv_device_note(device, device->backend->lane_await(device->link, lane, *event));
+    if (!device->failure && mv_device_note(device, device->driver->mark(device->link, other, event)))
+        mv_device_note(device, device->driver->queue_await(device->link, queue, *event));
 }
 
 void mv_await_compute(mv_device *device) {
-    void **event = &device->lane_events[MV_LANE_COMPUTE];
+    void **event = &device->lane_events[MV_QUEUE_COMPUTE];
     if (!device->failure &&
-        mv_device_note(device, device->backend->mark(device->link, MV_LANE_COMPUTE, event)))
-        mv_device_note(device, device->backend->await(device->link, *event));
+        mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, event)))
+        mv_device_note(device, device->driver->await(device->link, *event));
 }
 
 void mv_timer_start(mv_device *device, double *ms) {
@@ -172,14 +172,14 @@ void mv_timer_start(mv_device *device, double *ms) {
     }
     mv_timer *timer = &device->timers[device->timer_count];
     timer->ms = ms;
-    mv_device_note(device, device->backend->mark(device->link, MV_LANE_COMPUTE, &timer->start));
+    mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, &timer->start));
 }
 
 void mv_timer_stop(mv_device *device) {
     if (device->failure)
         return;
     mv_timer *timer = &device->timers[device->timer_count++];
-    mv_device_note(device, device->backend->mark(device->link, MV_LANE_COMPUTE, &timer->stop));
+    mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, &timer->stop));
 }
 
 mv_traffic mv_device_take_traffic(mv_device *device) {

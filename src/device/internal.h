@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "device/backend.h"
+#include "device/driver.h"
 
 struct mv_mem {
     mv_device *device;
@@ -29,20 +29,20 @@ typedef struct mv_pool {
 } mv_pool;
 
 /* Transfers pass through pinned memory, since drivers copy pageable memory on one thread. */
-typedef struct mv_staging_slot {
+typedef struct mv_pinned_slot {
     void *host, *pinned, *event;
     size_t capacity;
     bool busy;
     void *destination; /* of a download that has yet to be copied out */
     size_t bytes;
-} mv_staging_slot;
+} mv_pinned_slot;
 
-enum { MV_STAGING_SLOTS = 6 };
+enum { MV_PINNED_SLOTS = 6 };
 
-typedef struct mv_staging_ring {
-    mv_staging_slot slots[MV_STAGING_SLOTS];
+typedef struct mv_pinned_ring {
+    mv_pinned_slot slots[MV_PINNED_SLOTS];
     int next;
-} mv_staging_ring;
+} mv_pinned_ring;
 
 typedef struct mv_timer {
     void *start, *stop;
@@ -59,7 +59,7 @@ typedef enum mv_fault {
 } mv_fault;
 
 struct mv_device {
-    const mv_backend *backend;
+    const mv_driver *driver;
     void *link;
     mv_device_info info;
     atomic_int references;
@@ -73,10 +73,10 @@ struct mv_device {
     bool lost;
 
     mv_pool pool;
-    mv_staging_ring uploads, downloads;
+    mv_pinned_ring uploads, downloads;
     size_t uploaded, downloaded;
     struct mv_program *programs;
-    void *lane_events[MV_LANE_COUNT];
+    void *lane_events[MV_QUEUE_COUNT];
     mv_timer *timers;
     int timer_count, timer_capacity;
 };
@@ -87,8 +87,8 @@ bool mv_fault_due(mv_device *device, mv_fault kind);
 
 void mv_mem_give_back(mv_mem *borrowed);
 void mv_pool_drop_spares(mv_device *device);
-void mv_staging_drain(mv_device *device);
-void mv_staging_destroy(mv_device *device);
+void mv_pinned_drain(mv_device *device);
+void mv_pinned_destroy(mv_device *device);
 void mv_programs_destroy(mv_device *device);
 
 #endif

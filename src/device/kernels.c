@@ -33,7 +33,7 @@ static mivox_status find_variant(const mv_kernel_file *file, const char *variant
 
 static mivox_status get_program(mv_device *device, const mv_kernel_file *file, const char *variant,
                                 mv_program **found) {
-    if (!device->backend->program_per_variant)
+    if (!device->driver->program_per_variant)
         variant = "";
     for (*found = device->programs; *found; *found = (*found)->next)
         if (strcmp((*found)->file, file->name) == 0 && strcmp((*found)->variant, variant) == 0)
@@ -41,7 +41,7 @@ static mivox_status get_program(mv_device *device, const mv_kernel_file *file, c
     mv_program *program = calloc(1, sizeof *program);
     if (!program)
         return mv_fail_memory();
-    const mivox_status status = device->backend->load_program(device->link, file, variant, &program->handle);
+    const mivox_status status = device->driver->load_program(device->link, file, variant, &program->handle);
     if (status) {
         free(program);
         return status;
@@ -75,7 +75,7 @@ static mivox_status load_kernel(mv_device *device, const mv_kernel_file *file, c
     if (!kernel)
         return mv_fail_memory();
     const mivox_status status =
-        device->backend->load_kernel(device->link, program->handle, name, variant_index, &kernel->handle);
+        device->driver->load_kernel(device->link, program->handle, name, variant_index, &kernel->handle);
     if (status) {
         free(kernel);
         return mv_fail_within(status, "kernel %s", name);
@@ -134,7 +134,7 @@ static mivox_status launch_on_device(mv_device *device, const mv_loaded_kernel *
         sizes[i] = args[i].value ? args[i].size : sizeof no_memory;
     }
     const mivox_status status =
-        device->backend->launch(device->link, kernel->handle, grid, values, sizes, count);
+        device->driver->launch(device->link, kernel->handle, grid, values, sizes, count);
     return status ? mv_fail_within(status, "kernel %s", kernel->name) : MIVOX_OK;
 }
 
@@ -178,12 +178,12 @@ void mv_launch_list(mv_kernel kernel, mv_grid grid, const mv_arg *args, int coun
 void mv_programs_destroy(mv_device *device) {
     for (mv_program *program; (program = device->programs);) {
         for (mv_loaded_kernel *kernel; (kernel = program->kernels);) {
-            if (device->backend->unload_kernel)
-                device->backend->unload_kernel(kernel->handle);
+            if (device->driver->unload_kernel)
+                device->driver->unload_kernel(kernel->handle);
             program->kernels = kernel->next;
             free(kernel);
         }
-        device->backend->unload_program(device->link, program->handle);
+        device->driver->unload_program(device->link, program->handle);
         device->programs = program->next;
         free(program);
     }

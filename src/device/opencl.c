@@ -87,15 +87,15 @@ static mivox_status describe(int index, mv_device_info *info) {
     return MIVOX_OK;
 }
 
-static cl_command_queue queue_of(void *link, mv_lane lane) {
-    return ((mv_opencl_link *)link)->queues[lane];
+static cl_command_queue queue_of(void *link, mv_queue queue) {
+    return ((mv_opencl_link *)link)->queues[queue];
 }
 
 static void close_device(void *opened) {
     mv_opencl_link *link = opened;
-    for (int lane = 0; lane < MV_LANE_COUNT; lane++)
-        if (link->queues[lane])
-            mv_cl.ReleaseCommandQueue(link->queues[lane]);
+    for (int queue = 0; queue < MV_QUEUE_COUNT; queue++)
+        if (link->queues[queue])
+            mv_cl.ReleaseCommandQueue(link->queues[queue]);
     if (link->context)
         mv_cl.ReleaseContext(link->context);
     free(link);
@@ -108,8 +108,8 @@ static mivox_status open_device(int index, void **opened) {
     cl_int error;
     link->id = device_ids[index];
     link->context = mv_cl.CreateContext(NULL, 1, &link->id, NULL, NULL, &error);
-    for (int lane = 0; lane < MV_LANE_COUNT && !error; lane++)
-        link->queues[lane] =
+    for (int queue = 0; queue < MV_QUEUE_COUNT && !error; queue++)
+        link->queues[queue] =
             mv_cl.CreateCommandQueue(link->context, link->id, CL_QUEUE_PROFILING_ENABLE, &error);
     if (error)
         close_device(link);
@@ -120,8 +120,8 @@ static mivox_status open_device(int index, void **opened) {
 
 static mivox_status finish(void *link) {
     cl_int first_error = CL_SUCCESS;
-    for (mv_lane lane = 0; lane < MV_LANE_COUNT; lane++) {
-        const cl_int error = mv_cl.Finish(queue_of(link, lane));
+    for (mv_queue queue = 0; queue < MV_QUEUE_COUNT; queue++) {
+        const cl_int error = mv_cl.Finish(queue_of(link, queue));
         first_error = first_error ? first_error : error;
     }
     return mv_opencl_checked(first_error);
@@ -144,7 +144,7 @@ static mivox_status pin(void *link, size_t bytes, void **host, void **pinned) {
     *pinned =
         mv_cl.CreateBuffer(((mv_opencl_link *)link)->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &error);
     MV_TRY(mv_opencl_checked(error));
-    *host = mv_cl.EnqueueMapBuffer(queue_of(link, MV_LANE_UPLOAD), *pinned, CL_TRUE,
+    *host = mv_cl.EnqueueMapBuffer(queue_of(link, MV_QUEUE_UPLOAD), *pinned, CL_TRUE,
                                    CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &error);
     if (error)
         mv_cl.ReleaseMemObject(*pinned);
@@ -152,33 +152,33 @@ static mivox_status pin(void *link, size_t bytes, void **host, void **pinned) {
 }
 
 static void unpin(void *link, void *host, void *pinned) {
-    mv_cl.EnqueueUnmapMemObject(queue_of(link, MV_LANE_UPLOAD), pinned, host, 0, NULL, NULL);
-    mv_cl.Finish(queue_of(link, MV_LANE_UPLOAD));
+    mv_cl.EnqueueUnmapMemObject(queue_of(link, MV_QUEUE_UPLOAD), pinned, host, 0, NULL, NULL);
+    mv_cl.Finish(queue_of(link, MV_QUEUE_UPLOAD));
     mv_cl.ReleaseMemObject(pinned);
 }
 
-static mivox_status upload(void *link, mv_lane lane, void *memory, size_t offset, const void *host,
+static mivox_status upload(void *link, mv_queue queue, void *memory, size_t offset, const void *host,
                            size_t bytes) {
-    return mv_opencl_checked(
-        mv_cl.EnqueueWriteBuffer(queue_of(link, lane), memory, CL_FALSE, offset, bytes, host, 0, NULL, NULL));
+    return mv_opencl_checked(mv_cl.EnqueueWriteBuffer(queue_of(link, queue), memory, CL_FALSE, offset, bytes,
+                                                      host, 0, NULL, NULL));
 }
 
-static mivox_status download(void *link, mv_lane lane, void *memory, size_t offset, void *host,
+static mivox_status download(void *link, mv_queue queue, void *memory, size_t offset, void *host,
                              size_t bytes) {
     return mv_opencl_checked(
-        mv_cl.EnqueueReadBuffer(queue_of(link, lane), memory, CL_FALSE, offset, bytes, host, 0, NULL, NULL));
+        mv_cl.EnqueueReadBuffer(queue_of(link, queue), memory, CL_FALSE, offset, bytes, host, 0, NULL, NULL));
 }
 
 static mivox_status copy(void *link, void *to, size_t to_offset, void *from, size_t from_offset,
                          size_t bytes) {
-    return mv_opencl_checked(mv_cl.EnqueueCopyBuffer(queue_of(link, MV_LANE_COMPUTE), from, to, from_offset,
+    return mv_opencl_checked(mv_cl.EnqueueCopyBuffer(queue_of(link, MV_QUEUE_COMPUTE), from, to, from_offset,
                                                      to_offset, bytes, 0, NULL, NULL));
 }
 
 static mivox_status fill(void *link, void *memory, size_t offset, uint8_t byte, size_t bytes) {
     const uint8_t pattern[4] = {byte, byte, byte, byte};
     const size_t width = (offset | bytes) % sizeof pattern ? 1 : sizeof pattern;
-    return mv_opencl_checked(mv_cl.EnqueueFillBuffer(queue_of(link, MV_LANE_COMPUTE), memory, pattern, width,
+    return mv_opencl_checked(mv_cl.EnqueueFillBuffer(queue_of(link, MV_QUEUE_COMPUTE), memory, pattern, width,
                                                      offset, bytes, 0, NULL, NULL));
 }
 
@@ -210,7 +210,7 @@ static mivox_status launch(void *link, void *kernel, const mv_grid *grid, const 
         local[axis] = (size_t)grid->threads[axis];
         global[axis] = local[axis] * (size_t)grid->groups[axis];
     }
-    return mv_opencl_checked(mv_cl.EnqueueNDRangeKernel(queue_of(link, MV_LANE_COMPUTE), kernel, 3, NULL,
+    return mv_opencl_checked(mv_cl.EnqueueNDRangeKernel(queue_of(link, MV_QUEUE_COMPUTE), kernel, 3, NULL,
                                                         global, local, 0, NULL, NULL));
 }
 
@@ -219,13 +219,13 @@ static void drop_event(void *link, void *event) {
     mv_cl.ReleaseEvent(event);
 }
 
-static mivox_status mark(void *link, mv_lane lane, void **event) {
+static mivox_status mark(void *link, mv_queue queue, void **event) {
     cl_event marker;
-    MV_TRY(mv_opencl_checked(mv_cl.EnqueueMarkerWithWaitList(queue_of(link, lane), 0, NULL, &marker)));
+    MV_TRY(mv_opencl_checked(mv_cl.EnqueueMarkerWithWaitList(queue_of(link, queue), 0, NULL, &marker)));
     if (*event)
         drop_event(link, *event);
     *event = marker;
-    return mv_opencl_checked(mv_cl.Flush(queue_of(link, lane))); /* another queue may wait for it */
+    return mv_opencl_checked(mv_cl.Flush(queue_of(link, queue))); /* another queue may wait for it */
 }
 
 static mivox_status await(void *link, void *event) {
@@ -233,9 +233,9 @@ static mivox_status await(void *link, void *event) {
     return mv_opencl_checked(mv_cl.WaitForEvents(1, &(cl_event){event}));
 }
 
-static mivox_status lane_await(void *link, mv_lane lane, void *event) {
+static mivox_status queue_await(void *link, mv_queue queue, void *event) {
     return mv_opencl_checked(
-        mv_cl.EnqueueBarrierWithWaitList(queue_of(link, lane), 1, &(cl_event){event}, NULL));
+        mv_cl.EnqueueBarrierWithWaitList(queue_of(link, queue), 1, &(cl_event){event}, NULL));
 }
 
 static mivox_status elapsed_ms(void *link, void *start, void *stop, double *ms) {
@@ -249,7 +249,7 @@ static mivox_status elapsed_ms(void *link, void *start, void *stop, double *ms) 
     return MIVOX_OK;
 }
 
-const mv_backend mv_opencl_backend = {
+const mv_driver mv_opencl_driver = {
     .kind = "opencl",
     .count = count_devices,
     .describe = describe,
@@ -272,7 +272,7 @@ const mv_backend mv_opencl_backend = {
     .launch = launch,
     .mark = mark,
     .await = await,
-    .lane_await = lane_await,
+    .queue_await = queue_await,
     .elapsed_ms = elapsed_ms,
     .drop_event = drop_event,
 };

@@ -5,7 +5,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
-#include "device/backend.h"
+#include "device/driver.h"
 
 #define MV_OPENCL_FUNCTIONS(X)                                                                               \
     X(GetPlatformIDs)                                                                                        \
@@ -51,7 +51,7 @@ extern mv_opencl_functions mv_cl;
 typedef struct mv_opencl_link {
     cl_device_id id;
     cl_context context;
-    cl_command_queue queues[MV_LANE_COUNT];
+    cl_command_queue queues[MV_QUEUE_COUNT];
 } mv_opencl_link;
 
 mivox_status mv_opencl_checked(cl_int error);

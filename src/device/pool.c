@@ -12,7 +12,7 @@ enum { GRAIN = 512, ASK_DRIVER_EVERY_MS = 250 };
 static void await_borrowers(mv_device *device, mv_mem *block) {
     if (!block->lent)
         return;
-    device->backend->await_card(device->link); /* a failure shows again later */
+    device->driver->await_card(device->link); /* a failure shows again later */
     block->lent = false;
     for (mv_mem *spare = device->pool.spare; spare; spare = spare->next_spare)
         spare->lent = false;
@@ -23,8 +23,8 @@ static void drop_oldest_spare(mv_device *device) {
     while ((*oldest)->next_spare)
         oldest = &(*oldest)->next_spare;
     await_borrowers(device, *oldest);
-    device->backend->finish(device->link); /* queued work may still use it; a failure shows again later */
-    device->backend->deallocate(device->link, (*oldest)->handle);
+    device->driver->finish(device->link); /* queued work may still use it; a failure shows again later */
+    device->driver->deallocate(device->link, (*oldest)->handle);
     device->pool.held_bytes -= (*oldest)->bytes;
     free(*oldest);
     *oldest = NULL;
@@ -74,13 +74,13 @@ static mivox_status take_new(mv_device *device, size_t bytes, mv_mem **taken) {
         drop_oldest_spare(device);
 
     void *handle;
-    if (device->backend->allocate(device->link, bytes, &handle)) {
+    if (device->driver->allocate(device->link, bytes, &handle)) {
         mv_pool_drop_spares(device);
-        MV_TRY(device->backend->allocate(device->link, bytes, &handle));
+        MV_TRY(device->driver->allocate(device->link, bytes, &handle));
     }
     *taken = calloc(1, sizeof **taken);
     if (!*taken) {
-        device->backend->deallocate(device->link, handle);
+        device->driver->deallocate(device->link, handle);
         return mv_fail_memory();
     }
     **taken = (mv_mem){.device = device, .handle = handle, .bytes = bytes};
@@ -141,10 +141,10 @@ size_t mv_device_room(mv_device *device) {
     mv_pool *pool = &device->pool;
     pthread_mutex_lock(&pool->lock);
     size_t total = pool->cap;
-    if (device->backend->free_memory) {
+    if (device->driver->free_memory) {
         /* Other programs share the card, but asking is too slow to do for every small image. */
         if (mv_now_ms() - pool->asked_ms > ASK_DRIVER_EVERY_MS) {
-            pool->driver_free_bytes = device->backend->free_memory(device->link) + pool->held_bytes;
+            pool->driver_free_bytes = device->driver->free_memory(device->link) + pool->held_bytes;
             pool->asked_ms = mv_now_ms();
         }
         total = pool->driver_free_bytes < total ? pool->driver_free_bytes : total;

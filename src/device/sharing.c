@@ -21,10 +21,10 @@ static mivox_status copy_aligned(mv_mem *foreign, mv_mem **copy) {
 
 mivox_status mv_mem_borrow(mv_device *device, void *address, size_t bytes, void *stream,
                            void (*release)(void *owner), void *owner, mv_mem **mem) {
-    if (!device || !device->backend->admit)
+    if (!device || !device->driver->admit)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s cannot take CUDA memory",
                        device ? device->info.name : "cpu");
-    MV_TRY(device->backend->admit(device->link, address, stream));
+    MV_TRY(device->driver->admit(device->link, address, stream));
     mv_mem foreign = {.device = device,
                       .handle = address,
                       .bytes = bytes,
@@ -50,7 +50,7 @@ void mv_mem_give_back(mv_mem *borrowed) {
 }
 
 void *mv_mem_lend(mv_mem *mem) {
-    if (!mem->device->backend->admit || !mv_device_is_ours(mem->device))
+    if (!mem->device->driver->admit || !mv_device_is_ours(mem->device))
         return NULL;
     mem->lent = true;
     return mem->handle;

@@ -17,24 +17,24 @@ static void copy_on_host(const mv_device *device, void *to, const void *from, si
 }
 
 /* Waits for the slot's transfer, and delivers it if it was a download. */
-static void settle(mv_device *device, mv_staging_slot *slot) {
+static void settle(mv_device *device, mv_pinned_slot *slot) {
     if (!slot->busy)
         return;
-    if (mv_device_note(device, device->backend->await(device->link, slot->event)) && slot->destination)
+    if (mv_device_note(device, device->driver->await(device->link, slot->event)) && slot->destination)
         copy_on_host(device, slot->destination, slot->host, slot->bytes);
     slot->busy = false;
 }
 
-static void unpin(mv_device *device, mv_staging_slot *slot) {
+static void unpin(mv_device *device, mv_pinned_slot *slot) {
     if (slot->capacity)
-        device->backend->unpin(device->link, slot->host, slot->pinned);
+        device->driver->unpin(device->link, slot->host, slot->pinned);
     slot->capacity = 0;
 }
 
 /* The ring's next slot, with room for as much of `bytes` as a slot can hold. */
-static mv_staging_slot *next_slot(mv_device *device, mv_staging_ring *ring, size_t bytes) {
-    mv_staging_slot *slot = &ring->slots[ring->next];
-    ring->next = (ring->next + 1) % MV_STAGING_SLOTS;
+static mv_pinned_slot *next_slot(mv_device *device, mv_pinned_ring *ring, size_t bytes) {
+    mv_pinned_slot *slot = &ring->slots[ring->next];
+    ring->next = (ring->next + 1) % MV_PINNED_SLOTS;
     settle(device, slot);
     slot->bytes = bytes < LARGEST_SLOT ? bytes : LARGEST_SLOT;
     if (slot->capacity < slot->bytes && !device->failure) {
@@ -42,76 +42,76 @@ static mv_staging_slot *next_slot(mv_device *device, mv_staging_ring *ring, size
         while (capacity < slot->bytes)
             capacity *= 2;
         unpin(device, slot);
-        if (mv_device_note(device, device->backend->pin(device->link, capacity, &slot->host, &slot->pinned)))
+        if (mv_device_note(device, device->driver->pin(device->link, capacity, &slot->host, &slot->pinned)))
             slot->capacity = capacity;
     }
     return device->failure ? NULL : slot;
 }
 
-static void occupy(mv_device *device, mv_staging_slot *slot, mv_lane lane, mivox_status queued) {
+static void occupy(mv_device *device, mv_pinned_slot *slot, mv_queue queue, mivox_status queued) {
     slot->busy = mv_device_note(device, queued) &&
-                 mv_device_note(device, device->backend->mark(device->link, lane, &slot->event));
+                 mv_device_note(device, device->driver->mark(device->link, queue, &slot->event));
 }
 
-void mv_upload_on(mv_lane lane, mv_mem *to, size_t offset, const void *host, size_t bytes) {
+void mv_upload_on(mv_queue queue, mv_mem *to, size_t offset, const void *host, size_t bytes) {
     if (!usable(to, offset, bytes))
         return;
     mv_device *device = to->device;
-    mv_staging_slot *slot;
+    mv_pinned_slot *slot;
     for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->uploads, bytes - done));
          done += slot->bytes) {
         copy_on_host(device, slot->host, (const char *)host + done, slot->bytes);
         occupy(
-            device, slot, lane,
-            device->backend->upload(device->link, lane, to->handle, offset + done, slot->host, slot->bytes));
+            device, slot, queue,
+            device->driver->upload(device->link, queue, to->handle, offset + done, slot->host, slot->bytes));
     }
     device->uploaded += bytes;
 }
 
-void mv_download_on(mv_lane lane, void *host, mv_mem *from, size_t offset, size_t bytes) {
+void mv_download_on(mv_queue queue, void *host, mv_mem *from, size_t offset, size_t bytes) {
     if (!usable(from, offset, bytes))
         return;
     mv_device *device = from->device;
-    mv_staging_slot *slot;
+    mv_pinned_slot *slot;
     for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->downloads, bytes - done));
          done += slot->bytes) {
         slot->destination = (char *)host + done;
-        occupy(device, slot, lane,
-               device->backend->download(device->link, lane, from->handle, offset + done, slot->host,
-                                         slot->bytes));
+        occupy(device, slot, queue,
+               device->driver->download(device->link, queue, from->handle, offset + done, slot->host,
+                                        slot->bytes));
     }
     device->downloaded += bytes;
 }
 
 /* An idle ring starts again at its first slot, so that small jobs pin no more than they use. */
-static void drain(mv_device *device, mv_staging_ring *ring) {
-    for (int i = 0; i < MV_STAGING_SLOTS; i++)
-        settle(device, &ring->slots[(ring->next + i) % MV_STAGING_SLOTS]);
+static void drain(mv_device *device, mv_pinned_ring *ring) {
+    for (int i = 0; i < MV_PINNED_SLOTS; i++)
+        settle(device, &ring->slots[(ring->next + i) % MV_PINNED_SLOTS]);
     ring->next = 0;
 }
 
-void mv_staging_drain(mv_device *device) {
+void mv_pinned_drain(mv_device *device) {
     drain(device, &device->downloads);
     drain(device, &device->uploads);
 }
 
-void mv_staging_destroy(mv_device *device) {
-    mv_staging_ring *rings[] = {&device->uploads, &device->downloads};
+void mv_pinned_destroy(mv_device *device) {
+    mv_pinned_ring *rings[] = {&device->uploads, &device->downloads};
     for (size_t ring = 0; ring < MV_COUNT(rings); ring++)
-        for (int i = 0; i < MV_STAGING_SLOTS; i++) {
-            mv_staging_slot *slot = &rings[ring]->slots[i];
+        for (int i = 0; i < MV_PINNED_SLOTS; i++) {
+            mv_pinned_slot *slot = &rings[ring]->slots[i];
             unpin(device, slot);
             if (slot->event)
-                device->backend->drop_event(device->link, slot->event);
+                device->driver->drop_event(device->link, slot->event);
         }
 }
 
 void mv_upload(mv_mem *to, size_t offset, const void *host, size_t bytes) {
-    mv_upload_on(MV_LANE_COMPUTE, to, offset, host, bytes);
+    mv_upload_on(MV_QUEUE_COMPUTE, to, offset, host, bytes);
 }
 
 void mv_download(void *host, mv_mem *from, size_t offset, size_t bytes) {
-    mv_download_on(MV_LANE_COMPUTE, host, from, offset, bytes);
+    mv_download_on(MV_QUEUE_COMPUTE, host, from, offset, bytes);
     if (from)
         drain(from->device, &from->device->downloads);
 }
@@ -121,13 +121,13 @@ void mv_mem_copy(mv_mem *to, size_t to_offset, mv_mem *from, size_t from_offset,
         return;
     mv_device *device = to->device;
     mv_device_note(
-        device, device->backend->copy(device->link, to->handle, to_offset, from->handle, from_offset, bytes));
+        device, device->driver->copy(device->link, to->handle, to_offset, from->handle, from_offset, bytes));
 }
 
 void mv_mem_fill(mv_mem *mem, size_t offset, uint8_t byte, size_t bytes) {
     if (usable(mem, offset, bytes))
         mv_device_note(mem->device,
-                       mem->device->backend->fill(mem->device->link, mem->handle, offset, byte, bytes));
+                       mem->device->driver->fill(mem->device->link, mem->handle, offset, byte, bytes));
 }
 
 static mivox_status fetch(mv_mem *mem, void *host, size_t bytes) {

@@ -3,7 +3,7 @@
 #ifndef MV_ENGINE_CHAIN_H
 #define MV_ENGINE_CHAIN_H
 
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "engine/plan.h"
 
 /* Work that a device is given in one piece would delay Ctrl-C if it took longer. */

@@ -54,7 +54,7 @@ mivox_status mivox_image_to_device(mivox_context *context, mivox_image *image) {
 }
 
 const char *mivox_image_device(const mivox_image *image) {
-    return mv_member_name(image && image->buffer.mem ? mv_mem_device(image->buffer.mem) : NULL);
+    return mv_device_name(image && image->buffer.mem ? mv_mem_device(image->buffer.mem) : NULL);
 }
 
 mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
@@ -64,11 +64,11 @@ mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, cons
     MV_REQUIRE(voxels);
     MV_TRY(mv_image_new(type, geometry, image));
     mv_buffer *buffer = &(*image)->buffer;
-    mv_crew crew;
+    mv_device_set devices;
     mv_mem *mem = NULL;
-    mivox_status status = mv_choose_crew(context, (mv_estimate){.cpu_ms = INFINITY}, &crew);
+    mivox_status status = mv_choose_devices(context, (mv_estimate){.cpu_ms = INFINITY}, &devices);
     if (!status)
-        status = mv_mem_borrow(crew.members[0], voxels, buffer->bytes, stream, release, owner, &mem);
+        status = mv_mem_borrow(devices.items[0], voxels, buffer->bytes, stream, release, owner, &mem);
     if (status) {
         mivox_image_release(*image);
         *image = NULL;

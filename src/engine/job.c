@@ -12,10 +12,10 @@ mivox_status mv_scope_fall_back(mv_scope *scope, mivox_status status, const char
 mivox_status mv_run_job(mivox_context *context, const char *name, const mv_buffer *input,
                         mv_estimate estimate, mv_scope_fn run, void *shared) {
     MV_TRY(mv_check_cancelled(context));
-    mv_crew crew = {.members = {mv_buffer_device(input)}};
-    if (!crew.members[0] || context->named_count)
-        MV_TRY(mv_choose_crew(context, estimate, &crew));
-    mv_scope scope = mv_scope_on(context, crew.members[0]);
+    mv_device_set devices = {.items = {mv_buffer_device(input)}};
+    if (!devices.items[0] || context->named_count)
+        MV_TRY(mv_choose_devices(context, estimate, &devices));
+    mv_scope scope = mv_scope_on(context, devices.items[0]);
     mivox_status status = mv_scope_run(&scope, run, shared);
     if (status && !(status = mv_scope_fall_back(&scope, status, name)))
         status = mv_scope_run(&scope, run, shared);
@@ -38,7 +38,7 @@ mivox_status mv_buffer_upload_to(mivox_context *context, mv_buffer *buffer, mv_d
 }
 
 mivox_status mv_buffer_upload(mivox_context *context, mv_buffer *buffer) {
-    mv_crew crew;
-    MV_TRY(mv_choose_crew(context, (mv_estimate){.cpu_ms = INFINITY}, &crew));
-    return crew.members[0] ? mv_buffer_upload_to(context, buffer, crew.members[0]) : MIVOX_OK;
+    mv_device_set devices;
+    MV_TRY(mv_choose_devices(context, (mv_estimate){.cpu_ms = INFINITY}, &devices));
+    return devices.items[0] ? mv_buffer_upload_to(context, buffer, devices.items[0]) : MIVOX_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef MV_ENGINE_JOB_H
 #define MV_ENGINE_JOB_H
 
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "engine/op.h"
 
 /* Under auto the job runs where `input` already is, or else where `estimate` favours. After a device's

@@ -21,9 +21,9 @@ void mv_profile_add(mv_profile *profile, int first_step, int count, const mv_dev
         mv_step_profile *step = &profile->steps[first_step + i];
         const size_t used = strlen(step->devices);
         step->ms += ms[i];
-        if (!lists(step->devices, mv_member_name(device)))
+        if (!lists(step->devices, mv_device_name(device)))
             mv_format(step->devices + used, sizeof step->devices - used, "%s%s", used ? "," : "",
-                      mv_member_name(device));
+                      mv_device_name(device));
     }
 }
 

@@ -3,7 +3,7 @@
 #define MV_ENGINE_PROFILE_H
 
 #include "core/text.h"
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "engine/plan.h"
 
 typedef struct mv_step_profile {

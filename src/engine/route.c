@@ -17,8 +17,8 @@ static mv_chain chain_of(const mv_run_state *run, int count) {
  * fallback. */
 static unsigned refusers(const mv_run_state *run, const mv_stage *stage) {
     unsigned refusing = (unsigned)(stage->refusals[MV_CPU] != NULL) << MV_MAX_DEVICES;
-    for (int i = 0; i < run->crew.count; i++)
-        refusing |= (unsigned)(mv_stage_refusal(stage, run->crew.members[i]) != NULL) << i;
+    for (int i = 0; i < run->devices.count; i++)
+        refusing |= (unsigned)(mv_stage_refusal(stage, run->devices.items[i]) != NULL) << i;
     return refusing;
 }
 
@@ -39,7 +39,7 @@ static int longest_chain(const mv_run_state *run) {
 /* Under auto the user asked for no device, so one that is passed over needs no warning. */
 static mivox_status pass_over(const mv_run_state *run, mv_device *device, mivox_status why, mv_route *route) {
     route->way = MV_ON_CPU;
-    route->crew = (mv_crew){.count = 1};
+    route->devices = (mv_device_set){.count = 1};
     return run->context->named_count || route->chain.stages->refusals[MV_CPU]
                ? mv_chain_fall_back(&route->chain, device, why)
                : MIVOX_OK;
@@ -48,19 +48,19 @@ static mivox_status pass_over(const mv_run_state *run, mv_device *device, mivox_
 /* The run's devices that can run the chain, or else another that can. */
 static mivox_status choose_devices(const mv_run_state *run, mv_route *route) {
     const mv_stage *stage = route->chain.stages;
-    mv_device *first = mv_first_device(&run->crew);
-    for (int i = 0; i < run->crew.count; i++)
-        if (!mv_stage_refusal(stage, run->crew.members[i]))
-            route->crew.members[route->crew.count++] = run->crew.members[i];
-    if (route->crew.count == run->crew.count || mv_first_device(&route->crew))
+    mv_device *first = mv_first_device(&run->devices);
+    for (int i = 0; i < run->devices.count; i++)
+        if (!mv_stage_refusal(stage, run->devices.items[i]))
+            route->devices.items[route->devices.count++] = run->devices.items[i];
+    if (route->devices.count == run->devices.count || mv_first_device(&route->devices))
         return MIVOX_OK;
     if (stage->refusals[MV_OPENCL])
         return first ? pass_over(run, first,
                                  mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s", stage->refusals[MV_OPENCL]), route)
                      : mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s: %s", stage->text, stage->refusals[MV_OPENCL]);
-    route->crew = (mv_crew){.count = 1};
+    route->devices = (mv_device_set){.count = 1};
     return mv_opencl_stand_in(run->context, first, stage->text, !stage->refusals[MV_CPU],
-                              route->crew.members);
+                              route->devices.items);
 }
 
 static bool has_long_stage(const mv_chain *chain, const mv_device *device) {
@@ -94,18 +94,18 @@ static bool runs_whole(const mv_run_state *run, mv_route *route, mv_device *devi
     const bool one_slab = !slabs_fit || (route->depth == size[2] && size[3] == 1);
     route->stays_on_device = is_wanted_there(run, chain, device);
     const bool avoids_transfer =
-        route->crew.count == 1 && (is_there || route->stays_on_device) && !has_long_stage(chain, device);
+        route->devices.count == 1 && (is_there || route->stays_on_device) && !has_long_stage(chain, device);
     return (one_slab || avoids_transfer) && mv_chain_fits_whole(chain, device, is_there);
 }
 
 mivox_status mv_choose_route(const mv_run_state *run, mv_route *route) {
     *route = (mv_route){.chain = chain_of(run, longest_chain(run)), .way = MV_ON_CPU};
     MV_TRY(choose_devices(run, route));
-    mv_device *device = mv_first_device(&route->crew), *cramped = device;
-    if (!device && (route->crew.count == 1 || route->chain.stages->consumes & MV_SERIES))
+    mv_device *device = mv_first_device(&route->devices), *cramped = device;
+    if (!device && (route->devices.count == 1 || route->chain.stages->consumes & MV_SERIES))
         return MIVOX_OK;
     for (;; route->chain = chain_of(run, route->chain.count / 2)) { /* a shorter chain has a thinner halo */
-        const mivox_status no_slabs = mv_slab_depth(&route->chain, &route->crew, &route->depth, &cramped);
+        const mivox_status no_slabs = mv_slab_depth(&route->chain, &route->devices, &route->depth, &cramped);
         route->way = device && runs_whole(run, route, device, !no_slabs) ? MV_WHOLE : MV_IN_SLABS;
         if (route->way == MV_WHOLE || (!no_slabs && !repeats_too_much(&route->chain, device, route->depth)))
             return MIVOX_OK;

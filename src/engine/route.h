@@ -10,7 +10,7 @@
 typedef struct mv_run_state {
     mivox_context *context;
     const mv_plan *plan;
-    mv_crew crew;
+    mv_device_set devices;
     bool ends_on_device;
     mivox_image *current; /* the result of the stages before `next` */
     int next;
@@ -18,7 +18,7 @@ typedef struct mv_run_state {
 
 typedef struct mv_route {
     mv_chain chain;
-    mv_crew crew;
+    mv_device_set devices;
     enum { MV_ON_CPU, MV_WHOLE, MV_IN_SLABS } way;
     bool stays_on_device; /* when it runs whole */
     int64_t depth;        /* of the slabs */

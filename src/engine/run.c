@@ -36,7 +36,7 @@ static mivox_status run_on_cpu(const mv_run_state *run, const mv_chain *chain, m
 static mivox_status run_whole(const mv_run_state *run, const mv_route *route, mv_profile *profile,
                               mivox_image *out) {
     const mv_chain *chain = &route->chain;
-    mv_device *device = mv_first_device(&route->crew);
+    mv_device *device = mv_first_device(&route->devices);
     double ms[MV_MAX_STEPS];
     memset(ms, 0, (size_t)chain->count * sizeof *ms);
     MV_TRY(mv_chain_progress(chain, 0));
@@ -51,9 +51,10 @@ static mivox_status run_in_slabs(mv_run_state *run, const mv_route *route, mv_pr
     bool fell_back = false;
     MV_TRY(mv_buffer_host(&run->current->buffer, &from));
     MV_TRY(mv_buffer_host(&out->buffer, &to));
-    MV_TRY(mv_run_slabs(&route->chain, &route->crew, route->depth, from, to, profile, run->next, &fell_back));
-    if (fell_back && run->crew.count == 1)
-        run->crew.members[0] = NULL;
+    MV_TRY(
+        mv_run_slabs(&route->chain, &route->devices, route->depth, from, to, profile, run->next, &fell_back));
+    if (fell_back && run->devices.count == 1)
+        run->devices.items[0] = NULL;
     return MIVOX_OK;
 }
 
@@ -61,8 +62,8 @@ static mivox_status run_in_slabs(mv_run_state *run, const mv_route *route, mv_pr
 static mivox_status abandon_device(mv_run_state *run, const mv_chain *chain, mv_device *device,
                                    mivox_status status, mivox_image *input, mv_profile *profile) {
     MV_TRY(mv_chain_fall_back(chain, device, status));
-    run->crew.members[0] = NULL;
-    run->crew.count = 1;
+    run->devices.items[0] = NULL;
+    run->devices.count = 1;
     void *host;
     if (run->current == input || !mv_buffer_host(&run->current->buffer, &host))
         return MIVOX_OK;
@@ -90,32 +91,33 @@ static mivox_status run_next_chain(mv_run_state *run, mivox_image *input, mv_pro
         return MIVOX_OK;
     }
     mivox_image_release(out);
-    mv_device *at_fault = route.way == MV_WHOLE ? mv_first_device(&route.crew)
-                          : mv_first_device(&run->crew) && !mv_buffer_on_host(&run->current->buffer)
+    mv_device *at_fault = route.way == MV_WHOLE ? mv_first_device(&route.devices)
+                          : mv_first_device(&run->devices) && !mv_buffer_on_host(&run->current->buffer)
                               ? mv_buffer_device(&run->current->buffer)
                               : NULL;
     return at_fault ? abandon_device(run, chain, at_fault, status, input, profile) : status;
 }
 
-static mivox_status choose_crew(mv_run_state *run) {
+static mivox_status choose_devices(mv_run_state *run) {
     mv_device *holder = mv_buffer_device(&run->current->buffer);
     run->ends_on_device = holder != NULL;
     if (holder && run->context->named_count == 0) {
-        run->crew = (mv_crew){.members = {holder}, .count = 1, .reason = "auto: the input is on this device"};
+        run->devices =
+            (mv_device_set){.items = {holder}, .count = 1, .reason = "auto: the input is on this device"};
         return MIVOX_OK;
     }
-    MV_TRY(mv_choose_crew(run->context, mv_plan_estimate(run->context, run->plan), &run->crew));
+    MV_TRY(mv_choose_devices(run->context, mv_plan_estimate(run->context, run->plan), &run->devices));
     /* Another context's opening of the same card spares a trip through the host. */
-    if (holder && strcmp(mv_member_name(holder), mv_member_name(run->crew.members[0])) == 0)
-        run->crew.members[0] = holder;
+    if (holder && strcmp(mv_device_name(holder), mv_device_name(run->devices.items[0])) == 0)
+        run->devices.items[0] = holder;
     return MIVOX_OK;
 }
 
-static mv_traffic take_traffic(const mv_crew *crew) {
+static mv_traffic take_traffic(const mv_device_set *devices) {
     mv_traffic sum = {0};
-    for (int i = 0; i < crew->count; i++)
-        if (crew->members[i]) {
-            const mv_traffic one = mv_device_take_traffic(crew->members[i]);
+    for (int i = 0; i < devices->count; i++)
+        if (devices->items[i]) {
+            const mv_traffic one = mv_device_take_traffic(devices->items[i]);
             sum.uploaded += one.uploaded;
             sum.downloaded += one.downloaded;
             sum.peak_bytes = one.peak_bytes > sum.peak_bytes ? one.peak_bytes : sum.peak_bytes;
@@ -138,8 +140,8 @@ static mivox_status make_further_outputs(const mv_plan *plan) {
 
 static mivox_status run_plan(mv_run_state *run, mivox_image *input, mv_profile *profile) {
     MV_TRY(make_further_outputs(run->plan));
-    MV_TRY(choose_crew(run));
-    const mv_crew chosen = run->crew;
+    MV_TRY(choose_devices(run));
+    const mv_device_set chosen = run->devices;
     const double started = mv_now_ms();
     if (profile)
         take_traffic(&chosen);

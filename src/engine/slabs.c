@@ -69,7 +69,8 @@ static mivox_status fit_depth(const mv_chain *chain, mv_device *device, int64_t 
     }
 }
 
-mivox_status mv_slab_depth(const mv_chain *chain, const mv_crew *crew, int64_t *depth, mv_device **cramped) {
+mivox_status mv_slab_depth(const mv_chain *chain, const mv_device_set *devices, int64_t *depth,
+                           mv_device **cramped) {
     const mv_layout *output = mv_chain_output(chain);
     const int64_t *size = output->geometry.size;
     *depth = size[2];
@@ -83,16 +84,16 @@ mivox_status mv_slab_depth(const mv_chain *chain, const mv_crew *crew, int64_t *
         const int64_t halo = mv_chain_halo(chain, 0);
         /* The stages before the last compute their halo again in each slab. */
         *depth = mv_max((int64_t)(SLAB_BYTES / plane), 4 * halo);
-        if (crew->count > 1)
-            *depth = mv_min(*depth, mv_max(size[2] * size[3] / (4 * (int64_t)crew->count), halo));
+        if (devices->count > 1)
+            *depth = mv_min(*depth, mv_max(size[2] * size[3] / (4 * (int64_t)devices->count), halo));
 
-        const double plane_ms = mv_chain_device_ms(chain, crew->members[0]) / (double)(size[2] * size[3]);
+        const double plane_ms = mv_chain_device_ms(chain, devices->items[0]) / (double)(size[2] * size[3]);
         if (plane_ms * (double)*depth > MV_LONGEST_PIECE_MS)
             *depth = (int64_t)(MV_LONGEST_PIECE_MS / plane_ms);
         *depth = mv_clamp(*depth, 1, size[2]);
     }
-    for (int i = 0; i < crew->count; i++) {
-        *cramped = crew->members[i];
+    for (int i = 0; i < devices->count; i++) {
+        *cramped = devices->items[i];
         if (*cramped)
             MV_TRY(fit_depth(chain, *cramped, depth));
     }
@@ -110,14 +111,15 @@ static void load_input(const worker *self, slab_buffers *buffers, int64_t volume
     const size_t plane = mv_plane_bytes(input);
     mv_mem *now = buffers->in[self->slabs % 2], *before = buffers->in[(self->slabs + 1) % 2];
     const int64_t kept = volume == buffers->last_volume ? mv_max(buffers->last_in.end - needed.first, 0) : 0;
-    mv_upload_on(MV_LANE_UPLOAD, now, (size_t)kept * plane,
+    mv_upload_on(MV_QUEUE_UPLOAD, now, (size_t)kept * plane,
                  self->queue->in + mv_plane_offset(input, volume, needed.first + kept),
                  (size_t)(mv_plane_count(needed) - kept) * plane);
-    mv_lane_follow(self->device, MV_LANE_COMPUTE, MV_LANE_UPLOAD);
+    mv_queue_follow(self->device, MV_QUEUE_COMPUTE, MV_QUEUE_UPLOAD);
     if (kept)
         mv_mem_copy(now, 0, before, (size_t)(needed.first - buffers->last_in.first) * plane,
                     (size_t)kept * plane);
-    mv_lane_follow(self->device, MV_LANE_UPLOAD, MV_LANE_COMPUTE); /* the next upload overwrites `before` */
+    mv_queue_follow(self->device, MV_QUEUE_UPLOAD,
+                    MV_QUEUE_COMPUTE); /* the next upload overwrites `before` */
     buffers->last_volume = volume;
     buffers->last_in = needed;
 }
@@ -131,9 +133,10 @@ static mivox_status queue_slab(worker *self, slab_buffers *buffers, int64_t slab
     load_input(self, buffers, volume, mv_chain_needs(chain, 0, planes));
     MV_TRY(mv_chain_queue(chain, buffers->scope, buffers->in[turn], buffers->out[turn], volume, planes,
                           self->timed ? self->ms : NULL));
-    mv_lane_follow(self->device, MV_LANE_COMPUTE, MV_LANE_DOWNLOAD); /* the next slab overwrites the other */
-    mv_lane_follow(self->device, MV_LANE_DOWNLOAD, MV_LANE_COMPUTE);
-    mv_download_on(MV_LANE_DOWNLOAD, queue->out + mv_plane_offset(output, volume, planes.first),
+    mv_queue_follow(self->device, MV_QUEUE_COMPUTE,
+                    MV_QUEUE_DOWNLOAD); /* the next slab overwrites the other */
+    mv_queue_follow(self->device, MV_QUEUE_DOWNLOAD, MV_QUEUE_COMPUTE);
+    mv_download_on(MV_QUEUE_DOWNLOAD, queue->out + mv_plane_offset(output, volume, planes.first),
                    buffers->out[turn], 0, (size_t)mv_plane_count(planes) * mv_plane_bytes(output));
     return mv_device_status(self->device);
 }
@@ -203,28 +206,29 @@ static mivox_status make_up_for_failures(slab_queue *queue, worker *workers, int
     return MIVOX_OK;
 }
 
-mivox_status mv_run_slabs(const mv_chain *chain, const mv_crew *crew, int64_t depth, const void *in,
+mivox_status mv_run_slabs(const mv_chain *chain, const mv_device_set *devices, int64_t depth, const void *in,
                           void *out, mv_profile *profile, int first_step, bool *fell_back) {
     const int64_t *size = mv_chain_output(chain)->geometry.size;
     slab_queue queue = {.chain = chain, .in = in, .out = out, .depth = depth};
     queue.per_volume = mv_ceil_div(size[2], depth);
     queue.count = queue.per_volume * size[3];
     queue.taken_by = calloc((size_t)queue.count, 1);
-    worker *workers = calloc((size_t)crew->count + 1, sizeof *workers); /* the last stands in for failures */
+    worker *workers =
+        calloc((size_t)devices->count + 1, sizeof *workers); /* the last stands in for failures */
     mivox_status status = queue.taken_by && workers ? MIVOX_OK : mv_fail_memory();
     if (!status) {
-        for (int i = crew->count; i >= 0; i--) {
+        for (int i = devices->count; i >= 0; i--) {
             workers[i] = (worker){.queue = &queue, .number = (uint8_t)(i + 1), .timed = profile != NULL};
-            workers[i].device = i < crew->count ? crew->members[i] : NULL;
-            if (i > 0 && i < crew->count)
+            workers[i].device = i < devices->count ? devices->items[i] : NULL;
+            if (i > 0 && i < devices->count)
                 workers[i].has_thread = pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0;
         }
         work(&workers[0]);
-        for (int i = 1; i < crew->count; i++)
+        for (int i = 1; i < devices->count; i++)
             if (workers[i].has_thread)
                 pthread_join(workers[i].thread, NULL);
-        status = make_up_for_failures(&queue, workers, crew->count, fell_back);
-        for (int i = 0; i <= crew->count; i++)
+        status = make_up_for_failures(&queue, workers, devices->count, fell_back);
+        for (int i = 0; i <= devices->count; i++)
             if (workers[i].slabs)
                 mv_profile_add(profile, first_step, chain->count, workers[i].device, workers[i].ms,
                                workers[i].slabs);

@@ -9,7 +9,7 @@
 #include <mivox/io.h>
 
 #include "core/parallel.h"
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "io/formats.h"
 #include "pipeline/batch_files.h"
 
@@ -97,7 +97,7 @@ static mivox_status review_files(mv_batch *batch, int *lock) {
 }
 
 static mivox_status prepare(mv_batch *batch, const char *const *inputs, size_t count, int *lock) {
-    mv_crew crew;
+    mv_device_set devices;
     MV_TRY(mv_check_read_options(batch->job->read_options));
     MV_TRY(mv_context_create_child(batch->context, &batch->quiet));
     if (batch->job->sources)
@@ -107,7 +107,7 @@ static mivox_status prepare(mv_batch *batch, const char *const *inputs, size_t c
     if (!batch->outcomes)
         return mv_fail_memory();
     /* An absent device is no fault of a file. */
-    MV_TRY(mv_choose_crew(batch->context, (mv_estimate){0}, &crew));
+    MV_TRY(mv_choose_devices(batch->context, (mv_estimate){0}, &devices));
     return batch->context->team.rank == 0 ? review_files(batch, lock) : mv_batch_load_table(batch);
 }
 

@@ -90,13 +90,13 @@ static mivox_status warm_median(bench *self, timed_fn timed, double *median) {
 
 static mivox_status measure(bench *self, mivox_image *input, mivox_text_format format, mv_text *report) {
     void *voxels;
-    mv_crew crew;
+    mv_device_set devices;
     double ms, copy_ms, host_ms;
     MV_TRY(mv_buffer_host(&input->buffer, &voxels));
     MV_TRY(mivox_image_wrap(input->type, &input->geometry, voxels, NULL, NULL, &self->on_host));
     MV_TRY(mivox_image_wrap(input->type, &input->geometry, voxels, NULL, NULL, &self->resident));
-    MV_TRY(mv_choose_crew(self->context, (mv_estimate){.cpu_ms = 1e9}, &crew));
-    self->device = crew.members[0];
+    MV_TRY(mv_choose_devices(self->context, (mv_estimate){.cpu_ms = 1e9}, &devices));
+    self->device = devices.items[0];
     /* An input too large for the device is timed in slabs, beside a copy on the host. */
     if (self->device && 2 * input->buffer.bytes > mv_device_room(self->device))
         self->device = NULL;

@@ -19,7 +19,7 @@ mivox_status mivox_pipeline_create(mivox_pipeline **pipeline) {
     return *pipeline ? MIVOX_OK : mv_fail_memory();
 }
 
-static void destroy_store(mv_step_store *store) {
+static void destroy_store(mv_step_files *store) {
     for (int i = 0; i < MV_MAX_PARAMS; i++) {
         mivox_image_release(store->images[i]);
         free(store->contents[i]);
@@ -42,7 +42,7 @@ void mivox_pipeline_destroy(mivox_pipeline *pipeline) {
     free(pipeline);
 }
 
-static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_step_store *store, int index) {
+static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_step_files *store, int index) {
     mv_value *value = &store->args[index];
     double number;
     size_t size;
@@ -62,7 +62,7 @@ static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_ste
 }
 
 static mivox_status fill_store(mivox_context *context, const mv_op *op, const mivox_options *parameters,
-                               mv_step_store *store) {
+                               mv_step_files *store) {
     MV_TRY(mivox_options_create(&store->parameters));
     MV_TRY(mv_options_merge(store->parameters, parameters));
     MV_TRY(mv_params_parse(op->params, store->parameters, store->args));
@@ -86,7 +86,7 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
     MV_TRY(mv_op_find(name, &op));
     if (pipeline->count == MV_MAX_STEPS)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a pipeline has at most %d steps", MV_MAX_STEPS);
-    mv_step_store *store = calloc(1, sizeof *store);
+    mv_step_files *store = calloc(1, sizeof *store);
     if (!store)
         return mv_fail_memory();
     mv_sources *before = mv_sources_use(&pipeline->sources);
@@ -117,7 +117,7 @@ void mivox_pipeline_prepare(mivox_context *context, const mivox_pipeline *pipeli
         }
         mivox_context_destroy(quiet);
     }
-    mv_start_crew_early(context, estimate);
+    mv_start_devices_early(context, estimate);
 }
 
 mivox_status mivox_pipeline_run(mivox_context *context, const mivox_pipeline *pipeline, mivox_image *input,

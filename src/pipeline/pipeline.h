@@ -7,17 +7,17 @@
 #include "engine/plan.h"
 
 /* What a step's arguments point into. */
-typedef struct mv_step_store {
+typedef struct mv_step_files {
     mivox_options *parameters;
     mv_value args[MV_MAX_PARAMS];
     mivox_image *images[MV_MAX_PARAMS];
     char *contents[MV_MAX_PARAMS];
     char *text;
-} mv_step_store;
+} mv_step_files;
 
 struct mivox_pipeline {
     mv_step steps[MV_MAX_STEPS];
-    mv_step_store *stores[MV_MAX_STEPS];
+    mv_step_files *stores[MV_MAX_STEPS];
     int count;
     mv_sources sources; /* the files that the steps name */
 };

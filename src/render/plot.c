@@ -55,12 +55,12 @@ static int find_ticks(const axis *along, double pixels_apart, tick ticks[MOST_TI
     return count;
 }
 
-static double field(const mv_series *series, const double *first, int64_t index) {
+static double field(const mv_curve *series, const double *first, int64_t index) {
     return *(const double *)((const char *)first + index * (series->stride ? series->stride : sizeof *first));
 }
 
 /* The point's place on both axes, and its radius. False if it has none. */
-static bool locate(const mv_plot *plot, const mv_series *series, int64_t index, double point[3]) {
+static bool locate(const mv_plot *plot, const mv_curve *series, int64_t index, double point[3]) {
     const double x = series->x ? field(series, series->x, index) : (double)index,
                  y = field(series, series->y, index);
     point[0] = x;
@@ -78,7 +78,7 @@ static void widen(axis *along, double span) {
 static void fit_axes(const mv_plot *plot, axis axes[2]) {
     for (int a = 0; a < 2; a++) {
         double low = INFINITY, high = -INFINITY, point[3];
-        for (const mv_series *series = plot->series; series < plot->series + plot->series_count; series++)
+        for (const mv_curve *series = plot->series; series < plot->series + plot->series_count; series++)
             for (int64_t i = 0; i < series->count; i++)
                 if (locate(plot, series, i, point)) {
                     low = fmin(low, point[a] - point[2]);
@@ -109,7 +109,7 @@ static void write_text(mv_text *svg, double x, double y, const char *anchor, con
 static void open_stroke(mv_text *svg, const mv_plot *plot, int index) {
     static const mv_colour palette[] = {0x1F6FB5, 0xE0702B, 0x2A9662, 0xC93A4A,
                                         0x8460B8, 0x9A7B2E, 0x20A2B3, 0xD066A8};
-    const mv_series *series = &plot->series[index];
+    const mv_curve *series = &plot->series[index];
     size_t automatic = 0;
     for (int i = 0; i < index; i++)
         automatic += plot->series[i].colour == 0;
@@ -126,7 +126,7 @@ static void open_stroke(mv_text *svg, const mv_plot *plot, int index) {
 static int write_legend(mv_text *svg, const mv_plot *plot, int width) {
     int x = width, rows = 0;
     for (int i = 0; i < plot->series_count; i++) {
-        const mv_series *series = &plot->series[i];
+        const mv_curve *series = &plot->series[i];
         if (!series->name)
             continue;
         const int needed = 38 + (int)(6.6 * (double)strlen(series->name));
@@ -162,7 +162,7 @@ static void write_axes(mv_text *svg, const mv_plot *plot, const axis axes[2], in
 }
 
 /* `covered` has a byte for each pixel of the plot, which is `width` wide. */
-static void write_series(mv_text *svg, const mv_plot *plot, const mv_series *series, const axis axes[2],
+static void write_series(mv_text *svg, const mv_plot *plot, const mv_curve *series, const axis axes[2],
                          unsigned char *covered, int width) {
     const bool points = series->mark == MV_MARK_POINTS || series->radius;
     double last_x = NAN, last_y = NAN, point[3];

@@ -9,7 +9,7 @@ typedef enum mv_mark { MV_MARK_LINE, MV_MARK_DASHES, MV_MARK_POINTS } mv_mark;
 
 /* A point that is not finite, or not positive on a logarithmic axis, is left out and breaks the line:
  * put a NaN between the branches of a tree. Points that fall on one pixel are drawn once. */
-typedef struct mv_series {
+typedef struct mv_curve {
     const char *name;    /* for the legend; NULL to stay out of it */
     const double *x, *y; /* without x, points count from 0 */
     int64_t count;
@@ -18,10 +18,10 @@ typedef struct mv_series {
     mv_colour colour;     /* 0 for the next of a palette */
     double thickness;     /* of the line or points, in pixels */
     const double *radius; /* draws each point as a disc of this radius, in x's unit; for equal_axes */
-} mv_series;
+} mv_curve;
 
 typedef struct mv_plot {
-    const mv_series *series; /* drawn in order */
+    const mv_curve *series; /* drawn in order */
     int series_count;
     const char *x_label, *y_label;
     bool log_y;

@@ -55,7 +55,7 @@ mivox_status mivox_points_to_device(mivox_context *context, mivox_points *points
 }
 
 const char *mivox_points_device(const mivox_points *points) {
-    return mv_member_name(points && points->buffer.mem ? mv_mem_device(points->buffer.mem) : NULL);
+    return mv_device_name(points && points->buffer.mem ? mv_mem_device(points->buffer.mem) : NULL);
 }
 
 mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_surface **surface) {

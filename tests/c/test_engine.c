@@ -1,7 +1,7 @@
 /* Images that stay on a device, its memory pool, and volumes beyond 2^32 voxels. */
 #include <stdlib.h>
 
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "pipelines.h"
 
 static mivox_context *context_or_skip(void **state) {
@@ -50,10 +50,10 @@ static void mixed_sizes_neither_grow_nor_fragment_the_pool(void **state) {
         mivox_image_release(input);
         mivox_image_release(output);
     }
-    mv_crew crew;
-    assert_ok(mv_choose_crew(context, (mv_estimate){0}, &crew));
-    assert_in_range(mv_device_take_traffic(crew.members[0]).peak_bytes, 1, 2 * 3 * LARGEST);
-    mv_mem *everything = mv_mem_alloc(crew.members[0], 4 * MV_MIB);
+    mv_device_set devices;
+    assert_ok(mv_choose_devices(context, (mv_estimate){0}, &devices));
+    assert_in_range(mv_device_take_traffic(devices.items[0]).peak_bytes, 1, 2 * 3 * LARGEST);
+    mv_mem *everything = mv_mem_alloc(devices.items[0], 4 * MV_MIB);
     assert_non_null(everything);
     mv_mem_release(everything);
     mivox_image_release(source);

@@ -5,7 +5,7 @@
 #include "apps/track/particles/particles.h"
 #include "core/simd.h"
 #include "each_device.h"
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 
 #include "apps/track/particles/drift.h"
 
@@ -15,10 +15,10 @@ static mv_particles *drifting(mivox_context *context, mv_scope *scope, int count
     static const float no_tables[1];
     const mv_particle_model model = {MV_FEATURES,      sizeof(mv_drift_frame),      no_tables,
                                      sizeof no_tables, MV_SIMD_PICK(mv_drift_step), &mv_kernels_drift};
-    mv_crew crew;
+    mv_device_set devices;
     mv_particles *particles;
-    assert_ok(mv_choose_crew(context, (mv_estimate){0}, &crew));
-    *scope = mv_scope_on(context, crew.members[0]);
+    assert_ok(mv_choose_devices(context, (mv_estimate){0}, &devices));
+    *scope = mv_scope_on(context, devices.items[0]);
     assert_ok(mv_particles_create(scope, &model, count, seed, &particles));
     return particles;
 }

@@ -51,7 +51,7 @@ TEST(plots_take_any_numbers) {
     const double awkward[][2] = {{NAN, NAN},      {0, 0},           {-5, -5},
                                  {1e-300, 1e299}, {1e15, 1e15 + 1}, {3, INFINITY}};
     for (int i = 0; i < 6 * 4; i++) {
-        const mv_series series = {.name = "a", .x = awkward[i % 6], .y = awkward[i % 6], .count = 2};
+        const mv_curve series = {.name = "a", .x = awkward[i % 6], .y = awkward[i % 6], .count = 2};
         mv_text svg = {0};
         mv_plot_svg(
             &svg,
@@ -115,12 +115,12 @@ static void add_plots(mv_report *report, const char *name) {
         rows[i].radius = 0.5 + i / 60.0;
     }
     const size_t stride = sizeof rows[0];
-    const mv_series lines[] = {
+    const mv_curve lines[] = {
         {.name = name, .y = &rows->decay, .count = 200, .stride = stride},
         {.name = "radius", .y = &rows->radius, .count = 200, .stride = stride, .mark = MV_MARK_DASHES},
     };
     mv_report_plot(report, &(mv_plot){lines, 2, "iteration", name, .log_y = true}, "Lines");
-    const mv_series path[] = {
+    const mv_curve path[] = {
         {"tube", &rows->x, &rows->y, 200, stride, .colour = 0xD5DAE2, .radius = &rows->radius},
         {"points", &rows->x, &rows->y, 50, 4 * stride, .mark = MV_MARK_POINTS},
     };

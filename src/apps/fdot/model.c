@@ -113,7 +113,7 @@ mivox_status mivox_fdot_create(mivox_context *context, const mivox_options *opti
 void mivox_fdot_destroy(mivox_fdot *model) {
     if (!model)
         return;
-    mv_fdot_dismiss_crew(model);
+    mv_fdot_release_devices(model);
     mv_fdot_drop_findings(model);
     mv_arena_clear(&model->sources.arena);
     mv_arena_clear(&model->detectors.arena);

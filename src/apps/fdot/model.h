@@ -56,7 +56,7 @@ typedef struct mv_turntable {
     double step; /* radians; 0 to divide a whole turn among the sources */
 } mv_turntable;
 
-/* One member of the crew, and the fields that it holds. */
+/* One device, and the fields that it holds. */
 typedef struct mv_share {
     mv_worker worker;
     mv_light_record record;
@@ -188,8 +188,8 @@ double mv_turntable_hit(const mivox_fdot *model, double angle, double right, dou
 
 /* shares.c */
 typedef mivox_status (*mv_share_fn)(mivox_fdot *model, mv_share *share, void *shared);
-/* Chooses the crew for solving that many fields, unless the present one holds some. */
-mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields);
+/* Chooses the devices for solving that many fields, unless the present ones hold some. */
+mivox_status mv_fdot_choose_devices(mivox_fdot *model, i64 fields);
 /* Runs a job on every member at once, and again on the CPU for one whose device fails. */
 mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared);
 /* Fails if so many blocks, with the grid and the solver's own, would overfill the host. */
@@ -200,7 +200,7 @@ bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block);
 mivox_status mv_share_solve(mivox_fdot *model, mv_light *light, const mv_fdot_points *points, int colour,
                             i64 block, mv_array fields);
 void mv_fdot_drop_fields(mivox_fdot *model);
-void mv_fdot_dismiss_crew(mivox_fdot *model);
+void mv_fdot_release_devices(mivox_fdot *model);
 /* The light solves of this process, taken together. */
 mv_light_record mv_fdot_record(const mivox_fdot *model);
 /* Fails if a field has not converged. */

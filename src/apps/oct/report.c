@@ -153,14 +153,14 @@ static void add_profiles(drawing *work) {
     const int layers[SHOWN] = {MV_TOTAL, MV_RNFL, MV_GCIPL};
     const bool circle = oct->pattern == MV_CIRCLE;
     double x[POINTS], y[SHOWN][POINTS];
-    mv_series series[SHOWN];
+    mv_curve series[SHOWN];
     for (int i = 0; i < SHOWN; i++) {
         for (int point = 0; point < POINTS; point++) {
             x[point] = (point + 0.5) / POINTS * (circle ? 360 : (double)oct->size[0] * oct->um[0] / 1000);
             y[i][point] = mv_oct_thickness(oct, layers[i], central_bscan(work),
                                            oct->size[0] * (2 * point + 1) / (2 * POINTS));
         }
-        series[i] = (mv_series){.name = mivox_oct_layer_name(layers[i]), .x = x, .y = y[i], .count = POINTS};
+        series[i] = (mv_curve){.name = mivox_oct_layer_name(layers[i]), .x = x, .y = y[i], .count = POINTS};
     }
     const mv_plot plot = {series, SHOWN, circle ? "angle (degrees)" : "position (mm)",
                           .y_label = "thickness (µm)"};
@@ -233,7 +233,7 @@ static void add_signal(drawing *work, const mv_oct_texture *textures) {
     mv_report *report = &work->report;
     mv_report_section(report, "Signal");
     const double ends[] = {0, (double)oct->size[2] - 1}, limit[] = {MV_DOUBTFUL_BELOW, MV_DOUBTFUL_BELOW};
-    const mv_series series[] = {
+    const mv_curve series[] = {
         {.y = &oct->quality->score,
          .count = oct->size[2],
          .stride = sizeof *oct->quality,

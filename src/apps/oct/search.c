@@ -158,7 +158,7 @@ typedef struct request {
 static mivox_status run(mv_scope *scope, void *shared) {
     const request *asked = shared;
     const mv_oct_plan *plan = asked->list.plan;
-    mv_format(asked->device_name, 16, "%s", mv_member_name(scope->device));
+    mv_format(asked->device_name, 16, "%s", mv_device_name(scope->device));
     const arrays all = {mv_scope_constant(scope, asked->pixels,
                                           (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames),
                         mv_scope_alloc(scope, words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32)),

@@ -8,7 +8,7 @@ static void draw_tree(mv_report *report, const mv_history *history, const mivox_
                       bool from_front) {
     const mv_airway_node *nodes = airway->nodes;
     const mv_moment *moments = history->moments;
-    const mv_series series[] = {
+    const mv_curve series[] = {
         {.x = from_front ? &nodes->at.x : &nodes->at.y,
          .y = &nodes->at.z,
          .radius = &nodes->radius,
@@ -32,8 +32,8 @@ static void draw_tree(mv_report *report, const mv_history *history, const mivox_
 
 static void draw_trace(mv_report *report, const mv_history *history, const double *values, const char *label,
                        const char *caption) {
-    const mv_series series = {NULL,           &history->moments->time, values,
-                              history->count, sizeof(mv_moment),       .colour = TIP_BLUE};
+    const mv_curve series = {NULL,           &history->moments->time, values,
+                             history->count, sizeof(mv_moment),       .colour = TIP_BLUE};
     mv_report_plot(report, &(mv_plot){&series, 1, "time (s)", label, .width = 1100, .height = 220}, caption);
 }
 

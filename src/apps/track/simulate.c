@@ -101,7 +101,7 @@ static double wobbled(wobble *signal, mv_particle_step *dice, double seconds_to_
 typedef struct procedure {
     mv_particle_step dice;
     const mivox_airway *airway;
-    mv_routes routes;
+    mv_airway_routes routes;
     double top_speed;
 
     int route, next_route;
@@ -225,7 +225,7 @@ static mivox_status simulate(mivox_context *context, procedure *self, double sec
     MV_TRY(mv_declare_results(folder, &(mv_results){names, .first = "centreline.csv", .last = "truth.csv",
                                                     .marked = "centreline.csv",
                                                     .mark = "id,parent,x,y,z,radius,branch\n0,-1,"}));
-    MV_TRY(mv_routes_create(self->airway, &self->routes));
+    MV_TRY(mv_airway_routes_create(self->airway, &self->routes));
     mv_format(path, sizeof path, "%s/centreline.csv", folder);
     MV_TRY(mivox_airway_write(context, self->airway, path, NULL));
     mv_text poses = {0}, truth = {0};
@@ -253,7 +253,7 @@ mivox_status mivox_track_simulate(mivox_context *context, const mivox_airway *ai
     mivox_status status = mv_transaction_begin(values[OVERWRITE].integer);
     if (!status)
         status = mivox_transaction_end(simulate(context, &self, values[SECONDS].number, folder));
-    mv_routes_destroy(&self.routes);
+    mv_airway_routes_destroy(&self.routes);
     mivox_airway_destroy(grown);
     return status;
 }

@@ -25,7 +25,7 @@ const char *const mv_ct_phases[] = {"inspiration", "expiration", NULL};
 struct mivox_tracker {
     mivox_context *context;
     const mivox_airway *airway;
-    mv_routes routes;
+    mv_airway_routes routes;
     mv_lung lung;
     mv_scope scope;
     mv_particles *particles;
@@ -62,12 +62,12 @@ static mivox_status leave_device(mivox_tracker *tracker, mivox_status status) {
 }
 
 static mivox_status set_up(mivox_tracker *tracker, double poses) {
-    mv_crew crew;
+    mv_device_set devices;
     const mv_estimate estimate = {poses * tracker->count * 3e-4 / tracker->context->threads,
                                   poses * (0.08 + tracker->count * 2e-6)};
-    MV_TRY(mv_routes_create(tracker->airway, &tracker->routes));
-    MV_TRY(mv_choose_crew(tracker->context, estimate, &crew));
-    tracker->scope = mv_scope_on(tracker->context, crew.members[0]);
+    MV_TRY(mv_airway_routes_create(tracker->airway, &tracker->routes));
+    MV_TRY(mv_choose_devices(tracker->context, estimate, &devices));
+    tracker->scope = mv_scope_on(tracker->context, devices.items[0]);
     tracker->frame.tickets = tracker->routes.tickets;
     tracker->frame.stations = tracker->routes.stations;
     const mivox_status status = start_particles(tracker);
@@ -110,12 +110,12 @@ void mivox_tracker_destroy(mivox_tracker *tracker) {
     if (!tracker)
         return;
     mv_particles_destroy(tracker->particles);
-    mv_routes_destroy(&tracker->routes);
+    mv_airway_routes_destroy(&tracker->routes);
     free(tracker);
 }
 
 const char *mv_tracker_device(const mivox_tracker *tracker) {
-    return mv_member_name(tracker->scope.device);
+    return mv_device_name(tracker->scope.device);
 }
 
 /* How well a node explains the pose with typical breathing, as a log likelihood. */

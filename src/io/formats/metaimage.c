@@ -126,12 +126,12 @@ static mivox_status take_geometry(char *const *fields, mivox_geometry *geometry)
 }
 
 /* Three or four channels of unsigned integers are colour. Others, such as vectors, are components. */
-static mivox_status take_channels(char *const *fields, mv_array *array) {
+static mivox_status take_channels(char *const *fields, mv_raster *raster) {
     i64 channels = 1;
     MV_TRY(take_integers(fields, CHANNELS, &channels, 1));
-    mivox_geometry *geometry = &array->geometry;
-    if (channels == 1 || ((channels == 3 || channels == 4) && mv_sample_kind(array->sample) == 'u')) {
-        array->channels = (int)channels;
+    mivox_geometry *geometry = &raster->geometry;
+    if (channels == 1 || ((channels == 3 || channels == 4) && mv_sample_kind(raster->sample) == 'u')) {
+        raster->channels = (int)channels;
         return MIVOX_OK;
     }
     if (geometry->size[3] > 1)
@@ -139,29 +139,29 @@ static mivox_status take_channels(char *const *fields, mv_array *array) {
     geometry->dimensions = 4;
     geometry->size[3] = channels;
     MV_TRY(mv_geometry_check(geometry));
-    array->strides[3] = 1;
+    raster->strides[3] = 1;
     for (int axis = 0; axis < 3; axis++)
-        array->strides[axis] = axis ? array->strides[axis - 1] * geometry->size[axis - 1] : channels;
+        raster->strides[axis] = axis ? raster->strides[axis - 1] * geometry->size[axis - 1] : channels;
     return MIVOX_OK;
 }
 
-static mivox_status read_array(const mv_reading *reading, char **fields, mv_array *array) {
+static mivox_status read_array(const mv_reading *reading, char **fields, mv_raster *raster) {
     mv_line_reader header = {.input = &reading->input};
     MV_TRY(read_fields(&header, fields));
     if (fields[OBJECT] && !mv_same_key(fields[OBJECT], "Image"))
         return mv_fail(MIVOX_ERROR_DATA, "this MetaIO object is a %.40s, not an image", fields[OBJECT]);
     if (mv_ends_with(fields[TYPE], "_ARRAY"))
         fields[TYPE][strlen(fields[TYPE]) - strlen("_ARRAY")] = '\0';
-    array->sample = -1;
+    raster->sample = -1;
     for (size_t i = 0; i < MV_COUNT(types); i++)
-        array->sample = mv_same_key(fields[TYPE], types[i].name) ? types[i].sample : array->sample;
-    if (array->sample < 0)
+        raster->sample = mv_same_key(fields[TYPE], types[i].name) ? types[i].sample : raster->sample;
+    if (raster->sample < 0)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read the ElementType '%.40s'", fields[TYPE]);
-    MV_TRY(take_geometry(fields, &array->geometry));
-    MV_TRY(take_channels(fields, array));
+    MV_TRY(take_geometry(fields, &raster->geometry));
+    MV_TRY(take_channels(fields, raster));
     bool binary = true, compressed = false;
     mv_storage storage = {.files = mv_same_text(fields[FILES], "LOCAL") ? NULL : fields[FILES]};
-    MV_TRY(take_flag(fields, BIG_END, &array->big_endian));
+    MV_TRY(take_flag(fields, BIG_END, &raster->big_endian));
     MV_TRY(take_flag(fields, BINARY, &binary));
     MV_TRY(take_flag(fields, COMPRESSED, &compressed));
     MV_TRY(take_integers(fields, SKIP, &storage.skipped_bytes, 1));
@@ -170,17 +170,17 @@ static mivox_status read_array(const mv_reading *reading, char **fields, mv_arra
     if (!storage.files && storage.skipped_bytes > 0) /* counted from the file's start */
         storage.skipped_bytes = mv_max(storage.skipped_bytes - header.offset, 0);
     storage.encoding = compressed ? MV_ENCODING_DEFLATE : binary ? MV_ENCODING_RAW : MV_ENCODING_TEXT;
-    return mv_read_storage(reading, &header, &storage, array);
+    return mv_read_storage(reading, &header, &storage, raster);
 }
 
 static mivox_status read_metaimage(const mv_reading *reading, mivox_image **image) {
     char *fields[FIELD_COUNT] = {0};
-    mv_array array = {0};
-    const mivox_status status = read_array(reading, fields, &array);
+    mv_raster raster = {0};
+    const mivox_status status = read_array(reading, fields, &raster);
     for (int i = 0; i < FIELD_COUNT; i++)
         free(fields[i]);
-    const bool has_components = array.strides[3] == 1;
-    MV_TRY(mv_array_finish(reading, &array, status, image));
+    const bool has_components = raster.strides[3] == 1;
+    MV_TRY(mv_raster_finish(reading, &raster, status, image));
     (*image)->meaning.components = has_components ? (int)(*image)->geometry.size[3] : 1;
     return MIVOX_OK;
 }

@@ -3,9 +3,9 @@
 
 #include "core/numbers.h"
 #include "io/formats/nifti_header.h"
-#include "io/voxels/array.h"
 #include "io/voxels/axes.h"
 #include "io/voxels/payload.h"
+#include "io/voxels/raster.h"
 
 /* NIfTI cannot say that a spacing is a mere default, so the description does. */
 static const char no_spacing[] = "mivox: spacing unknown";
@@ -24,14 +24,14 @@ enum { INTENT_VECTOR = 1007 };
 /* NIfTI's positions are RAS. */
 static const double to_lps[3] = {-1, -1, 1};
 
-static mivox_status take_type(const mv_nifti_header *header, mv_array *array) {
+static mivox_status take_type(const mv_nifti_header *header, mv_raster *raster) {
     for (size_t i = 0; i < MV_COUNT(datatypes); i++)
         if (datatypes[i].code == header->datatype) {
-            array->sample = datatypes[i].sample;
-            array->channels = datatypes[i].channels;
-            if (array->channels == 1 && isfinite(header->scl_slope)) {
-                array->slope = header->scl_slope;
-                array->intercept = isfinite(header->scl_inter) ? header->scl_inter : 0;
+            raster->sample = datatypes[i].sample;
+            raster->channels = datatypes[i].channels;
+            if (raster->channels == 1 && isfinite(header->scl_slope)) {
+                raster->slope = header->scl_slope;
+                raster->intercept = isfinite(header->scl_inter) ? header->scl_inter : 0;
             }
             return MIVOX_OK;
         }
@@ -150,11 +150,11 @@ static mivox_status open_partner(const mv_reading *reading, bool image_wanted, c
 
 static mivox_status read_voxels(const mv_reading *source, const mv_nifti_header *header,
                                 mivox_image **image) {
-    mv_array array = {.big_endian = header->big_endian};
-    MV_TRY(take_type(header, &array));
-    MV_TRY(take_size(header, &array.geometry));
-    MV_TRY(mv_geometry_check(&array.geometry));
-    MV_TRY(take_place(source, header, &array.geometry));
+    mv_raster raster = {.big_endian = header->big_endian};
+    MV_TRY(take_type(header, &raster));
+    MV_TRY(take_size(header, &raster.geometry));
+    MV_TRY(mv_geometry_check(&raster.geometry));
+    MV_TRY(take_place(source, header, &raster.geometry));
     if (!(header->vox_offset >= 0 && header->vox_offset < 0x1p53))
         return mv_fail(MIVOX_ERROR_DATA, "the header puts the voxels at byte %g", header->vox_offset);
     const i64 least = header->detached ? 0 : (header->version == 2 ? MV_NIFTI2_SIZE : MV_NIFTI1_SIZE) + 4;
@@ -162,7 +162,7 @@ static mivox_status read_voxels(const mv_reading *source, const mv_nifti_header 
     if (offset < least - 4)
         return mv_fail(MIVOX_ERROR_DATA, "the header puts the voxels inside itself, at byte %g",
                        header->vox_offset);
-    MV_TRY(mv_array_finish(source, &array, mv_array_read(source, &array, offset), image));
+    MV_TRY(mv_raster_finish(source, &raster, mv_raster_read(source, &raster, offset), image));
     (*image)->meaning.components = header->dim[0] >= 5 && header->dim[5] > 1 ? (int)header->dim[5] : 1;
     return MIVOX_OK;
 }

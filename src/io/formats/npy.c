@@ -4,8 +4,8 @@
 
 #include "core/numbers.h"
 #include "io/bytes.h"
-#include "io/voxels/array.h"
 #include "io/voxels/payload.h"
+#include "io/voxels/raster.h"
 
 static bool recognise(const mv_reading *reading) {
     return memcmp(reading->head, "\x93NUMPY", 6) == 0;
@@ -17,21 +17,21 @@ static const char *value_of(const char *header, const char *key) {
     return found ? found + strlen(key) + strspn(found + strlen(key), "'\": ") : "";
 }
 
-static mivox_status parse_type(const char *text, mv_array *array) {
+static mivox_status parse_type(const char *text, mv_raster *raster) {
     if (*text == '[')
         return mv_fail(MIVOX_ERROR_DATA, "this is a structured array, not an image");
-    array->big_endian = *text == '>';
+    raster->big_endian = *text == '>';
     const char *kind = text + (*text && strchr("<>|=", *text));
     if (*kind == 'c')
         return mv_fail_complex();
-    array->sample = *kind ? mv_sample_of(*kind == 'b' ? 'u' : *kind, strtol(kind + 1, NULL, 10)) : -1;
-    if (array->sample < 0)
+    raster->sample = *kind ? mv_sample_of(*kind == 'b' ? 'u' : *kind, strtol(kind + 1, NULL, 10)) : -1;
+    if (raster->sample < 0)
         return mv_fail(MIVOX_ERROR_DATA, "the array's type '%.*s' is not an integer or float type",
                        (int)strcspn(text, "'\""), text);
     return MIVOX_OK;
 }
 
-static mivox_status parse_shape(const char *text, bool fortran_order, mv_array *array) {
+static mivox_status parse_shape(const char *text, bool fortran_order, mv_raster *raster) {
     i64 shape[4];
     int count = 0;
     if (*text++ != '(')
@@ -45,13 +45,13 @@ static mivox_status parse_shape(const char *text, bool fortran_order, mv_array *
     }
     if (count == 0)
         return mv_fail(MIVOX_ERROR_DATA, "the array is a single number, not an image");
-    array->geometry = mv_geometry((int)mv_max(count, 2), 1, 1, 1);
+    raster->geometry = mv_geometry((int)mv_max(count, 2), 1, 1, 1);
     for (int axis = 0; axis < count; axis++)
-        array->geometry.size[axis] = shape[count - 1 - axis];
-    MV_TRY(mv_geometry_check(&array->geometry));
+        raster->geometry.size[axis] = shape[count - 1 - axis];
+    MV_TRY(mv_geometry_check(&raster->geometry));
     i64 stride = 1;
-    for (int axis = 3; fortran_order && axis >= 0; stride *= array->geometry.size[axis--])
-        array->strides[axis] = stride;
+    for (int axis = 3; fortran_order && axis >= 0; stride *= raster->geometry.size[axis--])
+        raster->strides[axis] = stride;
     return MIVOX_OK;
 }
 
@@ -64,10 +64,10 @@ static mivox_status read_npy(const mv_reading *reading, mivox_image **image) {
         return mv_fail(MIVOX_ERROR_DATA, "the .npy header is cut off");
     char header[MV_HEAD_SIZE] = "";
     memcpy(header, reading->head + start, (size_t)mv_min(length, MV_HEAD_SIZE - start));
-    mv_array array = {0};
-    MV_TRY(parse_type(value_of(header, "descr"), &array));
-    MV_TRY(parse_shape(value_of(header, "shape"), *value_of(header, "fortran_order") == 'T', &array));
-    return mv_array_finish(reading, &array, mv_array_read(reading, &array, start + length), image);
+    mv_raster raster = {0};
+    MV_TRY(parse_type(value_of(header, "descr"), &raster));
+    MV_TRY(parse_shape(value_of(header, "shape"), *value_of(header, "fortran_order") == 'T', &raster));
+    return mv_raster_finish(reading, &raster, mv_raster_read(reading, &raster, start + length), image);
 }
 
 static mivox_status write_npy(mv_writing *writing) {

@@ -213,14 +213,14 @@ static mivox_status assign_axes(const header *nrrd, const axis *roles[5]) {
     return MIVOX_OK;
 }
 
-static mivox_status take_layout(const header *nrrd, mv_array *array) {
+static mivox_status take_layout(const header *nrrd, mv_raster *raster) {
     const axis *roles[5] = {0};
     MV_TRY(assign_axes(nrrd, roles));
-    mivox_geometry *geometry = &array->geometry;
+    mivox_geometry *geometry = &raster->geometry;
     *geometry = mv_geometry(roles[3] ? 4 : roles[2] ? 3 : 2, 1, 1, 1);
-    array->channels = roles[4] ? (int)roles[4]->size : 1;
+    raster->channels = roles[4] ? (int)roles[4]->size : 1;
     for (int role = 0; role < 5; role++)
-        array->strides[role] = roles[role] ? roles[role]->stride : 1;
+        raster->strides[role] = roles[role] ? roles[role]->stride : 1;
     double steps[3][3] = {{1, 0, 0}, {0, 1, 0}}, origin[4] = {0};
     bool known = roles[0];
     for (int role = 0; role < 3 && roles[role]; role++) {
@@ -248,10 +248,10 @@ static mivox_status take_layout(const header *nrrd, mv_array *array) {
     return MIVOX_OK;
 }
 
-static mivox_status take_storage(char *const *fields, mv_array *array, mv_storage *storage) {
-    array->sample = 0;
-    while (!is_one_of(fields[TYPE], type_names[array->sample], MV_COUNT(*type_names)))
-        if (++array->sample == (int)MV_COUNT(type_names))
+static mivox_status take_storage(char *const *fields, mv_raster *raster, mv_storage *storage) {
+    raster->sample = 0;
+    while (!is_one_of(fields[TYPE], type_names[raster->sample], MV_COUNT(*type_names)))
+        if (++raster->sample == (int)MV_COUNT(type_names))
             return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read the type '%.40s'", fields[TYPE]);
     *storage = (mv_storage){.skips_inflated = true, .files = fields[FILES]};
     if (IS(fields[ENCODING], "gzip", "gz"))
@@ -264,33 +264,33 @@ static mivox_status take_storage(char *const *fields, mv_array *array, mv_storag
         return mv_fail(MIVOX_ERROR_UNSUPPORTED,
                        "mivox cannot read the encoding '%.40s': save it as gzip or raw", fields[ENCODING]);
     const bool ordered = fields[ENDIAN] && IS(fields[ENDIAN], "big", "little");
-    if (!ordered && mv_sample_size(array->sample) > 1 && storage->encoding != MV_ENCODING_TEXT)
+    if (!ordered && mv_sample_size(raster->sample) > 1 && storage->encoding != MV_ENCODING_TEXT)
         return mv_fail(MIVOX_ERROR_DATA, "the header needs 'endian: little' or 'endian: big'");
-    array->big_endian = ordered && IS(fields[ENDIAN], "big");
+    raster->big_endian = ordered && IS(fields[ENDIAN], "big");
     if (fields[LINE_SKIP])
         MV_TRY(mv_header_integers("line skip", fields[LINE_SKIP], &storage->skipped_lines, 1));
     return fields[BYTE_SKIP] ? mv_header_integers("byte skip", fields[BYTE_SKIP], &storage->skipped_bytes, 1)
                              : MIVOX_OK;
 }
 
-static mivox_status read_array(const mv_reading *reading, header *nrrd, mv_array *array) {
+static mivox_status read_array(const mv_reading *reading, header *nrrd, mv_raster *raster) {
     mv_line_reader lines = {.input = &reading->input};
     mv_storage storage;
     MV_TRY(read_fields(&lines, nrrd->fields));
-    MV_TRY(take_storage(nrrd->fields, array, &storage));
+    MV_TRY(take_storage(nrrd->fields, raster, &storage));
     MV_TRY(take_space(nrrd));
     MV_TRY(take_axes(nrrd));
-    MV_TRY(take_layout(nrrd, array));
-    return mv_read_storage(reading, &lines, &storage, array);
+    MV_TRY(take_layout(nrrd, raster));
+    return mv_read_storage(reading, &lines, &storage, raster);
 }
 
 static mivox_status read_nrrd(const mv_reading *reading, mivox_image **image) {
     header nrrd = {0};
-    mv_array array = {0};
-    const mivox_status status = read_array(reading, &nrrd, &array);
+    mv_raster raster = {0};
+    const mivox_status status = read_array(reading, &nrrd, &raster);
     for (int i = 0; i < FIELD_COUNT; i++)
         free(nrrd.fields[i]);
-    MV_TRY(mv_array_finish(reading, &array, status, image));
+    MV_TRY(mv_raster_finish(reading, &raster, status, image));
     for (const axis *along = nrrd.axes; along < nrrd.axes + nrrd.axis_count; along++)
         if (mv_ends_with(along->kind, "vector") && along->size == (*image)->geometry.size[3])
             (*image)->meaning.components = (int)along->size;

@@ -6,8 +6,8 @@
 #include "core/numbers.h"
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
-#include "io/voxels/array.h"
 #include "io/voxels/payload.h"
+#include "io/voxels/raster.h"
 
 typedef struct transfer {
     png_structp png;
@@ -15,7 +15,7 @@ typedef struct transfer {
     mivox_status status; /* of a failure that was not libpng's */
     const mv_reading *reading;
     i64 offset;
-    mv_array array;
+    mv_raster raster;
     mv_writing *writing;
     u8 *row;
 } transfer;
@@ -58,8 +58,8 @@ static void take_spacing(transfer *work) {
     for (int axis = 0; axis < 2; axis++)
         if (!mv_parse_number(texts[axis], &spacing[axis]) || !isnormal(spacing[axis]))
             return;
-    memcpy(work->array.geometry.spacing, spacing, sizeof spacing);
-    work->array.geometry.spacing_known = spacing[0] != 1 || spacing[1] != 1;
+    memcpy(work->raster.geometry.spacing, spacing, sizeof spacing);
+    work->raster.geometry.spacing_known = spacing[0] != 1 || spacing[1] != 1;
 }
 
 static mivox_status decode(transfer *work) {
@@ -82,15 +82,15 @@ static mivox_status decode(transfer *work) {
     png_set_swap(work->png);
     const int passes = png_set_interlace_handling(work->png);
     png_read_update_info(work->png, work->info);
-    work->array.sample = png_get_bit_depth(work->png, work->info) == 16 ? MIVOX_U16 : MIVOX_U8;
-    work->array.channels = png_get_channels(work->png, work->info);
-    work->array.geometry = mv_geometry(2, width, height, 1);
+    work->raster.sample = png_get_bit_depth(work->png, work->info) == 16 ? MIVOX_U16 : MIVOX_U8;
+    work->raster.channels = png_get_channels(work->png, work->info);
+    work->raster.geometry = mv_geometry(2, width, height, 1);
     take_spacing(work);
-    MV_TRY(mv_array_allocate(&work->array));
+    MV_TRY(mv_raster_allocate(&work->raster));
     for (i64 row = 0; row < passes * height; row++) {
         MV_TRY(mv_check_cancelled(work->reading->context));
         png_read_row(work->png,
-                     work->array.samples + (size_t)(row % height) * png_get_rowbytes(work->png, work->info),
+                     work->raster.samples + (size_t)(row % height) * png_get_rowbytes(work->png, work->info),
                      NULL);
     }
     png_read_end(work->png, NULL);
@@ -113,7 +113,7 @@ static mivox_status read_png(const mv_reading *reading, mivox_image **image) {
     work.info = png_create_info_struct(work.png);
     const mivox_status status = work.info ? decode(&work) : mv_fail_memory();
     png_destroy_read_struct(&work.png, &work.info, NULL);
-    return mv_array_finish(reading, &work.array, status, image);
+    return mv_raster_finish(reading, &work.raster, status, image);
 }
 
 static void set_spacing(const transfer *work) {

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/voxels/array.h"
 #include "io/voxels/payload.h"
+#include "io/voxels/raster.h"
 
 static mivox_status parse_size(const char *text, mivox_geometry *geometry) {
     *geometry = mv_geometry(0, 1, 1, 1);
@@ -21,20 +21,20 @@ static mivox_status read_raw(const mv_reading *reading, mivox_image **image) {
     const mv_value *options = reading->options;
     if (!options[MV_READ_SIZE].given || !options[MV_READ_TYPE].given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "raw data need both --size and --type");
-    mv_array array = {.sample = (mv_sample)options[MV_READ_TYPE].integer,
-                      .big_endian = options[MV_READ_ENDIAN].integer};
+    mv_raster raster = {.sample = (mv_sample)options[MV_READ_TYPE].integer,
+                        .big_endian = options[MV_READ_ENDIAN].integer};
     i64 bytes;
-    MV_TRY(parse_size(options[MV_READ_SIZE].text, &array.geometry));
-    MV_TRY(mv_array_bytes(&array, &bytes));
+    MV_TRY(parse_size(options[MV_READ_SIZE].text, &raster.geometry));
+    MV_TRY(mv_raster_bytes(&raster, &bytes));
     mv_reading file = *reading;
     file.gzipped &= mv_ends_with(file.input.path, ".gz"); /* bare voxels may start like a gzip file */
     if (!file.gzipped && !options[MV_READ_OFFSET].given && file.input.size != bytes)
         return mv_fail(MIVOX_ERROR_DATA, "the file has %lld bytes, but %s voxels of %s take %lld%s",
-                       (long long)file.input.size, options[MV_READ_SIZE].text, mv_type_names[array.sample],
+                       (long long)file.input.size, options[MV_READ_SIZE].text, mv_type_names[raster.sample],
                        (long long)bytes,
                        file.input.size > bytes ? ": give --offset if it holds more than them" : "");
-    return mv_array_finish(&file, &array, mv_array_read(&file, &array, options[MV_READ_OFFSET].integer),
-                           image);
+    return mv_raster_finish(&file, &raster, mv_raster_read(&file, &raster, options[MV_READ_OFFSET].integer),
+                            image);
 }
 
 static mivox_status write_raw(mv_writing *writing) {

@@ -4,7 +4,7 @@
 
 #include "core/numbers.h"
 #include "core/parallel.h"
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 enum { RUN = 2048 };
 

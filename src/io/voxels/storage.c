@@ -10,20 +10,20 @@
 
 enum { MOST_FILES = 100000 };
 
-static mivox_status store_number(const mv_array *array, i64 index, double value) {
-    const int bits = 8 * mv_sample_size(array->sample);
-    const char kind = mv_sample_kind(array->sample);
+static mivox_status store_number(const mv_raster *raster, i64 index, double value) {
+    const int bits = 8 * mv_sample_size(raster->sample);
+    const char kind = mv_sample_kind(raster->sample);
     const double beyond = ldexp(1, (int)mv_min(bits - (kind == 'i'), 53));
     if (kind != 'f' && !(value == floor(value) && value < beyond && value >= (kind == 'i' ? -beyond : 0)))
         return mv_fail(MIVOX_ERROR_DATA, "the value %g does not fit the declared type", value);
-    if (array->sample < MV_TYPE_COUNT)
-        mv_voxel_store((mivox_type)array->sample, array->samples, index, value);
+    if (raster->sample < MV_TYPE_COUNT)
+        mv_voxel_store((mivox_type)raster->sample, raster->samples, index, value);
     else
-        ((i64 *)array->samples)[index] = (i64)value;
+        ((i64 *)raster->samples)[index] = (i64)value;
     return MIVOX_OK;
 }
 
-static mivox_status parse_text(const mivox_context *context, char *text, const mv_array *array, i64 count) {
+static mivox_status parse_text(const mivox_context *context, char *text, const mv_raster *raster, i64 count) {
     static const char separators[] = " \t\r\n\v\f,";
     for (i64 i = 0; i < count; i++) {
         char *word = text + strspn(text, separators);
@@ -31,7 +31,7 @@ static mivox_status parse_text(const mivox_context *context, char *text, const m
         if (text == word || !strchr(separators, *text))
             return mv_fail(MIVOX_ERROR_DATA, "value %lld of %lld is %s", (long long)i + 1, (long long)count,
                            *word ? "not a number" : "missing: the file is cut off");
-        MV_TRY(store_number(array, i, value));
+        MV_TRY(store_number(raster, i, value));
         if (i % 65536 == 0)
             MV_TRY(mv_check_cancelled(context));
     }
@@ -54,16 +54,16 @@ static mivox_status parse_hex(const char *text, u8 *bytes, i64 count) {
 }
 
 static mivox_status read_written_out(const mivox_context *context, const mv_input *input, i64 offset,
-                                     bool hex, mv_array *array) {
+                                     bool hex, mv_raster *raster) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
-    const i64 count = bytes / mv_sample_size(array->sample);
+    MV_TRY(mv_raster_bytes(raster, &bytes));
+    const i64 count = bytes / mv_sample_size(raster->sample);
     MV_TRY(mv_input_require(input, offset, hex ? 2 * bytes : 2 * count - 1));
-    MV_TRY(mv_array_allocate(array));
+    MV_TRY(mv_raster_allocate(raster));
     u8 *text;
     MV_TRY(mv_input_load(input, offset, input->size - offset, &text));
-    const mivox_status status = hex ? parse_hex((char *)text, array->samples, bytes)
-                                    : parse_text(context, (char *)text, array, count);
+    const mivox_status status = hex ? parse_hex((char *)text, raster->samples, bytes)
+                                    : parse_text(context, (char *)text, raster, count);
     mv_free(text);
     return status;
 }
@@ -80,23 +80,23 @@ static mivox_status skip_lines(const mv_input *input, i64 count, i64 *offset) {
 }
 
 static mivox_status read_stored(mivox_context *context, const mv_input *input, i64 offset,
-                                const mv_storage *storage, mv_array *array) {
+                                const mv_storage *storage, mv_raster *raster) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
+    MV_TRY(mv_raster_bytes(raster, &bytes));
     MV_TRY(skip_lines(input, storage->skipped_lines, &offset));
     const i64 skip = storage->skipped_bytes;
     if (skip < (storage->encoding == MV_ENCODING_RAW ? -1 : 0))
         return mv_fail(MIVOX_ERROR_DATA, "the header asks to skip %lld bytes of these data", (long long)skip);
     switch (storage->encoding) {
     case MV_ENCODING_RAW:
-        return mv_array_load(context, array, input,
-                             skip < 0 ? mv_max(offset, input->size - bytes) : offset + skip);
+        return mv_raster_load(context, raster, input,
+                              skip < 0 ? mv_max(offset, input->size - bytes) : offset + skip);
     case MV_ENCODING_DEFLATE:
         MV_TRY(mv_input_require(input, offset, storage->packed_bytes));
-        return storage->skips_inflated ? mv_array_inflate(context, array, input, offset, skip)
-                                       : mv_array_inflate(context, array, input, offset + skip, 0);
+        return storage->skips_inflated ? mv_raster_inflate(context, raster, input, offset, skip)
+                                       : mv_raster_inflate(context, raster, input, offset + skip, 0);
     default:
-        return read_written_out(context, input, offset + skip, storage->encoding == MV_ENCODING_HEX, array);
+        return read_written_out(context, input, offset + skip, storage->encoding == MV_ENCODING_HEX, raster);
     }
 }
 
@@ -130,7 +130,7 @@ static const char *find_data_file(const char *header, const char *name, char pat
 }
 
 static mivox_status read_data_file(const mv_reading *reading, const char *name, const mv_storage *storage,
-                                   mv_array *array) {
+                                   mv_raster *raster) {
     const char *header = reading->input.path;
     char path[DATA_PATH_SIZE];
     find_data_file(header, name, path);
@@ -140,7 +140,7 @@ static mivox_status read_data_file(const mv_reading *reading, const char *name, 
         return mv_fail(MIVOX_ERROR_DATA, "its data file %s is missing", name);
     mv_input input;
     MV_TRY(mv_input_open(&input, path));
-    const mivox_status status = read_stored(reading->context, &input, 0, storage, array);
+    const mivox_status status = read_stored(reading->context, &input, 0, storage, raster);
     mv_input_close(&input);
     return status == MIVOX_ERROR_DATA ? mv_fail_within(status, "%s", name) : status;
 }
@@ -202,10 +202,10 @@ static mivox_status list_names(mv_line_reader *header, const char *files, name_l
 }
 
 static mivox_status read_parts(const mv_reading *reading, const name_list *list, const mv_storage *storage,
-                               mv_array *array) {
+                               mv_raster *raster) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
-    const i64 samples = bytes / mv_sample_size(array->sample), part_bytes = bytes / list->count;
+    MV_TRY(mv_raster_bytes(raster, &bytes));
+    const i64 samples = bytes / mv_sample_size(raster->sample), part_bytes = bytes / list->count;
     if (samples % list->count)
         return mv_fail(MIVOX_ERROR_DATA, "the voxels do not divide among %lld data files",
                        (long long)list->count);
@@ -215,12 +215,12 @@ static mivox_status read_parts(const mv_reading *reading, const name_list *list,
         MV_TRY(mv_note_source(find_data_file(reading->input.path, name, path), NULL));
     name = list->names.data;
     for (i64 i = 0; i < list->count; i++, name += strlen(name) + 1) {
-        mv_array part = {.sample = array->sample, .geometry = mv_geometry(2, samples / list->count, 1, 1)};
+        mv_raster part = {.sample = raster->sample, .geometry = mv_geometry(2, samples / list->count, 1, 1)};
         mivox_status status = read_data_file(reading, name, storage, &part);
         if (!status && i == 0)
-            status = mv_array_allocate(array);
+            status = mv_raster_allocate(raster);
         if (!status)
-            memcpy(array->samples + i * part_bytes, part.samples, (size_t)part_bytes);
+            memcpy(raster->samples + i * part_bytes, part.samples, (size_t)part_bytes);
         mv_free(part.block);
         MV_TRY(status);
     }
@@ -228,15 +228,15 @@ static mivox_status read_parts(const mv_reading *reading, const name_list *list,
 }
 
 mivox_status mv_read_storage(const mv_reading *reading, mv_line_reader *header, const mv_storage *storage,
-                             mv_array *array) {
-    array->big_endian &= storage->encoding != MV_ENCODING_TEXT;
+                             mv_raster *raster) {
+    raster->big_endian &= storage->encoding != MV_ENCODING_TEXT;
     if (!storage->files)
-        return read_stored(reading->context, &reading->input, header->offset, storage, array);
+        return read_stored(reading->context, &reading->input, header->offset, storage, raster);
     name_list list = {0};
     mivox_status status = list_names(header, storage->files, &list);
     if (!status)
-        status = list.count == 1 ? read_data_file(reading, list.names.data, storage, array)
-                                 : read_parts(reading, &list, storage, array);
+        status = list.count == 1 ? read_data_file(reading, list.names.data, storage, raster)
+                                 : read_parts(reading, &list, storage, raster);
     mv_text_discard(&list.names);
     return status;
 }

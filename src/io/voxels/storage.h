@@ -3,7 +3,7 @@
 #define MV_IO_STORAGE_H
 
 #include "io/text/text_header.h"
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 typedef enum mv_encoding {
     MV_ENCODING_RAW,
@@ -26,8 +26,8 @@ typedef struct mv_storage {
 /* Refuses a file, which a header calls `name`, that is outside the header's folder. */
 mivox_status mv_check_inside(const char *header, const char *path, const char *name);
 bool mv_is_file_list(const char *files);
-/* Allocates and fills the array. `header` has just read the header's last line. */
+/* Allocates and fills the raster. `header` has just read the header's last line. */
 mivox_status mv_read_storage(const mv_reading *reading, mv_line_reader *header, const mv_storage *storage,
-                             mv_array *array);
+                             mv_raster *raster);
 
 #endif

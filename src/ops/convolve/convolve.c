@@ -32,14 +32,14 @@ static mivox_status check_kernel(const mv_stage *stage, const mivox_geometry *ke
 
 /* The side of the square or cube that the tiled kernel pads the window to, or 0 if it cannot. */
 static int tiled_side(const mv_stage *stage) {
-    const int64_t *size = ((const mv_window *)stage->state)->size;
+    const int64_t *size = ((const mv_weights *)stage->state)->size;
     const int64_t side = mv_max(mv_max(size[0], size[1]), mv_max(size[2], 3)) | 1;
     return side > WIDEST_TILED || stage->in.type == MIVOX_F64 ? 0 : (int)side;
 }
 
 /* Whether the tiled kernel may multiply NaN by a zero weight, and then has to mend the sum. */
 static bool may_mend(const mv_stage *stage) {
-    const mv_window *window = stage->state;
+    const mv_weights *window = stage->state;
     const int64_t *size = window->size, side = tiled_side(stage);
     int64_t zeros = side * side * (size[2] == 1 ? 1 : side);
     for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++)
@@ -48,7 +48,7 @@ static bool may_mend(const mv_stage *stage) {
 }
 
 static mivox_status plan(mv_stage *stage) {
-    mv_window *window = stage->state;
+    mv_weights *window = stage->state;
     mivox_image *kernel = stage->args[KERNEL].image;
     const void *given;
     MV_TRY(mv_stage_border(stage, BORDER, &window->border));
@@ -84,7 +84,7 @@ static mivox_status run_cpu(const mv_task *task) {
 }
 
 static void launch_tiled(const mv_task *task, int side) {
-    const mv_window *window = task->stage->state;
+    const mv_weights *window = task->stage->state;
     const int64_t *size = window->size, *before = window->before;
     const int planes = size[2] == 1 ? 1 : side, line = planes * side + 1;
     float cube[WIDEST_TILED * (WIDEST_TILED * WIDEST_TILED + 1)] = {0};
@@ -128,7 +128,7 @@ const mv_op mv_convolve_op = {
         "blank line between planes. Gives f32, or f64 from f64.",
     .example = "convolve:kernel=sharpen.txt",
     .params = params,
-    .state_size = sizeof(mv_window),
+    .state_size = sizeof(mv_weights),
     .plan = plan,
     .run = run_cpu,
     .run_on_device = run_gpu,

@@ -4,7 +4,7 @@
 #include "core/simd.h"
 #include "ops/convolve/correlate.h"
 
-/* The stage's state is an mv_window. */
+/* The stage's state is an mv_weights. */
 MV_SIMD_DECLARE(mivox_status, mv_convolve, (const mv_task *task));
 
 #endif

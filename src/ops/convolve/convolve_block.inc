@@ -11,7 +11,7 @@ typedef struct OF_REAL(run_list) {
     OF_REAL(run) runs[];
 } OF_REAL(run_list);
 
-static void OF_REAL(list_runs)(OF_REAL(run_list) * list, const mv_window *window, const mv_block *block) {
+static void OF_REAL(list_runs)(OF_REAL(run_list) * list, const mv_weights *window, const mv_block *block) {
     OF_REAL(run) *next = list->runs;
     for (int length = 1; length <= LONGEST_RUN; length++) {
         for (kernel_run run = {0}; next_run(window, &run);) {

@@ -10,12 +10,12 @@ typedef struct kernel_run {
     int64_t x, y, z, length;
 } kernel_run;
 
-static double weight_at(const mv_window *window, int64_t x, int64_t y, int64_t z) {
+static double weight_at(const mv_weights *window, int64_t x, int64_t y, int64_t z) {
     return window->weights[(z * window->size[1] + y) * window->size[0] + x];
 }
 
 /* Moves on to the next run, if there is one. Start from zeros. */
-static bool next_run(const mv_window *window, kernel_run *run) {
+static bool next_run(const mv_weights *window, kernel_run *run) {
     const int64_t *size = window->size;
     for (run->y += run->length, run->length = 0; run->z < size[2]; run->z++, run->x = 0)
         for (; run->x < size[0]; run->x++, run->y = 0)
@@ -43,7 +43,7 @@ static size_t run_list_bytes(const mv_task *task, const int64_t size[3]) {
 }
 
 mivox_status MV_SIMD(mv_convolve)(const mv_task *task) {
-    const mv_window *window = task->stage->state;
+    const mv_weights *window = task->stage->state;
     mv_block_filter filter = {.most_planes = mv_max(4 * window->size[2] - 3, 8),
                               .by_planes = true,
                               .scratch_bytes = run_list_bytes,

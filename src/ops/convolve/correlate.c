@@ -8,18 +8,18 @@
 MV_KERNEL_FILE(correlate);
 
 /* The axis along which the weights lie in padded lines. */
-static int line_axis(const mv_window *window) {
+static int line_axis(const mv_weights *window) {
     return window->size[0] * window->size[1] == 1 ? 2 : mv_is_along_x(window) ? 0 : 1;
 }
 
-size_t mv_correlation_table_bytes(const mv_window *window, mivox_type type) {
+size_t mv_correlation_table_bytes(const mv_weights *window, mivox_type type) {
     const int64_t *size = window->size, length = size[line_axis(window)];
     const int64_t lines = size[0] * size[1] * size[2] / length;
     /* A kernel fetches four weights ahead. */
     return (size_t)(lines * mv_round_up(length, MV_RUN) + 4) * mivox_type_size(type);
 }
 
-static mivox_status upload_lines(mv_scope *scope, const mv_window *window, mivox_type type,
+static mivox_status upload_lines(mv_scope *scope, const mv_weights *window, mivox_type type,
                                  mv_mem **uploaded) {
     const int axis = line_axis(window);
     const int64_t *size = window->size, count = size[0] * size[1] * size[2];
@@ -37,7 +37,7 @@ static mivox_status upload_lines(mv_scope *scope, const mv_window *window, mivox
     return MIVOX_OK;
 }
 
-mivox_status mv_correlate_on_device(const mv_task *task, const mv_window *window) {
+mivox_status mv_correlate_on_device(const mv_task *task, const mv_weights *window) {
     mv_scope *scope = task->scope;
     const mv_volume *in = &task->in, *out = &task->out;
     const int64_t shift = task->shift;

@@ -116,7 +116,7 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
     }
     const int last = radius[2] ? 2 : radius[1] ? 1 : 0;
     for (int axis = variant ? 2 : 0;; axis++) {
-        mv_window line = {.size = {1, 1, 1}, .weights = filter->weights[axis], .border = filter->border};
+        mv_weights line = {.size = {1, 1, 1}, .weights = filter->weights[axis], .border = filter->border};
         line.size[axis] = 2 * radius[axis] + 1;
         line.before[axis] = radius[axis];
         if (axis == last) {

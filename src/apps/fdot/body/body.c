@@ -106,7 +106,7 @@ void mv_body_centre_of(const mv_body *body, i32 cell, double place[3]) {
         place[axis] = ((double)at[axis] + 0.5) * body->grid.spacing[axis];
 }
 
-static mivox_status number_cells(mv_body *body, mv_level *level) {
+static mivox_status number_cells(mv_body *body, mv_multigrid_level *level) {
     const i64 *size = body->grid.size, total = mv_volume_voxels(&body->grid);
     memcpy(level->size, size, sizeof level->size);
     for (i64 i = 0; i < total; i++) {
@@ -195,7 +195,7 @@ mivox_status mv_body_assemble(const mivox_context *context, mv_body *body) {
             body->colours = 2;
     }
     for (int colour = 0; colour < body->colours; colour++) {
-        mv_level *level = body->systems[colour].levels;
+        mv_multigrid_level *level = body->systems[colour].levels;
         *level = body->systems->levels[0];
         MV_TAKE(&body->arena, level->cells, body->count);
     }

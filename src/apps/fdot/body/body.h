@@ -29,19 +29,19 @@ typedef struct mv_tissue_voxel {
 } mv_tissue_voxel;
 
 /* One level of the multigrid hierarchy. Red cells come first, and touch only black ones. */
-typedef struct mv_level {
+typedef struct mv_multigrid_level {
     i64 size[3];
     i32 count, reds;
     i32 *voxel; /* of each cell */
     mv_cell *cells;
     i32 *children; /* four for each cell: its red ones on the finer level, or -1 */
-} mv_level;
+} mv_multigrid_level;
 
 enum { MV_MOST_LEVELS = 28 };
 enum { MV_CELL_SPAN = 2048 }; /* cells that a thread sets up at a time */
 
 typedef struct mv_hierarchy {
-    mv_level levels[MV_MOST_LEVELS];
+    mv_multigrid_level levels[MV_MOST_LEVELS];
     int count;
     f32 *inverse; /* of the coarsest level's matrix */
 } mv_hierarchy;

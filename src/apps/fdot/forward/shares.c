@@ -10,20 +10,20 @@
 #define GPU_MS 3e-5
 #define LATTICE_SLOWER 8
 
-mivox_status mv_fdot_gather_crew(mivox_fdot *model, i64 fields) {
+mivox_status mv_fdot_choose_devices(mivox_fdot *model, i64 fields) {
     if (model->predicted)
         return MIVOX_OK;
-    mv_fdot_dismiss_crew(model);
+    mv_fdot_release_devices(model);
     const double work = (double)mv_ceil_div(fields, MV_BLOCK) * model->body.count /
                         model->context->team.size *
                         (model->settings.method == MV_LATTICE ? LATTICE_SLOWER : 1);
-    mv_crew crew = {0};
+    mv_device_set devices = {0};
     const mv_estimate estimate = {work * CPU_MS / (double)mv_min(model->context->threads, 8),
                                   1 + work * GPU_MS};
-    MV_TRY(mv_team_agree(model->context, mv_choose_crew(model->context, estimate, &crew)));
-    for (model->share_count = 0; model->share_count < crew.count; model->share_count++)
+    MV_TRY(mv_team_agree(model->context, mv_choose_devices(model->context, estimate, &devices)));
+    for (model->share_count = 0; model->share_count < devices.count; model->share_count++)
         model->shares[model->share_count] =
-            (mv_share){.worker.scope = mv_scope_on(model->context, crew.members[model->share_count])};
+            (mv_share){.worker.scope = mv_scope_on(model->context, devices.items[model->share_count])};
     return MIVOX_OK;
 }
 
@@ -40,7 +40,7 @@ void mv_fdot_drop_fields(mivox_fdot *model) {
     model->support_count = 0;
 }
 
-void mv_fdot_dismiss_crew(mivox_fdot *model) {
+void mv_fdot_release_devices(mivox_fdot *model) {
     mv_fdot_drop_fields(model);
     while (model->share_count)
         mv_scope_close(&model->shares[--model->share_count].worker.scope);
@@ -115,7 +115,7 @@ static mivox_status run_shares(mivox_fdot *model, mv_share_fn job, void *shared)
 mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared) {
     const mivox_status status = mv_team_agree(model->context, run_shares(model, job, shared));
     if (status) /* a later call starts afresh */
-        mv_fdot_dismiss_crew(model);
+        mv_fdot_release_devices(model);
     return status;
 }
 
@@ -136,7 +136,7 @@ mivox_status mv_fdot_check_settled(mivox_fdot *model) {
     mv_team_sum(model->context, &unsettled, 1);
     if (unsettled == 0)
         return MIVOX_OK;
-    mv_fdot_dismiss_crew(model);
+    mv_fdot_release_devices(model);
     return mv_fail(
         MIVOX_ERROR_DATA,
         "the light did not converge in %d iterations: allow more iterations, or a larger tolerance",

@@ -258,7 +258,7 @@ static mivox_status simulate(mivox_fdot *model, const mv_value *values, mv_arena
         MV_TRY(mv_fdot_refuse(params, values, MV_CAMERA_PIXEL, MV_CAMERA_ANGLE, "a camera, as COLUMNSxROWS"));
     MV_TRY(values[CAMERA].given ? prepare_camera(model, values, &job) : mv_fdot_need_detectors(model));
     MV_TRY(place_yield(model, values, &job, scratch));
-    MV_TRY(mv_fdot_gather_crew(model, 2 * mv_round_up(model->sources.count, MV_BLOCK)));
+    MV_TRY(mv_fdot_choose_devices(model, 2 * mv_round_up(model->sources.count, MV_BLOCK)));
     const double start = mv_now_ms();
     const i64 pairs = (i64)model->sources.count * model->detectors.count;
     for (int colour = 0; colour < MV_COLOURS; colour++)

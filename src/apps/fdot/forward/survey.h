@@ -4,7 +4,7 @@
 
 #include "apps/fdot/model.h"
 
-/* What one member of the crew works with. */
+/* What one device works with. */
 typedef struct mv_survey {
     mivox_fdot *model;
     mv_light light;

@@ -262,7 +262,7 @@ static mivox_status reconstruct(mivox_fdot *model, const mv_value *values, mv_ar
                : mv_fdot_refuse(params, values, SWEEPS, RELAXATION, "the solver art"));
     MV_TRY(read_input(model, values, scratch, &sheet));
     MV_TRY(take_ratios(model, &sheet, values[GAIN].number, scratch, &all));
-    MV_TRY(mv_fdot_gather_crew(model, model->sources.count + model->detectors.count));
+    MV_TRY(mv_fdot_choose_devices(model, model->sources.count + model->detectors.count));
     const double start = mv_now_ms();
     MV_TRY(values[SOLVER].integer == ART ? mv_art_prepare(model, scratch) : mv_jacobian_prepare(model));
     model->findings.fields_ms = mv_now_ms() - start;

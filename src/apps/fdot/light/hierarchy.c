@@ -6,7 +6,8 @@
 
 enum { SOLVED_DIRECTLY = 128 };
 
-static mivox_status number_parents(mv_level *fine, mv_level *coarse, mv_arena *arena, mv_arena *scratch) {
+static mivox_status number_parents(mv_multigrid_level *fine, mv_multigrid_level *coarse, mv_arena *arena,
+                                   mv_arena *scratch) {
     for (int axis = 0; axis < 3; axis++)
         coarse->size[axis] = (fine->size[axis] + 1) / 2;
     const i64 total = coarse->size[0] * coarse->size[1] * coarse->size[2];
@@ -37,7 +38,7 @@ static mivox_status number_parents(mv_level *fine, mv_level *coarse, mv_arena *a
 }
 
 /* Losses add up. Links add up too, and are halved because they are twice as long. */
-static mivox_status merge(const mv_level *fine, mv_level *coarse, mv_arena *arena) {
+static mivox_status merge(const mv_multigrid_level *fine, mv_multigrid_level *coarse, mv_arena *arena) {
     MV_TAKE(arena, coarse->cells, coarse->count);
     MV_TAKE(arena, coarse->children, 4 * (i64)coarse->count);
     memset(coarse->children, 0xFF, 4 * (size_t)coarse->count * sizeof *coarse->children);
@@ -72,7 +73,7 @@ static mivox_status merge(const mv_level *fine, mv_level *coarse, mv_arena *aren
 }
 
 /* Gauss-Jordan in place. The matrix is diagonally dominant, so it needs no pivoting. */
-static mivox_status invert(const mv_level *level, f32 *inverse, mv_arena *scratch) {
+static mivox_status invert(const mv_multigrid_level *level, f32 *inverse, mv_arena *scratch) {
     const i64 n = level->count;
     double *matrix;
     MV_TAKE(scratch, matrix, n * n);
@@ -104,7 +105,7 @@ static mivox_status invert(const mv_level *level, f32 *inverse, mv_arena *scratc
 }
 
 static mivox_status build(mv_hierarchy *hierarchy, mv_arena *arena, mv_arena *scratch) {
-    mv_level *level = hierarchy->levels;
+    mv_multigrid_level *level = hierarchy->levels;
     for (hierarchy->count = 1; level->count > SOLVED_DIRECTLY; level++, hierarchy->count++) {
         MV_TRY(number_parents(level, level + 1, arena, scratch));
         MV_TRY(merge(level, level + 1, arena));

@@ -93,7 +93,7 @@ static void open_multigrid(mv_light *light) {
         const mv_hierarchy *hierarchy = &light->body->systems[colour];
         mv_light_system *system = &light->systems[colour];
         for (int k = 0; k < hierarchy->count; k++) {
-            const mv_level *level = &hierarchy->levels[k];
+            const mv_multigrid_level *level = &hierarchy->levels[k];
             const size_t count = (size_t)level->count;
             system->cells[k] = mv_scope_constant(&worker->scope, level->cells, count * sizeof(mv_cell));
             if (k > 0)
@@ -170,7 +170,7 @@ static void precondition(const mv_light *light, int colour) {
     mv_worker *worker = light->worker;
     const int last = hierarchy->count - 1;
     for (int k = 0; k < last; k++) {
-        const mv_level *level = &hierarchy->levels[k];
+        const mv_multigrid_level *level = &hierarchy->levels[k];
         const mv_array cells = system->cells[k];
         mv_run_field_pass(worker, (mv_field_pass){MV_PASS_divide, 0, level->reds, cells, .a = corrections[k],
                                                   .b = sources[k]});
@@ -184,7 +184,7 @@ static void precondition(const mv_light *light, int colour) {
     mv_run_field_pass(worker, (mv_field_pass){MV_PASS_invert, 0, coarsest, .a = corrections[last],
                                               .b = sources[last], .c = system->inverse, .number = coarsest});
     for (int k = last - 1; k >= 0; k--) {
-        const mv_level *level = &hierarchy->levels[k];
+        const mv_multigrid_level *level = &hierarchy->levels[k];
         const mv_array cells = system->cells[k];
         mv_run_field_pass(worker, (mv_field_pass){MV_PASS_refine, 0, level->reds, cells, .a = corrections[k],
                                                   .b = corrections[k + 1]});

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "apps/fdot/model.h"
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 
 enum { MOST_LISTED = 10 };
 
@@ -13,7 +13,7 @@ void mv_fdot_json(const mivox_fdot *model, mv_text *text) {
     mv_text_printf(text, "{\n  \"task\": \"%s\",\n  \"devices\": [", found->task);
     size_t peak = 0;
     for (int i = 0; i < model->share_count; i++) {
-        mv_text_printf(text, "%s\"%s\"", i ? ", " : "", mv_member_name(model->shares[i].worker.scope.device));
+        mv_text_printf(text, "%s\"%s\"", i ? ", " : "", mv_device_name(model->shares[i].worker.scope.device));
         peak = (size_t)mv_max((i64)peak, (i64)model->shares[i].worker.scope.peak_bytes);
     }
     mv_text_printf(
@@ -47,7 +47,7 @@ static void describe_plainly(const mivox_fdot *model, mv_text *text) {
         text, "%d sources and %d detectors on %" PRId64 "x%" PRId64 "x%" PRId64 " voxels: %.0f ms on %s%s\n",
         model->sources.count, model->detectors.count, size[0], size[1], size[2],
         model->grid_ms + found->fields_ms + found->first_frame_ms + found->later_frames_ms,
-        mv_member_name(model->shares->worker.scope.device),
+        mv_device_name(model->shares->worker.scope.device),
         model->share_count * model->context->team.size > 1 ? " and others" : "");
     i64 rows;
     const mv_target_row *row = (const mv_target_row *)mv_fdot_table(model, "targets", &rows);

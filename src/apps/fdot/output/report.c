@@ -7,7 +7,7 @@
 
 #include "apps/fdot/model.h"
 #include "core/image.h"
-#include "engine/fleet.h"
+#include "engine/device_set.h"
 #include "render/orientation.h"
 #include "render/view.h"
 
@@ -40,7 +40,7 @@ static void add_facts(page *p) {
     mv_report_fact(report, "Grid", "%" PRId64 " × %" PRId64 " × %" PRId64, size[0], size[1], size[2]);
     mv_report_fact(report, "Voxel", "%.2g mm", model->body.coarsest_side);
     mv_report_fact(report, "Light fields", "%.0f ms, %s%s", found->fields_ms,
-                   mv_member_name(model->shares->worker.scope.device),
+                   mv_device_name(model->shares->worker.scope.device),
                    model->share_count * model->context->team.size > 1 ? " and others" : "");
     if (found->frames)
         mv_report_fact(report, "Reconstruction", "%.0f ms, %s",
@@ -176,14 +176,14 @@ static void add_fit(page *p) {
     for (i64 i = 0; i < rows; i++)
         ends[1] = fmax(ends[1], fit[5 * i + 2]);
     const i64 skip = mv_ceil_div(rows, MOST_PLOTTED);
-    const mv_series pairs[] = {
+    const mv_curve pairs[] = {
         {NULL, fit + 2, fit + 3, rows / skip, (size_t)skip * 5 * sizeof *fit, .mark = MV_MARK_POINTS},
         {NULL, ends, ends, 2, .mark = MV_MARK_DASHES}};
     mv_report_plot(&p->report, &(mv_plot){pairs, 2, "measured", .y_label = "fitted"},
                    "Emission over excitation, measured against fitted");
     for (int i = 0; i < MV_HISTORY; i++)
         rounds[i] = i + 1;
-    const mv_series misfits = {.x = rounds, .y = found->misfits, .count = mv_min(found->rounds, MV_HISTORY)};
+    const mv_curve misfits = {.x = rounds, .y = found->misfits, .count = mv_min(found->rounds, MV_HISTORY)};
     mv_report_plot(&p->report, &(mv_plot){&misfits, 1, "round", "misfit (%)", .log_y = true},
                    "Convergence of the reconstruction");
 }
@@ -207,10 +207,10 @@ static void add_readings(page *p, const char *name, const char *const *labels, i
         const double *to = model->detectors.places[mv_points_find(&model->detectors, points[i][1])];
         points[i][0] = hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
     }
-    mv_series series[2];
+    mv_curve series[2];
     for (int k = 0; k < count; k++)
-        series[k] = (mv_series){labels[k],   points[0],      points[0] + 2 + k,
-                                rows / skip, sizeof *points, .mark = MV_MARK_POINTS};
+        series[k] = (mv_curve){labels[k],   points[0],      points[0] + 2 + k,
+                               rows / skip, sizeof *points, .mark = MV_MARK_POINTS};
     mv_report_plot(&p->report,
                    &(mv_plot){series, count, "distance from the source (mm)", unit, .log_y = true},
                    "Readings");
@@ -223,12 +223,12 @@ static void add_transient(page *p) {
         return;
     const i64 detectors = p->model->detectors.count, gates = rows / detectors / p->model->sources.count;
     const int count = (int)mv_min(detectors, MOST_CURVES);
-    mv_series curves[MOST_CURVES];
+    mv_curve curves[MOST_CURVES];
     char names[MOST_CURVES][40];
     for (int k = 0; k < count; k++) {
         const double *first = values + 4 * gates * (k * detectors / count);
         mv_format(names[k], sizeof *names, "detector %.0f", first[1]);
-        curves[k] = (mv_series){names[k], first + 2, first + 3, gates, .stride = 4 * sizeof *first};
+        curves[k] = (mv_curve){names[k], first + 2, first + 3, gates, .stride = 4 * sizeof *first};
     }
     mv_report_plot(&p->report, &(mv_plot){curves, count, "time (ns)", .y_label = "fluence (1/mm² ns)"},
                    "After a pulse from the first source");
@@ -241,14 +241,14 @@ static void add_layout(page *p) {
                                            : 2,
               across = (up + 1) % 3, along = (up + 2) % 3;
     static const char *const labels[] = {"x (mm)", "y (mm)", "z (mm)"};
-    mv_series series[2];
+    mv_curve series[2];
     for (int k = 0; k < 2; k++) {
         double(*world)[3] = mv_arena_take(&p->arena, sets[k]->count + 1, sizeof *world);
         if (!mv_report_check(&p->report, world ? MIVOX_OK : MIVOX_ERROR_MEMORY))
             return;
         for (i32 i = 0; i < sets[k]->count; i++)
             mv_affine_apply(&p->model->body.to_world, sets[k]->places[i], world[i]);
-        series[k] = (mv_series){
+        series[k] = (mv_curve){
             k ? "sources" : "detectors", world[0] + across, world[0] + along, sets[k]->count, sizeof *world,
             .mark = MV_MARK_POINTS};
     }
@@ -277,7 +277,7 @@ mivox_status mv_fdot_report(const mivox_fdot *model, const char *title, const ch
     add_transient(&p);
     add_layout(&p);
     const mv_light_record *record = &model->shares->record;
-    const mv_series changing = {.x = record->checked_at, .y = record->changing, .count = record->checks};
+    const mv_curve changing = {.x = record->checked_at, .y = record->changing, .count = record->checks};
     mv_report_plot(&p.report,
                    &(mv_plot){&changing, 1,
                               model->settings.method == MV_LATTICE ? "lattice step" : "iteration",

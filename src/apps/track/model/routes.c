@@ -109,13 +109,13 @@ static void lay_route(const mivox_airway *airway, const mv_airway_node *leaf, co
     }
 }
 
-mivox_status mv_routes_create(const mivox_airway *airway, mv_routes *routes) {
+mivox_status mv_airway_routes_create(const mivox_airway *airway, mv_airway_routes *routes) {
     const mv_airway_node *end = airway->nodes + airway->count;
     const int leaves = airway->nodes->leaves;
     size_t stations = 0;
     for (const mv_airway_node *node = airway->nodes; node < end; node++)
         stations += node->children ? 0 : (size_t)station_count(node);
-    *routes = (mv_routes){.tickets = 2 * leaves};
+    *routes = (mv_airway_routes){.tickets = 2 * leaves};
     if (stations > MOST_STATIONS)
         return mv_fail(MIVOX_ERROR_DATA, "the routes to the airway's %d ends add up to more than %d mm",
                        leaves, MOST_STATIONS);
@@ -145,7 +145,7 @@ mivox_status mv_routes_create(const mivox_airway *airway, mv_routes *routes) {
     return MIVOX_OK;
 }
 
-void mv_routes_destroy(mv_routes *routes) {
+void mv_airway_routes_destroy(mv_airway_routes *routes) {
     free(routes->tables);
     free(routes->first_tickets);
 }
@@ -155,7 +155,7 @@ static mv_point load(const float *before, int word, double share) {
     return mv_between((mv_point){a[0], a[1], a[2]}, (mv_point){b[0], b[1], b[2]}, share);
 }
 
-mv_station mv_route_station(const mv_routes *routes, int route, double depth) {
+mv_station mv_route_station(const mv_airway_routes *routes, int route, double depth) {
     const float *entry = routes->tables + 2 * (int64_t)route;
     depth = fmin(fmax(depth, 0), entry[1] - 1.001);
     const float *before =

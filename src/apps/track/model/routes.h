@@ -4,15 +4,15 @@
 
 #include "apps/track/airway/airway.h"
 
-typedef struct mv_routes {
+typedef struct mv_airway_routes {
     float *tables;
     size_t words;
     int tickets, stations; /* where they start */
     int *first_tickets;    /* of each leaf, and then their count */
-} mv_routes;
+} mv_airway_routes;
 
-mivox_status mv_routes_create(const mivox_airway *airway, mv_routes *routes);
-void mv_routes_destroy(mv_routes *routes);
+mivox_status mv_airway_routes_create(const mivox_airway *airway, mv_airway_routes *routes);
+void mv_airway_routes_destroy(mv_airway_routes *routes);
 
 /* Where the lung is taken to lie: its top and base along z, and its middle and reach along x. */
 typedef struct mv_lung {
@@ -30,6 +30,6 @@ typedef struct mv_station {
 } mv_station;
 
 /* The station at a depth along a route, which is held within the route. */
-mv_station mv_route_station(const mv_routes *routes, int route, double depth);
+mv_station mv_route_station(const mv_airway_routes *routes, int route, double depth);
 
 #endif

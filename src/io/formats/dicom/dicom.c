@@ -6,7 +6,7 @@
 #include "core/parallel.h"
 #include "core/sources.h"
 #include "io/formats/dicom/series.h"
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 static mivox_status name_file(const mv_reading *reading, const char *path, mivox_status status) {
     const bool named = !status || status == MIVOX_ERROR_FILE || strcmp(path, reading->input.path) == 0;
@@ -75,13 +75,13 @@ static mivox_status set_properties(const mv_dicom *file, mivox_image *image) {
 static mivox_status read_slices(const mv_reading *reading, mv_stacking *stacking, mivox_image **image) {
     MV_TRY(mv_dicom_stack(reading, stacking));
     const mv_dicom *first = stacking->slices->file;
-    mv_array array = {.geometry = stacking->geometry, .channels = mv_dicom_channels(first)};
-    MV_TRY(common_type(stacking, &array.sample));
-    MV_TRY(mv_array_allocate(&array));
-    decoding work = {reading, stacking->slices, array.samples};
+    mv_raster raster = {.geometry = stacking->geometry, .channels = mv_dicom_channels(first)};
+    MV_TRY(common_type(stacking, &raster.sample));
+    MV_TRY(mv_raster_allocate(&raster));
+    decoding work = {reading, stacking->slices, raster.samples};
     const mivox_status status =
         mv_parallel_reporting(reading->context, "reading", 0.1, 1, stacking->count, decode_slice, &work);
-    MV_TRY(mv_array_finish(reading, &array, status, image));
+    MV_TRY(mv_raster_finish(reading, &raster, status, image));
     MV_TRY(rescale(reading, stacking, image));
     if (stacking->uneven)
         MV_TRY(mv_dicom_resample(reading, stacking, image));

@@ -7,7 +7,7 @@
 #include "io/codecs/codecs.h"
 #include "io/codecs/inflate.h"
 #include "io/formats/dicom/dataset.h"
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 static int stored_size(const mv_dicom *file) {
     return ((int)file->bits_allocated + 7) / 8;

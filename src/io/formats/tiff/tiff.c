@@ -18,7 +18,7 @@ typedef struct stack {
     MV_LIST(u64) pages;    /* the offsets of their directories */
     i64 parts;             /* into which the decoding of each page is cut */
     const u16 *palette[3]; /* the levels of red, green and blue, or NULL */
-    mv_array array;
+    mv_raster raster;
 } stack;
 
 static bool recognise(const mv_reading *reading) {
@@ -46,7 +46,7 @@ static mivox_status list_pages(stack *work, mv_tiff *page) {
     return mv_fail(MIVOX_ERROR_DATA, "there are more pages than the limit of %d", MOST_PAGES);
 }
 
-static mivox_status take_sample_type(const mv_tiff *page, mv_array *array) {
+static mivox_status take_sample_type(const mv_tiff *page, mv_raster *raster) {
     const int format = page->sample_format, photometric = page->photometric;
     if (format == SAMPLEFORMAT_COMPLEXINT || format == SAMPLEFORMAT_COMPLEXIEEEFP)
         return mv_fail_complex();
@@ -57,8 +57,8 @@ static mivox_status take_sample_type(const mv_tiff *page, mv_array *array) {
         return mv_fail(MIVOX_ERROR_DATA, "the page cannot have %d samples a pixel", page->channels);
     const int bits = page->bits, size = bits <= 8 ? 1 : bits <= 16 ? 2 : bits <= 32 ? 4 : 8;
     const char kind = (char)(format == SAMPLEFORMAT_INT ? 'i' : format == SAMPLEFORMAT_IEEEFP ? 'f' : 'u');
-    array->sample = mv_sample_of(kind, size);
-    if (array->sample < 0 || bits < 1 || (bits != 8 * size && (kind != 'u' || bits > 16)))
+    raster->sample = mv_sample_of(kind, size);
+    if (raster->sample < 0 || bits < 1 || (bits != 8 * size && (kind != 'u' || bits > 16)))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read TIFF samples of %d bits in format %d",
                        bits, format);
     return MIVOX_OK;
@@ -76,32 +76,32 @@ static mivox_status take_palette(stack *work) {
 /* Channels that are neither colour nor alpha become the fourth axis. */
 static mivox_status take_layout(stack *work, const mv_tiff_axes *axes) {
     const mv_tiff *page = &work->first;
-    mv_array *array = &work->array;
-    array->geometry = axes->geometry;
-    MV_TRY(mv_geometry_check(&array->geometry));
-    array->channels = *work->palette ? 3 : page->channels;
-    const i64 row = (i64)page->width * array->channels, plane = row * page->height;
-    const i64 strides[5] = {array->channels, row, plane * axes->strides[0], plane * axes->strides[1], 1};
-    memcpy(array->strides, strides, sizeof strides);
+    mv_raster *raster = &work->raster;
+    raster->geometry = axes->geometry;
+    MV_TRY(mv_geometry_check(&raster->geometry));
+    raster->channels = *work->palette ? 3 : page->channels;
+    const i64 row = (i64)page->width * raster->channels, plane = row * page->height;
+    const i64 strides[5] = {raster->channels, row, plane * axes->strides[0], plane * axes->strides[1], 1};
+    memcpy(raster->strides, strides, sizeof strides);
     u16 extra_count = 0;
     const u16 *extras;
     TIFFGetField(page->handle, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
     const bool alpha = page->channels == 2 && extra_count && *extras != EXTRASAMPLE_UNSPECIFIED;
     if (page->channels == 1 || alpha || (page->photometric > PHOTOMETRIC_MINISBLACK && page->channels <= 4))
         return MIVOX_OK;
-    if (array->geometry.size[3] > 1)
+    if (raster->geometry.size[3] > 1)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "with its channels the image has more than 4 dimensions");
-    array->geometry.dimensions = 4;
-    array->geometry.size[3] = page->channels;
-    array->strides[3] = array->channels = 1;
+    raster->geometry.dimensions = 4;
+    raster->geometry.size[3] = page->channels;
+    raster->strides[3] = raster->channels = 1;
     return MIVOX_OK;
 }
 
 static mv_picture plane_of(const stack *work, i64 index) {
-    const int size = mv_sample_size(work->array.sample);
+    const int size = mv_sample_size(work->raster.sample);
     return (mv_picture){.sample_size = size,
-                        .samples =
-                            work->array.samples + index * work->first.height * work->array.strides[1] * size};
+                        .samples = work->raster.samples +
+                                   index * work->first.height * work->raster.strides[1] * size};
 }
 
 static mivox_status decode_part(void *shared, int64_t item, int worker) {
@@ -142,9 +142,9 @@ static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
     const bool compressed = page->compression != COMPRESSION_NONE;
     /* Past 4 GiB, ImageJ writes one directory and then all the planes in a row. */
     if (axes->from_imagej && pages == 1 && planes > 1 && !compressed && !TIFFIsTiled(page->handle) &&
-        page->bits == 8 * mv_sample_size(work->array.sample)) {
-        work->array.big_endian = TIFFIsBigEndian(page->handle);
-        return mv_array_load(context, &work->array, page->input, (i64)TIFFGetStrileOffset(page->handle, 0));
+        page->bits == 8 * mv_sample_size(work->raster.sample)) {
+        work->raster.big_endian = TIFFIsBigEndian(page->handle);
+        return mv_raster_load(context, &work->raster, page->input, (i64)TIFFGetStrileOffset(page->handle, 0));
     }
     if (planes > pages || (axes->from_imagej && planes < pages))
         return mv_fail(MIVOX_ERROR_DATA, "the description declares %lld planes, but the file has %lld",
@@ -154,7 +154,7 @@ static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
         return mv_fail(MIVOX_ERROR_DATA,
                        "the file is cut off or its header is wrong: it cannot hold %.0f bytes of pixels",
                        bytes);
-    MV_TRY(mv_array_allocate(&work->array));
+    MV_TRY(mv_raster_allocate(&work->raster));
     work->parts = mv_max(mv_min((i64)(bytes / PART_BYTES) / planes, mv_tiff_chunk_count(page)), 1);
     MV_TRY(mv_parallel_reporting(context, "reading", 0, 1, planes * work->parts, decode_part, work));
     return *work->palette ? mv_parallel(context, planes, apply_palette, work) : MIVOX_OK;
@@ -165,7 +165,7 @@ static mivox_status read_stack(stack *work) {
     MV_TRY(list_pages(work, &work->first));
     mv_tiff_close(&work->first);
     MV_TRY(mv_tiff_open(&reading->input, *work->pages.items, &work->first));
-    MV_TRY(take_sample_type(&work->first, &work->array));
+    MV_TRY(take_sample_type(&work->first, &work->raster));
     mv_tiff_axes axes;
     MV_TRY(mv_tiff_find_axes(reading, &work->first, work->pages.count, &axes));
     if (work->first.photometric == PHOTOMETRIC_PALETTE &&
@@ -187,7 +187,7 @@ static mivox_status read_tiff(const mv_reading *reading, mivox_image **image) {
     const mivox_status status = read_stack(&work);
     mv_tiff_close(&work.first);
     free(work.pages.items);
-    return mv_array_finish(reading, &work.array, status, image);
+    return mv_raster_finish(reading, &work.raster, status, image);
 }
 
 const mv_file_format mv_tiff_format = {

@@ -4,7 +4,7 @@
 
 #include <tiffio.h>
 
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 /* libtiff at one page of a file. Each thread needs its own, which must not move. */
 typedef struct mv_tiff {

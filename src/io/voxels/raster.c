@@ -1,4 +1,4 @@
-#include "io/voxels/array.h"
+#include "io/voxels/raster.h"
 
 #include <math.h>
 
@@ -42,75 +42,75 @@ mivox_type mv_type_for_range(mivox_type preferred, double low, double high) {
     return MIVOX_F64;
 }
 
-static i64 sample_count(const mv_array *array) {
-    return mv_total_voxels(&array->geometry) * mv_max(array->channels, 1);
+static i64 sample_count(const mv_raster *raster) {
+    return mv_total_voxels(&raster->geometry) * mv_max(raster->channels, 1);
 }
 
-mivox_status mv_array_bytes(const mv_array *array, i64 *bytes) {
-    MV_TRY(mv_geometry_check(&array->geometry));
-    *bytes = sample_count(array) * mv_sample_size(array->sample);
+mivox_status mv_raster_bytes(const mv_raster *raster, i64 *bytes) {
+    MV_TRY(mv_geometry_check(&raster->geometry));
+    *bytes = sample_count(raster) * mv_sample_size(raster->sample);
     return MIVOX_OK;
 }
 
-mivox_status mv_array_allocate(mv_array *array) {
+mivox_status mv_raster_allocate(mv_raster *raster) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
-    MV_TRY(mv_admit(mv_total_voxels(&array->geometry), bytes));
-    array->block = array->samples = mv_alloc((size_t)bytes);
-    return array->block ? MIVOX_OK : MIVOX_ERROR_MEMORY;
+    MV_TRY(mv_raster_bytes(raster, &bytes));
+    MV_TRY(mv_admit(mv_total_voxels(&raster->geometry), bytes));
+    raster->block = raster->samples = mv_alloc((size_t)bytes);
+    return raster->block ? MIVOX_OK : MIVOX_ERROR_MEMORY;
 }
 
-mivox_status mv_array_load(mivox_context *context, mv_array *array, const mv_input *input, i64 offset) {
+mivox_status mv_raster_load(mivox_context *context, mv_raster *raster, const mv_input *input, i64 offset) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
+    MV_TRY(mv_raster_bytes(raster, &bytes));
     MV_TRY(mv_input_require(input, offset, bytes));
-    MV_TRY(mv_array_allocate(array));
-    return mv_input_read_large(context, input, offset, array->samples, bytes);
+    MV_TRY(mv_raster_allocate(raster));
+    return mv_input_read_large(context, input, offset, raster->samples, bytes);
 }
 
-mivox_status mv_array_inflate(mivox_context *context, mv_array *array, const mv_input *input, i64 offset,
-                              i64 skip) {
+mivox_status mv_raster_inflate(mivox_context *context, mv_raster *raster, const mv_input *input, i64 offset,
+                               i64 skip) {
     i64 bytes;
-    MV_TRY(mv_array_bytes(array, &bytes));
+    MV_TRY(mv_raster_bytes(raster, &bytes));
     if (skip < 0 || skip > (i64)(128 * MV_MIB))
         return mv_fail(MIVOX_ERROR_DATA, "the voxels' offset is negative or beyond the limit of 128 MiB");
     MV_TRY(mv_inflate_check(input, offset, skip + bytes));
-    MV_TRY(mv_admit(mv_total_voxels(&array->geometry), bytes));
+    MV_TRY(mv_admit(mv_total_voxels(&raster->geometry), bytes));
     const i64 lead = mv_round_up(skip, 64);
-    array->block = mv_alloc((size_t)(lead + bytes));
-    if (!array->block)
+    raster->block = mv_alloc((size_t)(lead + bytes));
+    if (!raster->block)
         return MIVOX_ERROR_MEMORY;
-    array->samples = (u8 *)array->block + lead;
-    return mv_inflate_file(context, input, offset, array->samples - skip, skip + bytes);
+    raster->samples = (u8 *)raster->block + lead;
+    return mv_inflate_file(context, input, offset, raster->samples - skip, skip + bytes);
 }
 
-mivox_status mv_array_read(const mv_reading *reading, mv_array *array, i64 offset) {
-    return reading->gzipped ? mv_array_inflate(reading->context, array, &reading->input, 0, offset)
-                            : mv_array_load(reading->context, array, &reading->input, offset);
+mivox_status mv_raster_read(const mv_reading *reading, mv_raster *raster, i64 offset) {
+    return reading->gzipped ? mv_raster_inflate(reading->context, raster, &reading->input, 0, offset)
+                            : mv_raster_load(reading->context, raster, &reading->input, offset);
 }
 
-/* A pass over the samples, from an array into a new one that then takes its place. */
+/* A pass over the samples, from a raster into a new one that then takes its place. */
 typedef struct pass {
-    const mv_array *from;
-    mv_array to;
+    const mv_raster *from;
+    mv_raster to;
     i64 count;
     bool mix_colour;
 } pass;
 
-static mivox_status run_pass(const mivox_context *context, mv_array *array, pass *work, i64 items,
+static mivox_status run_pass(const mivox_context *context, mv_raster *raster, pass *work, i64 items,
                              mv_item_fn run) {
-    MV_TRY(mv_array_allocate(&work->to));
+    MV_TRY(mv_raster_allocate(&work->to));
     const mivox_status status = mv_parallel(context, items, run, work);
-    mv_free(array->block);
-    *array = work->to;
+    mv_free(raster->block);
+    *raster = work->to;
     return status;
 }
 
 static mivox_status swap_piece(void *shared, int64_t piece, int worker) {
     (void)worker;
-    const mv_array *array = shared;
-    const int size = mv_sample_size(array->sample);
-    mv_swap_bytes(array->samples + piece * PIECE * size, mv_min(PIECE, sample_count(array) - piece * PIECE),
+    const mv_raster *raster = shared;
+    const int size = mv_sample_size(raster->sample);
+    mv_swap_bytes(raster->samples + piece * PIECE * size, mv_min(PIECE, sample_count(raster) - piece * PIECE),
                   size);
     return MIVOX_OK;
 }
@@ -138,23 +138,23 @@ static mivox_status retype_piece(void *shared, int64_t piece, int worker) {
 }
 
 /* Moves samples of a type that only files have into one that holds them exactly. */
-static mivox_status retype(const mivox_context *context, mv_array *array) {
-    pass work = {.from = array, .to = *array, .count = sample_count(array)};
+static mivox_status retype(const mivox_context *context, mv_raster *raster) {
+    pass work = {.from = raster, .to = *raster, .count = sample_count(raster)};
     work.to.sample = MIVOX_F32;
-    if (array->sample != MV_SAMPLE_F16) {
+    if (raster->sample != MV_SAMPLE_F16) {
         i64 low = 0, high = 0;
         for (i64 i = 0; i < work.count; i++) {
-            low = mv_min(low, ((const i64 *)array->samples)[i]);
-            high = mv_max(high, ((const i64 *)array->samples)[i]);
+            low = mv_min(low, ((const i64 *)raster->samples)[i]);
+            high = mv_max(high, ((const i64 *)raster->samples)[i]);
         }
         const i64 exact = (i64)1 << 53;
-        if (high > exact || low < (array->sample == MV_SAMPLE_U64 ? 0 : -exact))
+        if (high > exact || low < (raster->sample == MV_SAMPLE_U64 ? 0 : -exact))
             return mv_fail(MIVOX_ERROR_DATA,
                            "its 64-bit integers reach beyond 2^53, which no voxel type holds");
-        const mivox_type preferred = array->sample == MV_SAMPLE_U64 ? MIVOX_U32 : MIVOX_I32;
+        const mivox_type preferred = raster->sample == MV_SAMPLE_U64 ? MIVOX_U32 : MIVOX_I32;
         work.to.sample = (mv_sample)mv_type_for_range(preferred, (double)low, (double)high);
     }
-    return run_pass(context, array, &work, mv_ceil_div(work.count, PIECE), retype_piece);
+    return run_pass(context, raster, &work, mv_ceil_div(work.count, PIECE), retype_piece);
 }
 
 /* Rec. 601 luma, which JPEG and DICOM use. */
@@ -197,45 +197,45 @@ static mivox_status gather_rows(void *shared, int64_t item, int worker) {
 }
 
 /* Leaves one channel, with x fastest. */
-static mivox_status gather(const mv_reading *reading, mv_array *array) {
-    const bool usual = array->strides[0] == 0;
-    bool in_order = array->channels <= 1;
-    i64 stride = mv_max(array->channels, 1);
-    for (int axis = 0; axis < 4; stride *= array->geometry.size[axis++]) {
+static mivox_status gather(const mv_reading *reading, mv_raster *raster) {
+    const bool usual = raster->strides[0] == 0;
+    bool in_order = raster->channels <= 1;
+    i64 stride = mv_max(raster->channels, 1);
+    for (int axis = 0; axis < 4; stride *= raster->geometry.size[axis++]) {
         if (usual)
-            array->strides[axis] = stride;
-        in_order &= array->strides[axis] == stride || array->geometry.size[axis] == 1;
+            raster->strides[axis] = stride;
+        in_order &= raster->strides[axis] == stride || raster->geometry.size[axis] == 1;
     }
     if (usual)
-        array->strides[4] = 1;
+        raster->strides[4] = 1;
     if (in_order)
         return MIVOX_OK;
-    pass work = {.from = array,
-                 .to = *array,
-                 .count = mv_total_voxels(&array->geometry) / array->geometry.size[0],
+    pass work = {.from = raster,
+                 .to = *raster,
+                 .count = mv_total_voxels(&raster->geometry) / raster->geometry.size[0],
                  .mix_colour = reading->options[MV_READ_GREY].integer};
     work.to.channels = 1;
-    return run_pass(reading->context, array, &work, mv_ceil_div(work.count, GATHERED_ROWS), gather_rows);
+    return run_pass(reading->context, raster, &work, mv_ceil_div(work.count, GATHERED_ROWS), gather_rows);
 }
 
-static mivox_status make_image(const mv_reading *reading, mv_array *array, mivox_image **image) {
-    if (array->big_endian && mv_sample_size(array->sample) > 1)
-        MV_TRY(mv_parallel(reading->context, mv_ceil_div(sample_count(array), PIECE), swap_piece, array));
-    if (array->sample >= MV_TYPE_COUNT)
-        MV_TRY(retype(reading->context, array));
-    MV_TRY(gather(reading, array));
-    MV_TRY(mivox_image_wrap((mivox_type)array->sample, &array->geometry, array->samples, mv_free,
-                            array->block, image));
-    array->block = NULL;
-    const mv_scaling scale = {array->slope, array->intercept};
-    return array->slope == 0 ? MIVOX_OK : mv_rescale(reading->context, image, &scale, 1);
+static mivox_status make_image(const mv_reading *reading, mv_raster *raster, mivox_image **image) {
+    if (raster->big_endian && mv_sample_size(raster->sample) > 1)
+        MV_TRY(mv_parallel(reading->context, mv_ceil_div(sample_count(raster), PIECE), swap_piece, raster));
+    if (raster->sample >= MV_TYPE_COUNT)
+        MV_TRY(retype(reading->context, raster));
+    MV_TRY(gather(reading, raster));
+    MV_TRY(mivox_image_wrap((mivox_type)raster->sample, &raster->geometry, raster->samples, mv_free,
+                            raster->block, image));
+    raster->block = NULL;
+    const mv_scaling scale = {raster->slope, raster->intercept};
+    return raster->slope == 0 ? MIVOX_OK : mv_rescale(reading->context, image, &scale, 1);
 }
 
-mivox_status mv_array_finish(const mv_reading *reading, mv_array *array, mivox_status status,
-                             mivox_image **image) {
+mivox_status mv_raster_finish(const mv_reading *reading, mv_raster *raster, mivox_status status,
+                              mivox_image **image) {
     if (!status)
-        status = make_image(reading, array, image);
-    mv_free(array->block);
-    array->block = array->samples = NULL;
+        status = make_image(reading, raster, image);
+    mv_free(raster->block);
+    raster->block = raster->samples = NULL;
     return status;
 }

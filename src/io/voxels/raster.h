@@ -1,6 +1,6 @@
 /* Voxels as a file stores them, and their conversion into an image. */
-#ifndef MV_IO_ARRAY_H
-#define MV_IO_ARRAY_H
+#ifndef MV_IO_RASTER_H
+#define MV_IO_RASTER_H
 
 #include "io/formats.h"
 
@@ -15,7 +15,7 @@ char mv_sample_kind(mv_sample sample);
 
 #define mv_fail_complex() mv_fail(MIVOX_ERROR_DATA, "the voxels are complex numbers: save their magnitude")
 
-typedef struct mv_array {
+typedef struct mv_raster {
     mv_sample sample;
     bool big_endian;
     mivox_geometry geometry;
@@ -24,23 +24,23 @@ typedef struct mv_array {
     double slope, intercept; /* a slope of 0 means no scaling */
     void *block;             /* from mv_alloc */
     u8 *samples;             /* within the block, aligned to 64 bytes */
-} mv_array;
+} mv_raster;
 
 /* Checks the geometry, and gives the size of all samples. */
-mivox_status mv_array_bytes(const mv_array *array, i64 *bytes);
-mivox_status mv_array_allocate(mv_array *array);
+mivox_status mv_raster_bytes(const mv_raster *raster, i64 *bytes);
+mivox_status mv_raster_allocate(mv_raster *raster);
 
 /* Each of these two allocates and fills the samples, once it knows that the file can hold them. */
-mivox_status mv_array_load(mivox_context *context, mv_array *array, const mv_input *input, i64 offset);
+mivox_status mv_raster_load(mivox_context *context, mv_raster *raster, const mv_input *input, i64 offset);
 /* A gzip or zlib stream runs from `offset` to the file's end, and has `skip` bytes before the samples. */
-mivox_status mv_array_inflate(mivox_context *context, mv_array *array, const mv_input *input, i64 offset,
-                              i64 skip);
+mivox_status mv_raster_inflate(mivox_context *context, mv_raster *raster, const mv_input *input, i64 offset,
+                               i64 skip);
 /* The one of the two that suits a file which may be gzipped as a whole. */
-mivox_status mv_array_read(const mv_reading *reading, mv_array *array, i64 offset);
+mivox_status mv_raster_read(const mv_reading *reading, mv_raster *raster, i64 offset);
 
-/* Makes the image if `status` is MIVOX_OK, and in any case gives up the array's block. */
-mivox_status mv_array_finish(const mv_reading *reading, mv_array *array, mivox_status status,
-                             mivox_image **image);
+/* Makes the image if `status` is MIVOX_OK, and in any case gives up the raster's block. */
+mivox_status mv_raster_finish(const mv_reading *reading, mv_raster *raster, mivox_status status,
+                              mivox_image **image);
 
 /* The narrowest type from `preferred` on that holds every whole number from `low` to `high`. */
 mivox_type mv_type_for_range(mivox_type preferred, double low, double high);

@@ -1,11 +1,11 @@
 /* What a driver provides. `link` is its state for one open device. */
-#ifndef MV_DEVICE_BACKEND_H
-#define MV_DEVICE_BACKEND_H
+#ifndef MV_DEVICE_DRIVER_H
+#define MV_DEVICE_DRIVER_H
 
 #include "device/control.h"
 #include "device/kernel.h"
 
-typedef struct mv_backend {
+typedef struct mv_driver {
     const char *kind;
     mivox_status (*count)(int *count);
     mivox_status (*describe)(int index, mv_device_info *info);
@@ -19,9 +19,10 @@ typedef struct mv_backend {
     mivox_status (*pin)(void *link, size_t bytes, void **host, void **pinned);
     void (*unpin)(void *link, void *host, void *pinned);
 
-    mivox_status (*upload)(void *link, mv_lane lane, void *memory, size_t offset, const void *host,
+    mivox_status (*upload)(void *link, mv_queue queue, void *memory, size_t offset, const void *host,
                            size_t bytes);
-    mivox_status (*download)(void *link, mv_lane lane, void *memory, size_t offset, void *host, size_t bytes);
+    mivox_status (*download)(void *link, mv_queue queue, void *memory, size_t offset, void *host,
+                             size_t bytes);
     mivox_status (*copy)(void *link, void *to, size_t to_offset, void *from, size_t from_offset,
                          size_t bytes);
     mivox_status (*fill)(void *link, void *memory, size_t offset, uint8_t byte, size_t bytes);
@@ -37,10 +38,10 @@ typedef struct mv_backend {
     mivox_status (*launch)(void *link, void *kernel, const mv_grid *grid, const void **values,
                            const size_t *sizes, int count);
 
-    /* Sets *event, which is NULL or an earlier event, to the present end of the lane. */
-    mivox_status (*mark)(void *link, mv_lane lane, void **event);
+    /* Sets *event, which is NULL or an earlier event, to the present end of the queue. */
+    mivox_status (*mark)(void *link, mv_queue queue, void **event);
     mivox_status (*await)(void *link, void *event);
-    mivox_status (*lane_await)(void *link, mv_lane lane, void *event);
+    mivox_status (*queue_await)(void *link, mv_queue queue, void *event);
     mivox_status (*elapsed_ms)(void *link, void *start, void *stop, double *ms);
     void (*drop_event)(void *link, void *event);
 
@@ -48,8 +49,8 @@ typedef struct mv_backend {
      * memory is this card's, and waits for the stream. `await_card` waits for everybody's work. */
     mivox_status (*admit)(void *link, void *memory, void *stream);
     mivox_status (*await_card)(void *link);
-} mv_backend;
+} mv_driver;
 
-extern const mv_backend mv_cuda_backend, mv_opencl_backend;
+extern const mv_driver mv_cuda_driver, mv_opencl_driver;
 
 #endif
