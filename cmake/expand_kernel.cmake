@@ -5,7 +5,7 @@
 #   .d    the files that were read
 cmake_minimum_required(VERSION 3.20)
 
-set(included "")
+set(included ${ROOT}/device/qualifiers.h) # for C alone: a kernel has the dialect's
 file(READ ${SOURCE} text)
 file(RELATIVE_PATH label ${ROOT} ${SOURCE})
 
