@@ -2,6 +2,7 @@
 
 const flag input_flags[] = {
     {"spacing", "XxYxZ", "the input's spacing, such as 0.5x0.5x2 (mm) or 11x3.9x230um", true},
+    {"as", "KIND", "what the input holds, labels or values, whatever it seems to", true},
     {"series", "NUMBER", "which DICOM series of a folder to read", true},
     {"resample-slices", NULL, "interpolate unevenly spaced DICOM slices", true},
     {"grey", NULL, "turn colour into grey", true},

@@ -14,11 +14,11 @@ A step is `name:key=value,key=value`. A file's name may hold spaces and commas, 
 
 - **Lengths.** `2` is voxels. `1.5mm` and `20um` are converted along each axis by the spacing. `2x2x0` and
   `1x1x2.5mm` give x, y and z. Zero leaves an axis alone, and a 2D image ignores z. A box's radius in
-  millimetres is rounded to the nearest voxel.
+  millimetres is rounded to the nearest voxel. Millimetres are refused if the image holds no spacing.
 - **Borders** are SciPy's, also where a window is larger than the image. `border` is `nearest` (the default),
   `reflect`, `mirror`, or `constant` with a `value` (0 by default).
 - **Types.** Every operator takes all eight. u8, i16, u16 and f32 are the fastest.
-- **NaN** spreads through linear filters, and ranks above infinity.
+- **NaN** spreads through linear filters, and ranks above infinity. In a mask it is outside.
 - **A 4D series** is filtered volume by volume, except by `volumes` and `over-time`.
 - **Labels, masks and properties** are kept as far as they stay true: see [What an image holds](meaning.md).
 - **Further outputs** are given on request: `mivox filter --outputs`, `Pipeline.with_outputs` in Python.

@@ -33,7 +33,9 @@ def test_components_match_scipy(tmp_path, device, connectivity):
         assert_same(filtered(tmp_path, mask, "label" + option, device), labels)
         if connectivity != 18:
             assert_same(filtered(tmp_path, mask, "largest" + option, device), largest(labels))
-            filled = ndi.binary_fill_holes(1 - mask, touching).astype(np.uint8)
+            flat = mask.squeeze() if mask.ndim == 3 and mask.shape.count(1) == 1 else mask
+            filled = ndi.binary_fill_holes(1 - flat, structure(flat, connectivity))
+            filled = filled.astype(np.uint8).reshape(mask.shape)
             assert_same(filtered(tmp_path, 1 - mask, "fill-holes" + option, device), filled)
 
 

@@ -130,7 +130,7 @@ def test_unsharp_and_background(tmp_path, device, kind):
 @pytest.mark.parametrize(("order", "mode"), [(1, "nearest"), (3, "mirror")])
 def test_resampling_walks_through_many_planes(tmp_path, device, order, mode):
     array = noise(np.random.default_rng(order), (50, 7, 70), "f32")
-    result = filtered(tmp_path, array, f"resample:spacing=0.9x1.3x0.7,order={order}", device)
+    result = filtered(tmp_path, array, f"resample:step=0.9x1.3x0.7,order={order}", device)
     places = [
         (old - 1) / 2 + (np.arange(new) - (new - 1) / 2) * step
         for old, new, step in zip(array.shape, result.shape, (0.7, 1.3, 0.9), strict=True)
@@ -142,5 +142,5 @@ def test_resampling_walks_through_many_planes(tmp_path, device, order, mode):
 def test_resampling_on_a_plane_ignores_nan_in_the_next(tmp_path, device):
     array = noise(np.random.default_rng(0), (40, 7, 9), "f32")
     array[5] = np.nan
-    result = filtered(tmp_path, array, "resample:spacing=0.5x1x1", device)
+    result = filtered(tmp_path, array, "resample:step=0.5x1x1", device)
     assert list(np.flatnonzero(np.isnan(result).any(axis=(1, 2)))) == [5]

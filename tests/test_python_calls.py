@@ -133,14 +133,19 @@ def test_a_function_reads_its_file_each_time(tmp_path):
         close(mivox.convolve(VOLUME, str(tmp_path / "kernel.txt")), weight * VOLUME)
 
 
-def test_warnings_name_the_callers_line():
-    with pytest.warns(mivox.MivoxWarning, match="no spacing.*give spacing=") as caught:
+def test_millimetres_need_a_spacing():
+    with pytest.raises(mivox.DataError, match=r"no spacing.*give spacing="):
         mivox.gaussian(VOLUME, "1mm")
+
+
+def test_warnings_name_the_callers_line():
+    with pytest.warns(mivox.MivoxWarning, match="all 0") as caught:
+        mivox.measure(VOLUME, VOLUME * 0, spacing=1)
     assert [warning.filename for warning in caught] == [__file__]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         with pytest.raises(mivox.MivoxWarning):
-            mivox.gaussian(VOLUME, "1mm")
+            mivox.measure(VOLUME, VOLUME * 0, spacing=1)
         mivox.gaussian(VOLUME, 1)
 
 

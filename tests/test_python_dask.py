@@ -105,9 +105,8 @@ def test_other_types_and_unfit_arrays():
         mivox.add(lazy, lazy)
     with pytest.raises(ValueError, match="unknown sizes"):
         mivox.erode(lazy[lazy[:, 0, 0] > 5], 1)
-    with pytest.warns(mivox.MivoxWarning, match="no spacing") as caught:
-        mivox.gaussian(lazy, "1mm").compute()
-    assert len(caught) == 1
+    with pytest.raises(mivox.DataError, match="no spacing"):
+        mivox.gaussian(lazy, "1mm")
 
 
 def test_zarr_to_zarr_on_a_cluster_of_two_workers(tmp_path):

@@ -56,10 +56,10 @@ def test_the_input_may_be_the_output(tmp_path):
     assert_same(np.load(tmp_path / "a.npy"), (IMAGE >= 30).astype(np.float32))
 
 
-def test_millimetres_without_a_spacing_get_one_warning(tmp_path):
+def test_millimetres_without_a_spacing_are_refused(tmp_path):
     np.save(tmp_path / "in.npy", IMAGE)
     command = ["filter", tmp_path / "in.npy", tmp_path / "out.npy", "gaussian:sigma=1mm", "median:radius=1mm"]
-    assert mivox(*command).stderr.count("holds no spacing") == 1
+    refused(*command, saying="holds no spacing: give --spacing")
     assert "holds no spacing" not in mivox(*command, "--spacing", "1x1x1").stderr
 
 

@@ -50,7 +50,8 @@ class _Job:
         chunk, result = as_image(block.reshape(_folded(block.shape)), settings), Image._empty()
         if chunk.dtype != voxel_type(block.dtype):
             raise DataError("a Dask array's 64-bit integers must fit int32: convert it with astype first")
-        geometry = _geometry.placed(chunk.shape, None, whole.spacing[chunk.ndim - 1 :: -1])
+        spacing = whole.spacing[chunk.ndim - 1 :: -1] if whole.spacing_known else None
+        geometry = _geometry.placed(chunk.shape, None, spacing)
         lib.mivox_image_set_geometry(chunk._handle, byref(geometry))
         arguments = chunk._handle, byref(whole), offset, byref(result._handle)
         _context.call(settings, lib.mivox_pipeline_run_chunk, self.pipeline._handle, *arguments)
@@ -84,8 +85,6 @@ def in_chunks(pipeline: Steps, settings: Settings, array: Any, spacing: ArrayLik
     result_type, reach = c_int(), (c_int64 * 3)()
     arguments = TYPES[voxel_type(array.dtype)], byref(whole), byref(result_type), reach
     _context.call(settings, lib.mivox_pipeline_plan_chunks, pipeline._handle, *arguments)
-    whole = Geometry.from_buffer_copy(whole)
-    whole.spacing_known = 1  # the plan has warned if it is not, and each chunk need not
     chunks, halo = _chunks_for(array, [*reach, *[0] * array.ndim][: array.ndim][::-1])
     cut = array.rechunk(chunks)
     # As a key of its own, the job goes to each worker once, and its files are not read again for each chunk.

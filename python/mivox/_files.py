@@ -22,6 +22,7 @@ def read(
     path: Path,
     *,
     spacing: Lengths | None = None,
+    as_: Literal["labels", "values"] | None = None,
     series: int | str | None = None,
     grey: bool = False,
     resample_slices: bool = False,
@@ -37,6 +38,8 @@ def read(
     ----------
     spacing
         Replaces the file's: millimetres in the array's axis order.
+    as_
+        What the image holds, whatever its file and its content say.
     series
         The number or UID of a DICOM series, where a folder holds several.
     grey
@@ -49,7 +52,7 @@ def read(
         Describe raw data. The size is the array's shape.
     """
     flags = {"grey": grey, "resample_slices": resample_slices, "allow_outside_data": allow_outside_data}
-    given = read_options(spacing, size, type, series=series, offset=offset, endian=endian, **flags)
+    given = read_options(spacing, size, type, as_=as_, series=series, offset=offset, endian=endian, **flags)
     image = Image._empty()
     _context.call(_context.on(None), lib.mivox_read, encoded(path), given, byref(image._handle))
     return image

@@ -1,5 +1,7 @@
 #include "core/buffer.h"
 
+#include <string.h>
+
 #include "core/memory.h"
 
 void mv_buffer_init(mv_buffer *buffer, size_t bytes) {
@@ -19,7 +21,7 @@ static mivox_status make_host_copy(mv_buffer *buffer) {
     if (!host)
         return MIVOX_ERROR_MEMORY;
     const mivox_status status =
-        buffer->mem ? buffer->mem_methods->fetch(buffer->mem, host, buffer->bytes) : MIVOX_OK;
+        buffer->mem ? buffer->mem_methods->fetch(buffer->mem, host, 0, buffer->bytes) : MIVOX_OK;
     if (status) {
         mv_free(host);
         return status;
@@ -42,6 +44,20 @@ bool mv_buffer_on_host(mv_buffer *buffer) {
     const bool present = buffer->host != NULL;
     pthread_mutex_unlock(&buffer->lock);
     return present;
+}
+
+mivox_status mv_buffer_peek(const mv_buffer *buffer, size_t offset, size_t bytes, void *room,
+                            const void **part) {
+    pthread_mutex_t *lock = (pthread_mutex_t *)&buffer->lock;
+    mivox_status status = MIVOX_OK;
+    pthread_mutex_lock(lock);
+    *part = buffer->host ? (const char *)buffer->host + offset : room;
+    if (!buffer->host && buffer->mem)
+        status = buffer->mem_methods->fetch(buffer->mem, room, offset, bytes);
+    else if (!buffer->host)
+        memset(room, 0, bytes);
+    pthread_mutex_unlock(lock);
+    return status;
 }
 
 void mv_buffer_set_mem(mv_buffer *buffer, mv_mem *mem, const mv_mem_methods *methods) {

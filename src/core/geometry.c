@@ -53,6 +53,25 @@ int64_t mv_total_voxels(const mivox_geometry *geometry) {
     return mv_volume_voxels(geometry) * geometry->size[3];
 }
 
+bool mv_axes_are_sheared(const mivox_geometry *geometry, int one, int other) {
+    const double *a = geometry->direction + one, *b = geometry->direction + other;
+    const double cosine = a[0] * b[0] + a[3] * b[3] + a[6] * b[6];
+    return geometry->size[one] > 1 && geometry->size[other] > 1 && fabs(cosine) > 1e-3;
+}
+
+bool mv_is_sheared(const mivox_geometry *geometry) {
+    return mv_axes_are_sheared(geometry, 0, 1) || mv_axes_are_sheared(geometry, 0, 2) ||
+           mv_axes_are_sheared(geometry, 1, 2);
+}
+
+mivox_status mv_check_upright(const mivox_geometry *geometry) {
+    return mv_is_sheared(geometry)
+               ? mv_fail(MIVOX_ERROR_DATA,
+                         "the grid is sheared, as by a tilted gantry, so distances would be "
+                         "wrong: make it upright first, with the step resample:spacing=0")
+               : MIVOX_OK;
+}
+
 mv_affine mv_geometry_affine(const mivox_geometry *geometry) {
     mv_affine affine;
     for (int row = 0; row < 3; row++) {

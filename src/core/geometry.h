@@ -18,6 +18,12 @@ mivox_status mv_geometry_check(const mivox_geometry *geometry);
 int64_t mv_volume_voxels(const mivox_geometry *geometry);
 int64_t mv_total_voxels(const mivox_geometry *geometry);
 
+/* Whether two axes, each longer than a voxel, are not at right angles, as in a CT with a tilted gantry. */
+bool mv_axes_are_sheared(const mivox_geometry *geometry, int one, int other);
+bool mv_is_sheared(const mivox_geometry *geometry);
+/* Refuses a grid along whose axes distances cannot be taken one by one. */
+mivox_status mv_check_upright(const mivox_geometry *geometry);
+
 /* An affine map as three rows: y = m[.][0..2] * x + m[.][3]. */
 typedef struct mv_affine {
     double m[3][4];

@@ -51,7 +51,20 @@ mv_layout mv_bare_layout(mivox_type type, const mivox_geometry *geometry) {
 }
 
 mv_layout mv_layout_of(const mivox_image *image) {
-    return (mv_layout){image->type, image->geometry, image->meaning, image, image, 0};
+    return (mv_layout){image->type, image->geometry, image->meaning, image, image, 0, {image}};
+}
+
+void mv_layout_add_term(mv_layout *layout, const mivox_image *term) {
+    const int holds = term ? term->meaning.holds : MIVOX_HOLDS_LABELS;
+    int count = 0;
+    if (layout->meaning.holds != MIVOX_HOLDS_UNSTATED)
+        memset((void *)layout->terms, 0, sizeof layout->terms);
+    while (count < MV_MAX_TERMS && layout->terms[count])
+        count++;
+    const bool values = layout->meaning.holds == MIVOX_HOLDS_VALUES || holds == MIVOX_HOLDS_VALUES;
+    layout->meaning.holds = values ? MIVOX_HOLDS_VALUES : MIVOX_HOLDS_UNSTATED;
+    if (holds == MIVOX_HOLDS_UNSTATED && count < MV_MAX_TERMS)
+        layout->terms[count] = term;
 }
 
 static bool differ(const double *a, const double *b, int count) {

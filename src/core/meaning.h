@@ -19,6 +19,8 @@ enum {
     MV_CHANGED_SERIES = 16 /* which volumes there are */
 };
 
+enum { MV_MAX_TERMS = 8 };
+
 typedef struct mv_layout {
     mivox_type type;
     mivox_geometry geometry;
@@ -26,6 +28,8 @@ typedef struct mv_layout {
     const mivox_image *source; /* whose labels and properties it inherits, or NULL */
     const mivox_image *placed; /* likewise for the properties of its space */
     unsigned changed;          /* since `source` */
+    /* While `holds` is unstated: it holds labels if the content of each of these does. */
+    const mivox_image *terms[MV_MAX_TERMS];
 } mv_layout;
 
 /* Of voxels about which nothing else is known. */
@@ -34,6 +38,9 @@ mv_layout mv_bare_layout(mivox_type type, const mivox_geometry *geometry);
 mv_layout mv_layout_of(const mivox_image *image);
 /* Adds to `changed` what the geometry shows, and keeps the components true of it. */
 void mv_layout_follow_geometry(mv_layout *layout, const mivox_geometry *before);
+
+/* For a sum or product with `term`, or with a whole number for NULL. Labels alone give labels again. */
+void mv_layout_add_term(mv_layout *layout, const mivox_image *term);
 
 /* A property that still holds, or NULL. */
 const char *mv_layout_property(const mv_layout *layout, const char *name);

@@ -130,13 +130,13 @@ void mv_mem_fill(mv_mem *mem, size_t offset, uint8_t byte, size_t bytes) {
                        mem->device->driver->fill(mem->device->link, mem->handle, offset, byte, bytes));
 }
 
-static mivox_status fetch(mv_mem *mem, void *host, size_t bytes) {
+static mivox_status fetch(mv_mem *mem, void *host, size_t offset, size_t bytes) {
     mv_device *device = mem->device;
     if (!mv_device_is_ours(device))
         return mv_fail(MIVOX_ERROR_DEVICE,
                        "the image is on a device that was started before this process forked");
     pthread_mutex_lock(&device->lock);
-    mv_download(host, mem, 0, bytes);
+    mv_download(host, mem, offset, bytes);
     const mivox_status status = mv_device_finish(device);
     pthread_mutex_unlock(&device->lock);
     return status;

@@ -22,6 +22,7 @@ typedef enum mv_gives {
     MV_GIVES_SAME_UNIT,  /* new values, as smoothing does */
     MV_GIVES_OWN_VOXELS, /* only values that the input has: a mask stays a mask, and labels keep their names
                           */
+    MV_GIVES_SUMS,       /* of its input and a whole number or its first operand; products too */
     MV_GIVES_MASK,
     MV_GIVES_LABELS
 } mv_gives;
@@ -91,7 +92,6 @@ typedef struct mv_stage {
 
     struct mv_stage_block *blocks;
     struct mv_call *calls;
-    bool warned_of_spacing;
 } mv_stage;
 
 /* One slab of work. Plane z of `out`, and of operands on the same grid, lines up with plane z + shift of
@@ -139,9 +139,10 @@ typedef struct mv_op {
 void *mv_stage_alloc(mv_stage *stage, size_t bytes);
 
 /* A length parameter in voxels along each axis, which are 0 along z in a 2D image. Refuses a length
- * beyond `limit` voxels. */
+ * beyond `limit` voxels, and millimetres without a spacing or across sheared axes. */
 mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]);
-/* The same as whole voxels: a physical length is rounded, and a fraction of a voxel is refused. */
+/* The same as whole voxels along the axes, sheared or not: a physical length is rounded, and a fraction of a
+ * voxel is refused. */
 mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t counts[3]);
 
 static inline mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t radii[3]) {

@@ -22,7 +22,7 @@ void *mv_stage_alloc(mv_stage *stage, size_t bytes) {
     return block->bytes;
 }
 
-mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]) {
+static mivox_status lengths_along_axes(mv_stage *stage, int param, double limit, double voxels[3]) {
     const mv_lengths *lengths = &stage->args[param].lengths;
     const mivox_geometry *geometry = &stage->in.geometry;
     const char *name = stage->op->params[param].name;
@@ -31,22 +31,28 @@ mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double v
                        "%s needs one length, or three for x, y and z; 0 leaves an axis alone", name);
     for (int axis = 0; axis < 3; axis++) {
         const double length = axis < geometry->dimensions ? lengths->along[axis] : 0;
+        if (lengths->physical && length > 0 && !geometry->spacing_known)
+            return mv_fail(MIVOX_ERROR_DATA,
+                           "the image holds no spacing: give --spacing, or %s in voxels, with no unit", name);
         voxels[axis] = lengths->physical ? length / geometry->spacing[axis] : length;
         if (voxels[axis] > limit)
             return mv_fail(MIVOX_ERROR_ARGUMENT, "%s is %g voxels along %c, beyond the limit of %g", name,
                            voxels[axis], "xyz"[axis], limit);
     }
-    if (lengths->physical && !geometry->spacing_known && !stage->warned_of_spacing) {
-        stage->warned_of_spacing = true;
-        mv_warn(stage->context, "%s: the image holds no spacing, so a voxel counts as 1 mm; give --spacing",
-                stage->text);
-    }
     return MIVOX_OK;
+}
+
+mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double voxels[3]) {
+    MV_TRY(lengths_along_axes(stage, param, limit, voxels));
+    mivox_geometry spanned = stage->in.geometry;
+    for (int axis = 0; axis < 3; axis++)
+        spanned.size[axis] = voxels[axis] > 0 ? spanned.size[axis] : 1;
+    return stage->args[param].lengths.physical ? mv_check_upright(&spanned) : MIVOX_OK;
 }
 
 mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t counts[3]) {
     double voxels[3];
-    MV_TRY(mv_stage_lengths(stage, param, (double)limit, voxels));
+    MV_TRY(lengths_along_axes(stage, param, (double)limit, voxels));
     for (int axis = 0; axis < 3; axis++) {
         if (!stage->args[param].lengths.physical && voxels[axis] != floor(voxels[axis]))
             return mv_fail(MIVOX_ERROR_ARGUMENT, "%s must be whole voxels, or have a unit as in %gmm",
@@ -83,9 +89,12 @@ static void pass_meaning_on(mv_stage *stage) {
     if (gives == MV_GIVES_OWN_VOXELS)
         return;
     out->changed |= MV_CHANGED_VALUES | (gives == MV_GIVES_SAME_UNIT ? 0 : MV_CHANGED_SCALE);
-    out->meaning.holds = gives == MV_GIVES_MASK     ? MIVOX_HOLDS_MASK
-                         : gives == MV_GIVES_LABELS ? MIVOX_HOLDS_LABELS
-                                                    : MIVOX_HOLDS_VALUES;
+    if (gives == MV_GIVES_SUMS)
+        mv_layout_add_term(out, stage->operands[0]);
+    else
+        out->meaning.holds = gives == MV_GIVES_MASK     ? MIVOX_HOLDS_MASK
+                             : gives == MV_GIVES_LABELS ? MIVOX_HOLDS_LABELS
+                                                        : MIVOX_HOLDS_VALUES;
 }
 
 static void describe_further_output(mv_stage *stage, int index) {
@@ -115,8 +124,7 @@ mivox_status mv_stage_create(mivox_context *context, const mv_step *step, const 
                    .out = *input,
                    .gives = op->gives,
                    .consumes = op->consumes,
-                   .cost = 0.3,
-                   .warned_of_spacing = stage->warned_of_spacing};
+                   .cost = 0.3};
     memcpy(stage->wanted, step->wanted, sizeof stage->wanted);
     if (!(stage->state = mv_stage_alloc(stage, op->state_size)))
         return MIVOX_ERROR_MEMORY;
@@ -145,7 +153,6 @@ mivox_status mv_plan_create(mivox_context *context, const mv_step *steps, int co
     if (!plan->stages)
         return mv_fail_memory();
     for (int i = 0; i < count; i++) {
-        plan->stages[i].warned_of_spacing = i && plan->stages[i - 1].warned_of_spacing;
         const mivox_status status =
             mv_stage_create(context, &steps[i], i ? &plan->stages[i - 1].out : input, &plan->stages[i]);
         if (status) {

@@ -13,7 +13,7 @@ enum {
     MV_MAP_ADD,
     MV_MAP_SUBTRACT,
     MV_MAP_MULTIPLY,
-    MV_MAP_MASK /* `shift` where that is zero */
+    MV_MAP_MASK /* `shift` where that is zero or NaN */
 };
 
 typedef struct mv_map_step {

@@ -10,6 +10,7 @@
 /* The options of mivox_read, in the order of their table in read.c. */
 enum {
     MV_READ_SPACING,
+    MV_READ_AS,
     MV_READ_GREY,
     MV_READ_SERIES,
     MV_READ_RESAMPLE_SLICES,

@@ -12,9 +12,11 @@
 #include "io/folder.h"
 
 static const char *const byte_orders[] = {"little", "big", NULL};
+static const char *const contents[] = {"values", "labels", NULL};
 
 static const mv_param read_params[] = {
     [MV_READ_SPACING] = {"spacing", MV_PARAM_LENGTHS, .help = "the spacing", .low = 1e-9, .high = 1e9},
+    [MV_READ_AS] = {"as", MV_PARAM_CHOICE, .help = "what the image holds", .choices = contents},
     [MV_READ_GREY] = {"grey", MV_PARAM_FLAG, .help = "whether to turn colour into grey"},
     [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, .help = "the DICOM series to read"},
     [MV_READ_RESAMPLE_SLICES] = {"resample-slices", MV_PARAM_FLAG,
@@ -160,6 +162,8 @@ mivox_status mivox_read(mivox_context *context, const char *path, const mivox_op
     mivox_status status = read_path(context, path, values, image);
     if (!status && values[MV_READ_SPACING].given)
         status = override_spacing(&values[MV_READ_SPACING], &(*image)->geometry);
+    if (!status && values[MV_READ_AS].given)
+        (*image)->meaning.holds = values[MV_READ_AS].integer ? MIVOX_HOLDS_LABELS : MIVOX_HOLDS_VALUES;
     if (!status)
         status = warn_of_nonfinite(context, path, *image);
     if (!status)

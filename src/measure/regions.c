@@ -61,8 +61,9 @@ static mivox_status number_voxels(mivox_image *labels, int64_t volume, table *kn
         const int64_t part = mv_min(BLOCK, count - first);
         mv_voxels_load(labels->type, voxels, volume * count + first, part, block);
         for (int64_t i = 0; i < part; i++) {
-            if (block[i] != last)
-                MV_TRY(number_of(known, last = block[i], &number));
+            const double label = isnan(block[i]) ? 0 : block[i];
+            if (label != last)
+                MV_TRY(number_of(known, last = label, &number));
             numbers[first + i] = number;
         }
     }

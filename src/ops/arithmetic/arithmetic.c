@@ -71,6 +71,7 @@ static mivox_status plan(mv_stage *stage) {
                     ? mv_linear_map_of(0, with->number)
                     : mv_linear_map_of(self->operation == MV_ADD ? with->number : -with->number, 1);
     stage->out.type = other == MIVOX_F64 ? MIVOX_F64 : mv_float_type(in);
+    stage->gives = with->image || with->number == floor(with->number) ? MV_GIVES_SUMS : MV_GIVES_VALUES;
     stage->cost = with->image ? 0.3 : 0.2;
     mv_stage_offer_map(stage, with->image ? (mv_map_step){.kind = MV_MAP_ADD + self->operation}
                                           : mv_linear_step(&self->map));

@@ -64,7 +64,7 @@ static mivox_status plan(mv_stage *stage) {
     stage->cost = 4;
     stage->fusion.maps_input = true;
     mv_stage_counts_in_32_bits(stage);
-    return MIVOX_OK;
+    return mv_check_upright(&stage->in.geometry);
 }
 
 static mivox_status run(const mv_task *task) {
@@ -76,7 +76,8 @@ const mv_op mv_distance_op = {
     .summary = "Give each voxel of a mask its distance from the background",
     .details =
         "scipy.ndimage.distance_transform_edt with the spacing: the exact distance in mm to the centre "
-        "of the nearest zero voxel, as f32. With no zero voxel, every distance is infinite. "
+        "of the nearest zero voxel, as f32; in voxels if the image holds no spacing. With no zero voxel, "
+        "every distance is infinite. "
         "threshold:high=0 before it gives the distance to a mask from outside.",
     .example = "distance",
     .params = params,

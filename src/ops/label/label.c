@@ -108,10 +108,18 @@ static mivox_status run(const mv_task *task) {
     static const int neighbours[] = {6, 18, 26};
     const mv_stage *stage = task->stage;
     const int goal = goal_of(stage);
-    const bool by_slice =
-        stage->in.geometry.dimensions == 2 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
-    return mv_components(task->scope, mv_mask_of(task), &task->out, goal,
-                         neighbours[stage->args[CONNECTIVITY].integer], by_slice);
+    const bool by_slice = task->in.nz == 1 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
+    mv_volume in = task->in, out = task->out;
+    mv_mask mask = mv_mask_of(task);
+    mask.volume = &in;
+    if (!by_slice &&
+        (in.nx == 1 || in.ny == 1)) { /* one sagittal or coronal slice has the same voxels in 2D */
+        out.nx = in.nx = in.nx * in.ny;
+        out.ny = in.ny = in.nz;
+        out.nz = in.nz = 1;
+    }
+    return mv_components(task->scope, mask, &out, goal, neighbours[stage->args[CONNECTIVITY].integer],
+                         by_slice || in.nz == 1);
 }
 
 const mv_op mv_label_op = {
@@ -146,7 +154,8 @@ const mv_op mv_fill_holes_op = {
     .name = "fill-holes",
     .summary = "Fill the holes in a mask",
     .details = "scipy.ndimage.binary_fill_holes. Gives u8: 0 for the zero voxels that are connected to the "
-               "image's border, and 1 for all others. The connectivity is that of the zero voxels.",
+               "image's border, and 1 for all others. The connectivity is that of the zero voxels. A volume "
+               "of one slice is a 2D image.",
     .example = "fill-holes",
     .params = hole_params,
     .gives = MV_GIVES_MASK,

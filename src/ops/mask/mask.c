@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "ops/common/bits/bits.h"
@@ -30,7 +31,7 @@ static void mask_span(const mv_task *task, int64_t first, int64_t count) {
     double value;
     mv_voxel_store(task->in.type, &value, 0, args[VALUE].number);
     u8 outside[BLOCK];
-    memset(outside, args[WITH].number == 0, sizeof outside);
+    memset(outside, !(fabs(args[WITH].number) > 0), sizeof outside);
     for (const int64_t end = first + count; first < end; first += BLOCK) {
         const int64_t part = mv_min(BLOCK, end - first);
         if (task->stage->operands[0])
@@ -56,7 +57,7 @@ static mivox_status run_gpu(const mv_task *task) {
                                            8 * (int)mivox_type_size(task->in.type));
     mv_launch(kernel, mv_grid_replace(&task->in), MV_MEM(task->in.mem), MV_MEM(task->out.mem),
               MV_I64(mv_voxel_count(&task->in)), MV_MEM(kept),
-              MV_U32(args[WITH].number == 0 ? 0 : UINT32_MAX),
+              MV_U32(fabs(args[WITH].number) > 0 ? UINT32_MAX : 0),
               mv_voxel_arg(task->in.type, args[VALUE].number, &value));
     return mv_scope_status(task->scope);
 }
@@ -64,7 +65,8 @@ static mivox_status run_gpu(const mv_task *task) {
 const mv_op mv_mask_op = {
     .name = "mask",
     .summary = "Keep the voxels within a mask",
-    .details = "Keeps a voxel where the mask is not zero, and gives `value` elsewhere. The type is kept.",
+    .details = "Keeps a voxel where the mask is neither zero nor NaN, and gives `value` elsewhere. The type "
+               "is kept.",
     .example = "mask:with=brain.nii.gz",
     .params = params,
     .operands = {{WITH, MV_SAME_GRID}},

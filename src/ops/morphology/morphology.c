@@ -2,7 +2,10 @@
 #include "ops/morphology/morphology.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "core/content.h"
+#include "ops/common/convert.h"
 #include "ops/registry.h"
 
 enum { RADIUS, SHAPE, BORDER };
@@ -17,6 +20,11 @@ static const mv_param params[] = {
     {0},
 };
 
+typedef struct morphology {
+    mv_element element;
+    bool clears_nan;
+} morphology;
+
 static mv_morphology operation_of(const mv_stage *stage) {
     const mv_op *op = stage->op;
     return op == &mv_erode_op    ? MV_ERODE
@@ -26,19 +34,34 @@ static mv_morphology operation_of(const mv_stage *stage) {
 }
 
 static mivox_status plan(mv_stage *stage) {
+    morphology *self = stage->state;
     mv_border border;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &border));
     MV_TRY(mv_plan_morphology(stage, RADIUS, stage->args[SHAPE].integer == MV_BOX, border,
-                              operation_of(stage), stage->state));
-    stage->fusion.maps_output = mv_erosion_maps_output(stage->state, stage->in.type);
-    stage->fusion.maps_to_mask = mv_bits_suit_device(stage->state, stage->in.type, stage->in.geometry.size);
+                              operation_of(stage), &self->element));
+    /* A chunk of a scan may look like a mask. */
+    if (memcmp(stage->place.whole, stage->in.geometry.size, sizeof stage->place.whole) == 0)
+        MV_TRY(mv_is_mask_with_nan(&stage->in, &self->clears_nan));
+    if (self->clears_nan) {
+        stage->scratch += (double)(sizeof(i32) + mivox_type_size(stage->in.type));
+        return MIVOX_OK;
+    }
+    stage->fusion.maps_output = mv_erosion_maps_output(&self->element, stage->in.type);
+    stage->fusion.maps_to_mask = mv_bits_suit_device(&self->element, stage->in.type, stage->in.geometry.size);
     if (stage->fusion.maps_output && border.rule != MV_BORDER_CONSTANT)
         stage->fusion.ranks_types = 1 << MIVOX_I16 | 1 << MIVOX_U16 | 1 << MIVOX_F32;
     return MIVOX_OK;
 }
 
 static mivox_status run(const mv_task *task) {
-    return mv_run_morphology(task, task->stage->state, operation_of(task->stage));
+    const morphology *self = task->stage->state;
+    mv_task cleared = *task;
+    if (self->clears_nan) {
+        const mv_volume whole_numbers = mv_converted(task->scope, &task->in, MIVOX_I32);
+        cleared.in = mv_converted(task->scope, &whole_numbers, task->in.type);
+        MV_TRY(mv_scope_status(task->scope));
+    }
+    return mv_run_morphology(&cleared, &self->element, operation_of(task->stage));
 }
 
 #define DESCRIBE(op, reference, what)                                                                        \
@@ -47,11 +70,12 @@ static mivox_status run(const mv_task *task) {
         .summary = (what),                                                                                   \
         .details = "As scipy.ndimage.grey_" reference ". The ball holds the offsets d for which the sum of " \
                    "(d/radius)^2 over the axes is at most 1, and its radius may be a fraction of a voxel. "  \
-                   "Keeps the type and the exact values, so a mask stays a mask. NaN ranks above infinity.", \
+                   "Keeps the type and the exact values, so a mask stays a mask. NaN ranks above infinity, " \
+                   "except in a mask or label map, where it becomes 0.",                                     \
         .example = #op ":radius=2",                                                                          \
         .params = params,                                                                                    \
         .gives = MV_GIVES_OWN_VOXELS,                                                                        \
-        .state_size = sizeof(mv_element),                                                                    \
+        .state_size = sizeof(morphology),                                                                    \
         .plan = plan,                                                                                        \
         .run = run,                                                                                          \
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/content.h"
 #include "ops/registry.h"
 #include "ops/remap/remap.h"
 
@@ -42,6 +43,10 @@ static const mv_param crop_params[] = {
     {0},
 };
 
+static bool is_inside(const mivox_image *mask, const void *voxels, int64_t index) {
+    return fabs(mv_voxel_load(mask->type, voxels, index)) > 0;
+}
+
 static mivox_status bounding_box(const mv_stage *stage, int64_t first[3], int64_t end[3]) {
     mivox_image *mask = stage->args[AROUND].image;
     const int64_t *size = mask->geometry.size;
@@ -55,11 +60,11 @@ static mivox_status bounding_box(const mv_stage *stage, int64_t first[3], int64_
     }
     for (int64_t row = 0; row < size[1] * size[2] * size[3]; row++) {
         int64_t left = 0, right = size[0];
-        while (left < right && mv_voxel_load(mask->type, voxels, row * size[0] + left) == 0)
+        while (left < right && !is_inside(mask, voxels, row * size[0] + left))
             left++;
         if (left == right)
             continue;
-        while (mv_voxel_load(mask->type, voxels, row * size[0] + right - 1) == 0)
+        while (!is_inside(mask, voxels, row * size[0] + right - 1))
             right--;
         const int64_t from[] = {left, row % size[1], row / size[1] % size[2]};
         for (int axis = 0; axis < 3; axis++) {
@@ -128,7 +133,8 @@ static const mv_param pad_params[] = {
     [LEAST_SIZE] = {"size", MV_PARAM_LENGTHS, "the least size of the result, reached evenly on both sides",
                     .high = INFINITY},
     {"border", MV_PARAM_CHOICE, "what the new voxels hold", "constant", .choices = mv_border_names},
-    {"value", MV_PARAM_NUMBER, "their value for border=constant", .fallback = "0"},
+    {"value", MV_PARAM_NUMBER,
+     .help = "their value for border=constant; by default air for a CT, and else 0"},
     {0},
 };
 
@@ -144,6 +150,8 @@ static mivox_status plan_pad(mv_stage *stage) {
         return mv_fail(MIVOX_ERROR_ARGUMENT, "give width, before, after or size");
     *remap = MV_REMAP_INIT;
     MV_TRY(mv_stage_exact_border(stage, BORDER, &remap->border));
+    if (remap->border.rule == MV_BORDER_CONSTANT && !stage->args[BORDER + 1].given)
+        MV_TRY(mv_surrounding_value(&stage->in, &remap->border.value));
     for (int axis = 0; axis < 3; axis++) {
         const int64_t before = counts[WIDTH][axis] + counts[BEFORE][axis];
         const int64_t padded =

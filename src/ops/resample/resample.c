@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/content.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/gaussian/separable.h"
@@ -11,19 +12,24 @@
 MV_KERNEL_FILE(resample);
 MV_KERNEL_FILE(warp);
 
-enum { SPACING, LIKE, TRANSFORM, ORDER, VALUE };
+enum { SPACING, STEP, LIKE, TRANSFORM, ORDER, VALUE };
 
 static const char *const orders[] = {"0", "1", "3", NULL};
 
 static const mv_param params[] = {
-    [SPACING] = {"spacing", MV_PARAM_LENGTHS, "the new spacing, such as 1mm; 0 leaves an axis alone",
-                 .high = INFINITY},
+    [SPACING] = {"spacing", MV_PARAM_LENGTHS,
+                 "the new spacing, in mm unless it has a unit; 0 leaves an axis alone", .high = INFINITY},
+    [STEP] = {"step", MV_PARAM_LENGTHS, "the new spacing in the input's voxels: 2 halves the size",
+              .high = INFINITY},
     [LIKE] = {"like", MV_PARAM_IMAGE, .help = "an image whose grid the result takes"},
     [TRANSFORM] =
         {"transform", MV_PARAM_TRANSFORM,
          .help = "an ITK text transform or displacement field, from the result's points to the input's"},
-    [ORDER] = {"order", MV_PARAM_CHOICE, "nearest voxel, linear, or cubic B-spline", "1", .choices = orders},
-    [VALUE] = {"value", MV_PARAM_NUMBER, "what lies outside the input", .fallback = "0"},
+    [ORDER] = {"order", MV_PARAM_CHOICE,
+               "nearest voxel (the default for labels), linear (for all else), or cubic B-spline",
+               .choices = orders},
+    [VALUE] = {"value", MV_PARAM_NUMBER,
+               .help = "what lies outside the input; by default air for a CT, and else 0"},
     {0},
 };
 
@@ -31,33 +37,10 @@ typedef struct resampler {
     mv_sampling grid;
     mv_displacement field;
     int order;
+    double outside;
     bool prepares;       /* the input is first converted to floats, and for order 3 filtered */
     mv_separable filter; /* from voxels to B-spline coefficients */
 } resampler;
-
-/* The new grid has the same middle and, to the nearest voxel, the same extent. */
-static mivox_status change_spacing(mv_stage *stage) {
-    mivox_geometry *out = &stage->out.geometry;
-    const mv_affine affine = mv_geometry_affine(out);
-    const mv_lengths *asked = &stage->args[SPACING].lengths;
-    double ratios[3], corner[3];
-    MV_TRY(mv_stage_lengths(stage, SPACING, MV_MAX_AXIS, ratios));
-    if (!asked->physical && ratios[0] == 1 && ratios[1] == 1)
-        mv_warn(stage->context, "%s: a length with no unit counts voxels; write 1mm for millimetres",
-                stage->text);
-    for (int axis = 0; axis < 3; axis++) {
-        const double ratio = ratios[axis] > 0 ? ratios[axis] : 1, before = (double)out->size[axis];
-        const double size = fmax(1, floor(before / ratio + 0.5 + 1e-6));
-        if (size > (double)MV_MAX_AXIS)
-            return mv_fail(MIVOX_ERROR_ARGUMENT, "that spacing makes %g voxels along %c", size, "xyz"[axis]);
-        corner[axis] = (before - 1 - (size - 1) * ratio) / 2;
-        out->size[axis] = (int64_t)size;
-        out->spacing[axis] =
-            asked->physical && ratios[axis] > 0 ? asked->along[axis] : ratio * out->spacing[axis];
-    }
-    mv_affine_apply(&affine, corner, out->origin);
-    return MIVOX_OK;
-}
 
 static void take_grid(mv_layout *layout, const mivox_image *image) {
     const mivox_geometry *like = &image->geometry;
@@ -69,6 +52,51 @@ static void take_grid(mv_layout *layout, const mivox_image *image) {
     out->dimensions = own.dimensions == 4 ? 4 : (int)mv_min(like->dimensions, 3);
     out->size[3] = own.size[3];
     out->spacing[3] = own.spacing[3];
+}
+
+/* A bare array lies wherever a partner of its size does. For another size, only a transform can say. */
+static mivox_status plan_like(mv_stage *stage, mivox_geometry *in) {
+    const mivox_image *like = stage->args[LIKE].image;
+    if (in->spacing_known == like->geometry.spacing_known || stage->args[TRANSFORM].given) {
+        take_grid(&stage->out, like);
+        return MIVOX_OK;
+    }
+    if (mv_geometry_match(in, &like->geometry))
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "%s holds no spacing, so the two cannot be laid over each other: give it one",
+                       in->spacing_known ? "the image of `like`" : "the input");
+    if (!in->spacing_known) {
+        take_grid(&stage->out, like);
+        *in = stage->out.geometry;
+    }
+    return MIVOX_OK;
+}
+
+static mivox_status plan_grid(mv_stage *stage, mivox_geometry *in) {
+    const mv_value *args = stage->args;
+    const int grids = args[SPACING].given + args[STEP].given + args[LIKE].given;
+    if (grids > 1)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give only one of spacing, step and like");
+    if (!grids && !args[TRANSFORM].given)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing, step, like or transform");
+    if (args[LIKE].given)
+        return plan_like(stage, in);
+    mv_lengths asked = args[args[STEP].given ? STEP : SPACING].lengths;
+    asked.physical |= args[SPACING].given;
+    return grids ? mv_respace(&stage->out.geometry, &asked) : MIVOX_OK;
+}
+
+static mivox_status plan_values(const mv_stage *stage, resampler *self) {
+    const mv_value *args = stage->args;
+    bool holds_labels = false;
+    if (!args[ORDER].given)
+        MV_TRY(mv_holds_labels(&stage->in, &holds_labels));
+    self->order = args[ORDER].given ? orders[args[ORDER].integer][0] - '0' : !holds_labels;
+    self->outside = args[VALUE].number;
+    /* A new spacing on an upright grid samples nothing outside. */
+    const bool looks_outside =
+        args[LIKE].given || args[TRANSFORM].given || mv_is_sheared(&stage->in.geometry);
+    return args[VALUE].given || !looks_outside ? MIVOX_OK : mv_surrounding_value(&stage->in, &self->outside);
 }
 
 static mv_affine to_voxels_of(const mivox_geometry *geometry) {
@@ -125,7 +153,7 @@ static mivox_status plan_field(mv_stage *stage, const mivox_image *field, mv_dis
     return plan_positions(&own, out, NULL, &plan->places);
 }
 
-static mivox_status plan_transform(mv_stage *stage, resampler *self) {
+static mivox_status plan_transform(mv_stage *stage, const mivox_geometry *in, resampler *self) {
     const mv_value *transform = &stage->args[TRANSFORM];
     mv_affine affine;
     if (transform->image)
@@ -134,8 +162,7 @@ static mivox_status plan_transform(mv_stage *stage, resampler *self) {
         transform->content ? mv_parse_itk_transform(transform->content, &affine) : MIVOX_OK;
     if (status)
         return mv_fail_within(status, "%s", transform->text);
-    return plan_positions(&stage->in.geometry, &stage->out.geometry, transform->content ? &affine : NULL,
-                          &self->grid);
+    return plan_positions(in, &stage->out.geometry, transform->content ? &affine : NULL, &self->grid);
 }
 
 /* The inverse of sampling a cubic B-spline falls off so fast that a short line of weights is exact. */
@@ -158,27 +185,21 @@ static mivox_status plan(mv_stage *stage) {
     const mv_value *args = stage->args;
     const mivox_type type = stage->in.type;
     resampler *self = stage->state;
-    if (args[SPACING].given && args[LIKE].given)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing or like, and not both");
-    if (!args[SPACING].given && !args[LIKE].given && !args[TRANSFORM].given)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing, like or transform");
-    if (args[SPACING].given)
-        MV_TRY(change_spacing(stage));
-    if (args[LIKE].given)
-        take_grid(&stage->out, args[LIKE].image);
-    MV_TRY(plan_transform(stage, self));
+    mivox_geometry in = stage->in.geometry;
+    MV_TRY(plan_grid(stage, &in));
+    MV_TRY(plan_transform(stage, &in, self));
+    MV_TRY(plan_values(stage, self));
     stage->out.changed |= args[TRANSFORM].given ? MV_CHANGED_GRID | MV_CHANGED_AXES : 0;
-    self->order = orders[args[ORDER].integer][0] - '0';
     self->prepares = self->order == 3 ||
                      (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
     stage->out.type = self->order ? mv_float_type(type) : type;
     stage->gives = self->order ? MV_GIVES_SAME_UNIT : MV_GIVES_OWN_VOXELS;
     stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
-    stage->cost = (args[SPACING].given && !args[TRANSFORM].given ? 1 : 5) * (self->order == 3 ? 6 : 1);
+    stage->cost = (args[LIKE].given || args[TRANSFORM].given ? 5 : 1) * (self->order == 3 ? 6 : 1);
     mv_stage_counts_in_32_bits(stage);
     if (self->order == 3)
         MV_TRY(plan_prefilter(stage, &self->filter));
-    return mv_check_voxel_value(stage->out.type, args[VALUE].number);
+    return mv_check_voxel_value(stage->out.type, self->outside);
 }
 
 static mv_kernel kernel(mv_scope *scope, const mv_kernel_file *file, const char *name,
@@ -233,7 +254,7 @@ static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
 
 static mivox_status run(const mv_task *task) {
     const resampler *self = task->stage->state;
-    mv_resampling job = {task->in, task->out, self->grid, self->order, task->stage->args[VALUE].number};
+    mv_resampling job = {task->in, task->out, self->grid, self->order, self->outside};
     if (self->prepares)
         MV_TRY(prepare(task, &job.in));
     return task->stage->operands[0] ? warp(task, &job, &self->field)
@@ -246,8 +267,9 @@ const mv_op mv_resample_op = {
     .summary = "Put the image on another grid, or move it by a transform",
     .details =
         "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
-        "middle of the image and, to the nearest voxel, its extent. Order 0 keeps the type and suits "
-        "labels; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
+        "middle of the image and, to the nearest voxel, its extent, and makes a sheared grid upright. "
+        "Order 0 keeps the type, and is the default for a label map or mask, whether stated or seen in the "
+        "content; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
         "a much coarser grid. A displacement field holds LPS millimetres on a grid of its own, is "
         "linear between its voxels, and moves nothing beyond them.",
     .example = "resample:spacing=1.5mm",

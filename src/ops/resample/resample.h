@@ -16,6 +16,10 @@ typedef struct mv_resampling {
 
 MV_SIMD_DECLARE(mivox_status, mv_resample_on_cpu, (const mivox_context *context, const mv_resampling *job));
 
+/* Gives a grid a new spacing, in millimetres or its own voxels; 0 keeps an axis's. It keeps its middle and,
+ * to the nearest voxel, its extent. A sheared grid becomes the upright one around it. */
+mivox_status mv_respace(mivox_geometry *grid, const mv_lengths *spacing);
+
 /* Reads the text of an ITK transform file: a linear transform, or a composite of them. As in ITK, it
  * maps a point of the output to the point of the input that is sampled there. */
 mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform);

@@ -1,4 +1,4 @@
-/* Masks as bits, lowest first. A voxel is set if it is not zero, so NaN is set. */
+/* Masks as bits, lowest first. A voxel is set unless it is zero or NaN, which counts as zero throughout. */
 #ifndef MV_OPS_BITS_H
 #define MV_OPS_BITS_H
 

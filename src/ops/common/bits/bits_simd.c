@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "core/vector.h"
@@ -9,12 +10,18 @@
 
 enum { BLOCK = 1024 };
 
+#define IS_ZERO(voxel)                                                                                       \
+    _Generic((voxel), f32                                                                                    \
+             : !(fabsf((f32)(voxel)) > 0), f64                                                               \
+             : !(fabs((f64)(voxel)) > 0), default                                                            \
+             : (voxel) == 0)
+
 void MV_SIMD(mv_flag_zeros)(u8 *restrict flags, mivox_type type, const void *restrict voxels, int64_t count) {
     switch (type) {
 #define FLAG(id, T, lowest, highest)                                                                         \
     case id:                                                                                                 \
         for (int64_t i = 0; i < count; i++)                                                                  \
-            flags[i] = ((const T *)voxels)[i] == 0;                                                          \
+            flags[i] = IS_ZERO(((const T *)voxels)[i]);                                                      \
         break;
         MV_ALL_TYPES(FLAG)
     }

@@ -27,7 +27,7 @@ KERNEL(pack_mapped, 256)
     u32 bits = 0;
     UNROLL
     for (int i = 0; i < 16; i++)
-        bits |= (u32)(values[i] != 0) << i;
+        bits |= (u32)(values[i] < 0 || values[i] > 0) << i;
     if (ITEM < half_count)
         halves[ITEM] = (u16)(bits & ((1U << wanted) - 1));
 }

@@ -32,7 +32,7 @@ DEVICE void take_map_step(f32 *values, const f32 *others, int count, const mv_ma
     } else if (others && kind == MV_MAP_MULTIPLY) {
         EACH_MAPPED values[i] *= others[i];
     } else if (others && kind == MV_MAP_MASK) {
-        EACH_MAPPED values[i] = others[i] == 0 ? shift : values[i];
+        EACH_MAPPED values[i] = (others[i] < 0) | (others[i] > 0) ? values[i] : shift;
     } else if (others) {
         EACH_MAPPED values[i] += kind == MV_MAP_ADD ? others[i] : -others[i];
     }
