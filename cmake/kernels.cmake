@@ -73,18 +73,19 @@ target_link_libraries(mivox_kernels PRIVATE mivox_internal)
 set_property(TARGET mivox_kernels PROPERTY C_COMPILER_LAUNCHER "") # a compiler cache cannot see .incbin
 
 include(${CMAKE_CURRENT_LIST_DIR}/plain_kernels.cmake)
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cl)
-foreach(source IN LISTS kernel_sources)
+
+# Gives a target the mv_kernel_file of a *.cl file.
+function(mivox_add_kernels target source)
   get_filename_component(name ${source} NAME_WE)
   set(stem ${generated}/${name})
   add_custom_command(
     OUTPUT ${stem}.txt ${stem}.cu ${stem}.c
     COMMAND ${CMAKE_COMMAND} -DSOURCE=${source} -DROOT=${PROJECT_SOURCE_DIR}/src -DOUTPUT=${stem}
-            -DCUDA=${with_cuda} -P ${CMAKE_CURRENT_LIST_DIR}/expand_kernel.cmake
-    DEPENDS ${source} ${CMAKE_CURRENT_LIST_DIR}/expand_kernel.cmake
+            -DCUDA=${with_cuda} -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expand_kernel.cmake
+    DEPENDS ${source} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expand_kernel.cmake
     DEPFILE ${stem}.d
     COMMENT "Expanding ${name}.cl" VERBATIM)
-  target_sources(mivox_kernels PRIVATE ${stem}.c)
+  target_sources(${target} PRIVATE ${stem}.c)
   mivox_add_plain_kernels(${source} ${stem})
   if(with_cuda)
     add_custom_command(
@@ -94,5 +95,10 @@ foreach(source IN LISTS kernel_sources)
       COMMENT "Compiling ${name}.cl for CUDA" VERBATIM)
     set_property(SOURCE ${stem}.c PROPERTY OBJECT_DEPENDS ${stem}.fatbin)
   endif()
+endfunction()
+
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/*.cl)
+foreach(source IN LISTS kernel_sources)
+  mivox_add_kernels(mivox_kernels ${source})
 endforeach()
 list(APPEND objects $<TARGET_OBJECTS:mivox_kernels>)

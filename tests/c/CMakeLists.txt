@@ -10,3 +10,5 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE mivox_static mivox_internal ${CMOCKA_LIBRARY} m)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+mivox_add_kernels(test_particles ${CMAKE_CURRENT_SOURCE_DIR}/drift.cl)
+set_property(TARGET test_particles PROPERTY C_COMPILER_LAUNCHER "") # a compiler cache cannot see .incbin

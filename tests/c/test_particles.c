@@ -7,14 +7,21 @@
 #include "each_device.h"
 #include "engine/device_set.h"
 
-#include "apps/track/particles/drift.h"
+#define MV_ISA_SUFFIX _base
+#include "device/cpu_dialect.h"
+
+#define STEP drift_step
+void drift_step_base(const mv_flock *flock);
+#include "drift.cl"
+
+MV_KERNEL_FILE(drift);
 
 enum { STEPS = 30 };
 
 static mv_particles *drifting(mivox_context *context, mv_scope *scope, int count, u64 seed) {
     static const float no_tables[1];
-    const mv_particle_model model = {MV_FEATURES,      sizeof(mv_drift_frame),      no_tables,
-                                     sizeof no_tables, MV_SIMD_PICK(mv_drift_step), &mv_kernels_drift};
+    const mv_particle_model model = {MV_FEATURES,      sizeof(drift_frame),      no_tables,
+                                     sizeof no_tables, drift_step_base, &mv_kernels_drift};
     mv_device_set devices;
     mv_particles *particles;
     assert_ok(mv_choose_devices(context, (mv_estimate){0}, &devices));
@@ -24,8 +31,8 @@ static mv_particles *drifting(mivox_context *context, mv_scope *scope, int count
 }
 
 /* The noise varies, so that some steps resample and some do not. */
-static mv_drift_frame frame_at(int step) {
-    return (mv_drift_frame){0.9F, 0.7F, 1.5F * sinf(0.4F * (float)step), step % 3 ? 2.0F : 0.3F};
+static drift_frame frame_at(int step) {
+    return (drift_frame){0.9F, 0.7F, 1.5F * sinf(0.4F * (float)step), step % 3 ? 2.0F : 0.3F};
 }
 
 static void follow_kalman(mivox_context *context, int count) {
@@ -33,7 +40,7 @@ static void follow_kalman(mivox_context *context, int count) {
     mv_particles *particles = drifting(context, &scope, count, (u64)count);
     double mean = 0, variance = 0, least_effective = count, most_effective = 0;
     for (int step = 0; step < STEPS; step++) {
-        const mv_drift_frame frame = frame_at(step);
+        const drift_frame frame = frame_at(step);
         mv_particle_summary summary;
         assert_ok(mv_particles_step(particles, &frame, &summary));
         mean *= frame.keep;
@@ -73,7 +80,7 @@ static double last_mean(mivox_context *context, const char *threads, u64 seed) {
     mv_particles *particles = drifting(context, &scope, 3001, seed);
     mv_particle_summary summary;
     for (int step = 0; step < STEPS; step++) {
-        const mv_drift_frame frame = frame_at(step);
+        const drift_frame frame = frame_at(step);
         assert_ok(mv_particles_step(particles, &frame, &summary));
     }
     mv_particles_destroy(particles);

@@ -1,8 +1,14 @@
-#include "apps/track/particles/drift.h"
+/* The simplest model: a number that drifts, seen through noise. A Kalman filter solves it exactly, so it
+ * tests the engine. The features are the number and its square. */
 #include "apps/track/particles/model.inc"
 
+typedef struct drift_frame {
+    float keep, drift; /* x becomes keep * x, plus noise of this deviation; it starts from 0 */
+    float seen, noise;
+} drift_frame;
+
 #define WORDS MV_FEATURES
-#define FRAME mv_drift_frame
+#define FRAME drift_frame
 
 DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float *tables,
                      mv_particle_step step, int first) {

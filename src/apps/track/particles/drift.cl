@@ -1,1 +1,0 @@
-#include "apps/track/particles/drift.inc"
