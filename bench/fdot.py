@@ -22,7 +22,7 @@ GRIDS = ((15, 15, 26), (31, 31, 51), (41, 41, 61), (51, 51, 81), (51, 51, 101), 
 EXTENT = np.array([30, 30, 50])
 
 
-class Crew:
+class Device:
     """The C API on one device. A command would have to start the device for each run."""
 
     def __init__(self, device: str, threads: int = 0) -> None:
@@ -49,26 +49,28 @@ def voxel(grid: tuple[int, int, int]) -> str:
     return "x".join(f"{side:.6f}" for side in EXTENT / (np.array(grid) - 1))
 
 
-def time_sources(crews: list[Crew], methods: list[str]) -> None:
-    cases = list(itertools.product(methods, crews))
-    print_header("24 sources, ms", *(f"{method}, {crew.name}" for method, crew in cases))
+def time_sources(devices: list[Device], methods: list[str]) -> None:
+    cases = list(itertools.product(methods, devices))
+    print_header("24 sources, ms", *(f"{method}, {device.name}" for method, device in cases))
     for grid in GRIDS:
-        runs = [crew.median("forward", {"voxel": voxel(grid), "method": method}) for method, crew in cases]
+        runs = [
+            device.median("forward", {"voxel": voxel(grid), "method": method}) for method, device in cases
+        ]
         print_row("x".join(map(str, grid)), *(run["total_ms"] for run in runs))
 
 
-def time_lattice(folder: Path, crews: list[Crew]) -> None:
+def time_lattice(folder: Path, devices: list[Device]) -> None:
     """An update moves six populations both ways and reads the source. 32 fields share 64 bytes more."""
     block = np.ones((128, 512, 512), np.float32)
     np.save(folder / "block.npy", block)
     print_header("Lattice on", "G updates/s", "GB/s", "copy, GB/s", "share, %")
-    for crew in crews:
+    for device in devices:
         copying = (
-            2 * block.nbytes / bench(folder / "block.npy", "threshold:low=1", crew.name)["copy_ms"] / 1e6
+            2 * block.nbytes / bench(folder / "block.npy", "threshold:low=1", device.name)["copy_ms"] / 1e6
         )
-        run = crew.median("forward", {"stage": 32, "voxel": voxel(GRIDS[-1]), "method": "lattice"})
+        run = device.median("forward", {"stage": 32, "voxel": voxel(GRIDS[-1]), "method": "lattice"})
         updates = run["lattice_steps"] * run["tissue_voxels"] * 32 / run["solving_ms"] / 1e6
-        print_row(crew.name, updates, 54 * updates, copying, 5400 * updates / copying)
+        print_row(device.name, updates, 54 * updates, copying, 5400 * updates / copying)
 
 
 def write_series(folder: Path) -> None:
@@ -83,7 +85,7 @@ def write_series(folder: Path) -> None:
     (folder / "series.csv").write_text("\n".join(lines))
 
 
-def time_reconstruction(folder: Path, crews: list[Crew]) -> None:
+def time_reconstruction(folder: Path, devices: list[Device]) -> None:
     write_series(folder)
     print_header(
         "Reconstruction, ms",
@@ -94,14 +96,14 @@ def time_reconstruction(folder: Path, crews: list[Crew]) -> None:
         "further frame",
         "memory / fields",
     )
-    for crew, size in itertools.product(crews, (1, 0.5)):
+    for device, size in itertools.product(devices, (1, 0.5)):
         run, series = (
-            crew.median("reconstruct", {"voxel": size}, measurements=folder / name)
+            device.median("reconstruct", {"voxel": size}, measurements=folder / name)
             for name in ("measurements.csv", "series.csv")
         )
         parts = [run[f"{name}_ms"] for name in ("grid", "fields", "first_frame", "total")]
         memory = run["peak_bytes"] / (360 * 4 * run["tissue_voxels"])
-        print_row(f"{crew.name}, {size} mm", *parts, series["further_frame_ms"], memory)
+        print_row(f"{device.name}, {size} mm", *parts, series["further_frame_ms"], memory)
 
 
 def main() -> None:
@@ -111,16 +113,16 @@ def main() -> None:
     parser.add_argument("--method", nargs="+", default=["multigrid", "lattice"], help="for the sources")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
-    crews = [Crew(device) for device in arguments.device]
-    alone = [Crew("cpu", 1)] if "cpu" in arguments.device and len(os.sched_getaffinity(0)) > 1 else []
+    devices = [Device(name) for name in arguments.device]
+    alone = [Device("cpu", 1)] if "cpu" in arguments.device and len(os.sched_getaffinity(0)) > 1 else []
     with tempfile.TemporaryDirectory() as scratch:
         for part in arguments.only:
             if part == "reconstruction":
-                time_reconstruction(Path(scratch), crews)
+                time_reconstruction(Path(scratch), devices)
             elif part == "lattice":
-                time_lattice(Path(scratch), crews)
+                time_lattice(Path(scratch), devices)
             else:
-                time_sources(alone + crews, arguments.method)
+                time_sources(alone + devices, arguments.method)
             print()
 
 

@@ -19,6 +19,14 @@
         int64_t count, capacity;                                                                             \
     }
 
+/* For one that its owner keeps far below 2^31 items. */
+#define MV_SHORT_LIST(type)                                                                                  \
+    struct {                                                                                                 \
+        type *items;                                                                                         \
+        int count;                                                                                           \
+        int64_t capacity;                                                                                    \
+    }
+
 /* Gives a status. The items may move, and `list` is evaluated several times. */
 #define MV_APPEND(list, ...)                                                                                 \
     ((list).count == (list).capacity &&                                                                      \

@@ -146,7 +146,8 @@ static void *help(void *unused) {
 static void grow_pool(int wanted) {
     const int most = (int)mv_min(wanted, mv_thread_limit());
     pthread_mutex_lock(&pool.lock);
-    for (pthread_t thread; pool.thread_count < most && mv_thread_start(&thread, help, NULL);) {
+    for (pthread_t thread;
+         pool.thread_count < most && mv_thread_start(&thread, MV_SMALL_STACK, help, NULL);) {
         pthread_detach(thread);
         pool.thread_count++;
     }

@@ -99,13 +99,11 @@ size_t mv_memory_available(void) {
 }
 
 /* The default is `ulimit -s`, which clusters often raise to gigabytes for Fortran. */
-#define STACK_BYTES (2 * MV_MIB)
-
 int mv_thread_limit(void) {
-    return (int)mv_clamp(mapping_limit() / 16 / (int64_t)STACK_BYTES, 1, INT32_MAX);
+    return (int)mv_clamp(mapping_limit() / 16 / (MV_SMALL_STACK * (int64_t)MV_MIB), 1, INT32_MAX);
 }
 
-bool mv_thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
+bool mv_thread_start(pthread_t *thread, mv_stack stack, void *(*run)(void *), void *argument) {
 #ifdef M_ARENA_MAX
     /* glibc would reserve 64 MiB of the address space for each thread that calls malloc. */
     if (resource_limit(RLIMIT_AS) < MV_UNLIMITED)
@@ -113,9 +111,14 @@ bool mv_thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
 #endif
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, (size_t)stack * MV_MIB);
     sigset_t all, before;
     sigfillset(&all);
+    /* Faults belong to the thread that makes them. PoCL's threads inherit this mask, and catch division by
+     * zero. */
+    sigdelset(&all, SIGFPE);
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -25,9 +25,13 @@ size_t mv_memory_headroom(void);
 /* The same, within what other programs leave of the machine: the figure to plan with. */
 size_t mv_memory_available(void);
 
-/* pthread_create for a thread that leaves signals to the application, and takes little address space. */
-bool mv_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
-/* How many such threads leave most of `ulimit -v` and `ulimit -d` to the data. */
+/* A thread's stack in MiB. The few that drive a device may run its compiler, which recurses deeply. */
+typedef enum mv_stack { MV_SMALL_STACK = 2, MV_DRIVER_STACK = 8 } mv_stack;
+
+/* The library's one way to start a thread. It leaves signals to the application, and takes little address
+ * space. */
+bool mv_thread_start(pthread_t *thread, mv_stack stack, void *(*run)(void *), void *argument);
+/* How many threads with a small stack leave most of `ulimit -v` and `ulimit -d` to the data. */
 int mv_thread_limit(void);
 
 /* Zeroed pages, huge ones where the system has them; NULL on failure. */

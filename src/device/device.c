@@ -86,14 +86,14 @@ void mv_device_release(mv_device *device) {
     mv_programs_destroy(device);
     for (int queue = 0; queue < MV_QUEUE_COUNT; queue++)
         drop_event(device, device->lane_events[queue]);
-    for (int i = 0; i < device->timer_capacity; i++) {
-        drop_event(device, device->timers[i].start);
-        drop_event(device, device->timers[i].stop);
+    for (int i = 0; i < device->timers.count; i++) {
+        drop_event(device, device->timers.items[i].start);
+        drop_event(device, device->timers.items[i].stop);
     }
     device->driver->close(device->link);
     pthread_mutex_destroy(&device->lock);
     pthread_mutex_destroy(&device->pool.lock);
-    free(device->timers);
+    MV_DISCARD(device->timers);
     free(device);
 }
 
@@ -131,13 +131,13 @@ mivox_status mv_device_finish(mv_device *device) {
     mv_device_note(device, device->driver->finish(device->link));
     if (device->lost)
         mv_device_note(device, mv_fail(MIVOX_ERROR_DEVICE, "MIVOX_FAULT lost the device"));
-    for (int i = 0; i < device->timer_count && !device->failure; i++) {
-        const mv_timer *timer = &device->timers[i];
+    for (int i = 0; i < device->running_timers && !device->failure; i++) {
+        const mv_timer *timer = &device->timers.items[i];
         double ms = 0;
         mv_device_note(device, device->driver->elapsed_ms(device->link, timer->start, timer->stop, &ms));
         *timer->ms += ms;
     }
-    device->timer_count = 0;
+    device->running_timers = 0;
     const mivox_status status = mv_device_status(device);
     device->failure = MIVOX_OK;
     return status;
@@ -159,18 +159,10 @@ void mv_await_compute(mv_device *device) {
 void mv_timer_start(mv_device *device, double *ms) {
     if (device->failure)
         return;
-    if (device->timer_count == device->timer_capacity) {
-        const int capacity = 2 * device->timer_capacity + 8;
-        mv_timer *timers = realloc(device->timers, (size_t)capacity * sizeof *timers);
-        if (!timers) {
-            mv_device_note(device, mv_fail_memory());
-            return;
-        }
-        memset(timers + device->timer_count, 0, (size_t)(capacity - device->timer_count) * sizeof *timers);
-        device->timers = timers;
-        device->timer_capacity = capacity;
-    }
-    mv_timer *timer = &device->timers[device->timer_count];
+    if (device->running_timers == device->timers.count &&
+        !mv_device_note(device, MV_APPEND(device->timers, (mv_timer){0})))
+        return;
+    mv_timer *timer = &device->timers.items[device->running_timers];
     timer->ms = ms;
     mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, &timer->start));
 }
@@ -178,7 +170,7 @@ void mv_timer_start(mv_device *device, double *ms) {
 void mv_timer_stop(mv_device *device) {
     if (device->failure)
         return;
-    mv_timer *timer = &device->timers[device->timer_count++];
+    mv_timer *timer = &device->timers.items[device->running_timers++];
     mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, &timer->stop));
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "core/list.h"
 #include "device/driver.h"
 
 struct mv_mem {
@@ -77,8 +78,8 @@ struct mv_device {
     size_t uploaded, downloaded;
     struct mv_program *programs;
     void *lane_events[MV_QUEUE_COUNT];
-    mv_timer *timers;
-    int timer_count, timer_capacity;
+    MV_SHORT_LIST(mv_timer) timers; /* kept, with their events, for reuse */
+    int running_timers;
 };
 
 /* Remembers the status if it is the first failure. True while there has been none. */

@@ -23,6 +23,9 @@ typedef struct mv_kernel_file {
 
 #define MV_KERNEL_FILE(name) extern const mv_kernel_file mv_kernels_##name
 
+/* The number that a variant gives a setting, such as " HALO=". It must have one. */
+int mv_variant_number(const char *variant, const char *setting);
+
 typedef struct mv_kernel {
     mv_scope *scope;
     struct mv_loaded_kernel *on_device;

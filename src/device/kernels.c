@@ -21,6 +21,10 @@ typedef struct mv_program {
     struct mv_program *next;
 } mv_program;
 
+int mv_variant_number(const char *variant, const char *setting) {
+    return (int)strtol(strstr(variant, setting) + strlen(setting), NULL, 10);
+}
+
 /* OpenCL could build any variant, but is held to the list so that it tests what CUDA has. */
 static mivox_status find_variant(const mv_kernel_file *file, const char *variant, int *index) {
     *index = 0;

@@ -40,26 +40,19 @@ static void release(mv_array array) {
 }
 
 static mv_array hold(mv_scope *scope, mv_array array, const mv_buffer *source) {
-    if (scope->held_count == scope->held_capacity) {
-        const int capacity = 2 * scope->held_capacity + 16;
-        mv_held_array *held = realloc(scope->held, (size_t)capacity * sizeof *held);
-        if (!held) {
-            release(array);
-            mv_scope_note(scope, mv_fail_memory());
-            return (mv_array){0};
-        }
-        scope->held = held;
-        scope->held_capacity = capacity;
+    if (MV_APPEND(scope->held, (mv_held_array){array, source})) {
+        release(array);
+        mv_scope_note(scope, MIVOX_ERROR_MEMORY);
+        return (mv_array){0};
     }
-    scope->held[scope->held_count++] = (mv_held_array){array, source};
     scope->held_bytes += array.bytes;
     scope->peak_bytes = scope->held_bytes > scope->peak_bytes ? scope->held_bytes : scope->peak_bytes;
     return array;
 }
 
 void mv_scope_rewind(mv_scope *scope, int mark) {
-    while (scope->held_count > mark) {
-        const mv_array array = scope->held[--scope->held_count].array;
+    while (scope->held.count > mark) {
+        const mv_array array = scope->held.items[--scope->held.count].array;
         scope->held_bytes -= array.bytes;
         release(array);
     }
@@ -67,7 +60,7 @@ void mv_scope_rewind(mv_scope *scope, int mark) {
 
 void mv_scope_close(mv_scope *scope) {
     mv_scope_rewind(scope, 0);
-    free(scope->held);
+    MV_DISCARD(scope->held);
     *scope = mv_scope_on(scope->context, scope->device);
 }
 
@@ -100,9 +93,9 @@ mv_array mv_scope_constant(mv_scope *scope, const void *host, size_t bytes) {
 mv_array mv_scope_read_part(mv_scope *scope, mv_buffer *buffer, size_t offset, size_t bytes) {
     mv_device *device = scope->device;
     if (device && bytes == buffer->bytes) {
-        for (int i = 0; i < scope->held_count; i++)
-            if (scope->held[i].source == buffer)
-                return scope->held[i].array;
+        for (int i = 0; i < scope->held.count; i++)
+            if (scope->held.items[i].source == buffer)
+                return scope->held.items[i].array;
         return hold(scope, (mv_array){.mem = mv_buffer_to_device(buffer, device), .bytes = bytes}, buffer);
     }
     if (device && buffer->mem && buffer->mem->device == device) {

@@ -8,6 +8,7 @@
 #define MV_DEVICE_SCOPE_H
 
 #include "core/context.h"
+#include "core/list.h"
 #include "device/device.h"
 
 /* Memory of a scope: `host` on the CPU, and `mem` on a device. After a failure both are NULL. */
@@ -22,8 +23,7 @@ typedef struct mv_scope {
     mivox_context *context;
     mv_device *device; /* NULL for the CPU */
     mivox_status failure;
-    struct mv_held_array *held; /* oldest first */
-    int held_count, held_capacity;
+    MV_SHORT_LIST(struct mv_held_array) held; /* oldest first */
     size_t held_bytes, peak_bytes;
 } mv_scope;
 
@@ -59,7 +59,7 @@ static inline mv_array mv_scope_read(mv_scope *scope, mv_buffer *buffer) {
 mv_array mv_scope_write(mv_scope *scope, mv_buffer *buffer);
 
 static inline int mv_scope_mark(const mv_scope *scope) {
-    return scope->held_count;
+    return scope->held.count;
 }
 
 void mv_scope_rewind(mv_scope *scope, int mark);

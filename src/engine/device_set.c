@@ -148,7 +148,7 @@ static bool worth_starting(const mv_device_table *table, mv_estimate estimate) {
 void mv_start_devices_early(mivox_context *context, mv_estimate estimate) {
     mv_device_table *table = table_of(context);
     if (table && !table->started && !table->starting && worth_starting(table, estimate))
-        table->starting = pthread_create(&table->starter, NULL, start_entries, table) == 0;
+        table->starting = mv_thread_start(&table->starter, MV_DRIVER_STACK, start_entries, table);
 }
 
 static void finish_starting(mv_device_table *table) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/system.h"
 #include "core/text.h"
 
 /* Large enough to transfer at full speed, and small enough that most transfers overlap. */
@@ -221,7 +222,8 @@ mivox_status mv_run_slabs(const mv_chain *chain, const mv_device_set *devices, i
             workers[i] = (worker){.queue = &queue, .number = (uint8_t)(i + 1), .timed = profile != NULL};
             workers[i].device = i < devices->count ? devices->items[i] : NULL;
             if (i > 0 && i < devices->count)
-                workers[i].has_thread = pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0;
+                workers[i].has_thread =
+                    mv_thread_start(&workers[i].thread, MV_DRIVER_STACK, work, &workers[i]);
         }
         work(&workers[0]);
         for (int i = 1; i < devices->count; i++)

@@ -23,7 +23,7 @@ static mivox_status survey_file(void *shared, int64_t index, int worker) {
     (void)worker;
     review *work = shared;
     mv_sources own = {0};
-    mivox_status status = mv_batch_survey(work->batch, &work->batch->files[index], &own);
+    mivox_status status = mv_batch_survey(work->batch, &work->batch->files.items[index], &own);
     pthread_mutex_lock(&work->lock);
     mv_sources *before = mv_sources_use(work->batch->sources);
     if (!status)
@@ -48,7 +48,7 @@ static mivox_status review_file(void *shared, int64_t index, int worker) {
     (void)worker;
     const review *work = shared;
     const mv_batch *batch = work->batch;
-    mv_batch_file *file = &batch->files[index];
+    mv_batch_file *file = &batch->files.items[index];
     if (!file->exists)
         return MIVOX_OK; /* it will fail by itself */
     mv_record record = {0};
@@ -70,8 +70,8 @@ static mivox_status claim_folder(const mv_batch *batch, int *lock) {
         return mv_fail(MIVOX_ERROR_FILE, "another batch is writing to %s", batch->job->folder);
     mv_remove_leftovers(batch->job->folder);
     mv_remove_leftovers(batch->records);
-    for (size_t i = 0; batch->job->names && i < batch->count; i++)
-        mv_remove_leftovers(batch->files[i].output);
+    for (int64_t i = 0; batch->job->names && i < batch->files.count; i++)
+        mv_remove_leftovers(batch->files.items[i].output);
     return MIVOX_OK;
 }
 
@@ -82,15 +82,13 @@ static mivox_status review_files(mv_batch *batch, int *lock) {
         MV_TRY(claim_folder(batch, lock));
     mv_batch_locate_folder(batch);
     MV_TRY(mv_batch_load_table(batch));
-    MV_TRY(
-        mv_parallel_reporting(batch->context, "checking", 0, 0.5, (int64_t)batch->count, survey_file, &work));
-    MV_TRY(
-        mv_parallel_reporting(batch->context, "checking", 0.5, 1, (int64_t)batch->count, review_file, &work));
+    MV_TRY(mv_parallel_reporting(batch->context, "checking", 0, 0.5, batch->files.count, survey_file, &work));
+    MV_TRY(mv_parallel_reporting(batch->context, "checking", 0.5, 1, batch->files.count, review_file, &work));
     MV_TRY(mv_batch_write_table(batch, true));
     if (!work.has_records)
         MV_TRY(claim_folder(batch, lock));
     bool due = false;
-    for (size_t i = 0; i < batch->count; i++)
+    for (int64_t i = 0; i < batch->files.count; i++)
         due |= batch->outcomes[i] == MV_NOT_RUN;
     /* If this run is killed, the old table must not speak for it. */
     return due && batch->earlier_text ? mv_batch_write_table(batch, false) : MIVOX_OK;
@@ -103,7 +101,7 @@ static mivox_status prepare(mv_batch *batch, const char *const *inputs, size_t c
     if (batch->job->sources)
         MV_TRY(mv_note_sources(batch->job->sources));
     MV_TRY(mv_batch_list_files(batch, inputs, count));
-    batch->outcomes = calloc(batch->count + 1, sizeof *batch->outcomes);
+    batch->outcomes = calloc(batch->files.count + 1, sizeof *batch->outcomes);
     if (!batch->outcomes)
         return mv_fail_memory();
     /* An absent device is no fault of a file. */
@@ -121,8 +119,8 @@ static const char *rows_path(const mv_batch *batch, int rank, char path[static M
 static mivox_status send_rows(const mv_batch *batch) {
     char path[MV_PATH_SIZE];
     mv_text rows = {0};
-    for (size_t i = 0; i < batch->count; i++) {
-        const char *row = batch->files[i].row ? batch->files[i].row : "";
+    for (int64_t i = 0; i < batch->files.count; i++) {
+        const char *row = batch->files.items[i].row ? batch->files.items[i].row : "";
         mv_text_append(&rows, row, strlen(row) + 1);
     }
     rows_path(batch, batch->context->team.rank, path);
@@ -138,16 +136,16 @@ static void receive_rows(const mv_batch *batch, int rank) {
     if (mv_file_load(rows_path(batch, rank, path), SIZE_MAX, &rows, &size))
         return;
     const char *row = rows;
-    for (size_t i = 0; i < batch->count && row < rows + size; i++, row += strlen(row) + 1)
-        if (*row && !batch->files[i].row)
-            batch->files[i].row = strdup(row);
+    for (int64_t i = 0; i < batch->files.count && row < rows + size; i++, row += strlen(row) + 1)
+        if (*row && !batch->files.items[i].row)
+            batch->files.items[i].row = strdup(row);
     free(rows);
     unlink(path);
 }
 
 static mivox_status run_files(mv_batch *batch) {
     mivox_context *context = batch->context;
-    const size_t count = batch->count;
+    const size_t count = batch->files.count;
     const bool leads = context->team.rank == 0;
     mv_batch_locate_folder(batch);
     mv_team_sum(context, batch->outcomes, count);
@@ -171,14 +169,14 @@ static mivox_status run_files(mv_batch *batch) {
 }
 
 static void destroy(mv_batch *batch) {
-    for (size_t i = 0; i < batch->count; i++) {
-        free(batch->files[i].input);
-        free(batch->files[i].output);
-        free(batch->files[i].record);
-        free(batch->files[i].place);
-        free(batch->files[i].row);
+    for (int64_t i = 0; i < batch->files.count; i++) {
+        free(batch->files.items[i].input);
+        free(batch->files.items[i].output);
+        free(batch->files.items[i].record);
+        free(batch->files.items[i].place);
+        free(batch->files.items[i].row);
     }
-    free(batch->files);
+    free(batch->files.items);
     free(batch->outcomes);
     free(batch->earlier_text);
     mv_text_discard(&batch->earlier_rows);

@@ -49,8 +49,7 @@ typedef struct mv_batch {
     char real_folder[MV_PATH_SIZE]; /* with a slash at its end, once the folder exists */
     mv_sources *sources;            /* of all files, and of the steps */
 
-    mv_batch_file *files;
-    size_t count;
+    MV_LIST(mv_batch_file) files;
     double *outcomes; /* and after them the tickets that were taken */
 
     char *earlier_text;

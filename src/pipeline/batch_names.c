@@ -55,14 +55,8 @@ static mivox_status name_file(const mv_batch_job *job, const char *input, mv_bat
 }
 
 static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batch *all) {
-    if ((all->count & (all->count - 1)) == 0) {
-        mv_batch_file *files = realloc(all->files, (2 * all->count + 1) * sizeof *files);
-        if (!files)
-            return mv_fail_memory();
-        all->files = files;
-    }
-    all->files[all->count] = (mv_batch_file){0};
-    return name_file(job, input, &all->files[all->count++]);
+    MV_TRY(MV_APPEND(all->files, (mv_batch_file){0}));
+    return name_file(job, input, &all->files.items[all->files.count - 1]);
 }
 
 static mivox_status add_listed(const mv_batch_job *job, const char *list, mv_batch *all) {
@@ -98,14 +92,14 @@ static bool has_partner(const char *path) {
 /* Letter case does not tell names apart, since some file systems ignore it. Two formats that have a
  * header and a data file may give the data the same name. */
 static mivox_status refuse_shared_names(const mv_batch *all) {
-    mv_batch_file *sorted = malloc(all->count * sizeof *sorted);
+    mv_batch_file *sorted = malloc(all->files.count * sizeof *sorted);
     if (!sorted)
         return mv_fail_memory();
-    memcpy(sorted, all->files, all->count * sizeof *sorted);
-    qsort(sorted, all->count, sizeof *sorted, by_stem);
+    memcpy(sorted, all->files.items, all->files.count * sizeof *sorted);
+    qsort(sorted, all->files.count, sizeof *sorted, by_stem);
     mivox_status status = MIVOX_OK;
-    for (size_t i = 0; i < all->count && !status; i++)
-        for (size_t j = i + 1; j < all->count && !status && by_stem(&sorted[i], &sorted[j]) == 0; j++)
+    for (int64_t i = 0; i < all->files.count && !status; i++)
+        for (int64_t j = i + 1; j < all->files.count && !status && by_stem(&sorted[i], &sorted[j]) == 0; j++)
             if (mv_same_text(sorted[i].name, sorted[j].name) ||
                 (has_partner(sorted[i].name) && has_partner(sorted[j].name)))
                 status = mv_fail(MIVOX_ERROR_ARGUMENT,
@@ -125,7 +119,7 @@ mivox_status mv_batch_list_files(mv_batch *all, const char *const *inputs, size_
         MV_TRY(add_file(job, inputs[i], all));
     if (job->values[MV_BATCH_LIST].given)
         MV_TRY(add_listed(job, job->values[MV_BATCH_LIST].text, all));
-    if (all->count == 0)
+    if (all->files.count == 0)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "there are no inputs: name some, or a list of them");
     return refuse_shared_names(all);
 }

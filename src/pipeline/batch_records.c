@@ -98,7 +98,7 @@ mivox_status mv_batch_keep(const mv_batch *batch, mv_batch_file *file, mv_verdic
         mv_format(note, sizeof note, "%s %s", file->output, changed);
         mv_warn(batch->context, "%s", note);
     }
-    batch->outcomes[file - batch->files] = MV_KEPT;
+    batch->outcomes[file - batch->files.items] = MV_KEPT;
     char *const *facts = record->facts;
     return mv_batch_spell_row(batch->job, facts[MV_FACT_SECONDS], note, facts[MV_FACT_WARNINGS],
                               facts[MV_FACT_CELLS], &file->row);

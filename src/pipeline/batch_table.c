@@ -148,19 +148,19 @@ static int by_entry_name(const struct dirent **a, const struct dirent **b) {
 }
 
 static mivox_status add_earlier_rows(const mv_batch *batch, mv_text *table) {
-    const char **names = malloc(batch->count * sizeof *names);
+    const char **names = malloc(batch->files.count * sizeof *names);
     if (!names)
         return mv_fail_memory();
-    for (size_t i = 0; i < batch->count; i++)
-        names[i] = batch->files[i].name;
-    qsort((void *)names, batch->count, sizeof *names, by_name);
+    for (int64_t i = 0; i < batch->files.count; i++)
+        names[i] = batch->files.items[i].name;
+    qsort((void *)names, batch->files.count, sizeof *names, by_name);
     struct dirent **entries = NULL;
     const int count = scandir(batch->records, &entries, NULL, by_entry_name);
     mivox_status status = count < 0 ? mv_fail_on("read", batch->records) : MIVOX_OK;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (!status &&
-            !bsearch((const void *)&name, (const void *)names, batch->count, sizeof *names, by_name))
+            !bsearch((const void *)&name, (const void *)names, batch->files.count, sizeof *names, by_name))
             status = add_earlier_row(batch, name, table);
         free(entries[i]);
     }
@@ -174,8 +174,8 @@ static mivox_status save_table(const mv_batch *batch, const char *path) {
     MV_TRY(mv_batch_spell_row(batch->job, "", "", "", "", &blank));
     mv_text table = {0};
     mv_text_printf(&table, HEADER "%s\n", batch->job->columns);
-    for (size_t i = 0; i < batch->count; i++) {
-        const mv_batch_file *file = &batch->files[i];
+    for (int64_t i = 0; i < batch->files.count; i++) {
+        const mv_batch_file *file = &batch->files.items[i];
         add_row(&table, file->input, file->name, (mv_batch_outcome)batch->outcomes[i],
                 file->row ? file->row : blank);
     }

@@ -124,7 +124,7 @@ static mivox_status fill_row(worker *self, mivox_status status, bool had_output,
                   had_output ? "; the output of an earlier run is left as it was" : "");
         pass_on(self, failure);
     }
-    batch->outcomes[self->file - batch->files] = status ? MV_FAILED : MV_DONE;
+    batch->outcomes[self->file - batch->files.items] = status ? MV_FAILED : MV_DONE;
     return mv_batch_spell_row(batch->job, self->seconds, failure, self->warnings,
                               status || !cells ? "" : cells, &self->file->row);
 }
@@ -149,7 +149,7 @@ static mivox_status run_due(worker *self, size_t index, mv_record *record) {
 /* Gives a failure only if the whole batch must stop. */
 static mivox_status run_file(worker *self, size_t index) {
     const mv_batch *batch = self->queue->batch;
-    self->file = &batch->files[index];
+    self->file = &batch->files.items[index];
     self->started = mv_now_ms();
     *self->warnings = '\0';
     mv_sources sources = {0};
@@ -221,7 +221,7 @@ static mivox_status run_workers(queue *all, worker *workers, int wanted) {
          count++) {
         workers[count].queue = all;
         mivox_context_on_warning(workers[count].context, take_warning, &workers[count]);
-        if (count > 0 && !mv_thread_start(&threads[count], work, &workers[count]))
+        if (count > 0 && !mv_thread_start(&threads[count], MV_SMALL_STACK, work, &workers[count]))
             break;
     }
     if (count > 0)
@@ -255,20 +255,20 @@ static mivox_status run_pending(queue *all) {
 
 mivox_status mv_batch_work(mv_batch *batch) {
     queue all = {.batch = batch,
-                 .pending = calloc(2 * batch->count, sizeof *all.pending),
+                 .pending = calloc(2 * batch->files.count, sizeof *all.pending),
                  .compute_lock = PTHREAD_MUTEX_INITIALIZER,
                  .lock = PTHREAD_MUTEX_INITIALIZER,
                  .memory_freed = PTHREAD_COND_INITIALIZER};
-    for (size_t i = 0; i < batch->count; i++) {
+    for (int64_t i = 0; i < batch->files.count; i++) {
         if (all.pending && batch->outcomes[i] == MV_NOT_RUN)
             all.pending[all.pending_count++] = i;
         batch->outcomes[i] *= batch->context->team.rank == 0; /* they will be summed again */
     }
     if (!all.pending)
         return mv_fail_memory();
-    all.crowded_out = all.pending + batch->count;
+    all.crowded_out = all.pending + batch->files.count;
     const mivox_status status = all.pending_count ? run_pending(&all) : MIVOX_OK;
-    batch->outcomes[batch->count] = (double)all.tickets;
+    batch->outcomes[batch->files.count] = (double)all.tickets;
     free(all.pending);
     return status;
 }

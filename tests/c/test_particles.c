@@ -11,7 +11,7 @@
 #include "device/cpu_dialect.h"
 
 #define STEP drift_step
-void drift_step_base(const mv_flock *flock);
+void drift_step_base(const mv_particle_group *group);
 #include "drift.cl"
 
 MV_KERNEL_FILE(drift);
@@ -20,8 +20,8 @@ enum { STEPS = 30 };
 
 static mv_particles *drifting(mivox_context *context, mv_scope *scope, int count, u64 seed) {
     static const float no_tables[1];
-    const mv_particle_model model = {MV_FEATURES,      sizeof(drift_frame),      no_tables,
-                                     sizeof no_tables, drift_step_base, &mv_kernels_drift};
+    const mv_particle_model model = {MV_FEATURES,      sizeof(drift_frame), no_tables,
+                                     sizeof no_tables, drift_step_base,     &mv_kernels_drift};
     mv_device_set devices;
     mv_particles *particles;
     assert_ok(mv_choose_devices(context, (mv_estimate){0}, &devices));
@@ -62,7 +62,7 @@ static void follow_kalman(mivox_context *context, int count) {
     mv_particles_destroy(particles);
 }
 
-/* The last has more flocks than one group has threads. */
+/* The last has more groups than one of them has threads. */
 static void follow_kalman_at_awkward_counts(mivox_context *context, const char *kind) {
     static const int counts[] = {255, 257, 4096, 70001};
     (void)kind;

@@ -57,12 +57,12 @@ typedef struct mv_turntable {
 } mv_turntable;
 
 /* One device, and the fields that it holds. */
-typedef struct mv_share {
-    mv_worker worker;
+typedef struct mv_shard {
+    mv_workspace workspace;
     mv_light_record record;
     mv_array *fields; /* the blocks of sources and then of detectors; NULL until they are solved */
     mv_array projection, weights, gathered, listed, units;
-} mv_share;
+} mv_shard;
 
 typedef struct mv_fdot_result {
     const char *name, *columns; /* no columns for an image */
@@ -94,8 +94,8 @@ struct mivox_fdot {
     mv_turntable stage;
     bool ras;
     mv_fdot_points sources, detectors;
-    mv_share shares[MV_MAX_DEVICES];
-    int share_count;
+    mv_shard shards[MV_MAX_DEVICES];
+    int shard_count;
     double grid_ms;
 
     /* Kept from one reconstruction to the next. */
@@ -186,18 +186,18 @@ double mv_turntable_angle(const mivox_fdot *model, i64 frame);
  * Gives the cosine between the ray and the wall's normal, or 0 if it misses. */
 double mv_turntable_hit(const mivox_fdot *model, double angle, double right, double up, double place[3]);
 
-/* shares.c */
-typedef mivox_status (*mv_share_fn)(mivox_fdot *model, mv_share *share, void *shared);
+/* shards.c */
+typedef mivox_status (*mv_shard_fn)(mivox_fdot *model, mv_shard *shard, void *shared);
 /* Chooses the devices for solving that many fields, unless the present ones hold some. */
 mivox_status mv_fdot_choose_devices(mivox_fdot *model, i64 fields);
-/* Runs a job on every member at once, and again on the CPU for one whose device fails. */
-mivox_status mv_fdot_share_out(mivox_fdot *model, mv_share_fn job, void *shared);
+/* Runs a job on every shard at once, and again on the CPU for one whose device fails. */
+mivox_status mv_run_on_shards(mivox_fdot *model, mv_shard_fn job, void *shared);
 /* Fails if so many blocks, with the grid and the solver's own, would overfill the host. */
-mivox_status mv_share_check_room(const mivox_fdot *model, const mv_share *share, i64 kept_blocks);
-/* Blocks are dealt to the ranks in turn, and to each rank's members in turn. */
-bool mv_share_owns(const mivox_fdot *model, const mv_share *share, i64 block);
+mivox_status mv_shard_check_room(const mivox_fdot *model, const mv_shard *shard, i64 kept_blocks);
+/* Blocks are dealt to the ranks in turn, and to each rank's shards in turn. */
+bool mv_shard_owns(const mivox_fdot *model, const mv_shard *shard, i64 block);
 /* Solves a block of points, in units of MV_POWER. */
-mivox_status mv_share_solve(mivox_fdot *model, mv_light *light, const mv_fdot_points *points, int colour,
+mivox_status mv_shard_solve(mivox_fdot *model, mv_light *light, const mv_fdot_points *points, int colour,
                             i64 block, mv_array fields);
 void mv_fdot_drop_fields(mivox_fdot *model);
 void mv_fdot_release_devices(mivox_fdot *model);

@@ -6,13 +6,13 @@ enum { LUMEN_GREY = 0xD5DAE0, SENSOR_ORANGE = 0xE8943A, TIP_BLUE = 0x1B5FBF };
 
 static void draw_tree(mv_report *report, const mv_history *history, const mivox_airway *airway,
                       bool from_front) {
-    const mv_airway_node *nodes = airway->nodes;
+    const mv_airway_node *nodes = airway->nodes.items;
     const mv_moment *moments = history->moments;
     const mv_curve series[] = {
         {.x = from_front ? &nodes->at.x : &nodes->at.y,
          .y = &nodes->at.z,
          .radius = &nodes->radius,
-         .count = airway->count,
+         .count = airway->nodes.count,
          .stride = sizeof *nodes,
          .mark = MV_MARK_POINTS,
          .colour = LUMEN_GREY},

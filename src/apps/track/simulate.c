@@ -52,11 +52,11 @@ static mivox_status grow_branch(mivox_airway *airway, mv_particle_step *dice, sp
                                 sprout children[2]) {
     const mv_point bend = scatter(dice, from.generation ? 0.012 : 0.001);
     for (int step = 0; step < from.length; step++) {
-        const mv_airway_node last = airway->nodes[from.parent];
+        const mv_airway_node last = airway->nodes.items[from.parent];
         from.direction = mv_unit(mv_moved(from.direction, 1, bend), from.direction);
         MV_TRY(mv_airway_add(airway, mv_moved(last.at, 1, from.direction),
                              last.radius + 0.25 * (from.radius - last.radius), from.parent));
-        from.parent = airway->count - 1;
+        from.parent = airway->nodes.count - 1;
     }
     const mv_point across =
         mv_square_to(from.direction, mv_moved(from.across, 1, scatter(dice, from.generation ? 0.4 : 0.05)));
@@ -125,7 +125,7 @@ static void choose_goal(procedure *self) {
         return;
     }
     self->resting = uniform(&self->dice, 3, 9);
-    self->next_route = (int)uniform(&self->dice, 0, self->airway->nodes->leaves);
+    self->next_route = (int)uniform(&self->dice, 0, self->airway->nodes.items->leaves);
     self->goal = 0;
     while (self->goal < self->depth - 10 &&
            mv_apart(mv_route_station(&self->routes, self->route, self->goal + 10).at,
@@ -159,7 +159,7 @@ static mv_point move_tip(procedure *self, mv_point *direction) {
 }
 
 static mv_point sensed(procedure *self, mv_point tip, double time) {
-    const mv_point root = self->airway->nodes->at;
+    const mv_point root = self->airway->nodes.items->at;
     self->phase += M_PI / RATE / self->period * (1 + 0.1 * wobbled(&self->rhythm, &self->dice, 5));
     const double breath = (1 + 0.12 * wobbled(&self->effort, &self->dice, 6)) *
                           (1 - pow(fabs(cos(self->phase)), self->waveform));
@@ -178,9 +178,9 @@ static mv_point sensed(procedure *self, mv_point tip, double time) {
 
 static void draw_patient(procedure *self) {
     mv_particle_step *dice = &self->dice;
-    self->top = self->base = self->airway->nodes->at.z;
-    for (int i = 0; i < self->airway->count; i++)
-        self->base = fmin(self->base, self->airway->nodes[i].at.z - 1);
+    self->top = self->base = self->airway->nodes.items->at.z;
+    for (int i = 0; i < self->airway->nodes.count; i++)
+        self->base = fmin(self->base, self->airway->nodes.items[i].at.z - 1);
     self->period = uniform(dice, 3, 6);
     self->waveform = uniform(dice, 2, 4);
     self->tracheal = uniform(dice, 1, 3.5);
@@ -192,7 +192,7 @@ static void draw_patient(procedure *self) {
     self->turn = scatter(dice, 0.008);
     self->cough_at = uniform(dice, 15, 70);
     self->cough = scatter(dice, 5);
-    self->route = self->next_route = (int)uniform(dice, 0, self->airway->nodes->leaves);
+    self->route = self->next_route = (int)uniform(dice, 0, self->airway->nodes.items->leaves);
     self->goal = route_end(self, self->route);
     self->depth = fmin(8, self->goal);
 }

@@ -130,13 +130,15 @@ static double plausibility(const mivox_tracker *tracker, const mv_airway_node *n
     const double fit = (miss.x * miss.x + miss.y * miss.y) / across + miss.z * miss.z / along;
     if (!tracker->frame.has_direction || fit > 100)
         return -0.5 * fit;
-    const mv_point tangent = mv_unit(mv_minus(node->at, tracker->airway->nodes[node->parent].at), direction);
+    const mv_point tangent =
+        mv_unit(mv_minus(node->at, tracker->airway->nodes.items[node->parent].at), direction);
     return -0.5 * fit + 5 * (mv_dot(tangent, direction) - 1);
 }
 
 /* Spreads the places over the nodes by their plausibility. */
 static void suggest_places(mivox_tracker *tracker, mv_point sensor, mv_point direction) {
-    const mv_airway_node *first = tracker->airway->nodes + 1, *end = first + tracker->airway->count - 1;
+    const mv_airway_node *first = tracker->airway->nodes.items + 1,
+                         *end = first + tracker->airway->nodes.count - 1;
     double best = -INFINITY, total = 0;
     for (const mv_airway_node *node = first; node < end; node++) {
         const double score = plausibility(tracker, node, sensor, direction);

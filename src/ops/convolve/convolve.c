@@ -100,12 +100,11 @@ static void launch_tiled(const mv_task *task, int side) {
 
     const mv_volume in = mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, window->border.rule);
-    const mv_tile_shape shape = {64, 32, planes == 7 ? 16 : 8, planes == 1 ? 4 : planes == 3 ? 3 : 2};
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, shape, 1, planes - 1);
-    const mv_kernel kernel =
-        mv_kernel_get(task->scope, &mv_kernels_convolve, "convolve", "IN=%s SIDE=%d FLAT=%d" MV_TILE_FORMAT,
-                      mivox_type_name(in.type), side, planes == 1, MV_TILE_VALUES(shape, task));
-    mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
+    const mv_tiled_kernel tiled =
+        mv_tiled_kernel_get(task->scope, &mv_kernels_convolve, "convolve", mv_is_mapped(task),
+                            "IN=%s SIDE=%d FLAT=%d", mivox_type_name(in.type), side, planes == 1);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, 1, planes - 1);
+    mv_launch(tiled.kernel, grid, MV_MEM(in.mem), MV_MEM(task->out.mem), MV_VALUE(frame), taps,
               MV_F32(window->border.value), MV_MEM(sparse), MV_VALUE(task->maps));
 }
 

@@ -11,20 +11,10 @@ MV_KERNEL_FILE(separable);
 
 enum { WIDEST_MAPPED = 8 };
 
-/* The variants of separable.cl, cheapest first. */
-static const struct variant {
-    int halo, halo_z;
-    mv_tile_shape shape;
-} variants[] = {
-    {4, 0, {64, 32, 8, 4}}, {4, 4, {64, 32, 8, 2}}, {8, 0, {64, 32, 8, 3}},
-    {8, 4, {64, 32, 8, 2}}, {8, 8, {32, 32, 4, 2}}, {16, 0, {32, 64, 8, 2}},
-};
-
-static const struct variant *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
-    for (size_t i = 0; i < MV_COUNT(variants) && type != MIVOX_F64; i++)
-        if (mv_max(radius[0], radius[1]) <= variants[i].halo && radius_z <= variants[i].halo_z)
-            return &variants[i];
-    return NULL;
+static const char *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
+    return type == MIVOX_F64
+               ? NULL
+               : mv_variant_reaching(&mv_kernels_separable, mv_max(radius[0], radius[1]), radius_z);
 }
 
 /* `sigma` is NULL for equal weights. */
@@ -80,11 +70,11 @@ void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter) {
         stage->fusion.maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
 }
 
-static void launch_tiled(const mv_task *task, const mv_separable *filter, const struct variant *variant) {
+static void launch_tiled(const mv_task *task, const mv_separable *filter, const char *variant) {
     const mv_volume *out = &task->out;
     const int64_t *radius = filter->radius;
-    mv_separable_taps taps = {
-        .rx = (int)radius[0], .ry = (int)radius[1], .rz = variant->halo_z ? (int)radius[2] : 0};
+    const int halo = mv_variant_number(variant, " HALO="), halo_z = mv_variant_number(variant, " HALO_Z=");
+    mv_separable_taps taps = {.rx = (int)radius[0], .ry = (int)radius[1], .rz = halo_z ? (int)radius[2] : 0};
     for (int k = 0; k < (int)MV_COUNT(taps.z); k++) {
         taps.x[k] = k <= taps.rx ? (float)filter->weights[0][taps.rx + k] : 0;
         taps.y[k] = k <= taps.ry ? (float)filter->weights[1][taps.ry + k] : 0;
@@ -92,18 +82,18 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
     }
     const mv_volume in = mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, out, task->shift, filter->border.rule);
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, variant->shape, 1, 2 * taps.rz);
-    const mv_kernel kernel = mv_kernel_get(
-        task->scope, &mv_kernels_separable, "separable", "IN=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
-        mivox_type_name(in.type), variant->halo, variant->halo_z, MV_TILE_VALUES(variant->shape, task));
-    mv_launch(kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
+    const mv_tiled_kernel tiled =
+        mv_tiled_kernel_get(task->scope, &mv_kernels_separable, "separable", mv_is_mapped(task),
+                            "IN=%s HALO=%d HALO_Z=%d", mivox_type_name(in.type), halo, halo_z);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, 1, 2 * taps.rz);
+    mv_launch(tiled.kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
               MV_F32(filter->border.value), MV_VALUE(task->maps));
 }
 
 /* x and y together if they fit a tile, and then a pass for each axis that is left. */
 static mivox_status run_in_passes(const mv_task *task, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
-    const struct variant *variant = variant_for(task->in.type, radius, 0);
+    const char *variant = variant_for(task->in.type, radius, 0);
     mv_task pass = {.scope = task->scope, .in = task->in, .out = task->in, .maps.before = task->maps.before};
     pass.out.type = mv_float_type(task->in.type);
     pass.out.mem = NULL;
@@ -136,7 +126,7 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
 }
 
 static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
-    const struct variant *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
+    const char *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
     if (!variant)
         return run_in_passes(task, filter);
     launch_tiled(task, filter, variant);

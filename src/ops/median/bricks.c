@@ -16,9 +16,6 @@ enum { WARPS = 8, BRICK_HEIGHT = 4 };
  * a second group on a multiprocessor, without which each costs a sixth more. */
 enum { SHARING_COST = 6, FEW_WORDS = 80 };
 
-/* The variants of median_search.cl. */
-static const int held_words[] = {6, 12, 18, 28, 36, 48, 60, 80, 120, 180};
-
 /* Gives the depth of the padded copy in bricks. */
 static int64_t lay_bricks(const mv_median *median, const int64_t size[3], mv_bricks *bricks) {
     const int depth = median->radius[2] ? 2 : 1, sides[3] = {8 / depth, BRICK_HEIGHT, depth};
@@ -41,16 +38,18 @@ static int64_t lay_bricks(const mv_median *median, const int64_t size[3], mv_bri
 static int share_words(mv_bricks *bricks) {
     int best = 0, least_cost = INT32_MAX;
     bricks->parts = 1;
-    for (size_t i = 0; i < MV_COUNT(held_words); i++)
+    for (const char *const *variant = mv_kernels_median_search.variants; *variant; variant++) {
+        const int held = mv_variant_number(*variant, " WORDS=");
         for (int parts = 1; parts <= WARPS; parts *= 2) {
-            const int own = held_words[i] + (held_words[i] > FEW_WORDS ? held_words[i] / 6 : 0);
+            const int own = held + (held > FEW_WORDS ? held / 6 : 0);
             const int cost = parts * (own + (parts > 1 ? SHARING_COST : 0));
-            if (parts * held_words[i] >= bricks->words && cost < least_cost) {
+            if (parts * held >= bricks->words && cost < least_cost) {
                 least_cost = cost;
-                best = held_words[i];
+                best = held;
                 bricks->parts = parts;
             }
         }
+    }
     return best;
 }
 

@@ -22,15 +22,8 @@ static const mv_param params[] = {
     {0},
 };
 
-static const struct {
-    int side, depth;
-    mv_tile_shape shape;
-} networks[] = {
-#define LIST(side, depth, ...) {side, depth, {__VA_ARGS__}},
-    MV_MEDIAN_NETWORKS(LIST)};
-
 static bool has_gpu_network(const mv_median *median, mivox_type type) {
-    return median->network >= 0 && mv_has_key_tile(type);
+    return median->has_network && mv_has_key_tile(type);
 }
 
 /* Bricks cost as much as the window's volume, and a sliding histogram as its cross-section. */
@@ -49,12 +42,9 @@ static mivox_status plan(mv_stage *stage) {
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the window has %.0f voxels, beyond the limit of %d", window,
                        LARGEST_WINDOW);
     memcpy(stage->halo, radius, sizeof stage->halo);
-    median->network = -1;
-    for (int i = 0; i < (int)MV_COUNT(networks) && stage->in.type != MIVOX_F64; i++)
-        if (radius[0] == networks[i].side / 2 && radius[1] == radius[0] && radius[2] == networks[i].depth / 2)
-            median->network = i;
+    median->has_network = stage->in.type != MIVOX_F64 && MV_SIMD_PICK(mv_median_network)(radius, 1);
     const double bytes = (double)mivox_type_size(stage->in.type);
-    stage->cost = bytes * (0.15 + window * (median->network >= 0 ? 0.015 : 0.03));
+    stage->cost = bytes * (0.15 + window * (median->has_network ? 0.015 : 0.03));
     if (slides(median, stage->in.type))
         mv_stage_pads(stage, radius, 0);
     else if (!has_gpu_network(median, stage->in.type))
@@ -73,14 +63,12 @@ static mivox_status run_cpu(const mv_task *task) {
 static void launch_network(const mv_task *task, const mv_median *median) {
     mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
     const mivox_type type = task->in.type;
-    const int side = networks[median->network].side, depth = networks[median->network].depth;
-    mv_tile_shape shape = networks[median->network].shape;
-    shape.resident += depth > 1 && mv_is_mapped(task); /* one more group hides a map's branches */
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, shape, mv_key_lanes(type), depth - 1);
-    const mv_kernel kernel = mv_kernel_get(task->scope, &mv_kernels_median_networks, "median",
-                                           "T=%s SIDE=%d PLANES=%d" MV_TILE_FORMAT, mv_key_variant(type),
-                                           side, depth, MV_TILE_VALUES(shape, task));
-    mv_launch(kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
+    const int side = 2 * (int)median->radius[0] + 1, depth = 2 * (int)median->radius[2] + 1;
+    const mv_tiled_kernel tiled =
+        mv_tiled_kernel_get(task->scope, &mv_kernels_median_networks, "median", mv_is_mapped(task),
+                            "T=%s SIDE=%d PLANES=%d", mv_key_variant(type), side, depth);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, mv_key_lanes(type), depth - 1);
+    mv_launch(tiled.kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
               MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)),
               MV_VALUE(task->maps));
 }

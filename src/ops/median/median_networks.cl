@@ -4,6 +4,7 @@
 // variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4 MAPPED=1
 // variants: T=u8|u16|f32 SIDE=5 PLANES=3 TILE_X=32 TILE_Y=8 ROWS=2 RESIDENT=2 MAPPED=0
 // variants: T=u8|u16|f32 SIDE=5 PLANES=5 TILE_X=32 TILE_Y=4 ROWS=1 RESIDENT=2 MAPPED=0
+// With MAPPED, one more group hides a map's branches.
 #define HALO (SIDE / 2)
 #include "ops/common/tiles/key_tile.inc"
 #include "ops/median/networks.h"

@@ -114,8 +114,8 @@ mivox_status MV_SIMD(mv_median_cpu)(const mv_task *task) {
                               .store = !are_keys                ? store
                                        : task->maps.after.count ? MV_SIMD(mv_store_mapped)
                                                                 : NULL};
-    if (median->network >= 0) {
-        filter.compute = MV_SIMD(mv_median_network)(median->network, size);
+    if (median->has_network) {
+        filter.compute = MV_SIMD(mv_median_network)(median->radius, size);
     } else {
         /* Histograms start afresh in each block, but the ranks of a tall one outgrow the cache. */
         const int64_t rows = may_use_histograms(task) ? (size == 2 ? 16 : 8) * median->radius[1] : 0;

@@ -1,5 +1,8 @@
-/* One block's medians, for one key type and one window. */
+/* One block's medians, for one key type and one window. With LISTING, their row in the table. */
 #define NAMED(name) MV_JOIN(MV_JOIN(name##_, KEY), MV_JOIN(MV_JOIN(_, SIDE), MV_JOIN(_, PLANES)))
+#ifdef LISTING
+{sizeof(KEY), SIDE, PLANES, NAMED(medians)},
+#else
 #define FLAT (PLANES == 1)
 #define DEPTH (FLAT ? SIDE : PLANES)
 #include "ops/median/walk.inc"
@@ -89,6 +92,7 @@ static void NAMED(medians)(const mv_task *task, const mv_block *block) {
         }
 }
 #undef STEP
+#endif
 #endif
 
 #undef NAMED

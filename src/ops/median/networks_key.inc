@@ -1,4 +1,4 @@
-/* Every window of MV_MEDIAN_NETWORKS, for the key type KEY. */
+/* Every window that has a sorting network, for the key type KEY. One plane is slice by slice. */
 #define SIDE 3
 #define PLANES 1
 #include "ops/median/networks_block.inc"

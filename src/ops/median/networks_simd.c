@@ -20,9 +20,23 @@
 #define KEY i32
 #include "ops/median/networks_key.inc"
 
-mv_block_fn MV_SIMD(mv_median_network)(int network, size_t key_size) {
-#define LIST(side, depth, ...)                                                                               \
-    {medians_u8_##side##_##depth, medians_i16_##side##_##depth, medians_i32_##side##_##depth},
-    static const mv_block_fn functions[][3] = {MV_MEDIAN_NETWORKS(LIST)};
-    return functions[network][key_size / 2];
+mv_block_fn MV_SIMD(mv_median_network)(const int64_t radius[3], size_t key_size) {
+    static const struct {
+        size_t key_size;
+        int side, planes;
+        mv_block_fn run;
+    } networks[] = {
+#define LISTING
+#define KEY u8
+#include "ops/median/networks_key.inc"
+#define KEY i16
+#include "ops/median/networks_key.inc"
+#define KEY i32
+#include "ops/median/networks_key.inc"
+    };
+    for (size_t i = 0; i < MV_COUNT(networks) && radius[0] == radius[1]; i++)
+        if (networks[i].key_size == key_size && networks[i].side / 2 == radius[0] &&
+            networks[i].planes / 2 == radius[2])
+            return networks[i].run;
+    return NULL;
 }

@@ -1,11 +1,12 @@
-// variants: T=u8|u16|f32 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0
 // variants: T=u8|u16|f32 HALO=5 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=0
-// variants: T=u8|u16|f32 HALO=5 HALO_Z=5 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 HALO=3 HALO_Z=3 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0
 // variants: T=u8|u16|f32 HALO=8 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0
+// variants: T=u8|u16|f32 HALO=5 HALO_Z=5 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
 // variants: T=u8|u16|f32 HALO=8 HALO_Z=3|8 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
-// variants: T=u8|u16|f32 HALO=12 HALO_Z=12 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // variants: T=u8|u16|f32 HALO=16 HALO_Z=0|5 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 HALO=12 HALO_Z=12 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // variants: T=u8|u16|f32 HALO=16 HALO_Z=16 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=2 MAPPED=0
+// The cheapest comes first.
 /* An element of any shape that fits the halos, in one pass. The group widens the minima of its tile along x.
  * At each width, a thread heightens those of its own rows along y, and at each corner of the element they
  * join a ring of outputs along z. */

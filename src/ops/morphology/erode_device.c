@@ -11,21 +11,10 @@ MV_KERNEL_FILE(erode_passes);
 /* Reaches of the elements that are compiled in. The cheapest costs least for each voxel of reach. */
 enum { WIDEST_BALL = 6, WIDEST_CUBE = 4, CHEAPEST_CUBE = 3 };
 
-/* The variants of erode_any.cl, cheapest first. */
-static const struct variant {
-    int halo, halo_z;
-    mv_tile_shape shape;
-} variants[] = {
-    {5, 0, {32, 32, 8, 4}},   {3, 3, {32, 32, 8, 3}},   {8, 0, {32, 32, 8, 3}},  {5, 5, {32, 32, 8, 2}},
-    {8, 3, {32, 32, 8, 2}},   {8, 8, {32, 32, 8, 2}},   {16, 0, {32, 32, 8, 2}}, {16, 5, {32, 32, 8, 2}},
-    {12, 12, {32, 32, 4, 2}}, {16, 16, {32, 16, 4, 2}},
-};
-
-static const struct variant *variant_for(const int64_t reach[3], mivox_type type) {
-    for (size_t i = 0; i < MV_COUNT(variants) && mv_has_key_tile(type); i++)
-        if (mv_max(reach[0], reach[1]) <= variants[i].halo && reach[2] <= variants[i].halo_z)
-            return &variants[i];
-    return NULL;
+static const char *variant_for(const int64_t reach[3], mivox_type type) {
+    return mv_has_key_tile(type)
+               ? mv_variant_reaching(&mv_kernels_erode_any, mv_max(reach[0], reach[1]), reach[2])
+               : NULL;
 }
 
 static bool takes_one_pass(const mv_element *element, mivox_type type) {
@@ -73,25 +62,23 @@ static void launch_tiled(mv_scope *scope, const mv_erosion *erosion, const int64
                    flip = (uint32_t)mv_key_flip(type, erosion->dilates);
     mv_frame frame = mv_frame_of(&erosion->in, &erosion->out, erosion->shift, border.rule);
     if (form != MV_ANY_SHAPE && radius >= 1 && radius <= (form == MV_CUBE ? WIDEST_CUBE : WIDEST_BALL)) {
-        /* A longer ring needs more registers, and so leaves room for fewer groups. */
-        const mv_tile_shape tall = {64, 32, 16, 2}, square = {32, 32, 8, radius < 3 ? 4 : 2};
-        const mv_tile_shape shape = radius == 3 ? tall : square;
-        const mv_grid grid = mv_tile_grid(scope, &frame, shape, lanes, 2 * radius);
-        mv_launch(mv_kernel_get(scope, &mv_kernels_erode_tiled, "erode",
-                                "T=%s SHAPE=%d HALO=%d" MV_TILE_FORMAT, mv_key_variant(type), form, radius,
-                                MV_TILE_VALUES(shape, task)),
-                  grid, in, out, MV_VALUE(frame), MV_VALUE(outside), MV_VALUE(flip), MV_MEM(levels),
-                  MV_VALUE(task->maps));
+        const mv_tiled_kernel tiled =
+            mv_tiled_kernel_get(scope, &mv_kernels_erode_tiled, "erode", mv_is_mapped(task),
+                                "T=%s SHAPE=%d HALO=%d", mv_key_variant(type), form, radius);
+        const mv_grid grid = mv_tile_grid(scope, &frame, tiled.shape, lanes, 2 * radius);
+        mv_launch(tiled.kernel, grid, in, out, MV_VALUE(frame), MV_VALUE(outside), MV_VALUE(flip),
+                  MV_MEM(levels), MV_VALUE(task->maps));
         return;
     }
-    const struct variant *variant = variant_for(reach, type);
+    const char *variant = variant_for(reach, type);
+    const int halo = mv_variant_number(variant, " HALO="), halo_z = mv_variant_number(variant, " HALO_Z=");
     const mv_small_element small = small_element(erosion->element, reach);
-    const mv_grid grid = mv_tile_grid(scope, &frame, variant->shape, lanes, variant->halo_z + small.rz);
-    mv_launch(mv_kernel_get(scope, &mv_kernels_erode_any, "erode", "T=%s HALO=%d HALO_Z=%d" MV_TILE_FORMAT,
-                            mv_key_variant(type), variant->halo, variant->halo_z,
-                            MV_TILE_VALUES(variant->shape, task)),
-              grid, in, out, MV_VALUE(frame), MV_VALUE(small), MV_VALUE(outside), MV_VALUE(flip),
-              MV_MEM(levels));
+    const mv_tiled_kernel tiled =
+        mv_tiled_kernel_get(scope, &mv_kernels_erode_any, "erode", mv_is_mapped(task),
+                            "T=%s HALO=%d HALO_Z=%d", mv_key_variant(type), halo, halo_z);
+    const mv_grid grid = mv_tile_grid(scope, &frame, tiled.shape, lanes, halo_z + small.rz);
+    mv_launch(tiled.kernel, grid, in, out, MV_VALUE(frame), MV_VALUE(small), MV_VALUE(outside),
+              MV_VALUE(flip), MV_MEM(levels));
 }
 
 /* All passes but the last cover every input plane, and take turns with two buffers. */

@@ -4,6 +4,7 @@
 // variants: T=u8|u16|f32 SHAPE=2 HALO=4 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
 // variants: T=u16|f32 SHAPE=1|2 HALO=1|2 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=4 MAPPED=1
 // variants: T=u16|f32 SHAPE=1|2 HALO=3 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=2 MAPPED=1
+// A longer ring needs more registers, and so leaves room for fewer groups.
 /* The commonest balls and cubes, whose shape is compiled in, in one pass. The minima of a thread's rows widen
  * step by step in registers, and at each width join the discs that have chords of it. The discs then join a
  * ring of outputs along z. */

@@ -86,14 +86,14 @@ static mivox_status follow_pulse(mv_survey *survey, const void *shared) {
     memset(values, 0, (size_t)(survey->width * detectors * job->gates) * sizeof *values);
     /* A pulse within one step would light every other voxel, so it takes two, around time zero. */
     mv_light_shine(light, model->sources.stencils[MV_EXCITATION] + survey->first_source, survey->width);
-    mv_run_field_pass(light->worker, (mv_field_pass){MV_PASS_rescale, 0, model->body.count,
-                                                     .a = light->sources[0], .value = 0.5f});
+    mv_run_field_pass(light->workspace, (mv_field_pass){MV_PASS_rescale, 0, model->body.count,
+                                                        .out = light->sources[0], .given.factor = 0.5f});
     for (i64 k = 0; (double)(k - 1) * job->step < (double)job->gates; k++) {
         if (k == 2)
-            mv_fill(&light->worker->scope, light->sources[0], 0);
+            mv_fill(&light->workspace->scope, light->sources[0], 0);
         mv_light_step(light, k, survey->fields);
         const f32 *seen = mv_survey_read(survey, MV_EXCITATION);
-        MV_TRY(mv_scope_status(&light->worker->scope));
+        MV_TRY(mv_scope_status(&light->workspace->scope));
         add_step(job, seen, detectors, survey->width, (double)(k - 1) * job->step, (double)k * job->step,
                  values);
     }

@@ -177,13 +177,13 @@ static mivox_status find_light(mv_survey *survey, const void *shared) {
     const double exitance = 1 / (2 * body->robin * MV_POWER);
     exposure shot = {job, .first_source = survey->first_source, .scales = {exitance, exitance * job->inside}};
     const mv_array glow =
-        mv_scope_copy(&light->worker->scope, job->glow, (size_t)body->count * sizeof *job->glow);
+        mv_scope_copy(&light->workspace->scope, job->glow, (size_t)body->count * sizeof *job->glow);
     MV_TRY(mv_survey_solve(survey));
     for (int colour = 0; colour < MV_COLOURS; colour++) {
         if (colour == MV_EMISSION) {
-            mv_run_field_pass(light->worker,
-                              (mv_field_pass){MV_PASS_excite, 0, body->count, .a = light->sources[0],
-                                              .b = survey->fields, .c = glow});
+            mv_run_field_pass(light->workspace,
+                              (mv_field_pass){MV_PASS_excite, 0, body->count, .out = light->sources[0],
+                                              .in = survey->fields, .second_in = glow});
             mv_light_solve(light, MV_EMISSION, survey->fields);
         }
         mv_survey_note(survey, colour, shot.scales[colour], job->readings[colour]);

@@ -7,50 +7,50 @@ typedef struct surveying {
     f32 *seen[MV_MAX_DEVICES], *copies[MV_MAX_DEVICES];
 } surveying;
 
-static mivox_status visit_blocks(mivox_fdot *model, mv_share *share, void *shared) {
+static mivox_status visit_blocks(mivox_fdot *model, mv_shard *shard, void *shared) {
     const surveying *job = shared;
-    const i64 member = share - model->shares;
-    mv_worker *worker = &share->worker;
-    const int mark = mv_scope_mark(&worker->scope);
-    mv_survey survey = {.model = model, .seen = job->seen[member], .copies = job->copies[member]};
-    mv_light_open(&survey.light, worker, &model->body, job->plan.settings, &share->record);
-    survey.fields = mv_scope_zeros(&worker->scope, mv_block_bytes(model->body.count));
+    const i64 number = shard - model->shards;
+    mv_workspace *workspace = &shard->workspace;
+    const int mark = mv_scope_mark(&workspace->scope);
+    mv_survey survey = {.model = model, .seen = job->seen[number], .copies = job->copies[number]};
+    mv_light_open(&survey.light, workspace, &model->body, job->plan.settings, &shard->record);
+    survey.fields = mv_scope_zeros(&workspace->scope, mv_block_bytes(model->body.count));
     for (int colour = 0; colour < job->plan.colours && model->detectors.count; colour++)
         survey.probes[colour] =
-            mv_probes_new(worker, model->detectors.stencils[colour], model->detectors.count);
+            mv_probes_new(workspace, model->detectors.stencils[colour], model->detectors.count);
 
-    const int lasting = mv_scope_mark(&worker->scope);
+    const int lasting = mv_scope_mark(&workspace->scope);
     for (; survey.block < mv_blocks_of(&model->sources); survey.block++) {
-        if (!mv_share_owns(model, share, survey.block))
+        if (!mv_shard_owns(model, shard, survey.block))
             continue;
         survey.first_source = survey.block * MV_BLOCK;
         survey.width = mv_block_width(&model->sources, survey.block);
         MV_TRY(job->plan.visit(&survey, job->plan.shared));
-        mv_scope_rewind(&worker->scope, lasting);
+        mv_scope_rewind(&workspace->scope, lasting);
     }
-    mv_scope_rewind(&worker->scope, mark);
+    mv_scope_rewind(&workspace->scope, mark);
     return MIVOX_OK;
 }
 
 mivox_status mv_run_survey(mivox_fdot *model, mv_survey_plan plan, mv_arena *scratch) {
     surveying job = {.plan = plan};
-    for (int member = 0; member < model->share_count; member++) {
-        MV_TAKE(scratch, job.seen[member], (i64)model->detectors.count * MV_BLOCK);
+    for (int shard = 0; shard < model->shard_count; shard++) {
+        MV_TAKE(scratch, job.seen[shard], (i64)model->detectors.count * MV_BLOCK);
         if (plan.copies_fields)
-            MV_TAKE(scratch, job.copies[member], (i64)plan.colours * model->body.count * MV_BLOCK);
+            MV_TAKE(scratch, job.copies[shard], (i64)plan.colours * model->body.count * MV_BLOCK);
     }
-    MV_TRY(mv_fdot_share_out(model, visit_blocks, &job));
+    MV_TRY(mv_run_on_shards(model, visit_blocks, &job));
     return mv_fdot_check_settled(model);
 }
 
 mivox_status mv_survey_solve(mv_survey *survey) {
-    return mv_share_solve(survey->model, &survey->light, &survey->model->sources, MV_EXCITATION,
+    return mv_shard_solve(survey->model, &survey->light, &survey->model->sources, MV_EXCITATION,
                           survey->block, survey->fields);
 }
 
 const f32 *mv_survey_read(mv_survey *survey, int colour) {
     if (survey->probes[colour].count)
-        mv_probes_read(survey->light.worker, &survey->probes[colour], survey->fields, survey->seen);
+        mv_probes_read(survey->light.workspace, &survey->probes[colour], survey->fields, survey->seen);
     return survey->seen;
 }
 
@@ -65,6 +65,6 @@ void mv_survey_note(mv_survey *survey, int colour, double scale, double *reading
 
 const f32 *mv_survey_copy(mv_survey *survey, int colour) {
     f32 *copy = survey->copies + (i64)colour * survey->model->body.count * MV_BLOCK;
-    mv_get(&survey->light.worker->scope, copy, survey->fields, 0, survey->fields.bytes);
+    mv_get(&survey->light.workspace->scope, copy, survey->fields, 0, survey->fields.bytes);
     return copy;
 }

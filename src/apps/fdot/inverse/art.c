@@ -15,24 +15,25 @@ static f32 *field_of(const mivox_fdot *model, i64 field) {
     return model->rows + field * row_length(model);
 }
 
-static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *shared) {
+static mivox_status fetch_fields(mivox_fdot *model, mv_shard *shard, void *shared) {
     const i64 cells = model->body.count, source_blocks = mv_blocks_of(&model->sources);
-    f32 *copy = (f32 *)shared + (share - model->shares) * cells * MV_BLOCK;
-    mv_worker *worker = &share->worker;
-    const int mark = mv_scope_mark(&worker->scope);
+    f32 *copy = (f32 *)shared + (shard - model->shards) * cells * MV_BLOCK;
+    mv_workspace *workspace = &shard->workspace;
+    const int mark = mv_scope_mark(&workspace->scope);
     mv_field_maker maker;
-    mv_field_maker_open(&maker, model, share);
-    const mv_array fields = worker->scope.device ? mv_scope_zeros(&worker->scope, mv_block_bytes(cells))
-                                                 : (mv_array){.host = copy, .bytes = mv_block_bytes(cells)};
+    mv_field_maker_open(&maker, model, shard);
+    const mv_array fields = workspace->scope.device
+                                ? mv_scope_zeros(&workspace->scope, mv_block_bytes(cells))
+                                : (mv_array){.host = copy, .bytes = mv_block_bytes(cells)};
     for (i64 turn = 0; turn < source_blocks + mv_blocks_of(&model->detectors); turn++) {
-        if (!mv_share_owns(model, share, turn))
+        if (!mv_shard_owns(model, shard, turn))
             continue;
         const bool sources = turn < source_blocks;
         const mv_fdot_points *points = sources ? &model->sources : &model->detectors;
         const i64 block = sources ? turn : turn - source_blocks, width = mv_block_width(points, block);
         MV_TRY(mv_make_fields(&maker, turn, fields));
-        if (worker->scope.device)
-            mv_get(&worker->scope, copy, fields, 0, fields.bytes);
+        if (workspace->scope.device)
+            mv_get(&workspace->scope, copy, fields, 0, fields.bytes);
         for (i64 start = 0; start < cells; start += 64)
             for (i64 lane = 0; lane < width; lane++) {
                 f32 *row = field_of(model, (sources ? 0 : model->sources.count) + block * MV_BLOCK + lane);
@@ -40,7 +41,7 @@ static mivox_status fetch_fields(mivox_fdot *model, mv_share *share, void *share
                     row[cell] = copy[cell * MV_BLOCK + lane];
             }
     }
-    mv_scope_rewind(&worker->scope, mark);
+    mv_scope_rewind(&workspace->scope, mark);
     return MIVOX_OK;
 }
 
@@ -53,10 +54,10 @@ mivox_status mv_art_prepare(mivox_fdot *model, mv_arena *scratch) {
     MV_TRY(mv_check_room((double)values * sizeof(f32) + 6.0 * (double)mv_block_bytes(model->body.count),
                          "the light fields"));
     f32 *copies;
-    MV_TAKE(scratch, copies, (i64)model->share_count * model->body.count * MV_BLOCK);
+    MV_TAKE(scratch, copies, (i64)model->shard_count * model->body.count * MV_BLOCK);
     MV_TAKE(&model->kept, model->rows, values);
     MV_TAKE(&model->kept, model->predicted, model->sources.count * detectors);
-    MV_TRY(mv_fdot_share_out(model, fetch_fields, copies));
+    MV_TRY(mv_run_on_shards(model, fetch_fields, copies));
     MV_TRY(mv_fdot_check_settled(model));
     mv_team_sum_floats(model->context, model->rows, values);
     for (i64 source = 0; source < model->sources.count; source++) {

@@ -29,38 +29,39 @@ static double mean_decay(const mivox_fdot *model, int colour) {
     return filled > 0 ? sum / filled : 0;
 }
 
-void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_share *share) {
+void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_shard *shard) {
     const mv_body *body = &model->body;
-    mv_worker *worker = &share->worker;
+    mv_workspace *workspace = &shard->workspace;
     maker->model = model;
-    mv_light_open(&maker->light, worker, body, model->settings, &share->record);
+    mv_light_open(&maker->light, workspace, body, model->settings, &shard->record);
     maker->voxels =
-        mv_scope_copy(&worker->scope, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
-    maker->places = mv_scope_zeros(&worker->scope, mv_block_bytes(3));
+        mv_scope_copy(&workspace->scope, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
+    maker->places = mv_scope_zeros(&workspace->scope, mv_block_bytes(3));
     f32 facts[MV_GRID_FACTS] = {(f32)body->grid.size[0], (f32)body->grid.size[1]};
     for (int axis = 0; axis < 3; axis++)
         facts[MV_GRID_SIDES + axis] = (f32)body->grid.spacing[axis];
     for (int colour = 0; colour < MV_COLOURS; colour++) {
         if (colour < body->colours)
             facts[MV_GRID_DECAY] = (f32)mean_decay(model, colour);
-        maker->grids[colour] = mv_scope_copy(&worker->scope, facts, sizeof facts);
+        maker->grids[colour] = mv_scope_copy(&workspace->scope, facts, sizeof facts);
     }
 }
 
 mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_array fields) {
     mivox_fdot *model = maker->model;
-    mv_worker *worker = maker->light.worker;
+    mv_workspace *workspace = maker->light.workspace;
     const int colour = block < mv_blocks_of(&model->sources) ? MV_EXCITATION : MV_EMISSION;
     const mv_fdot_points *points = colour == MV_EXCITATION ? &model->sources : &model->detectors;
     block -= colour == MV_EXCITATION ? 0 : mv_blocks_of(&model->sources);
-    MV_TRY(mv_share_solve(model, &maker->light, points, colour, block, fields));
+    MV_TRY(mv_shard_solve(model, &maker->light, points, colour, block, fields));
     f32 places[3][MV_BLOCK] = {{0}};
     for (int lane = 0; lane < mv_block_width(points, block); lane++)
         for (int axis = 0; axis < 3; axis++)
             places[axis][lane] = (f32)points->places[block * MV_BLOCK + lane][axis];
-    mv_put(&worker->scope, maker->places, 0, places, sizeof places);
-    mv_run_field_pass(worker, (mv_field_pass){MV_PASS_round_off, 0, model->body.count, .list = maker->voxels,
-                                              .a = fields, .b = maker->places, .c = maker->grids[colour],
-                                              .value = 1 / MV_POWER});
-    return mv_scope_status(&worker->scope);
+    mv_put(&workspace->scope, maker->places, 0, places, sizeof places);
+    mv_run_field_pass(workspace,
+                      (mv_field_pass){MV_PASS_correct_anisotropy, 0, model->body.count, .list = maker->voxels,
+                                      .out = fields, .in = maker->places, .second_in = maker->grids[colour],
+                                      .given.factor = 1 / MV_POWER});
+    return mv_scope_status(&workspace->scope);
 }

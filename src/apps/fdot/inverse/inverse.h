@@ -35,12 +35,12 @@ typedef struct mv_field_maker {
     mv_array voxels, places, grids[MV_COLOURS];
 } mv_field_maker;
 
-/* Takes memory from the share's worker, which the caller rewinds. */
-void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_share *share);
+/* Takes memory from the shard's workspace, which the caller rewinds. */
+void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_shard *shard);
 /* One block of fields of unit power. The sources' blocks come first, and then the detectors'. */
 mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_array fields);
 
-/* jacobian.c: each member holds the fields of all sources, and of its share of the detectors. */
+/* jacobian.c: each shard holds the fields of all sources, and of its share of the detectors. */
 enum { MV_MOST_GATHERED = 64 };
 
 /* Solves the fields unless they are there, and sets model->predicted. */
@@ -49,10 +49,10 @@ mivox_status mv_jacobian_prepare(mivox_fdot *model);
 i64 mv_weight_place(const mivox_fdot *model, const mv_measurement *reading);
 i64 mv_weight_count(const mivox_fdot *model);
 /* For each cell, the sum over pairs of weight * source's field * detector's field, or of the fields' squares.
- * `sums` has room for the cells once for each member, and the result comes first. */
+ * `sums` has room for the cells once for each shard, and the result comes first. */
 mivox_status mv_jacobian_project(mivox_fdot *model, const f32 *weights, bool squared, f32 *sums);
 /* The fields at up to MV_MOST_GATHERED cells, as values[block][cell][lane] with the sources' blocks first.
- * `values` too has room for each member. */
+ * `values` too has room for each shard. */
 mivox_status mv_jacobian_gather(mivox_fdot *model, const i32 *cells, int count, f32 *values);
 i64 mv_gathered_count(const mivox_fdot *model);
 

@@ -55,9 +55,9 @@ static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
     MV_TAKE(scratch, s->lanes, s->length);
     MV_TAKE(scratch, s->places, s->length);
     MV_TAKE(scratch, s->weights, mv_weight_count(model));
-    MV_TAKE(scratch, s->slopes, (i64)model->share_count * model->body.count);
+    MV_TAKE(scratch, s->slopes, (i64)model->shard_count * model->body.count);
     MV_TAKE(scratch, s->scales, model->body.count);
-    MV_TAKE(scratch, s->gathered, model->share_count * mv_gathered_count(model));
+    MV_TAKE(scratch, s->gathered, model->shard_count * mv_gathered_count(model));
     for (i64 m = 0; m < s->frame->count; m++) {
         const mv_measurement *reading = &s->frame->readings[m];
         const double weight = weight_of(reading, largest);

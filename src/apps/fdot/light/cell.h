@@ -27,10 +27,10 @@ typedef struct __attribute__((aligned(16))) mv_site {
 
 #define MV_LINK_SHARE (1.0f / (6 * 255))
 
-/* A worker keeps these rows of one number for each field, so that a solve seldom waits for the host. */
-enum { MV_ROW_CHANGING, MV_ROW_SUM, MV_ROW_ENERGY, MV_ROW_FACTOR, MV_SCALAR_ROWS };
+/* A workspace keeps these rows of one number for each field, so that a solve seldom waits for the host. */
+enum { MV_ROW_CHANGING, MV_ROW_DOT, MV_ROW_RHO, MV_ROW_FACTOR, MV_SCALAR_ROWS };
 
-/* What the pass round_off needs to know of the medium. */
+/* What the pass correct_anisotropy needs to know of the medium. */
 enum { MV_GRID_COLUMNS, MV_GRID_ROWS, MV_GRID_SIDES, MV_GRID_DECAY = MV_GRID_SIDES + 3, MV_GRID_FACTS };
 
 /* Sources are this strong, so that squares of the dimmest residuals stay within f32. */
@@ -38,12 +38,22 @@ enum { MV_GRID_COLUMNS, MV_GRID_ROWS, MV_GRID_SIDES, MV_GRID_DECAY = MV_GRID_SID
 /* A change below 1e-24 of the source counts as none. */
 #define MV_DARKNESS (MV_POWER * 1e-24f)
 
+/* The numbers that some passes take. */
+typedef struct mv_pass_numbers {
+    i32 first_row; /* of the samples */
+    i32 order;     /* of the coarsest matrix */
+    i32 is_odd;    /* whether the lattice's step is */
+    f32 factor;
+    f32 tolerance; /* the relative change that counts */
+} mv_pass_numbers;
+
 /* X(name, whether it gives a sum for each field); passes.inc defines them. */
 /* clang-format off */
 #define MV_PASSES(X) \
-    X(deposit, 0) X(sample, 0) X(rescale, 0) X(excite, 0) X(divide, 0) X(relax, 0) X(coarsen, 0) X(refine, 0) \
-    X(invert, 0) X(overlap, 1) X(steer, 0) X(turn, 0) X(multiply, 1) X(pace, 0) X(advance, 1) X(march, 0) \
-    X(march_watched, 1) X(round_off, 0)
+    X(deposit, 0) X(sample, 0) X(rescale, 0) X(excite, 0) \
+    X(relax_from_zero, 0) X(relax, 0) X(restrict_residual, 0) X(prolong, 0) X(solve_coarsest, 0) \
+    X(dot_product, 1) X(find_beta, 0) X(update_direction, 0) X(apply_operator, 1) X(find_alpha, 0) X(update_solution, 1) \
+    X(lattice_step, 0) X(watched_lattice_step, 1) X(correct_anisotropy, 0)
 /* clang-format on */
 
 #endif

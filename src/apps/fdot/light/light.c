@@ -53,16 +53,16 @@ static mv_site lattice_site(const mv_body *body, const mv_cell *cells, i32 numbe
     return site;
 }
 
-typedef struct siting {
+typedef struct site_job {
     const mv_body *body;
     const mv_cell *cells;
     double step;
     mv_site *sites;
-} siting;
+} site_job;
 
 static mivox_status fill_sites(void *shared, int64_t span, int thread) {
     (void)thread;
-    const siting *job = shared;
+    const site_job *job = shared;
     for (i64 i = span * MV_CELL_SPAN; i < mv_min((span + 1) * MV_CELL_SPAN, job->body->count); i++)
         job->sites[i] = lattice_site(job->body, job->cells, (i32)i, job->step);
     return MIVOX_OK;
@@ -70,52 +70,54 @@ static mivox_status fill_sites(void *shared, int64_t span, int thread) {
 
 static void open_lattice(mv_light *light) {
     const mv_body *body = light->body;
-    mv_worker *worker = light->worker;
+    mv_workspace *workspace = light->workspace;
     const size_t bytes = (size_t)body->count * sizeof(mv_site);
-    siting job = {.body = body, .sites = mv_alloc(bytes)};
+    site_job job = {.body = body, .sites = mv_alloc(bytes)};
     if (!job.sites)
-        mv_scope_note(&worker->scope, MIVOX_ERROR_MEMORY);
-    for (int colour = 0; colour < body->colours && !mv_scope_status(&worker->scope); colour++) {
+        mv_scope_note(&workspace->scope, MIVOX_ERROR_MEMORY);
+    for (int colour = 0; colour < body->colours && !mv_scope_status(&workspace->scope); colour++) {
         job.cells = body->systems[colour].levels->cells;
         job.step =
             light->settings.step_length > 0 ? light->settings.step_length : quickest_step(body, colour);
-        mv_scope_note(&worker->scope, mv_parallel(worker->scope.context,
-                                                  mv_ceil_div(body->count, MV_CELL_SPAN), fill_sites, &job));
-        light->systems[colour].cells[0] = mv_scope_copy(&worker->scope, job.sites, bytes);
+        mv_scope_note(
+            &workspace->scope,
+            mv_parallel(workspace->scope.context, mv_ceil_div(body->count, MV_CELL_SPAN), fill_sites, &job));
+        light->systems[colour].cells[0] = mv_scope_copy(&workspace->scope, job.sites, bytes);
     }
     mv_free(job.sites);
-    light->populations = mv_scope_zeros(&worker->scope, 6 * mv_block_bytes(body->count));
+    light->populations = mv_scope_zeros(&workspace->scope, 6 * mv_block_bytes(body->count));
 }
 
 static void open_multigrid(mv_light *light) {
-    mv_worker *worker = light->worker;
+    mv_workspace *workspace = light->workspace;
     for (int colour = 0; colour < light->body->colours; colour++) {
         const mv_hierarchy *hierarchy = &light->body->systems[colour];
         mv_light_system *system = &light->systems[colour];
         for (int k = 0; k < hierarchy->count; k++) {
             const mv_multigrid_level *level = &hierarchy->levels[k];
             const size_t count = (size_t)level->count;
-            system->cells[k] = mv_scope_constant(&worker->scope, level->cells, count * sizeof(mv_cell));
+            system->cells[k] = mv_scope_constant(&workspace->scope, level->cells, count * sizeof(mv_cell));
             if (k > 0)
-                system->children[k] = mv_scope_copy(&worker->scope, level->children, 4 * count * sizeof(i32));
+                system->children[k] =
+                    mv_scope_copy(&workspace->scope, level->children, 4 * count * sizeof(i32));
             if (k == hierarchy->count - 1)
                 system->inverse =
-                    mv_scope_copy(&worker->scope, hierarchy->inverse, count * count * sizeof(f32));
+                    mv_scope_copy(&workspace->scope, hierarchy->inverse, count * count * sizeof(f32));
             if (colour == 0)
-                light->corrections[k] = mv_scope_zeros(&worker->scope, mv_block_bytes(level->count));
+                light->corrections[k] = mv_scope_zeros(&workspace->scope, mv_block_bytes(level->count));
             if (colour == 0 && k > 0)
-                light->sources[k] = mv_scope_zeros(&worker->scope, mv_block_bytes(level->count));
+                light->sources[k] = mv_scope_zeros(&workspace->scope, mv_block_bytes(level->count));
         }
     }
-    light->direction = mv_scope_zeros(&worker->scope, mv_block_bytes(light->body->count));
+    light->direction = mv_scope_zeros(&workspace->scope, mv_block_bytes(light->body->count));
 }
 
-void mv_light_open(mv_light *light, mv_worker *worker, const mv_body *body, mv_light_settings settings,
+void mv_light_open(mv_light *light, mv_workspace *workspace, const mv_body *body, mv_light_settings settings,
                    mv_light_record *record) {
-    *light = (mv_light){.worker = worker, .body = body, .settings = settings, .record = record};
-    light->sources[0] = mv_scope_zeros(&worker->scope, mv_block_bytes(body->count));
-    light->deposit_cells = mv_scope_zeros(&worker->scope, MOST_DEPOSITS * sizeof(i32));
-    light->deposit_rows = mv_scope_zeros(&worker->scope, mv_block_bytes(MOST_DEPOSITS));
+    *light = (mv_light){.workspace = workspace, .body = body, .settings = settings, .record = record};
+    light->sources[0] = mv_scope_zeros(&workspace->scope, mv_block_bytes(body->count));
+    light->deposit_cells = mv_scope_zeros(&workspace->scope, MOST_DEPOSITS * sizeof(i32));
+    light->deposit_rows = mv_scope_zeros(&workspace->scope, mv_block_bytes(MOST_DEPOSITS));
     if (settings.method == MV_LATTICE)
         open_lattice(light);
     else
@@ -134,18 +136,19 @@ void mv_light_shine(mv_light *light, const mv_stencil *points, int count) {
             cells[row] = points[lane].cells[corner];
             rows[row][lane] += (f32)(points[lane].weights[corner] * MV_POWER / light->body->voxel_volume);
         }
-    mv_put(&light->worker->scope, light->deposit_cells, 0, cells, sizeof cells);
-    mv_put(&light->worker->scope, light->deposit_rows, 0, rows, sizeof rows);
-    mv_fill(&light->worker->scope, light->sources[0], 0);
-    mv_run_field_pass(light->worker, (mv_field_pass){MV_PASS_deposit, 0, used, .list = light->deposit_cells,
-                                                     .a = light->sources[0], .b = light->deposit_rows});
+    mv_put(&light->workspace->scope, light->deposit_cells, 0, cells, sizeof cells);
+    mv_put(&light->workspace->scope, light->deposit_rows, 0, rows, sizeof rows);
+    mv_fill(&light->workspace->scope, light->sources[0], 0);
+    mv_run_field_pass(light->workspace,
+                      (mv_field_pass){MV_PASS_deposit, 0, used, .list = light->deposit_cells,
+                                      .out = light->sources[0], .in = light->deposit_rows});
 }
 
 /* Notes a check of the voxels that still change. Gives how many fields have some. */
-static int take_stock(const mv_light *light, int iteration) {
+static int check_convergence(const mv_light *light, int iteration) {
     f32 changing[MV_BLOCK] = {0};
-    mv_get(&light->worker->scope, changing, light->worker->scalars, 0, sizeof changing);
-    if (mv_scope_status(&light->worker->scope))
+    mv_get(&light->workspace->scope, changing, light->workspace->scalars, 0, sizeof changing);
+    if (mv_scope_status(&light->workspace->scope))
         return 0;
     mv_light_record *record = light->record;
     int unsettled = 0;
@@ -167,57 +170,61 @@ static void precondition(const mv_light *light, int colour) {
     const mv_hierarchy *hierarchy = &light->body->systems[colour];
     const mv_light_system *system = &light->systems[colour];
     const mv_array *sources = light->sources, *corrections = light->corrections;
-    mv_worker *worker = light->worker;
+    mv_workspace *workspace = light->workspace;
     const int last = hierarchy->count - 1;
     for (int k = 0; k < last; k++) {
         const mv_multigrid_level *level = &hierarchy->levels[k];
         const mv_array cells = system->cells[k];
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_divide, 0, level->reds, cells, .a = corrections[k],
-                                                  .b = sources[k]});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_relax, level->reds, level->count, cells,
-                                                  .a = corrections[k], .b = sources[k]});
-        mv_run_field_pass(worker,
-                          (mv_field_pass){MV_PASS_coarsen, 0, level[1].count, cells, system->children[k + 1],
-                                          .a = sources[k + 1], .b = corrections[k]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_relax_from_zero, 0, level->reds, cells,
+                                                     .out = corrections[k], .in = sources[k]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_relax, level->reds, level->count, cells,
+                                                     .out = corrections[k], .in = sources[k]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_restrict_residual, 0, level[1].count, cells,
+                                                     system->children[k + 1], .out = sources[k + 1],
+                                                     .in = corrections[k]});
     }
     const i32 coarsest = hierarchy->levels[last].count;
-    mv_run_field_pass(worker, (mv_field_pass){MV_PASS_invert, 0, coarsest, .a = corrections[last],
-                                              .b = sources[last], .c = system->inverse, .number = coarsest});
+    mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_solve_coarsest, 0, coarsest,
+                                                 .out = corrections[last], .in = sources[last],
+                                                 .second_in = system->inverse, .given.order = coarsest});
     for (int k = last - 1; k >= 0; k--) {
         const mv_multigrid_level *level = &hierarchy->levels[k];
         const mv_array cells = system->cells[k];
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_refine, 0, level->reds, cells, .a = corrections[k],
-                                                  .b = corrections[k + 1]});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_relax, level->reds, level->count, cells,
-                                                  .a = corrections[k], .b = sources[k]});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_relax, 0, level->reds, cells, .a = corrections[k],
-                                                  .b = sources[k]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_prolong, 0, level->reds, cells,
+                                                     .out = corrections[k], .in = corrections[k + 1]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_relax, level->reds, level->count, cells,
+                                                     .out = corrections[k], .in = sources[k]});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_relax, 0, level->reds, cells,
+                                                     .out = corrections[k], .in = sources[k]});
     }
 }
 
 static int conjugate_gradients(const mv_light *light, int colour, mv_array fields) {
-    mv_worker *worker = light->worker;
+    mv_workspace *workspace = light->workspace;
     const i32 count = light->body->count;
     const mv_array residual = light->sources[0], work = light->corrections[0], direction = light->direction;
     f32 scalars[MV_SCALAR_ROWS][MV_BLOCK] = {{0}};
     for (int lane = 0; lane < MV_BLOCK; lane++)
         scalars[MV_ROW_CHANGING][lane] = 1;
-    mv_put(&worker->scope, worker->scalars, 0, scalars, sizeof scalars);
+    mv_put(&workspace->scope, workspace->scalars, 0, scalars, sizeof scalars);
     int unsettled = MV_BLOCK;
     for (int iteration = 1; unsettled && iteration <= light->settings.most_iterations; iteration++) {
         precondition(light, colour);
-        mv_run_field_pass(
-            worker, (mv_field_pass){MV_PASS_overlap, 0, count, .a = residual, .b = work, .row = MV_ROW_SUM});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_steer, .end = 1});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_turn, 0, count, .a = direction, .b = work});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_multiply, 0, count, light->systems[colour].cells[0],
-                                                  .a = work, .b = direction, .row = MV_ROW_SUM});
-        mv_run_field_pass(worker, (mv_field_pass){MV_PASS_pace, .end = 1});
-        mv_run_field_pass(worker,
-                          (mv_field_pass){MV_PASS_advance, 0, count, .a = fields, .b = direction,
-                                          .c = residual, .d = work, .value = (f32)light->settings.tolerance,
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_dot_product, 0, count, .second_in = residual,
+                                                     .in = work, .row = MV_ROW_DOT});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_find_beta, .end = 1});
+        mv_run_field_pass(workspace,
+                          (mv_field_pass){MV_PASS_update_direction, 0, count, .out = direction, .in = work});
+        mv_run_field_pass(workspace,
+                          (mv_field_pass){MV_PASS_apply_operator, 0, count, light->systems[colour].cells[0],
+                                          .out = work, .in = direction, .row = MV_ROW_DOT});
+        mv_run_field_pass(workspace, (mv_field_pass){MV_PASS_find_alpha, .end = 1});
+        mv_run_field_pass(workspace,
+                          (mv_field_pass){MV_PASS_update_solution, 0, count, .out = fields, .in = direction,
+                                          .second_out = residual, .second_in = work,
+                                          .given.tolerance = (f32)light->settings.tolerance,
                                           .row = MV_ROW_CHANGING});
-        unsettled = take_stock(light, iteration);
+        unsettled = check_convergence(light, iteration);
     }
     return unsettled;
 }
@@ -225,12 +232,13 @@ static int conjugate_gradients(const mv_light *light, int colour, mv_array field
 /* A watched step also keeps the fluence. */
 static void lattice_step(const mv_light *light, int colour, i64 step, mv_array fields, bool watched) {
     if (step == 0)
-        mv_fill(&light->worker->scope, light->populations, 0);
-    mv_run_field_pass(light->worker,
-                      (mv_field_pass){watched ? MV_PASS_march_watched : MV_PASS_march, 0, light->body->count,
-                                      light->systems[colour].cells[0], .a = light->populations,
-                                      .b = light->sources[0], .c = fields, .number = (i32)(step % 2),
-                                      .value = (f32)light->settings.tolerance, .row = MV_ROW_CHANGING});
+        mv_fill(&light->workspace->scope, light->populations, 0);
+    mv_run_field_pass(
+        light->workspace,
+        (mv_field_pass){watched ? MV_PASS_watched_lattice_step : MV_PASS_lattice_step, 0, light->body->count,
+                        light->systems[colour].cells[0], .out = light->populations, .in = light->sources[0],
+                        .second_out = fields, .given.is_odd = (i32)(step % 2),
+                        .given.tolerance = (f32)light->settings.tolerance, .row = MV_ROW_CHANGING});
     light->record->lattice_steps++;
 }
 
@@ -238,14 +246,14 @@ void mv_light_step(mv_light *light, i64 step, mv_array fields) {
     lattice_step(light, MV_EXCITATION, step, fields, true);
 }
 
-static int march(const mv_light *light, int colour, mv_array fields) {
+static int run_lattice(const mv_light *light, int colour, mv_array fields) {
     const int most = light->settings.most_iterations;
     int unsettled = MV_BLOCK;
     for (int step = 1; unsettled && step <= most; step++) {
         const bool checks = step % STEPS_BETWEEN_CHECKS == 0 || step == most;
         lattice_step(light, colour, step - 1, fields, checks);
         if (checks)
-            unsettled = take_stock(light, step);
+            unsettled = check_convergence(light, step);
     }
     return unsettled;
 }
@@ -253,19 +261,19 @@ static int march(const mv_light *light, int colour, mv_array fields) {
 void mv_light_solve(mv_light *light, int colour, mv_array fields) {
     const double start = mv_now_ms();
     colour %= light->body->colours;
-    mv_fill(&light->worker->scope, fields, 0);
+    mv_fill(&light->workspace->scope, fields, 0);
     light->record->unsettled_fields += light->settings.method == MV_LATTICE
-                                           ? march(light, colour, fields)
+                                           ? run_lattice(light, colour, fields)
                                            : conjugate_gradients(light, colour, fields);
     light->record->solving_ms += mv_now_ms() - start;
 }
 
-mv_probes mv_probes_new(mv_worker *worker, const mv_stencil *points, i32 count) {
+mv_probes mv_probes_new(mv_workspace *workspace, const mv_stencil *points, i32 count) {
     mv_probes probes = {.count = count};
     const size_t half = sizeof points->cells;
     char *packed = malloc(2 * half * (size_t)count);
     if (!packed) {
-        mv_scope_note(&worker->scope, mv_fail_memory());
+        mv_scope_note(&workspace->scope, mv_fail_memory());
         return probes;
     }
     char *weights = packed + half * (size_t)count;
@@ -273,15 +281,16 @@ mv_probes mv_probes_new(mv_worker *worker, const mv_stencil *points, i32 count) 
         memcpy(packed + half * i, points[i].cells, half);
         memcpy(weights + half * i, points[i].weights, half);
     }
-    probes.cells = mv_scope_copy(&worker->scope, packed, half * (size_t)count);
-    probes.weights = mv_scope_copy(&worker->scope, weights, half * (size_t)count);
-    probes.rows = mv_scope_zeros(&worker->scope, mv_block_bytes(count));
+    probes.cells = mv_scope_copy(&workspace->scope, packed, half * (size_t)count);
+    probes.weights = mv_scope_copy(&workspace->scope, weights, half * (size_t)count);
+    probes.rows = mv_scope_zeros(&workspace->scope, mv_block_bytes(count));
     free(packed);
     return probes;
 }
 
-void mv_probes_read(mv_worker *worker, const mv_probes *probes, mv_array fields, f32 *values) {
-    mv_run_field_pass(worker, (mv_field_pass){MV_PASS_sample, 0, probes->count, .list = probes->cells,
-                                              .a = probes->rows, .b = fields, .c = probes->weights});
-    mv_get(&worker->scope, values, probes->rows, 0, mv_block_bytes(probes->count));
+void mv_probes_read(mv_workspace *workspace, const mv_probes *probes, mv_array fields, f32 *values) {
+    mv_run_field_pass(workspace,
+                      (mv_field_pass){MV_PASS_sample, 0, probes->count, .list = probes->cells,
+                                      .out = probes->rows, .in = fields, .second_in = probes->weights});
+    mv_get(&workspace->scope, values, probes->rows, 0, mv_block_bytes(probes->count));
 }

@@ -40,11 +40,11 @@ DEVICE float4 exceeds(float4 a, float4 limit) {
 }
 
 #define OPERANDS                                                                                             \
-    GLOBAL const mv_cell *cells, GLOBAL const i32 *list, GLOBAL f32 *a, GLOBAL f32 *b, GLOBAL f32 *c,        \
-        GLOBAL f32 *d, GLOBAL f32 *scalars, i32 number, f32 value
+    GLOBAL const mv_cell *cells, GLOBAL const i32 *list, GLOBAL f32 *out, GLOBAL const f32 *in,              \
+        GLOBAL f32 *second_out, GLOBAL const f32 *second_in, GLOBAL f32 *scalars, mv_pass_numbers given
 #define PASS(name) DEVICE REAL JOIN(pass_##name, VARIANT_SUFFIX)(OPERANDS, i32 item, int lane)
 #define CALL(name)                                                                                           \
-    JOIN(pass_##name, VARIANT_SUFFIX)(cells, list, a, b, c, d, scalars, number, value, item, lane)
+    JOIN(pass_##name, VARIANT_SUFFIX)(cells, list, out, in, second_out, second_in, scalars, given, item, lane)
 
 #include "apps/fdot/light/passes.inc"
 
@@ -89,7 +89,7 @@ KERNEL(light_fold, 256)(GLOBAL const f32 *RESTRICT parts, i32 count, GLOBAL f32 
 
 DEFINE_PACK(quad, f32, 4);
 
-/* See mv_back_project in worker.h. A thread has a cell, and keeps its source fields in registers. */
+/* See mv_back_project in passes.h. A thread has a cell, and keeps its source fields in registers. */
 KERNEL(light_back_project, 128)
 (GLOBAL f32 *out, GLOBAL const quad *RESTRICT sources, GLOBAL const quad *RESTRICT detectors,
  GLOBAL const quad *RESTRICT weights, i32 tile, i32 count, i32 squared) {

@@ -1,9 +1,9 @@
-/* Solving for a block of light fields on one worker. */
+/* Solving for a block of light fields on one workspace. */
 #ifndef MV_FDOT_LIGHT_H
 #define MV_FDOT_LIGHT_H
 
 #include "apps/fdot/body/body.h"
-#include "apps/fdot/light/worker.h"
+#include "apps/fdot/light/passes.h"
 
 typedef enum mv_light_method { MV_MULTIGRID, MV_LATTICE } mv_light_method;
 
@@ -30,7 +30,7 @@ typedef struct mv_light_system {
 } mv_light_system;
 
 typedef struct mv_light {
-    mv_worker *worker;
+    mv_workspace *workspace;
     const mv_body *body;
     mv_light_settings settings;
     mv_light_record *record;
@@ -39,8 +39,8 @@ typedef struct mv_light {
     mv_array direction, populations, deposit_cells, deposit_rows;
 } mv_light;
 
-/* Takes memory from the worker, which the caller rewinds. */
-void mv_light_open(mv_light *light, mv_worker *worker, const mv_body *body, mv_light_settings settings,
+/* Takes memory from the workspace, which the caller rewinds. */
+void mv_light_open(mv_light *light, mv_workspace *workspace, const mv_body *body, mv_light_settings settings,
                    mv_light_record *record);
 /* Makes up to MV_BLOCK points the sources, each of power MV_POWER. */
 void mv_light_shine(mv_light *light, const mv_stencil *points, int count);
@@ -49,14 +49,14 @@ void mv_light_solve(mv_light *light, int colour, mv_array fields);
 /* Takes lattice step number `step`, from 0, and leaves its fluence in `fields`. */
 void mv_light_step(mv_light *light, i64 step, mv_array fields);
 
-/* Stencils on a worker, to read fields with. */
+/* Stencils on a workspace, to read fields with. */
 typedef struct mv_probes {
     mv_array cells, weights, rows;
     i32 count;
 } mv_probes;
 
-mv_probes mv_probes_new(mv_worker *worker, const mv_stencil *points, i32 count);
+mv_probes mv_probes_new(mv_workspace *workspace, const mv_stencil *points, i32 count);
 /* Fills `values` with a row of MV_BLOCK for each probe. */
-void mv_probes_read(mv_worker *worker, const mv_probes *probes, mv_array fields, f32 *values);
+void mv_probes_read(mv_workspace *workspace, const mv_probes *probes, mv_array fields, f32 *values);
 
 #endif

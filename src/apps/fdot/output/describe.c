@@ -12,9 +12,10 @@ void mv_fdot_json(const mivox_fdot *model, mv_text *text) {
     const mivox_geometry *grid = &model->body.grid;
     mv_text_printf(text, "{\n  \"task\": \"%s\",\n  \"devices\": [", found->task);
     size_t peak = 0;
-    for (int i = 0; i < model->share_count; i++) {
-        mv_text_printf(text, "%s\"%s\"", i ? ", " : "", mv_device_name(model->shares[i].worker.scope.device));
-        peak = (size_t)mv_max((i64)peak, (i64)model->shares[i].worker.scope.peak_bytes);
+    for (int i = 0; i < model->shard_count; i++) {
+        mv_text_printf(text, "%s\"%s\"", i ? ", " : "",
+                       mv_device_name(model->shards[i].workspace.scope.device));
+        peak = (size_t)mv_max((i64)peak, (i64)model->shards[i].workspace.scope.peak_bytes);
     }
     mv_text_printf(
         text,
@@ -47,8 +48,8 @@ static void describe_plainly(const mivox_fdot *model, mv_text *text) {
         text, "%d sources and %d detectors on %" PRId64 "x%" PRId64 "x%" PRId64 " voxels: %.0f ms on %s%s\n",
         model->sources.count, model->detectors.count, size[0], size[1], size[2],
         model->grid_ms + found->fields_ms + found->first_frame_ms + found->later_frames_ms,
-        mv_device_name(model->shares->worker.scope.device),
-        model->share_count * model->context->team.size > 1 ? " and others" : "");
+        mv_device_name(model->shards->workspace.scope.device),
+        model->shard_count * model->context->team.size > 1 ? " and others" : "");
     i64 rows;
     const mv_target_row *row = (const mv_target_row *)mv_fdot_table(model, "targets", &rows);
     if (found->frames && !rows)

@@ -40,8 +40,8 @@ static void add_facts(page *p) {
     mv_report_fact(report, "Grid", "%" PRId64 " × %" PRId64 " × %" PRId64, size[0], size[1], size[2]);
     mv_report_fact(report, "Voxel", "%.2g mm", model->body.coarsest_side);
     mv_report_fact(report, "Light fields", "%.0f ms, %s%s", found->fields_ms,
-                   mv_device_name(model->shares->worker.scope.device),
-                   model->share_count * model->context->team.size > 1 ? " and others" : "");
+                   mv_device_name(model->shards->workspace.scope.device),
+                   model->shard_count * model->context->team.size > 1 ? " and others" : "");
     if (found->frames)
         mv_report_fact(report, "Reconstruction", "%.0f ms, %s",
                        found->first_frame_ms + found->later_frames_ms, found->solver);
@@ -276,7 +276,7 @@ mivox_status mv_fdot_report(const mivox_fdot *model, const char *title, const ch
     add_readings(&p, "measurements", (const char *[]){"excitation", "emission"}, 2, "exitance (1/mm²)");
     add_transient(&p);
     add_layout(&p);
-    const mv_light_record *record = &model->shares->record;
+    const mv_light_record *record = &model->shards->record;
     const mv_curve changing = {.x = record->checked_at, .y = record->changing, .count = record->checks};
     mv_report_plot(&p.report,
                    &(mv_plot){&changing, 1,

@@ -7,7 +7,19 @@ enum {
     SURFACE_UM = 96,
     OUTER_UM = 256,
     OUTER_ABOVE_UM = 176,
-    THINNEST_PIGMENT_UM = 16
+    THINNEST_PIGMENT_UM = 16,
+    THINNEST_INNER_UM = 48
+};
+
+/* How far across the scan things are averaged. */
+enum {
+    PROFILE_UM = 64,
+    SURFACE_PROFILE_UM = 32,
+    SMOOTH_COARSE_ILM_UM = 64,
+    SMOOTH_PIGMENT_UM = 260,
+    SMOOTH_EZ_UM = 160,
+    SMOOTH_SURFACE_UM = 32,
+    SMOOTH_BOUNDARY_UM = 96
 };
 
 /* The argument is the search that the band is for. */
@@ -15,17 +27,18 @@ STAGE(place_band) {
     GLOBAL i32 *top = track(f, MV_BAND_TOP), *bottom = track(f, MV_BAND_BOTTOM);
     FOR_ALL (n, f.nodes) {
         if (argument == MV_OUTER) {
-            const int rpe = smoothed(f, track(f, MV_FOUND + 1), n, nodes_in(f, 260));
+            const int rpe = smoothed(f, track(f, MV_FOUND + 1), n, nodes_in(f, SMOOTH_PIGMENT_UM));
             top[n] = rpe * f.plan->row_pixels - depth_of_um(f, OUTER_ABOVE_UM);
             bottom[n] = top[n] + depth_of_um(f, OUTER_UM);
             track(f, MV_COARSE_ILM)[n] =
-                smoothed(f, track(f, MV_FOUND), n, nodes_in(f, 64)) * f.plan->row_pixels;
+                smoothed(f, track(f, MV_FOUND), n, nodes_in(f, SMOOTH_COARSE_ILM_UM)) * f.plan->row_pixels;
         } else if (argument == MV_SURFACE) {
             top[n] = track(f, MV_COARSE_ILM)[n] - depth_of_um(f, SURFACE_UM / 2);
             bottom[n] = top[n] + depth_of_um(f, SURFACE_UM);
         } else {
-            top[n] = smoothed(f, track(f, MV_ILM), n, nodes_in(f, 96));
-            bottom[n] = most(smoothed(f, track(f, MV_EZ), n, nodes_in(f, 160)), top[n] + depth_of_um(f, 48));
+            top[n] = smoothed(f, track(f, MV_ILM), n, nodes_in(f, SMOOTH_BOUNDARY_UM));
+            bottom[n] = most(smoothed(f, track(f, MV_EZ), n, nodes_in(f, SMOOTH_EZ_UM)),
+                             top[n] + depth_of_um(f, THINNEST_INNER_UM));
         }
     }
 }
@@ -85,7 +98,7 @@ DEVICE void load_profile(const frame f, LOCAL i32 *values, int node, int cells, 
  * disagree, the deeper one is believed. */
 STAGE(settle) {
     const int first = argument == MV_SURFACE ? MV_ILM : argument == MV_OUTER ? MV_EZ : MV_RNFL_GCL;
-    const int radius = nodes_in(f, argument == MV_SURFACE ? 32 : 96);
+    const int radius = nodes_in(f, argument == MV_SURFACE ? SMOOTH_SURFACE_UM : SMOOTH_BOUNDARY_UM);
     GLOBAL const mv_oct_search *search = f.plan->searches + argument;
     FOR_ALL (n, f.nodes) {
         const int top = track(f, MV_BAND_TOP)[n], span = track(f, MV_BAND_BOTTOM)[n] - top;

@@ -6,13 +6,44 @@ enum { RNFL, GCIPL, INL, OPL, ONL, INNER_LAYERS };
 /* Levels on the scale of the inner retina, where the outer nuclear layer is 0. */
 enum { CYST = -32, NUCLEAR = 24, GANGLION = 48, PLEXIFORM = 64, FIBRES = 112, EXUDATE = 168 };
 
+/* Distances across the scan. */
+enum {
+    SHADOW_UM = 400,       /* over which the pigment's usual level is taken: beyond any vessel's shadow */
+    PIT_RIM_UM = 1100,     /* within which the foveal pit's rim lies */
+    RIM_STEP_UM = 96,      /* between the places where it is looked for */
+    FIBRES_UM = 200,       /* over which the nerve fibres' thickness is smoothed */
+    POOLING_STEP_UM = 176, /* between the nodes whose levels are pooled */
+    FILLED_STEP_UM = 128   /* as RIM_STEP_UM, for a pit that oedema fills */
+};
+
+/* Thicknesses. */
+enum {
+    THICKEST_INNER_UM = 2000,
+    NORMAL_INNER_UM = 250, /* from the nerve fibres' edge to the ellipsoid zone; any more is swelling */
+    ELM_ABOVE_EZ_UM = 24,
+    MACULAR_FIBRES_UM = 30,
+    RIPPLE_UM = 12,     /* a dip in the surface that is no pit */
+    PIT_FLOOR_UM = 150, /* what is left of the band in a full pit */
+    SHALLOWEST_PIT_UM = 80,
+    DEEPEST_PIT_UM = 200,
+    /* Of the two upper layers, for a filled pit. */
+    UPPER_RIM_UM = 125,
+    UPPER_RIPPLE_UM = 8,
+    UPPER_PIT_UM = 48
+};
+
+/* Out of 256. A node is fully lit at 256 / LIT_GAIN of the usual level. */
+enum { LIT_GAIN = 280, LEAST_TRUST = 8 };
+
 DEVICE int band_um(const frame f, int node) {
-    return within(um_of_depth(f, track(f, MV_BAND_BOTTOM)[node] - track(f, MV_BAND_TOP)[node]), 48, 2000);
+    return within(um_of_depth(f, track(f, MV_BAND_BOTTOM)[node] - track(f, MV_BAND_TOP)[node]),
+                  THINNEST_INNER_UM, THICKEST_INNER_UM);
 }
 
 /* Out of 256: how far a node is from lying in a shadow, and how deep it is in the foveal pit. */
 STAGE(weigh_nodes) {
-    const int around = nodes_in(f, 400), rim = nodes_in(f, 1100), stride = most(nodes_in(f, 96), 1);
+    const int around = nodes_in(f, SHADOW_UM), rim = nodes_in(f, PIT_RIM_UM),
+              stride = most(nodes_in(f, RIM_STEP_UM), 1);
     GLOBAL const i32 *pigment = track(f, MV_PIGMENT);
     const int base = background(f);
     FOR_ALL (n, f.nodes) {
@@ -20,17 +51,21 @@ STAGE(weigh_nodes) {
         for (int i = -around; i <= around; i++)
             usual += most(pigment[within(n + i, 0, f.nodes - 1)] - base, 0);
         usual = most(usual / (2 * around + 1), 256 * FULL / gain(f) / 3);
-        const int lit = within(280 * (pigment[n] - base) / most(usual, 1), 0, 256);
-        track(f, MV_TRUST)[n] = most(lit * lit * lit >> 16, 8);
+        const int lit = within(LIT_GAIN * (pigment[n] - base) / most(usual, 1), 0, 256);
+        track(f, MV_TRUST)[n] = most(lit * lit * lit >> 16, LEAST_TRUST);
 
         int left = 0, right = 0;
         for (int i = stride; i <= rim; i += stride) {
             left = most(left, band_um(f, most(n - i, 0)));
             right = most(right, band_um(f, least(n + i, f.nodes - 1)));
         }
-        const int own = band_um(f, n), drop = least(left, right) - own - 12;
+        const int own = band_um(f, n), drop = least(left, right) - own - RIPPLE_UM;
         track(f, MV_PIT)[n] =
-            f.plan->has_fovea ? within(256 * drop / within(least(left, right) - 150, 80, 200), 0, 256) : 0;
+            f.plan->has_fovea
+                ? within(256 * drop /
+                             within(least(left, right) - PIT_FLOOR_UM, SHALLOWEST_PIT_UM, DEEPEST_PIT_UM),
+                         0, 256)
+                : 0;
     }
 }
 
@@ -64,7 +99,7 @@ STAGE(blend_bscans) {
 DEVICE int guess_level(const frame f, LOCAL const i32 *level, int layer, int um) {
     if (layer == ONL) {
         const int from = CELLS * 3 / 4 - 8 * CELLS / um;
-        return mean_of(level, from, most(CELLS - 24 * CELLS / um, from + 1));
+        return mean_of(level, from, most(CELLS - ELM_ABOVE_EZ_UM * CELLS / um, from + 1));
     }
     /* Thick nerve fibres reach into the ganglion cells' usual place, so the guess is checked from below. */
     const int deep = most(CELLS - 160 * CELLS / um, 0), plausible = FULL * (f.plan->has_fovea ? 9 : 7) / 16;
@@ -73,7 +108,7 @@ DEVICE int guess_level(const frame f, LOCAL const i32 *level, int layer, int um)
 }
 
 DEVICE int measure_level(const frame f, LOCAL const i32 *level, int layer, int node) {
-    const int above_elm = CELLS - 24 * CELLS / band_um(f, node);
+    const int above_elm = CELLS - ELM_ABOVE_EZ_UM * CELLS / band_um(f, node);
     const int from = layer == RNFL ? 0 : least((track(f, MV_FOUND + layer - 1)[node] + 128) >> 8, CELLS - 1);
     const int to = layer == ONL ? above_elm : (track(f, MV_FOUND + layer)[node] + 128) >> 8;
     return mean_of(level, from, within(to, from + 1, CELLS));
@@ -82,22 +117,22 @@ DEVICE int measure_level(const frame f, LOCAL const i32 *level, int layer, int n
 /* Oedema may fill the pit in. The fovea is then where the first search found the upper layers thinnest. */
 DEVICE int filled_pit(const frame f, int node) {
     GLOBAL const i32 *bottom = track(f, MV_FOUND + GCIPL);
-    const int stride = most(nodes_in(f, 128), 1);
+    const int stride = most(nodes_in(f, FILLED_STEP_UM), 1);
     int left = 0, right = 0;
     for (int i = 1; i <= 7; i++) {
         const int before = most(node - i * stride, 0), after = least(node + i * stride, f.nodes - 1);
         left = most(left, bottom[before] * band_um(f, before));
         right = most(right, bottom[after] * band_um(f, after));
     }
-    const int rim = least(least(left, right) / (256 * CELLS), 125),
+    const int rim = least(least(left, right) / (256 * CELLS), UPPER_RIM_UM),
               own = bottom[node] * band_um(f, node) / (256 * CELLS);
-    return within(256 * (rim - own - 8) / 48, 0, 256);
+    return within(256 * (rim - own - UPPER_RIPPLE_UM) / UPPER_PIT_UM, 0, 256);
 }
 
 /* Each layer's level at a node. The argument is 1 if there has been a first search. */
 STAGE(measure_layers) {
     LOCAL i32 *level = profile(g, 0);
-    load_profile(f, level, item, CELLS, nodes_in(f, 64));
+    load_profile(f, level, item, CELLS, nodes_in(f, PROFILE_UM));
     accumulate(g, 0, 1, CELLS);
     const int um = band_um(f, item);
     FOR_ALL (layer, INNER_LAYERS)
@@ -107,14 +142,14 @@ STAGE(measure_layers) {
         track(f, MV_PIT)[item] = most(track(f, MV_PIT)[item], filled_pit(f, item));
     if (THREAD_X == 0)
         track(f, MV_FIBRES)[item] =
-            argument            ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, 200)) * um / (256 * CELLS)
-            : f.plan->has_fovea ? 30
+            argument ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, FIBRES_UM)) * um / (256 * CELLS)
+            : f.plan->has_fovea ? MACULAR_FIBRES_UM
                                 : um * 2 / 5;
 }
 
 /* A layer's level around a node, leaving out shadows and the pit. */
 DEVICE int pooled_level(const frame f, int layer, int node) {
-    const int stride = most(nodes_in(f, 176), 1);
+    const int stride = most(nodes_in(f, POOLING_STEP_UM), 1);
     int sum = 0, weights = 0;
     for (int i = -8; i <= 8; i++) {
         const int n = within(node + i * stride, 0, f.nodes - 1), flat = 256 - track(f, MV_PIT)[n];
@@ -143,8 +178,8 @@ DEVICE prior inner_prior(int um, int thinnest, int low, int high, int thickest, 
  * nuclear layers. In the pit all but the outer nuclear layer vanish. */
 DEVICE prior layer_prior(const frame f, int layer, int node) {
     const int um = band_um(f, node), pit = track(f, MV_PIT)[node], kept = 256 - pit;
-    const int rest = um - track(f, MV_FIBRES)[node], normal = least(rest, 250),
-              swelling = most(rest - 250, 0);
+    const int rest = um - track(f, MV_FIBRES)[node], normal = least(rest, NORMAL_INNER_UM),
+              swelling = most(rest - NORMAL_INNER_UM, 0);
     /* Where the photoreceptors' outer segments are lost, so may their nuclei be. */
     const int alive = within(um_of_depth(f, track(f, MV_BM)[node] - track(f, MV_EZ)[node]) - 46, 3, 12);
     const int firm = most(kept - 128, 0) * 2;
@@ -180,7 +215,7 @@ DEVICE int misfit(int layer, int level, int usual) {
 STAGE(cost_inner) {
     enum { LEVEL = INNER_LAYERS, BRIGHT };
     LOCAL i32 *level = profile(g, LEVEL), *bright = profile(g, BRIGHT), *usual = g->rows[0] + PROFILE - 8;
-    load_profile(f, level, item, CELLS, nodes_in(f, 64));
+    load_profile(f, level, item, CELLS, nodes_in(f, PROFILE_UM));
     FOR_ALL (layer, INNER_LAYERS)
         usual[layer] = pooled_level(f, layer, item);
     BARRIER();

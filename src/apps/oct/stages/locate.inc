@@ -1,6 +1,7 @@
 /* Finding the retina in a coarse picture, whose cells are a node wide and about 8 um deep. */
 
 enum { WHITE = 240, NEARLY_WHITE = 190, DARK = 100 };
+enum { LONGEST_SATURATED_UM = 150, SLOPE_UM = 320 };
 
 /* White padding that noise or lossy coding has mottled ends where it has been brightest on the whole. */
 DEVICE int mottled_padding_of(const frame f, GLOBAL const u8 *pixel, int stride) {
@@ -16,7 +17,7 @@ DEVICE int mottled_padding_of(const frame f, GLOBAL const u8 *pixel, int stride)
 /* How many pixels of padding a column starts with: white, or any one grey level. Saturated tissue under
  * a black vitreous is told from a white wedge by its length. */
 DEVICE int padding_of(const frame f, GLOBAL const u8 *pixel, int stride) {
-    const int border = 2, long_white = depth_of_um(f, 150) / MV_OCT_SUBPIXELS;
+    const int border = 2, long_white = depth_of_um(f, LONGEST_SATURATED_UM) / MV_OCT_SUBPIXELS;
     const int fill = pixel[border * stride];
     int plain = border;
     while (plain < f.height && pixel[plain * stride] == fill)
@@ -156,7 +157,7 @@ STAGE(compare_nodes) {
 
 /* The retina's slope, so that the search is as sure of a tilted one as of a level one. */
 STAGE(find_drift) {
-    const int radius = nodes_in(f, 320);
+    const int radius = nodes_in(f, SLOPE_UM);
     int best = 0;
     FOR_ALL (shift, SHIFTS) {
         int likeness = 0;

@@ -3,7 +3,7 @@
 /* Cells are 3 um deep. */
 STAGE(cost_surface) {
     LOCAL i32 *level = profile(g, 0), *tissue = profile(g, 1);
-    load_profile(f, level, item, SURFACE_CELLS, nodes_in(f, 32));
+    load_profile(f, level, item, SURFACE_CELLS, nodes_in(f, SURFACE_PROFILE_UM));
     FOR_ALL (l, SURFACE_CELLS)
         tissue[l] = least(level[l], 190);
     accumulate(g, 0, 2, SURFACE_CELLS);
@@ -21,9 +21,9 @@ DEVICE int softened(int strength, int enough) {
 
 /* Cells are 2.7 um deep. Each node is scaled by its own brightest band, which lifts shadows. */
 STAGE(cost_outer) {
-    enum { MIDDLE = CELLS * OUTER_ABOVE_UM / OUTER_UM };
+    enum { MIDDLE = CELLS * OUTER_ABOVE_UM / OUTER_UM, SWOLLEN_UM = 320, MOST_SWELLING_UM = 80 };
     LOCAL i32 *level = profile(g, 0);
-    load_profile(f, level, item, CELLS, nodes_in(f, 64));
+    load_profile(f, level, item, CELLS, nodes_in(f, PROFILE_UM));
     accumulate(g, 0, 1, CELLS);
     int dimmest = 0;
     FOR_ALL (l, 32)
@@ -43,7 +43,7 @@ STAGE(cost_outer) {
     }
     if (THREAD_X == 0) {
         /* The ellipsoid zone may be lost in a thin retina, or lifted by fluid in a swollen one. */
-        const int swollen = within((MIDDLE - ilm) * OUTER_UM / CELLS - 320, 0, 80);
+        const int swollen = within((MIDDLE - ilm) * OUTER_UM / CELLS - SWOLLEN_UM, 0, MOST_SWELLING_UM);
         const prior segments = {OUTER_16THS(6),    OUTER_16THS(160),
                                 OUTER_16THS(22),   OUTER_16THS(38),
                                 160 + 2 * swollen, 64,
@@ -77,7 +77,8 @@ DEVICE int mean_between(const frame f, int node, int top, int bottom, int across
 }
 
 STAGE(gather_evidence) {
-    const int gap = depth_of_um(f, 16), far = depth_of_um(f, 80);
+    enum { GAP_UM = 16, FAR_UM = 80 }; /* from a boundary, to the ends of the strip beside it */
+    const int gap = depth_of_um(f, GAP_UM), far = depth_of_um(f, FAR_UM);
     FOR_ALL (n, f.nodes) {
         const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n], bm = track(f, MV_BM)[n];
         track(f, MV_VITREOUS)[n] = mean_between(f, n, ilm - far, ilm - gap, 0);

@@ -5,6 +5,7 @@
 
 #include "apps/track/point.h"
 #include "core/context.h"
+#include "core/list.h"
 #include "core/numbers.h"
 #include "core/params.h"
 #include "core/sources.h"
@@ -23,8 +24,8 @@ typedef struct mv_airway_node {
 
 /* Once finished, the root is first, and each node is followed by all those below it. */
 struct mivox_airway {
-    mv_airway_node *nodes;
-    int count, branches;
+    MV_SHORT_LIST(mv_airway_node) nodes;
+    int branches;
     mv_sources sources; /* the files that it was read from */
 };
 

@@ -15,18 +15,13 @@ bool mv_names_radius(const char *name) {
     return mv_same_text(name, "MaximumInscribedSphereRadius") || mv_same_text(name, "Radius");
 }
 
-static mivox_status make_room(mv_numbers *numbers, i64 count) {
-    if (count > MOST_NUMBERS)
-        return mv_fail(MIVOX_ERROR_DATA, "an array has more than %d numbers", MOST_NUMBERS);
-    double *values = realloc(numbers->values, ((size_t)count + 1) * sizeof *values);
-    if (!values)
-        return mv_fail_memory();
-    numbers->values = values;
-    return MIVOX_OK;
+static mivox_status check_count(i64 count) {
+    return count > MOST_NUMBERS ? mv_fail(MIVOX_ERROR_DATA, "an array has more than %d numbers", MOST_NUMBERS)
+                                : MIVOX_OK;
 }
 
 mivox_status mv_decode_numbers(const u8 *bytes, i64 count, mv_number_format format, mv_numbers *numbers) {
-    MV_TRY(make_room(numbers, count));
+    MV_TRY(check_count(count));
     for (numbers->count = 0; numbers->count < count; bytes += format.size) {
         u64 bits = 0;
         for (int i = 0; i < format.size; i++)
@@ -41,22 +36,21 @@ mivox_status mv_decode_numbers(const u8 *bytes, i64 count, mv_number_format form
         } else if (format.kind == 'i' && value >= ldexp(1, 8 * format.size - 1)) {
             value -= ldexp(1, 8 * format.size);
         }
-        numbers->values[numbers->count++] = value;
+        MV_TRY(MV_APPEND(*numbers, value));
     }
     return MIVOX_OK;
 }
 
 mivox_status mv_scan_numbers(const char **text, i64 count, mv_numbers *numbers) {
-    for (numbers->count = 0; numbers->count != count; numbers->count++) {
+    for (numbers->count = 0; numbers->count != count;) {
         char *end;
         const double value = mv_strtod(*text, &end);
         if (end == *text)
             return count < 0 ? MIVOX_OK
                              : mv_fail(MIVOX_ERROR_DATA, "an array ends after %lld of its %lld numbers",
                                        (long long)numbers->count, (long long)count);
-        if ((numbers->count & (numbers->count - 1)) == 0)
-            MV_TRY(make_room(numbers, 2 * numbers->count));
-        numbers->values[numbers->count] = value;
+        MV_TRY(check_count(numbers->count + 1));
+        MV_TRY(MV_APPEND(*numbers, value));
         *text = end;
     }
     return MIVOX_OK;
@@ -71,20 +65,20 @@ static mivox_status check(const mv_polydata *data) {
             MIVOX_ERROR_DATA,
             "it has no radius for each point, in an array called MaximumInscribedSphereRadius or Radius");
     for (i64 i = 0; i < data->indices.count; i++)
-        if (!(data->indices.values[i] >= 0 && data->indices.values[i] < (double)points))
-            return mv_fail(MIVOX_ERROR_DATA, "a line names point %g, of %lld", data->indices.values[i],
+        if (!(data->indices.items[i] >= 0 && data->indices.items[i] < (double)points))
+            return mv_fail(MIVOX_ERROR_DATA, "a line names point %g, of %lld", data->indices.items[i],
                            (long long)points);
     for (i64 i = 0; i < data->ends.count; i++)
-        if (!(data->ends.values[i] >= (i ? data->ends.values[i - 1] : 0) &&
-              data->ends.values[i] <= (double)data->indices.count))
+        if (!(data->ends.items[i] >= (i ? data->ends.items[i - 1] : 0) &&
+              data->ends.items[i] <= (double)data->indices.count))
             return mv_fail(MIVOX_ERROR_DATA, "the lines' offsets are out of order or range");
     return MIVOX_OK;
 }
 
 static mv_airway_node point_of(const mv_polydata *data, i64 place) {
-    const i64 index = (i64)data->indices.values[place];
-    const double *at = data->points.values + 3 * index;
-    return (mv_airway_node){.at = {at[0], at[1], at[2]}, .radius = data->radii.values[index]};
+    const i64 index = (i64)data->indices.items[place];
+    const double *at = data->points.items + 3 * index;
+    return (mv_airway_node){.at = {at[0], at[1], at[2]}, .radius = data->radii.items[index]};
 }
 
 /* The node that the point is a repeat of, or -1. `hint` is tried first, with those just after it. */
@@ -93,8 +87,9 @@ static int repeated_node(const mivox_airway *airway, mv_airway_node point, int h
     int best = -1;
     for (int pass = hint < 0; pass < 2 && best < 0; pass++) {
         double least = near;
-        for (int i = pass ? 0 : hint; i < (pass ? airway->count : mv_min(hint + 8, airway->count)); i++) {
-            const double gap = mv_apart(airway->nodes[i].at, point.at);
+        for (int i = pass ? 0 : hint;
+             i < (pass ? airway->nodes.count : mv_min(hint + 8, airway->nodes.count)); i++) {
+            const double gap = mv_apart(airway->nodes.items[i].at, point.at);
             best = gap < least ? i : best;
             least = fmin(gap, least);
         }
@@ -107,11 +102,11 @@ static int repeated_node(const mivox_airway *airway, mv_airway_node point, int h
 static mivox_status join_line(const mv_polydata *data, i64 first, i64 last, mivox_airway *airway,
                               bool *joined) {
     int parent = repeated_node(airway, point_of(data, first), -1);
-    const bool backwards = airway->count && parent < 0;
+    const bool backwards = airway->nodes.count && parent < 0;
     if (backwards)
         parent = repeated_node(airway, point_of(data, last), -1);
-    *joined = !airway->count || parent >= 0;
-    bool follows = airway->count > 0;
+    *joined = !airway->nodes.count || parent >= 0;
+    bool follows = airway->nodes.count > 0;
     for (i64 i = 0; *joined && i <= last - first; i++) {
         const mv_airway_node point = point_of(data, backwards ? last - i : first + i);
         const int repeated = follows ? repeated_node(airway, point, parent) : -1;
@@ -119,11 +114,11 @@ static mivox_status join_line(const mv_polydata *data, i64 first, i64 last, mivo
         if (follows) {
             parent = repeated;
         } else if (parent < 0 || i == last - first ||
-                   !(mv_apart(airway->nodes[parent].at, point.at) < SHORTEST_STEP_MM)) {
-            if (airway->count == MOST_JOINED_NODES)
+                   !(mv_apart(airway->nodes.items[parent].at, point.at) < SHORTEST_STEP_MM)) {
+            if (airway->nodes.count == MOST_JOINED_NODES)
                 return mv_fail(MIVOX_ERROR_DATA, "the lines make more than %d points", MOST_JOINED_NODES);
             MV_TRY(mv_airway_add(airway, point.at, point.radius, parent));
-            parent = airway->count - 1;
+            parent = airway->nodes.count - 1;
         }
     }
     return MIVOX_OK;
@@ -131,15 +126,15 @@ static mivox_status join_line(const mv_polydata *data, i64 first, i64 last, mivo
 
 /* Lines have no agreed direction, so the root is the widest of the tree's ends. */
 static void choose_root(mivox_airway *airway) {
-    mv_airway_node *nodes = airway->nodes;
+    mv_airway_node *nodes = airway->nodes.items;
     int root = 0;
-    for (int i = 1; i < airway->count; i++)
+    for (int i = 1; i < airway->nodes.count; i++)
         nodes[nodes[i].parent].children++;
-    for (int i = 1; i < airway->count; i++)
+    for (int i = 1; i < airway->nodes.count; i++)
         if (!nodes[i].children &&
             (nodes[i].radius > nodes[root].radius || (root == 0 && nodes->children > 1)))
             root = i;
-    for (int i = 0; i < airway->count; i++)
+    for (int i = 0; i < airway->nodes.count; i++)
         nodes[i].children = 0;
     for (int node = root, below = -1; node >= 0;) {
         const int above = nodes[node].parent;
@@ -157,7 +152,7 @@ static mivox_status join_lines(const mv_polydata *data, mivox_airway *airway) {
     for (i64 before = 0; !status && left && left != before;) {
         before = left;
         for (i64 line = 0; line < data->ends.count && !status; line++) {
-            const i64 first = line ? (i64)data->ends.values[line - 1] : 0, end = (i64)data->ends.values[line];
+            const i64 first = line ? (i64)data->ends.items[line - 1] : 0, end = (i64)data->ends.items[line];
             if (joined[line])
                 continue;
             joined[line] = true;
@@ -171,7 +166,7 @@ static mivox_status join_lines(const mv_polydata *data, mivox_airway *airway) {
         return mv_fail(MIVOX_ERROR_DATA,
                        "%lld of its lines do not meet the others, but a centreline is one tree",
                        (long long)left);
-    if (!status && airway->count)
+    if (!status && airway->nodes.count)
         choose_root(airway);
     return status;
 }
@@ -189,10 +184,10 @@ mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway 
     mivox_status status = (is_legacy(content) ? mv_parse_legacy_vtk : mv_parse_xml_vtk)(content, size, &data);
     if (!status)
         status = join_lines(&data, airway);
-    free(data.points.values);
-    free(data.radii.values);
-    free(data.indices.values);
-    free(data.ends.values);
+    free(data.points.items);
+    free(data.radii.items);
+    free(data.indices.items);
+    free(data.ends.items);
     const size_t head = (size_t)mv_min((i64)size, 300); /* as 3D Slicer writes it */
     if (memmem(content, head, "SPACE=RAS", 9))
         *is_ras = true;

@@ -5,10 +5,7 @@
 #include "apps/track/airway/airway.h"
 #include "core/types.h"
 
-typedef struct mv_numbers {
-    double *values; /* from malloc */
-    i64 count;
-} mv_numbers;
+typedef MV_LIST(double) mv_numbers;
 
 /* Line n has the points that `indices` names from ends[n - 1], or 0, up to ends[n]. */
 typedef struct mv_polydata {

@@ -83,8 +83,8 @@ mivox_status mv_airway_parse(const char *name, const char *content, size_t size,
         free(ids);
         mv_table_destroy(table);
     }
-    for (int i = 0; is_ras && i < airway.count; i++)
-        airway.nodes[i].at = mv_from_ras(airway.nodes[i].at);
+    for (int i = 0; is_ras && i < airway.nodes.count; i++)
+        airway.nodes.items[i].at = mv_from_ras(airway.nodes.items[i].at);
     status = mv_airway_finish(&airway, status, parsed);
     return status ? mv_fail_within(status, "%s", name) : MIVOX_OK;
 }

@@ -183,7 +183,7 @@ static mivox_status add_branch(skeleton *self, int tip, int *path) {
             break;
         }
         MV_TRY(mv_airway_add(&self->tree, middle, next->wall, parent));
-        next->node = parent = self->tree.count - 1;
+        next->node = parent = self->tree.nodes.count - 1;
     }
     return MIVOX_OK;
 }
@@ -218,17 +218,17 @@ static mivox_status grow_tree(skeleton *self) {
 /* Takes out the voxels' staircase. Each node moves towards its parent and its first child, which is the
  * one on its own branch. */
 static mivox_status smooth(mivox_airway *tree) {
-    mv_airway_node *before = malloc((size_t)tree->count * sizeof *before);
+    mv_airway_node *before = malloc((size_t)tree->nodes.count * sizeof *before);
     if (!before)
         return mv_fail_memory();
     for (int round = 0; round < SMOOTHING_ROUNDS; round++) {
-        memcpy(before, tree->nodes, (size_t)tree->count * sizeof *before);
-        for (int i = 1; i + 1 < tree->count; i++) {
+        memcpy(before, tree->nodes.items, (size_t)tree->nodes.count * sizeof *before);
+        for (int i = 1; i + 1 < tree->nodes.count; i++) {
             const mv_airway_node *parent = &before[before[i].parent], *child = &before[i + 1];
             if (child->parent != i)
                 continue;
-            tree->nodes[i].at = mv_between(before[i].at, mv_between(parent->at, child->at, 0.5), 0.5);
-            tree->nodes[i].radius = (2 * before[i].radius + parent->radius + child->radius) / 4;
+            tree->nodes.items[i].at = mv_between(before[i].at, mv_between(parent->at, child->at, 0.5), 0.5);
+            tree->nodes.items[i].radius = (2 * before[i].radius + parent->radius + child->radius) / 4;
         }
     }
     free(before);

@@ -92,18 +92,14 @@ static mivox_status take_cells(reader *self, bool are_lines) {
     MV_TRY(take_array(self, size, 1, "int", indices));
     if (!are_lines)
         return MIVOX_OK;
-    free(ends->values);
-    *ends = (mv_numbers){malloc(((size_t)size + 1) * sizeof(double)), 0};
-    if (!ends->values)
-        return mv_fail_memory();
-    indices->count = 0;
+    ends->count = indices->count = 0;
     for (i64 i = 0; i < size;) { /* each line's length comes before it */
-        const double length = indices->values[i++];
+        const double length = indices->items[i++];
         if (!(length >= 0 && length <= (double)(size - i)))
             return mv_fail(MIVOX_ERROR_DATA, "a line is longer than the list of lines");
         for (const i64 end = i + (i64)length; i < end; i++)
-            indices->values[indices->count++] = indices->values[i];
-        ends->values[ends->count++] = (double)indices->count;
+            indices->items[indices->count++] = indices->items[i];
+        MV_TRY(MV_APPEND(*ends, (double)indices->count));
     }
     return MIVOX_OK;
 }
@@ -175,6 +171,6 @@ mivox_status mv_parse_legacy_vtk(const char *content, size_t size, mv_polydata *
     mivox_status status = MIVOX_OK;
     while (!status && !(data->radii.count && data->ends.count) && next_words(&self))
         status = take_section(&self);
-    free(self.unwanted.values);
+    free(self.unwanted.items);
     return status;
 }

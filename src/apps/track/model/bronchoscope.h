@@ -42,7 +42,7 @@ typedef struct mv_bronchoscope_frame {
 #include <core/simd.h>
 
 MV_KERNEL_FILE(bronchoscope);
-MV_SIMD_DECLARE(void, mv_bronchoscope_step, (const mv_flock *flock));
+MV_SIMD_DECLARE(void, mv_bronchoscope_step, (const mv_particle_group *group));
 #endif
 
 #endif

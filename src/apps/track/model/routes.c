@@ -14,14 +14,14 @@ enum { MOST_STATIONS = 1 << 23, TICKETS_A_LEAF = 8, LONGEST_ROUTE = 2048 };
 #define TANGENT_SMOOTHING_MM 2.5
 
 mv_lung mv_lung_of(const mivox_airway *airway) {
-    const mv_airway_node *carina = airway->nodes, *end = carina + airway->count;
+    const mv_airway_node *carina = airway->nodes.items, *end = carina + airway->nodes.count;
     const int leaves = carina->leaves;
     for (const mv_airway_node *node = carina; node < end; node++) /* the last that nearly all is below */
         if (node->leaves > 0.85 * leaves && node->depth > carina->depth && node->children)
             carina = node;
     mv_lung lung = {
         .top = carina->at.z + 50, .base = carina->at.z - 90, .midline = carina->at.x, .half_width = 50};
-    for (const mv_airway_node *node = airway->nodes; node < end; node++) {
+    for (const mv_airway_node *node = airway->nodes.items; node < end; node++) {
         lung.base = fmin(lung.base, node->at.z);
         lung.half_width = fmax(lung.half_width, fabs(node->at.x - lung.midline));
     }
@@ -40,14 +40,15 @@ static int station_count(const mv_airway_node *leaf) {
 
 /* Each fork shares its chances by the roots of its branches' sizes, so that a small one is not starved. */
 static mivox_status deal_tickets(const mivox_airway *airway, int *first_tickets) {
-    double *chances = calloc(2 * (size_t)airway->count, sizeof *chances), *sums = chances + airway->count;
+    double *chances = calloc(2 * (size_t)airway->nodes.count, sizeof *chances),
+           *sums = chances + airway->nodes.count;
     if (!chances)
         return mv_fail_memory();
-    const mv_airway_node *nodes = airway->nodes;
-    for (int i = 1; i < airway->count; i++)
+    const mv_airway_node *nodes = airway->nodes.items;
+    for (int i = 1; i < airway->nodes.count; i++)
         sums[nodes[i].parent] += sqrt(nodes[i].leaves);
     chances[0] = TICKETS_A_LEAF * nodes->leaves;
-    for (int i = 1; i < airway->count; i++) {
+    for (int i = 1; i < airway->nodes.count; i++) {
         chances[i] = chances[nodes[i].parent] * sqrt(nodes[i].leaves) / sums[nodes[i].parent];
         if (!nodes[i].children)
             first_tickets[nodes[i].first_leaf + 1] =
@@ -82,9 +83,9 @@ static void lay_route(const mivox_airway *airway, const mv_airway_node *leaf, co
     mv_point path[LONGEST_ROUTE] = {0};
     const mv_airway_node *node = leaf;
     for (int64_t i = count - 1; i >= 0; i--) {
-        while (node->parent > 0 && airway->nodes[node->parent].depth >= (double)i)
-            node = &airway->nodes[node->parent];
-        const mv_airway_node *parent = &airway->nodes[node->parent];
+        while (node->parent > 0 && airway->nodes.items[node->parent].depth >= (double)i)
+            node = &airway->nodes.items[node->parent];
+        const mv_airway_node *parent = &airway->nodes.items[node->parent];
         const double share = ((double)i - parent->depth) / fmax(node->depth - parent->depth, 1e-3);
         float *station = stations + i * MV_STATION_WORDS;
         path[i] = mv_between(parent->at, node->at, share);
@@ -110,10 +111,10 @@ static void lay_route(const mivox_airway *airway, const mv_airway_node *leaf, co
 }
 
 mivox_status mv_airway_routes_create(const mivox_airway *airway, mv_airway_routes *routes) {
-    const mv_airway_node *end = airway->nodes + airway->count;
-    const int leaves = airway->nodes->leaves;
+    const mv_airway_node *end = airway->nodes.items + airway->nodes.count;
+    const int leaves = airway->nodes.items->leaves;
     size_t stations = 0;
-    for (const mv_airway_node *node = airway->nodes; node < end; node++)
+    for (const mv_airway_node *node = airway->nodes.items; node < end; node++)
         stations += node->children ? 0 : (size_t)station_count(node);
     *routes = (mv_airway_routes){.tickets = 2 * leaves};
     if (stations > MOST_STATIONS)
@@ -130,7 +131,7 @@ mivox_status mv_airway_routes_create(const mivox_airway *airway, mv_airway_route
         return mv_fail_memory();
     const mv_lung lung = mv_lung_of(airway);
     stations = 0;
-    for (const mv_airway_node *leaf = airway->nodes; leaf < end; leaf++) {
+    for (const mv_airway_node *leaf = airway->nodes.items; leaf < end; leaf++) {
         if (leaf->children)
             continue;
         const int64_t route = leaf->first_leaf;

@@ -6,7 +6,7 @@ DEVICE float resampling_shift(mv_particle_step step) {
     return uniforms[0];
 }
 
-/* Bisects the running sum over flocks, and then the one within the flock. */
+/* Bisects the running sum over groups, and then the one within the group. */
 DEVICE void choose_ancestor(GLOBAL int *ancestors, GLOBAL float *log_weights, GLOBAL const u64 *offsets,
                             GLOBAL const u32 *running, mv_weighing all, mv_particle_step step, float shift,
                             int particle) {
@@ -15,21 +15,21 @@ DEVICE void choose_ancestor(GLOBAL int *ancestors, GLOBAL float *log_weights, GL
         log_weights[particle] -= all.log_greatest;
         return;
     }
-    const int flocks = (step.count + MV_FLOCK - 1) / MV_FLOCK;
-    const u64 point = mv_resampling_point(step, particle, shift, offsets[flocks]);
-    int flock = 0, place = 0;
-    for (int beyond = flocks; beyond - flock > 1;) {
-        const int middle = (flock + beyond) / 2;
+    const int groups = (step.count + MV_PARTICLE_GROUP - 1) / MV_PARTICLE_GROUP;
+    const u64 point = mv_resampling_point(step, particle, shift, offsets[groups]);
+    int group = 0, place = 0;
+    for (int beyond = groups; beyond - group > 1;) {
+        const int middle = (group + beyond) / 2;
         if (offsets[middle] <= point)
-            flock = middle;
+            group = middle;
         else
             beyond = middle;
     }
-    running += (i64)flock * MV_FLOCK;
+    running += (i64)group * MV_PARTICLE_GROUP;
     const u64 within =
-        (point - offsets[flock]) * running[MV_FLOCK - 1] / (offsets[flock + 1] - offsets[flock]);
-    for (int gap = MV_FLOCK / 2; gap > 0; gap /= 2)
+        (point - offsets[group]) * running[MV_PARTICLE_GROUP - 1] / (offsets[group + 1] - offsets[group]);
+    for (int gap = MV_PARTICLE_GROUP / 2; gap > 0; gap /= 2)
         place += running[place + gap - 1] <= within ? gap : 0;
-    ancestors[particle] = flock * MV_FLOCK + place;
+    ancestors[particle] = group * MV_PARTICLE_GROUP + place;
     log_weights[particle] = 0;
 }

@@ -4,8 +4,8 @@
 
 #include "ops/random_cut/draws.h"
 
-/* Particles are weighed in flocks, and stored in rows: a row holds one word of so many neighbours. */
-#define MV_FLOCK 256
+/* Particles are weighed in groups, and stored in rows: a row holds one word of so many neighbours. */
+#define MV_PARTICLE_GROUP 256
 #define MV_PARTICLE_ROW 32
 #define MV_PARTICLE_WORD(particle, word, words)                                                              \
     (((i64)(particle) / MV_PARTICLE_ROW * (words) + (word)) * MV_PARTICLE_ROW + (particle) % MV_PARTICLE_ROW)
@@ -20,7 +20,7 @@ typedef struct mv_particle_step {
     u32 key[2];
 } mv_particle_step;
 
-/* Sums over a flock, or all of them, of weights relative to the greatest. */
+/* Sums over a group, or all of them, of weights relative to the greatest. */
 typedef struct mv_weighing {
     float log_greatest;
     float total, squares;

@@ -7,14 +7,14 @@
 
 MV_KERNEL_FILE(resample_particles);
 
-/* OFFSETS is the running sum over flocks, and RUNNING that within each. WEIGHINGS ends with the total. */
+/* OFFSETS is the running sum over groups, and RUNNING that within each. WEIGHINGS ends with the total. */
 enum { STATES, OTHER_STATES, ANCESTORS, LOG_WEIGHTS, RUNNING, OFFSETS, WEIGHINGS, ARRAY_COUNT };
 
 struct mv_particles {
     mv_scope *scope;
     mv_particle_model model;
     mv_particle_step step;
-    int flocks;
+    int groups;
     double earlier_total; /* of the weights that the step starts from */
     mv_array arrays[ARRAY_COUNT], tables;
     const void *frame;
@@ -22,9 +22,9 @@ struct mv_particles {
 };
 
 static size_t array_bytes(const mv_particles *all, int array) {
-    const size_t flocks = (size_t)all->flocks, count = flocks * MV_FLOCK;
+    const size_t groups = (size_t)all->groups, count = groups * MV_PARTICLE_GROUP;
     if (array == OFFSETS || array == WEIGHINGS)
-        return (flocks + 1) * (array == OFFSETS ? sizeof(u64) : sizeof(mv_weighing));
+        return (groups + 1) * (array == OFFSETS ? sizeof(u64) : sizeof(mv_weighing));
     return count * sizeof(float) * (array <= OTHER_STATES ? (size_t)all->model.words : 1);
 }
 
@@ -45,7 +45,7 @@ mivox_status mv_particles_create(mv_scope *scope, const mv_particle_model *model
     *all = (mv_particles){.scope = scope,
                           .model = *model,
                           .step = {count, 0, {(u32)seed, (u32)(seed >> 32)}},
-                          .flocks = (int)mv_ceil_div(count, MV_FLOCK),
+                          .groups = (int)mv_ceil_div(count, MV_PARTICLE_GROUP),
                           .earlier_total = count};
     const mivox_status status = mv_scope_run(scope, allocate, all);
     if (status)
@@ -60,65 +60,65 @@ void mv_particles_destroy(mv_particles *particles) {
     free(particles);
 }
 
-static mivox_status step_flock(void *shared, int64_t number, int worker) {
+static mivox_status step_group(void *shared, int64_t number, int worker) {
     (void)worker;
     const mv_particles *all = shared;
-    const int first = (int)number * MV_FLOCK, turn = (int)(all->step.number % 2);
-    const mv_flock flock = {all->arrays[turn].host,
-                            all->model.tables,
-                            all->arrays[1 - turn].host,
-                            all->arrays[LOG_WEIGHTS].host,
-                            all->arrays[ANCESTORS].host,
-                            all->frame,
-                            all->step,
-                            first};
-    all->model.cpu(&flock);
+    const int first = (int)number * MV_PARTICLE_GROUP, turn = (int)(all->step.number % 2);
+    const mv_particle_group group = {all->arrays[turn].host,
+                                     all->model.tables,
+                                     all->arrays[1 - turn].host,
+                                     all->arrays[LOG_WEIGHTS].host,
+                                     all->arrays[ANCESTORS].host,
+                                     all->frame,
+                                     all->step,
+                                     first};
+    all->model.cpu(&group);
     mv_weighing sums = {.log_greatest = MV_NO_WEIGHT};
-    for (int i = first; i < first + MV_FLOCK; i++) {
-        if (i >= all->step.count || !(flock.log_weights[i] > MV_NO_WEIGHT))
-            flock.log_weights[i] = MV_NO_WEIGHT;
+    for (int i = first; i < first + MV_PARTICLE_GROUP; i++) {
+        if (i >= all->step.count || !(group.log_weights[i] > MV_NO_WEIGHT))
+            group.log_weights[i] = MV_NO_WEIGHT;
         sums.log_greatest =
-            flock.log_weights[i] > sums.log_greatest ? flock.log_weights[i] : sums.log_greatest;
+            group.log_weights[i] > sums.log_greatest ? group.log_weights[i] : sums.log_greatest;
     }
     u32 *running = all->arrays[RUNNING].host, sum = 0;
-    for (int i = first; i < first + MV_FLOCK; i++) {
-        const float gap = flock.log_weights[i] - sums.log_greatest;
-        const float weight = gap > -20 && flock.log_weights[i] > MV_NO_WEIGHT ? expf(gap) : 0;
+    for (int i = first; i < first + MV_PARTICLE_GROUP; i++) {
+        const float gap = group.log_weights[i] - sums.log_greatest;
+        const float weight = gap > -20 && group.log_weights[i] > MV_NO_WEIGHT ? expf(gap) : 0;
         running[i] = sum += (u32)(weight * MV_WEIGHT_UNITS);
         sums.total += weight;
         sums.squares += weight * weight;
         for (int k = 0; k < MV_FEATURES && weight > 0; k++)
-            sums.features[k] += weight * flock.to[MV_PARTICLE_WORD(i, k, all->model.words)];
+            sums.features[k] += weight * group.to[MV_PARTICLE_WORD(i, k, all->model.words)];
     }
     ((mv_weighing *)all->arrays[WEIGHINGS].host)[number] = sums;
     return MIVOX_OK;
 }
 
-static mv_weighing join_flocks(const mv_particles *all) {
-    const mv_weighing *flocks = all->arrays[WEIGHINGS].host;
+static mv_weighing join_groups(const mv_particles *all) {
+    const mv_weighing *groups = all->arrays[WEIGHINGS].host;
     u64 *offsets = all->arrays[OFFSETS].host;
     mv_weighing sums = {.log_greatest = MV_NO_WEIGHT};
-    for (int i = 0; i < all->flocks; i++)
-        sums.log_greatest = fmaxf(sums.log_greatest, flocks[i].log_greatest);
-    for (int i = 0; i < all->flocks; i++) {
-        const float scale = expf(flocks[i].log_greatest - sums.log_greatest);
-        offsets[i + 1] = offsets[i] + (u64)(scale * flocks[i].total * MV_WEIGHT_UNITS);
-        sums.total += scale * flocks[i].total;
-        sums.squares += scale * scale * flocks[i].squares;
+    for (int i = 0; i < all->groups; i++)
+        sums.log_greatest = fmaxf(sums.log_greatest, groups[i].log_greatest);
+    for (int i = 0; i < all->groups; i++) {
+        const float scale = expf(groups[i].log_greatest - sums.log_greatest);
+        offsets[i + 1] = offsets[i] + (u64)(scale * groups[i].total * MV_WEIGHT_UNITS);
+        sums.total += scale * groups[i].total;
+        sums.squares += scale * scale * groups[i].squares;
         for (int k = 0; k < MV_FEATURES; k++)
-            sums.features[k] += scale * flocks[i].features[k];
+            sums.features[k] += scale * groups[i].features[k];
     }
     return sums;
 }
 
 #include "apps/track/particles/ancestor.inc"
 
-static mivox_status resample_flock(void *shared, int64_t number, int worker) {
+static mivox_status resample_group(void *shared, int64_t number, int worker) {
     (void)worker;
     const mv_particles *all = shared;
-    const mv_weighing *sums = (const mv_weighing *)all->arrays[WEIGHINGS].host + all->flocks;
+    const mv_weighing *sums = (const mv_weighing *)all->arrays[WEIGHINGS].host + all->groups;
     const float shift = resampling_shift(all->step);
-    for (int i = (int)number * MV_FLOCK; i < ((int)number + 1) * MV_FLOCK; i++)
+    for (int i = (int)number * MV_PARTICLE_GROUP; i < ((int)number + 1) * MV_PARTICLE_GROUP; i++)
         choose_ancestor(all->arrays[ANCESTORS].host, all->arrays[LOG_WEIGHTS].host, all->arrays[OFFSETS].host,
                         all->arrays[RUNNING].host, *sums, all->step, shift, i);
     return MIVOX_OK;
@@ -126,29 +126,30 @@ static mivox_status resample_flock(void *shared, int64_t number, int worker) {
 
 static mivox_status step_on_cpu(mv_scope *scope, void *shared) {
     mv_particles *all = shared;
-    MV_TRY(mv_parallel(scope->context, all->flocks, step_flock, all));
-    all->sums = ((mv_weighing *)all->arrays[WEIGHINGS].host)[all->flocks] = join_flocks(all);
-    return mv_parallel(scope->context, all->flocks, resample_flock, all);
+    MV_TRY(mv_parallel(scope->context, all->groups, step_group, all));
+    all->sums = ((mv_weighing *)all->arrays[WEIGHINGS].host)[all->groups] = join_groups(all);
+    return mv_parallel(scope->context, all->groups, resample_group, all);
 }
 
 static mivox_status step_on_device(mv_scope *scope, void *shared) {
     mv_particles *all = shared;
     const mv_array *arrays = all->arrays, to = arrays[1 - all->step.number % 2];
-    const int64_t padded = (int64_t)all->flocks * MV_FLOCK;
+    const int64_t padded = (int64_t)all->groups * MV_PARTICLE_GROUP;
     const mv_arg frame = MV_BYTES(all->frame, all->model.frame_bytes);
     const mv_kernel_file *own = &mv_kernels_resample_particles;
     mv_launch(mv_kernel_get(scope, all->model.kernels, "step_particles", NULL), mv_grid_1d(padded, 128),
               MV_ARRAY(arrays[all->step.number % 2]), MV_ARRAY(to), MV_ARRAY(arrays[ANCESTORS]),
               MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(all->tables), MV_VALUE(all->step), frame);
-    mv_launch(mv_kernel_get(scope, own, "weigh_flocks", NULL), mv_grid_1d(padded, MV_FLOCK), MV_ARRAY(to),
-              MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(arrays[RUNNING]), MV_ARRAY(arrays[WEIGHINGS]),
-              MV_I32(all->model.words), MV_I32(all->step.count));
-    mv_launch(mv_kernel_get(scope, own, "join_flocks", NULL), mv_grid_1d(MV_FLOCK, MV_FLOCK),
-              MV_ARRAY(arrays[WEIGHINGS]), MV_ARRAY(arrays[OFFSETS]), MV_I32(all->flocks));
-    mv_launch(mv_kernel_get(scope, own, "choose_ancestors", NULL), mv_grid_1d(padded, MV_FLOCK),
+    mv_launch(mv_kernel_get(scope, own, "weigh_groups", NULL), mv_grid_1d(padded, MV_PARTICLE_GROUP),
+              MV_ARRAY(to), MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(arrays[RUNNING]),
+              MV_ARRAY(arrays[WEIGHINGS]), MV_I32(all->model.words), MV_I32(all->step.count));
+    mv_launch(mv_kernel_get(scope, own, "join_groups", NULL),
+              mv_grid_1d(MV_PARTICLE_GROUP, MV_PARTICLE_GROUP), MV_ARRAY(arrays[WEIGHINGS]),
+              MV_ARRAY(arrays[OFFSETS]), MV_I32(all->groups));
+    mv_launch(mv_kernel_get(scope, own, "choose_ancestors", NULL), mv_grid_1d(padded, MV_PARTICLE_GROUP),
               MV_ARRAY(arrays[ANCESTORS]), MV_ARRAY(arrays[LOG_WEIGHTS]), MV_ARRAY(arrays[OFFSETS]),
               MV_ARRAY(arrays[RUNNING]), MV_ARRAY(arrays[WEIGHINGS]), MV_VALUE(all->step));
-    mv_get(scope, &all->sums, arrays[WEIGHINGS], (size_t)all->flocks * sizeof all->sums, sizeof all->sums);
+    mv_get(scope, &all->sums, arrays[WEIGHINGS], (size_t)all->groups * sizeof all->sums, sizeof all->sums);
     return mv_scope_status(scope);
 }
 

@@ -9,22 +9,22 @@
 
 enum { MV_MOST_PARTICLES = 1 << 24 };
 
-/* One flock's share of a step on the CPU. */
-typedef struct mv_flock {
+/* One group's share of a step on the CPU. */
+typedef struct mv_particle_group {
     const float *from, *tables;
     float *to, *log_weights;
     const int *ancestors;
     const void *frame;
     mv_particle_step step;
     int first;
-} mv_flock;
+} mv_particle_group;
 
 typedef struct mv_particle_model {
     int words;
     size_t frame_bytes;
     const float *tables; /* must outlive the particles */
     size_t table_bytes;
-    void (*cpu)(const mv_flock *flock);
+    void (*cpu)(const mv_particle_group *group);
     const mv_kernel_file *kernels;
 } mv_particle_model;
 

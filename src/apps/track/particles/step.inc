@@ -22,30 +22,30 @@ KERNEL(step_particles, 128)
         to[word * MV_PARTICLE_ROW] = state[word];
 }
 #else
-static void fetch(vf32 state[WORDS], const mv_flock *flock, int first) {
-    const int *ancestors = flock->ancestors + first;
+static void fetch(vf32 state[WORDS], const mv_particle_group *group, int first) {
+    const int *ancestors = group->ancestors + first;
     bool in_place = true;
     EACH_LANE in_place &= ancestors[lane] == first + lane;
     if (in_place) {
         for (int word = 0; word < WORDS; word++)
-            state[word] = MV_AT(vf32, flock->from + MV_PARTICLE_WORD(first, word, WORDS));
+            state[word] = MV_AT(vf32, group->from + MV_PARTICLE_WORD(first, word, WORDS));
         return;
     }
     EACH_LANE {
-        const float *source = flock->from + MV_PARTICLE_WORD(ancestors[lane], 0, WORDS);
+        const float *source = group->from + MV_PARTICLE_WORD(ancestors[lane], 0, WORDS);
         for (int64_t word = 0; word < WORDS; word++)
             LANE(state[word]) = source[word * MV_PARTICLE_ROW];
     }
 }
 
-void MV_SIMD(STEP)(const mv_flock *flock) {
-    for (int first = flock->first; first < flock->first + MV_FLOCK; first += MV_LANES(f32)) {
+void MV_SIMD(STEP)(const mv_particle_group *group) {
+    for (int first = group->first; first < group->first + MV_PARTICLE_GROUP; first += MV_LANES(f32)) {
         vf32 state[WORDS];
-        fetch(state, flock, first);
-        MV_AT(vf32, flock->log_weights + first) +=
-            advance(state, flock->frame, flock->tables, flock->step, first);
+        fetch(state, group, first);
+        MV_AT(vf32, group->log_weights + first) +=
+            advance(state, group->frame, group->tables, group->step, first);
         for (int word = 0; word < WORDS; word++)
-            MV_AT(vf32, flock->to + MV_PARTICLE_WORD(first, word, WORDS)) = state[word];
+            MV_AT(vf32, group->to + MV_PARTICLE_WORD(first, word, WORDS)) = state[word];
     }
 }
 #endif

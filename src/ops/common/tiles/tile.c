@@ -1,8 +1,41 @@
 #include "ops/common/tiles/tile.h"
 
+#include <stdarg.h>
+#include <string.h>
+
+#include "core/text.h"
 #include "ops/common/convert.h"
 
-enum { MOST_WAVES = 8 };
+enum { MOST_WAVES = 8, START_SIZE = 64 };
+
+mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file, const char *name,
+                                    bool is_mapped, const char *start, ...) {
+    char spelled[START_SIZE];
+    va_list arguments;
+    va_start(arguments, start);
+    mv_vformat(spelled, sizeof spelled, start, arguments);
+    va_end(arguments);
+    const size_t length = strlen(spelled);
+    for (const char *const *each = file->variants; *each; each++) {
+        const char *variant = *each;
+        if (strncmp(variant, spelled, length) == 0 && variant[length] == ' ' &&
+            mv_variant_number(variant, " MAPPED=") == is_mapped)
+            return (mv_tiled_kernel){
+                mv_kernel_get(scope, file, name, "%s", variant),
+                {mv_variant_number(variant, " TILE_X="), mv_variant_number(variant, " TILE_Y="),
+                 mv_variant_number(variant, " ROWS="), mv_variant_number(variant, " RESIDENT=")}};
+    }
+    mv_scope_note(scope, mv_fail(MIVOX_ERROR_UNSUPPORTED, "%s has no variant '%s'", file->name, spelled));
+    return (mv_tiled_kernel){{.scope = scope}, {1, 1, 1, 1}};
+}
+
+const char *mv_variant_reaching(const mv_kernel_file *file, int64_t reach, int64_t reach_z) {
+    const char *const *each = file->variants;
+    while (*each &&
+           (mv_variant_number(*each, " HALO=") < reach || mv_variant_number(*each, " HALO_Z=") < reach_z))
+        each++;
+    return *each;
+}
 
 mv_frame mv_frame_of(const mv_volume *in, const mv_volume *out, int64_t shift, int border) {
     return (mv_frame){(int)in->nx, (int)in->ny, (int)in->nz, (int)out->nz,

@@ -8,14 +8,22 @@
 typedef struct mv_tile_shape {
     int width, height; /* TILE_X, TILE_Y */
     int rows;          /* ROWS: the outputs of one thread */
-
-    int resident; /* RESIDENT: the groups that a multiprocessor holds at once */
+    int resident;      /* RESIDENT: the groups that a multiprocessor holds at once */
 } mv_tile_shape;
 
-/* The end of a kernel's variant. */
-#define MV_TILE_FORMAT " TILE_X=%d TILE_Y=%d ROWS=%d RESIDENT=%d MAPPED=%d"
-#define MV_TILE_VALUES(shape, task)                                                                          \
-    (shape).width, (shape).height, (shape).rows, (shape).resident, mv_is_mapped(task)
+/* A kernel whose file lists a tile for each variant. */
+typedef struct mv_tiled_kernel {
+    mv_kernel kernel;
+    mv_tile_shape shape;
+} mv_tiled_kernel;
+
+/* The kernel in the variant that starts as the format spells, and goes on with its tile and MAPPED. */
+MV_PRINTF(5)
+mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file, const char *name,
+                                    bool is_mapped, const char *start, ...);
+
+/* The first of a file's variants whose HALO and HALO_Z reach so far, or NULL. It lists the cheapest first. */
+const char *mv_variant_reaching(const mv_kernel_file *file, int64_t reach, int64_t reach_z);
 
 static inline int mv_is_mapped(const mv_task *task) {
     return task->maps.before.count || task->maps.after.count;

@@ -1,6 +1,6 @@
 /* The passes and the reconstructions' inner loops, on the CPU. */
 #include "apps/fdot/light/algebra.h"
-#include "apps/fdot/light/worker.h"
+#include "apps/fdot/light/passes.h"
 #include "core/vector.h"
 #include "device/cpu_dialect.h"
 
@@ -22,10 +22,10 @@ enum { WIDTH = MV_LANES(f32), VECTORS = MV_BLOCK / WIDTH };
 #define AT(field, row) MV_AT(vf32, (field) + (i64)(row)*MV_BLOCK + lane)
 #define MAYBE __attribute__((unused))
 #define PASS(name)                                                                                           \
-    MV_INLINE vf32 pass_##name(MAYBE const mv_cell *cells, MAYBE const i32 *list, MAYBE f32 *a,              \
-                               MAYBE f32 *b, MAYBE f32 *c, MAYBE f32 *d, MAYBE f32 *scalars,                 \
-                               MAYBE i32 number, MAYBE f32 value, MAYBE i32 item, int lane)
-#define CALL(name) pass_##name(cells, list, a, b, c, d, scalars, number, value, item, lane)
+    MV_INLINE vf32 pass_##name(MAYBE const mv_cell *cells, MAYBE const i32 *list, MAYBE f32 *out,            \
+                               MAYBE const f32 *in, MAYBE f32 *second_out, MAYBE const f32 *second_in,       \
+                               MAYBE f32 *scalars, MAYBE mv_pass_numbers given, MAYBE i32 item, int lane)
+#define CALL(name) pass_##name(cells, list, out, in, second_out, second_in, scalars, given, item, lane)
 
 MV_INLINE vf32 magnitude(vf32 a) {
     return (vf32)((vi32)a & INT32_MAX);
@@ -45,9 +45,10 @@ MV_INLINE vf32 exceeds(vf32 a, vf32 limit) {
 
 void MV_SIMD(mv_pass_range)(const mv_field_pass *pass, f32 *scalars, i32 first, i32 end, f32 *sums) {
     const mv_cell *cells = pass->cells.host;
-    const i32 *list = pass->list.host, number = pass->number;
-    f32 *a = pass->a.host, *b = pass->b.host, *c = pass->c.host, *d = pass->d.host;
-    const f32 value = pass->value;
+    const i32 *list = pass->list.host;
+    const f32 *in = pass->in.host, *second_in = pass->second_in.host;
+    f32 *out = pass->out.host, *second_out = pass->second_out.host;
+    const mv_pass_numbers given = pass->given;
     vf32 totals[VECTORS] = {0};
     FLUSH_SUBNORMALS();
     switch (pass->kind) {
