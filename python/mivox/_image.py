@@ -79,6 +79,8 @@ class Image:
             _meaning.set_meaning(
                 self._handle, holds=voxels.holds, series=voxels.series, components=voxels.components
             )
+        if space is None and direction is not None and self.space == "unknown":
+            space = "scanner"
         _meaning.set_labels(self._handle, {int(value): (name, -1) for value, name in (labels or {}).items()})
         _meaning.set_meaning(self._handle, holds=holds, series=series, space=space, components=components)
 

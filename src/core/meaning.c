@@ -21,6 +21,7 @@ static const struct {
 } dependent_properties[] = {
     {"intent", MV_CHANGED_VALUES},
     {"padding", MV_CHANGED_VALUES},
+    {"components-intent", MV_CHANGED_SERIES},
     {"unit", MV_CHANGED_SCALE},
     {"slice-timing", MV_CHANGED_GRID},
     {"scanner-boundaries", MV_CHANGED_GRID},

@@ -42,6 +42,7 @@ typedef struct mv_writing {
     mivox_type type;
     const mivox_geometry *geometry;
     const u8 *voxels;
+    u8 *copy; /* from mv_alloc, if the writer has put its own in place of `voxels`; the caller frees it */
     i64 bytes;
     int compression;   /* 0 to 9, or -1 for the format's habit */
     mv_output output;  /* opened on `path`, and closed by the caller */

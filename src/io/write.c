@@ -1,6 +1,7 @@
 /* mivox_write: options, choice of writer, and the file that appears only when whole. */
 #include <mivox/io.h>
 
+#include "core/memory.h"
 #include "core/numbers.h"
 #include "core/transaction.h"
 #include "io/formats.h"
@@ -110,6 +111,7 @@ static mivox_status write_image(mv_writing *writing, const mv_file_format *forma
     writing->voxels = voxels;
     MV_TRY(mv_output_open(&writing->output, writing->path));
     mivox_status status = format->write(writing);
+    mv_free(writing->copy);
     if (status && status != MIVOX_ERROR_FILE && status != MIVOX_CANCELLED)
         mv_prefix_message("cannot write %s", writing->path);
     if (!status)

@@ -23,7 +23,7 @@ static mivox_status decode(const u8 *stream, i64 size, mv_raster *raster) {
 static mivox_status read_jpeg(const mv_reading *reading, mivox_image **image) {
     u8 *stream;
     MV_TRY(mv_input_load(&reading->input, 0, reading->input.size, &stream));
-    mv_raster raster = {0};
+    mv_raster raster = {.is_unplaced = true};
     const mivox_status status = decode(stream, reading->input.size, &raster);
     mv_free(stream);
     return mv_raster_finish(reading, &raster, status, image);

@@ -5,6 +5,7 @@
 #include "core/numbers.h"
 #include "io/text/lines.h"
 #include "io/voxels/axes.h"
+#include "io/voxels/notes.h"
 #include "io/voxels/storage.h"
 
 enum {
@@ -66,11 +67,12 @@ static bool recognise(const mv_reading *reading) {
     return false;
 }
 
-static mivox_status read_fields(mv_line_reader *header, char **fields) {
+static mivox_status read_fields(mv_line_reader *header, char **fields, mv_text *notes) {
     for (char *line; !fields[FILES];) {
         MV_TRY(mv_read_line(header, &line));
         if (!line)
             return mv_fail(MIVOX_ERROR_DATA, "the header is cut off: it has no ElementDataFile");
+        mv_gather_notes(notes, line);
         const char *key = mv_trim(strsep(&line, "="));
         for (int i = 0; line && i < 3 * FIELD_COUNT; i++)
             if (field_names[i / 3][i % 3] && mv_same_key(key, field_names[i / 3][i % 3])) {
@@ -126,11 +128,15 @@ static mivox_status take_geometry(char *const *fields, mivox_geometry *geometry)
 }
 
 /* Three or four channels of unsigned integers are colour. Others, such as vectors, are components. */
+static bool is_colour(i64 channels, mv_sample sample) {
+    return (channels == 3 || channels == 4) && mv_sample_kind(sample) == 'u';
+}
+
 static mivox_status take_channels(char *const *fields, mv_raster *raster) {
     i64 channels = 1;
     MV_TRY(take_integers(fields, CHANNELS, &channels, 1));
     mivox_geometry *geometry = &raster->geometry;
-    if (channels == 1 || ((channels == 3 || channels == 4) && mv_sample_kind(raster->sample) == 'u')) {
+    if (channels == 1 || is_colour(channels, raster->sample)) {
         raster->channels = (int)channels;
         return MIVOX_OK;
     }
@@ -147,7 +153,7 @@ static mivox_status take_channels(char *const *fields, mv_raster *raster) {
 
 static mivox_status read_array(const mv_reading *reading, char **fields, mv_raster *raster) {
     mv_line_reader header = {.input = &reading->input};
-    MV_TRY(read_fields(&header, fields));
+    MV_TRY(read_fields(&header, fields, &raster->notes));
     if (fields[OBJECT] && !mv_same_key(fields[OBJECT], "Image"))
         return mv_fail(MIVOX_ERROR_DATA, "this MetaIO object is a %.40s, not an image", fields[OBJECT]);
     if (mv_ends_with(fields[TYPE], "_ARRAY"))
@@ -181,13 +187,14 @@ static mivox_status read_metaimage(const mv_reading *reading, mivox_image **imag
         free(fields[i]);
     const bool has_components = raster.strides[3] == 1;
     MV_TRY(mv_raster_finish(reading, &raster, status, image));
-    (*image)->meaning.components = has_components ? (int)(*image)->geometry.size[3] : 1;
+    if (has_components)
+        (*image)->meaning.components = (int)(*image)->geometry.size[3];
     return MIVOX_OK;
 }
 
-static void describe(const mv_writing *writing, mv_text *header) {
+static void describe(const mv_writing *writing, bool has_channels, mv_text *header) {
     const mivox_geometry *geometry = writing->geometry;
-    const int count = mv_lies_in_plane(geometry) ? 2 : geometry->dimensions == 4 ? 4 : 3;
+    const int count = mv_written_axes(geometry, has_channels);
     mv_text_printf(
         header,
         "ObjectType = Image\nNDims = %d\nBinaryData = True\nBinaryDataByteOrderMSB = False\nDimSize =",
@@ -207,8 +214,11 @@ static void describe(const mv_writing *writing, mv_text *header) {
         mv_text_printf(header, "\nElementSpacing = ");
         mv_text_numbers(header, geometry->spacing, count, " ");
     }
+    if (has_channels)
+        mv_text_printf(header, "\nElementNumberOfChannels = %d", writing->image->meaning.components);
     mv_text_printf(header, "\nElementType = %s\nCompressedData = %s\n", types[writing->type].name,
                    writing->compression > 0 ? "True" : "False");
+    mv_write_notes(writing->image, has_channels ? MV_HAS_COMPONENTS : 0, " = ", header);
 }
 
 static mivox_status write_attached(mv_writing *writing, mv_text *header, mv_wrapper wrapper) {
@@ -230,8 +240,13 @@ static mivox_status write_attached(mv_writing *writing, mv_text *header, mv_wrap
 
 static mivox_status write_metaimage(mv_writing *writing) {
     const mv_wrapper wrapper = writing->compression > 0 ? MV_ZLIB : MV_PLAIN;
+    const int components = writing->image->meaning.components;
+    const bool has_channels = components > 1 && components == writing->geometry->size[3] &&
+                              !is_colour(components, (mv_sample)writing->type);
+    if (has_channels)
+        MV_TRY(mv_interleave_voxels(writing));
     mv_text header = {0};
-    describe(writing, &header);
+    describe(writing, has_channels, &header);
     const mivox_status status =
         strcmp(writing->ending, ".mha") == 0
             ? write_attached(writing, &header, wrapper)

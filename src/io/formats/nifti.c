@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "core/numbers.h"
-#include "io/formats/nifti_header.h"
+#include "io/formats/nifti_extensions.h"
+#include "io/formats/nifti_meaning.h"
+#include "io/formats/nifti_place.h"
 #include "io/voxels/axes.h"
+#include "io/voxels/notes.h"
 #include "io/voxels/payload.h"
 #include "io/voxels/raster.h"
-
-/* NIfTI cannot say that a spacing is a mere default, so the description does. */
-static const char no_spacing[] = "mivox: spacing unknown";
 
 static const struct {
     int code;
@@ -18,11 +18,6 @@ static const struct {
                  {4, MIVOX_I16, 1},        {768, MIVOX_U32, 1},      {8, MIVOX_I32, 1},
                  {16, MIVOX_F32, 1},       {64, MIVOX_F64, 1},       {128, MIVOX_U8, 3},
                  {1024, MV_SAMPLE_I64, 1}, {1280, MV_SAMPLE_U64, 1}, {2304, MIVOX_U8, 4}};
-
-enum { INTENT_VECTOR = 1007 };
-
-/* NIfTI's positions are RAS. */
-static const double to_lps[3] = {-1, -1, 1};
 
 static mivox_status take_type(const mv_nifti_header *header, mv_raster *raster) {
     for (size_t i = 0; i < MV_COUNT(datatypes); i++)
@@ -66,73 +61,6 @@ static mivox_status take_size(const mv_nifti_header *header, mivox_geometry *geo
     return MIVOX_OK;
 }
 
-static double voxel_width(const mv_nifti_header *header, int axis) {
-    const double width = fabs(header->pixdim[axis + 1]);
-    return width > 0 && isfinite(width) ? width : 1;
-}
-
-static mv_affine qform_of(const mv_nifti_header *header) {
-    double v[3] = {header->quatern[0], header->quatern[1], header->quatern[2]};
-    const double rest = 1 - mv_dot3(v, v), w = rest > 1e-7 ? sqrt(rest) : 0;
-    if (w == 0)
-        mv_normalise3(v);
-    mv_affine affine;
-    for (int i = 0; i < 3; i++) {
-        const int j = (i + 1) % 3, k = (i + 2) % 3;
-        affine.m[i][i] = 1 - 2 * (v[j] * v[j] + v[k] * v[k]);
-        affine.m[i][j] = 2 * (v[i] * v[j] - w * v[k]);
-        affine.m[j][i] = 2 * (v[i] * v[j] + w * v[k]);
-        affine.m[i][3] = header->qoffset[i];
-    }
-    for (int row = 0; row < 3; row++)
-        for (int axis = 0; axis < 3; axis++)
-            affine.m[row][axis] *= voxel_width(header, axis) * (axis == 2 && header->pixdim[0] < 0 ? -1 : 1);
-    return affine;
-}
-
-static bool place_by(const mv_affine *ras, double mm, mivox_geometry *geometry) {
-    double columns[4][3];
-    for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 4; column++)
-            columns[column][row] = ras->m[row][column] * to_lps[row] * mm;
-    mivox_geometry placed = *geometry;
-    mv_place_grid(&placed, columns, columns[3]);
-    if (mv_geometry_check(&placed))
-        return false;
-    *geometry = placed;
-    return true;
-}
-
-static mivox_status take_place(const mv_reading *reading, const mv_nifti_header *header,
-                               mivox_geometry *geometry) {
-    const char *path = reading->input.path;
-    const int unit = (int)header->xyzt_units & 7;
-    const double mm = unit == 1 ? 1e3 : unit == 3 ? 1e-3 : 1;
-    const mv_affine qform = qform_of(header);
-    mv_affine sform;
-    memcpy(sform.m, header->srow, sizeof sform.m);
-    if (header->sform_code > 0 && place_by(&sform, mm, geometry)) {
-        if (header->qform_code > 0 && mv_affine_determinant(&sform) * mv_affine_determinant(&qform) < 0)
-            mv_warn(reading->context, "%s: the sform and the qform mirror each other; the sform is used",
-                    path);
-    } else if (header->qform_code > 0 && place_by(&qform, mm, geometry)) {
-        if (header->sform_code > 0)
-            mv_warn(reading->context, "%s: the sform is damaged, so the qform is used", path);
-    } else if (header->sform_code > 0 || header->qform_code > 0) {
-        return mv_fail(MIVOX_ERROR_DATA,
-                       "the header's orientation is not finite, or its axes span no volume");
-    } else {
-        for (int axis = 0; axis < 3; axis++)
-            geometry->spacing[axis] = voxel_width(header, axis) * mm;
-        geometry->spacing_known = header->pixdim[1] != 0 && isfinite(header->pixdim[1]);
-        mv_warn(reading->context, "%s holds no position or orientation: left and right are unknown", path);
-    }
-    const double *spacing = geometry->spacing;
-    if (strcmp(header->descrip, no_spacing) == 0 && spacing[0] == 1 && spacing[1] == 1 && spacing[2] == 1)
-        geometry->spacing_known = 0;
-    return MIVOX_OK;
-}
-
 /* Opens the other file of a pair, plain or gzipped: the .img of a .hdr, or the reverse. */
 static mivox_status open_partner(const mv_reading *reading, bool image_wanted, char path[static MV_PATH_SIZE],
                                  mv_reading *partner) {
@@ -148,13 +76,11 @@ static mivox_status open_partner(const mv_reading *reading, bool image_wanted, c
     return mv_reading_open(partner, reading->context, reading->options, path);
 }
 
-static mivox_status read_voxels(const mv_reading *source, const mv_nifti_header *header,
-                                mivox_image **image) {
-    mv_raster raster = {.big_endian = header->big_endian};
-    MV_TRY(take_type(header, &raster));
-    MV_TRY(take_size(header, &raster.geometry));
-    MV_TRY(mv_geometry_check(&raster.geometry));
-    MV_TRY(take_place(source, header, &raster.geometry));
+static mivox_status take_raster(const mv_reading *source, const mv_nifti_header *header, mv_raster *raster) {
+    MV_TRY(take_type(header, raster));
+    MV_TRY(take_size(header, &raster->geometry));
+    MV_TRY(mv_geometry_check(&raster->geometry));
+    MV_TRY(mv_nifti_take_place(source, header, mv_find_note(&raster->notes, "space"), &raster->geometry));
     if (!(header->vox_offset >= 0 && header->vox_offset < 0x1p53))
         return mv_fail(MIVOX_ERROR_DATA, "the header puts the voxels at byte %g", header->vox_offset);
     const i64 least = header->detached ? 0 : (header->version == 2 ? MV_NIFTI2_SIZE : MV_NIFTI1_SIZE) + 4;
@@ -162,9 +88,24 @@ static mivox_status read_voxels(const mv_reading *source, const mv_nifti_header 
     if (offset < least - 4)
         return mv_fail(MIVOX_ERROR_DATA, "the header puts the voxels inside itself, at byte %g",
                        header->vox_offset);
-    MV_TRY(mv_raster_finish(source, &raster, mv_raster_read(source, &raster, offset), image));
-    (*image)->meaning.components = header->dim[0] >= 5 && header->dim[5] > 1 ? (int)header->dim[5] : 1;
-    return MIVOX_OK;
+    return mv_raster_read(source, raster, offset);
+}
+
+/* `described` holds the header, and `source` the voxels. */
+static mivox_status read_voxels(const mv_reading *described, const mv_reading *source,
+                                const mv_nifti_header *header, mivox_image **image) {
+    mv_raster raster = {.big_endian = header->big_endian};
+    mv_text label_table = {0};
+    mivox_status status = mv_read_nifti_extensions(described, header, &raster.notes, &label_table);
+    if (!status)
+        status = take_raster(source, header, &raster);
+    status = mv_raster_finish(source, &raster, status, image);
+    if (!status)
+        status = mv_take_label_table(&label_table, *image);
+    mv_text_discard(&label_table);
+    MV_TRY(status);
+    MV_TRY(mv_nifti_take_forms(header, *image));
+    return mv_nifti_take_meaning(header, *image);
 }
 
 static bool names_image_of_pair(const char *path) {
@@ -187,53 +128,23 @@ static mivox_status read_nifti(const mv_reading *reading, mivox_image **image) {
     mv_nifti_header header;
     const bool has_header = mv_nifti_decode(reading->head, reading->head_size, &header);
     if (has_header && !header.detached)
-        return read_voxels(reading, &header, image);
+        return read_voxels(reading, reading, &header, image);
     char path[MV_PATH_SIZE];
     mv_reading partner;
     MV_TRY(open_partner(reading, has_header, path, &partner));
     mivox_status status;
     if (has_header) {
         partner.gzipped &= mv_ends_with(path, ".gz"); /* bare voxels may start like a gzip file */
-        status = read_voxels(&partner, &header, image);
+        status = read_voxels(reading, &partner, &header, image);
     } else if (mv_nifti_decode(partner.head, partner.head_size, &header)) {
         mv_reading voxels = *reading;
         voxels.gzipped &= mv_ends_with(reading->input.path, ".gz");
-        status = read_voxels(&voxels, &header, image);
+        status = read_voxels(&partner, &voxels, &header, image);
     } else {
         status = mv_fail(MIVOX_ERROR_DATA, "%s is not a NIfTI header", path);
     }
     mv_input_close(&partner.input);
     return status;
-}
-
-/* The qform can only rotate and mirror. Gives false if the axes are sheared, which it then ignores. */
-static bool set_qform(const mivox_geometry *geometry, mv_nifti_header *header) {
-    double r[3][3], given[3][3]; /* [axis][row] */
-    for (int axis = 0; axis < 3; axis++)
-        for (int row = 0; row < 3; row++)
-            r[axis][row] = given[axis][row] = geometry->direction[3 * row + axis] * to_lps[row];
-    mv_normalise3(r[0]);
-    mv_cross3(r[0], r[1], r[2]);
-    mv_normalise3(r[2]);
-    mv_cross3(r[2], r[0], r[1]);
-    header->pixdim[0] = mv_dot3(r[2], given[2]) < 0 ? -1 : 1;
-    /* Each row is the quaternion (w, x, y, z) times four of one of its parts: the largest is the surest. */
-    const double trace = r[0][0] + r[1][1] + r[2][2];
-    double products[4][4] = {{1 + trace}};
-    int best = 0;
-    for (int i = 0; i < 3; i++) {
-        const int j = (i + 1) % 3, k = (i + 2) % 3;
-        products[i + 1][i + 1] = 1 + 2 * r[i][i] - trace;
-        products[0][i + 1] = products[i + 1][0] = r[j][k] - r[k][j];
-        products[i + 1][j + 1] = products[j + 1][i + 1] = r[i][j] + r[j][i];
-        best = products[i + 1][i + 1] > products[best][best] ? i + 1 : best;
-    }
-    const double scale = (products[best][0] < 0 ? -0.5 : 0.5) / sqrt(products[best][best]);
-    for (int i = 0; i < 3; i++)
-        header->quatern[i] = products[best][i + 1] * scale;
-    return fabs(mv_dot3(given[0], given[1])) + fabs(mv_dot3(given[0], given[2])) +
-               fabs(mv_dot3(given[1], given[2])) <
-           1e-3;
 }
 
 static mv_nifti_header header_for(const mv_writing *writing, bool detached) {
@@ -244,34 +155,15 @@ static mv_nifti_header header_for(const mv_writing *writing, bool detached) {
                               .bitpix = 8 * (double)mivox_type_size(writing->type),
                               .dim = {geometry->dimensions, 1, 1, 1, 1, 1, 1, 1},
                               .scl_slope = 1,
-                              .xyzt_units = 2 + 8, /* mm and seconds */
-                              .qform_code = 1,
-                              .sform_code = 1};
+                              .xyzt_units = 2 + 8 /* mm and seconds */};
     for (int axis = 0; axis < 4; axis++) {
         header.dim[axis + 1] = (double)geometry->size[axis];
         header.pixdim[axis + 1] = geometry->spacing[axis];
         if (geometry->size[axis] > INT16_MAX)
             header.version = 2;
     }
-    if (writing->image->meaning.components > 1) {
-        header.dim[0] = 5;
-        header.dim[5] = writing->image->meaning.components;
-        header.dim[4] /= header.dim[5];
-        header.pixdim[5] = 1;
-        header.intent_code = INTENT_VECTOR;
-    }
-    const mv_affine affine = mv_geometry_affine(geometry);
-    for (int row = 0; row < 3; row++) {
-        for (int column = 0; column < 4; column++)
-            header.srow[4 * row + column] = affine.m[row][column] * to_lps[row] + 0.0;
-        header.qoffset[row] = header.srow[4 * row + 3];
-    }
-    if (!set_qform(geometry, &header))
-        mv_warn(writing->context, "%s: only the sform holds the image's shear, and ITK ignores it",
-                writing->path);
-    if (!geometry->spacing_known)
-        memcpy(header.descrip, no_spacing, sizeof no_spacing);
-    header.vox_offset = detached ? 0 : (header.version == 2 ? MV_NIFTI2_SIZE : MV_NIFTI1_SIZE) + 4;
+    mv_nifti_set_meaning(writing->image, &header);
+    mv_nifti_set_place(writing, &header);
     return header;
 }
 
@@ -285,15 +177,40 @@ static mivox_status write_pair(mv_writing *writing, const u8 *header, size_t hea
                             NULL);
 }
 
+static mivox_status write_parts(mv_writing *writing, const mv_text *head, bool detached) {
+    if (head->failed)
+        return mv_fail_memory();
+    if (detached)
+        return write_pair(writing, (const u8 *)head->data, head->length);
+    const mv_wrapper wrapper = mv_ends_with(writing->ending, ".gz") ? MV_GZIP : MV_PLAIN;
+    return mv_write_payload(writing, &writing->output, wrapper, head->data, head->length, NULL);
+}
+
 static mivox_status write_nifti(mv_writing *writing) {
     const bool detached = strncmp(writing->ending, ".nii", 4) != 0;
-    const mv_nifti_header header = header_for(writing, detached);
+    mv_nifti_header header = header_for(writing, detached);
+    const bool hides_grid =
+        writing->image->meaning.space == MIVOX_SPACE_UNKNOWN && mv_is_moved(writing->geometry);
+    mv_text extensions = {0}, head = {0};
+    mv_write_nifti_extensions(writing->image, MV_HAS_COMPONENTS | (hides_grid ? 0 : MV_HAS_SPACE),
+                              &extensions);
+    const size_t size = header.version == 2 ? MV_NIFTI2_SIZE : MV_NIFTI1_SIZE;
+    header.vox_offset = detached ? 0 : (double)(size + 4 + extensions.length);
     u8 bytes[MV_NIFTI2_SIZE + 4] = {0};
-    const size_t size = (size_t)mv_nifti_encode(&header, bytes);
-    if (detached)
-        return write_pair(writing, bytes, size);
-    const mv_wrapper wrapper = mv_ends_with(writing->ending, ".gz") ? MV_GZIP : MV_PLAIN;
-    return mv_write_payload(writing, &writing->output, wrapper, bytes, size + 4, NULL);
+    mv_nifti_encode(&header, bytes);
+    bytes[size] = extensions.length > 0;
+    mv_text_append(&head, (const char *)bytes, size + (!detached || extensions.length ? 4 : 0));
+    if (extensions.length)
+        mv_text_append(&head, extensions.data, extensions.length);
+    head.failed |= extensions.failed;
+    mivox_status status = mv_nifti_holds_ras_vectors(&header) ? mv_copy_voxels(writing) : MIVOX_OK;
+    if (!status && writing->copy)
+        mv_mirror_vectors(writing->type, writing->copy, mv_volume_voxels(writing->geometry));
+    if (!status)
+        status = write_parts(writing, &head, detached);
+    mv_text_discard(&extensions);
+    mv_text_discard(&head);
+    return status;
 }
 
 const mv_file_format mv_nifti_format = {

@@ -23,6 +23,13 @@ static const struct field {
     {offsetof(mv_nifti_header, scl_inter), 1, {{116, FLOAT}, {184, DOUBLE}}},
     {offsetof(mv_nifti_header, xyzt_units), 1, {{123, BYTE}, {500, INT}}},
     {offsetof(mv_nifti_header, intent_code), 1, {{68, SHORT}, {504, INT}}},
+    {offsetof(mv_nifti_header, intent_p), 3, {{56, FLOAT}, {80, DOUBLE}}},
+    {offsetof(mv_nifti_header, dim_info), 1, {{39, BYTE}, {524, BYTE}}},
+    {offsetof(mv_nifti_header, slice_code), 1, {{122, BYTE}, {496, INT}}},
+    {offsetof(mv_nifti_header, slice_start), 1, {{74, SHORT}, {224, LONG}}},
+    {offsetof(mv_nifti_header, slice_end), 1, {{120, SHORT}, {232, LONG}}},
+    {offsetof(mv_nifti_header, slice_duration), 1, {{132, FLOAT}, {208, DOUBLE}}},
+    {offsetof(mv_nifti_header, toffset), 1, {{136, FLOAT}, {216, DOUBLE}}},
     {offsetof(mv_nifti_header, qform_code), 1, {{252, SHORT}, {344, INT}}},
     {offsetof(mv_nifti_header, sform_code), 1, {{254, SHORT}, {348, INT}}},
     {offsetof(mv_nifti_header, quatern), 3, {{256, FLOAT}, {352, DOUBLE}}},
@@ -77,7 +84,7 @@ bool mv_nifti_decode(const u8 *bytes, int count, mv_nifti_header *header) {
         }
     memcpy(header->descrip, bytes + descrip_offsets[layout], sizeof header->descrip - 1);
     if (!header->version) /* Analyze keeps other things in these places */
-        header->qform_code = header->sform_code = header->xyzt_units = 0;
+        header->qform_code = header->sform_code = header->xyzt_units = header->intent_code = 0;
     return header->version || (!layout && header->dim[0] >= 1 && header->dim[0] <= 7);
 }
 

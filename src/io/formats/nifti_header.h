@@ -11,6 +11,7 @@ typedef struct mv_nifti_header {
     int version; /* 0 for Analyze */
     bool big_endian, detached;
     double datatype, bitpix, dim[8], pixdim[8], vox_offset, scl_slope, scl_inter, xyzt_units, intent_code;
+    double intent_p[3], dim_info, slice_code, slice_start, slice_end, slice_duration, toffset;
     double qform_code, sform_code, quatern[3], qoffset[3], srow[12];
     char descrip[80];
 } mv_nifti_header;

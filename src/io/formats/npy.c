@@ -64,7 +64,7 @@ static mivox_status read_npy(const mv_reading *reading, mivox_image **image) {
         return mv_fail(MIVOX_ERROR_DATA, "the .npy header is cut off");
     char header[MV_HEAD_SIZE] = "";
     memcpy(header, reading->head + start, (size_t)mv_min(length, MV_HEAD_SIZE - start));
-    mv_raster raster = {0};
+    mv_raster raster = {.is_unplaced = true};
     MV_TRY(parse_type(value_of(header, "descr"), &raster));
     MV_TRY(parse_shape(value_of(header, "shape"), *value_of(header, "fortran_order") == 'T', &raster));
     return mv_raster_finish(reading, &raster, mv_raster_read(reading, &raster, start + length), image);

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "io/formats/nrrd_segments.h"
 #include "io/text/lines.h"
 #include "io/voxels/axes.h"
+#include "io/voxels/notes.h"
 #include "io/voxels/storage.h"
 
 enum {
@@ -62,19 +64,24 @@ typedef struct header {
     int axis_count, space_dimension;
     double to_lps[3]; /* signs and units */
     axis axes[MOST_AXES];
+    mv_nrrd_segments segments;
 } header;
 
 static bool recognise(const mv_reading *reading) {
     return strncasecmp(mv_head_text(reading), "NRRD00", 6) == 0;
 }
 
-static mivox_status read_fields(mv_line_reader *lines, char **fields) {
+static mivox_status read_fields(mv_line_reader *lines, header *nrrd, mv_text *notes) {
+    char **fields = nrrd->fields;
     const bool detached = mv_ends_with(lines->input->path, ".nhdr"); /* then blank lines end nothing */
     for (char *line; !fields[FILES] || !mv_is_file_list(fields[FILES]);) {
         MV_TRY(mv_read_line(lines, &line));
         if (!line || (!*line && fields[SIZES] && !detached))
             break;
+        mv_gather_notes(notes, line);
         const char *key = strsep(&line, ":");
+        if (line && *line == '=')
+            MV_TRY(mv_take_segment_key(&nrrd->segments, key, line + 1));
         for (int i = 0; line && *line != '=' && i < FIELD_COUNT; i++)
             if (mv_same_key(key, field_names[i])) {
                 free(fields[i]);
@@ -245,6 +252,7 @@ static mivox_status take_layout(const header *nrrd, mv_raster *raster) {
     }
     mv_place_grid(geometry, steps, origin);
     geometry->spacing_known = known;
+    raster->is_unplaced = !nrrd->fields[DIRECTIONS];
     return MIVOX_OK;
 }
 
@@ -276,7 +284,7 @@ static mivox_status take_storage(char *const *fields, mv_raster *raster, mv_stor
 static mivox_status read_array(const mv_reading *reading, header *nrrd, mv_raster *raster) {
     mv_line_reader lines = {.input = &reading->input};
     mv_storage storage;
-    MV_TRY(read_fields(&lines, nrrd->fields));
+    MV_TRY(read_fields(&lines, nrrd, &raster->notes));
     MV_TRY(take_storage(nrrd->fields, raster, &storage));
     MV_TRY(take_space(nrrd));
     MV_TRY(take_axes(nrrd));
@@ -284,27 +292,36 @@ static mivox_status read_array(const mv_reading *reading, header *nrrd, mv_raste
     return mv_read_storage(reading, &lines, &storage, raster);
 }
 
+static mivox_status take_meaning(const header *nrrd, mivox_image *image) {
+    for (const axis *along = nrrd->axes; along < nrrd->axes + nrrd->axis_count; along++)
+        if ((mv_ends_with(along->kind, "vector") || mv_ends_with(along->kind, "matrix")) &&
+            along->size == image->geometry.size[3])
+            image->meaning.components = (int)along->size;
+    return mv_name_segments(&nrrd->segments, image);
+}
+
 static mivox_status read_nrrd(const mv_reading *reading, mivox_image **image) {
     header nrrd = {0};
     mv_raster raster = {0};
-    const mivox_status status = read_array(reading, &nrrd, &raster);
+    mivox_status status = read_array(reading, &nrrd, &raster);
     for (int i = 0; i < FIELD_COUNT; i++)
         free(nrrd.fields[i]);
-    MV_TRY(mv_raster_finish(reading, &raster, status, image));
-    for (const axis *along = nrrd.axes; along < nrrd.axes + nrrd.axis_count; along++)
-        if (mv_ends_with(along->kind, "vector") && along->size == (*image)->geometry.size[3])
-            (*image)->meaning.components = (int)along->size;
-    return MIVOX_OK;
+    status = mv_raster_finish(reading, &raster, status, image);
+    if (!status)
+        status = take_meaning(&nrrd, *image);
+    mv_discard_segments(&nrrd.segments);
+    return status;
 }
 
 /* A fourth axis is written as ITK does, as a fourth dimension of space, the only form that it reads as 4D. */
-static void describe_space(const mivox_geometry *geometry, int count, mv_text *text) {
+static void describe_space(const mivox_image *image, int count, bool interleaved, mv_text *text) {
+    const mivox_geometry *geometry = &image->geometry;
     const mv_affine affine = mv_geometry_affine(geometry);
-    if (count == 3)
+    if (count == 3 && image->meaning.space != MIVOX_SPACE_UNKNOWN)
         mv_text_printf(text, "space: left-posterior-superior\n");
     else
         mv_text_printf(text, "space dimension: %d\n", count);
-    mv_text_printf(text, "space directions:");
+    mv_text_printf(text, "space directions:%s", interleaved ? " none" : "");
     for (int column = 0; column <= count; column++) {
         double vector[4] = {0};
         if (column == 3 && count == 4)
@@ -319,27 +336,45 @@ static void describe_space(const mivox_geometry *geometry, int count, mv_text *t
     mv_text_printf(text, "\n");
 }
 
-static void describe(const mv_writing *writing, mv_text *text) {
+/* The kind of a fourth axis that runs fastest, as ITK and Slicer have vectors and layers; or NULL. */
+static const char *interleaved_kind(const mivox_image *image) {
+    const mivox_meaning *meaning = &image->meaning;
+    return image->geometry.size[3] == 1                     ? NULL
+           : image->geometry.size[3] == meaning->components ? " vector"
+           : meaning->series == MIVOX_SERIES_SEGMENTS       ? " list"
+                                                            : NULL;
+}
+
+static void describe(const mv_writing *writing, const char *kind, mv_text *text) {
     const mivox_geometry *geometry = writing->geometry;
-    const int count = mv_lies_in_plane(geometry) ? 2 : geometry->dimensions == 4 ? 4 : 3;
-    mv_text_printf(text, "NRRD0004\ntype: %s\ndimension: %d\nsizes:", type_names[writing->type][0], count);
+    const bool is_vector = kind && writing->image->meaning.components > 1;
+    const int count = kind && !is_vector ? 3 : mv_written_axes(geometry, is_vector);
+    mv_text_printf(text, "NRRD0004\ntype: %s\ndimension: %d\nsizes:", type_names[writing->type][0],
+                   count + !!kind);
+    if (kind)
+        mv_text_printf(text, " %lld", (long long)geometry->size[3]);
     for (int i = 0; i < count; i++)
         mv_text_printf(text, " %lld", (long long)geometry->size[i]);
-    mv_text_printf(text, "\nkinds:%.*s\n", count * (int)strlen(" domain"), " domain domain domain domain");
+    mv_text_printf(text, "\nkinds:%s%.*s\n", kind ? kind : "", count * (int)strlen(" domain"),
+                   " domain domain domain domain");
     if (mv_geometry_is_stated(geometry))
-        describe_space(geometry, count, text);
+        describe_space(writing->image, count, kind, text);
     mv_text_printf(text, "endian: little\nencoding: %s\n", writing->compression > 0 ? "gzip" : "raw");
+    mv_write_notes(writing->image, MV_HAS_LABELS | (is_vector ? MV_HAS_COMPONENTS : 0), ":=", text);
 }
 
 static mivox_status write_nrrd(mv_writing *writing) {
     const mv_wrapper wrapper = writing->compression > 0 ? MV_GZIP : MV_PLAIN;
     mv_text text = {0};
-    describe(writing, &text);
-    mivox_status status;
-    if (strcmp(writing->ending, ".nhdr") == 0) {
+    const char *kind = interleaved_kind(writing->image);
+    describe(writing, kind, &text);
+    mivox_status status = mv_describe_segments(writing, &text);
+    if (!status && kind)
+        status = mv_interleave_voxels(writing);
+    if (!status && strcmp(writing->ending, ".nhdr") == 0) {
         status = mv_write_detached(writing, &text, "data file: ", wrapper == MV_PLAIN ? ".raw" : ".raw.gz",
                                    wrapper);
-    } else {
+    } else if (!status) {
         mv_text_printf(&text, "\n");
         status = text.failed ? mv_fail_memory() : mv_output_write(&writing->output, text.data, text.length);
         if (!status)

@@ -6,6 +6,7 @@
 #include "core/numbers.h"
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
+#include "io/voxels/notes.h"
 #include "io/voxels/payload.h"
 #include "io/voxels/raster.h"
 
@@ -18,6 +19,7 @@ typedef struct transfer {
     mv_raster raster;
     mv_writing *writing;
     u8 *row;
+    mv_text notes;
 } transfer;
 
 static void escape(png_structp png, png_const_charp message) {
@@ -62,12 +64,20 @@ static void take_spacing(transfer *work) {
     work->raster.geometry.spacing_known = spacing[0] != 1 || spacing[1] != 1;
 }
 
+static void take_notes(transfer *work) {
+    png_textp texts;
+    const int count = png_get_text(work->png, work->info, &texts, NULL);
+    for (int i = 0; i < count; i++)
+        mv_gather_notes(&work->raster.notes, texts[i].text);
+    work->raster.is_unplaced = true;
+}
+
 static mivox_status decode(transfer *work) {
     if (setjmp(png_jmpbuf(work->png)))
         return work->status;
     png_set_read_fn(work->png, work, move_bytes);
     png_set_keep_unknown_chunks(work->png, PNG_HANDLE_CHUNK_NEVER,
-                                (png_const_bytep) "zTXt\0iTXt\0tEXt\0iCCP\0sPLT\0eXIf\0pCAL", 7);
+                                (png_const_bytep) "zTXt\0iTXt\0iCCP\0sPLT\0eXIf\0pCAL", 6);
     png_read_info(work->png, work->info);
     const i64 width = png_get_image_width(work->png, work->info),
               height = png_get_image_height(work->png, work->info);
@@ -86,6 +96,7 @@ static mivox_status decode(transfer *work) {
     work->raster.channels = png_get_channels(work->png, work->info);
     work->raster.geometry = mv_geometry(2, width, height, 1);
     take_spacing(work);
+    take_notes(work);
     MV_TRY(mv_raster_allocate(&work->raster));
     for (i64 row = 0; row < passes * height; row++) {
         MV_TRY(mv_check_cancelled(work->reading->context));
@@ -135,6 +146,12 @@ static mivox_status encode(transfer *work, int size) {
                  PNG_FILTER_TYPE_DEFAULT);
     if (writing->geometry->spacing_known)
         set_spacing(work);
+    if (work->notes.length)
+        png_set_text(work->png, work->info,
+                     &(png_text){.compression = PNG_TEXT_COMPRESSION_NONE,
+                                 .key = (char[]){"Comment"},
+                                 .text = work->notes.data},
+                     1);
     png_write_info(work->png, work->info);
     for (i64 y = 0; y < height; y++) {
         MV_TRY(mv_check_cancelled(writing->context));
@@ -164,12 +181,15 @@ static mivox_status write_png(mv_writing *writing) {
     }
     mv_warn_of_lost_geometry(writing, "a PNG file", true);
     transfer work = {.writing = writing, .row = malloc(2 * (size_t)size[0])};
+    mv_write_notes(writing->image, MV_HAS_NO_POSITION, "=", &work.notes);
     work.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &work, escape, ignore_warning);
     work.info = png_create_info_struct(work.png);
-    const mivox_status status =
-        work.info && work.row ? encode(&work, mivox_type_size(writing->type) == 1 ? 1 : 2) : mv_fail_memory();
+    const mivox_status status = work.info && work.row && !work.notes.failed
+                                    ? encode(&work, mivox_type_size(writing->type) == 1 ? 1 : 2)
+                                    : mv_fail_memory();
     png_destroy_write_struct(&work.png, &work.info);
     free(work.row);
+    mv_text_discard(&work.notes);
     return status;
 }
 

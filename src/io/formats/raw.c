@@ -21,7 +21,8 @@ static mivox_status read_raw(const mv_reading *reading, mivox_image **image) {
     const mv_value *options = reading->options;
     if (!options[MV_READ_SIZE].given || !options[MV_READ_TYPE].given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "raw data need both --size and --type");
-    mv_raster raster = {.sample = (mv_sample)options[MV_READ_TYPE].integer,
+    mv_raster raster = {.is_unplaced = true,
+                        .sample = (mv_sample)options[MV_READ_TYPE].integer,
                         .big_endian = options[MV_READ_ENDIAN].integer};
     i64 bytes;
     MV_TRY(parse_size(options[MV_READ_SIZE].text, &raster.geometry));

@@ -36,6 +36,14 @@ static inline void mv_place_grid(mivox_geometry *geometry, double steps[3][3], c
     mv_geometry_set_affine(geometry, &affine);
 }
 
+/* Whether the grid has left the origin or the axes that an image with no position gets. */
+static inline bool mv_is_moved(const mivox_geometry *geometry) {
+    bool moved = false;
+    for (int i = 0; i < 9; i++)
+        moved |= geometry->direction[i] != (i % 4 == 0) || geometry->origin[i % 3] != 0;
+    return moved;
+}
+
 /* Whether the image is a single slice that two-dimensional coordinates can place. */
 static inline bool mv_lies_in_plane(const mivox_geometry *geometry) {
     const double *direction = geometry->direction;

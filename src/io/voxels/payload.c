@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "io/bytes.h"
 #include "io/codecs/deflate.h"
+#include "io/voxels/axes.h"
 
 enum { PLAIN_PIECE = 8 << 20, PIECE = 512 << 10, MOST_SLOTS = 48 };
 
@@ -95,8 +96,8 @@ static mivox_status pack(packing *work, const u8 *header, size_t header_size) {
     const size_t start_size = gzip ? 10 : 2;
     MV_TRY(mv_output_write(work->output, gzip ? "\x1F\x8B\x08\0\0\0\0\0\0\x03" : "\x78\x01", start_size));
     work->checksum = gzip ? 0 : 1;
-    if (header_size) {
-        MV_TRY(fill_slot(work, 0, header, header_size));
+    for (size_t done = 0; done < header_size; done += PIECE) {
+        MV_TRY(fill_slot(work, 0, header + done, (size_t)mv_min((i64)(header_size - done), PIECE)));
         MV_TRY(empty_slot(work, 0));
     }
     MV_TRY(mv_parallel_reporting(work->writing->context, "writing", 0, 1,
@@ -138,6 +139,44 @@ mivox_status mv_write_payload(const mv_writing *writing, mv_output *output, mv_w
     if (written)
         *written = work.bytes_written;
     return status;
+}
+
+mivox_status mv_copy_voxels(mv_writing *writing) {
+    if (!(writing->copy = mv_alloc((size_t)writing->bytes)))
+        return MIVOX_ERROR_MEMORY;
+    writing->voxels = memcpy(writing->copy, writing->voxels, (size_t)writing->bytes);
+    return MIVOX_OK;
+}
+
+static mivox_status interleave_plane(void *shared, int64_t z, int worker) {
+    (void)worker;
+    const mv_writing *writing = shared;
+    const i64 *size = writing->geometry->size, plane = size[0] * size[1];
+    for (i64 t = 0; t < size[3]; t++)
+        switch (writing->type) {
+#define SPREAD(id, T, lowest, highest)                                                                       \
+    case id:                                                                                                 \
+        for (i64 i = z * plane; i < (z + 1) * plane; i++)                                                    \
+            ((T *)writing->copy)[i * size[3] + t] = ((const T *)writing->voxels)[t * size[2] * plane + i];   \
+        break;
+            MV_ALL_TYPES(SPREAD)
+        }
+    return MIVOX_OK;
+}
+
+mivox_status mv_interleave_voxels(mv_writing *writing) {
+    if (!(writing->copy = mv_alloc((size_t)writing->bytes)))
+        return MIVOX_ERROR_MEMORY;
+    MV_TRY(mv_parallel(writing->context, writing->geometry->size[2], interleave_plane, writing));
+    writing->voxels = writing->copy;
+    return MIVOX_OK;
+}
+
+int mv_written_axes(const mivox_geometry *geometry, bool interleaved) {
+    mivox_geometry grid = *geometry;
+    if (interleaved)
+        grid.dimensions = grid.size[2] == 1 && grid.size[3] == 2 ? 2 : 3;
+    return mv_lies_in_plane(&grid) ? 2 : grid.dimensions == 4 ? 4 : 3;
 }
 
 void mv_warn_of_lost_geometry(const mv_writing *writing, const char *what, bool keeps_spacing) {

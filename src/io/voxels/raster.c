@@ -8,6 +8,7 @@
 #include "io/admission.h"
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
+#include "io/voxels/notes.h"
 #include "io/voxels/rescale.h"
 
 enum { PIECE = 1 << 18 };
@@ -233,8 +234,16 @@ static mivox_status make_image(const mv_reading *reading, mv_raster *raster, miv
 
 mivox_status mv_raster_finish(const mv_reading *reading, mv_raster *raster, mivox_status status,
                               mivox_image **image) {
+    mv_text notes = raster->notes;
+    const bool is_unplaced = raster->is_unplaced;
     if (!status)
         status = make_image(reading, raster, image);
+    if (!status && is_unplaced)
+        (*image)->meaning.space = MIVOX_SPACE_UNKNOWN;
+    if (!status)
+        status = mv_apply_notes(&notes, *image);
+    mv_text_discard(&notes);
+    raster->notes = notes;
     mv_free(raster->block);
     raster->block = raster->samples = NULL;
     return status;

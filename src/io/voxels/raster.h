@@ -22,6 +22,8 @@ typedef struct mv_raster {
     int channels;   /* 0 or 1: grey; 2: grey and alpha; 3: RGB; 4: RGB and alpha */
     i64 strides[5]; /* in samples, along x, y, z, time and channel; all 0 for channel, x, y, z, time */
     double slope, intercept; /* a slope of 0 means no scaling */
+    bool is_unplaced;        /* the file states no orientation */
+    mv_text notes;           /* from mv_gather_notes */
     void *block;             /* from mv_alloc */
     u8 *samples;             /* within the block, aligned to 64 bytes */
 } mv_raster;
@@ -38,7 +40,7 @@ mivox_status mv_raster_inflate(mivox_context *context, mv_raster *raster, const 
 /* The one of the two that suits a file which may be gzipped as a whole. */
 mivox_status mv_raster_read(const mv_reading *reading, mv_raster *raster, i64 offset);
 
-/* Makes the image if `status` is MIVOX_OK, and in any case gives up the raster's block. */
+/* Makes the image if `status` is MIVOX_OK, and in any case gives up the raster's block and notes. */
 mivox_status mv_raster_finish(const mv_reading *reading, mv_raster *raster, mivox_status status,
                               mivox_image **image);
 

@@ -8,6 +8,7 @@
 #include "core/numbers.h"
 #include "core/parallel.h"
 #include "io/codecs/codecs.h"
+#include "io/voxels/notes.h"
 
 enum { MOST_PAGES = 200000, MOST_CHANNELS = 4096, PART_BYTES = 256 << 10 };
 enum { MOST_RATIO = 40000 }; /* of compression: Zstandard reaches 32768 */
@@ -160,6 +161,13 @@ static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
     return *work->palette ? mv_parallel(context, planes, apply_palette, work) : MIVOX_OK;
 }
 
+static void take_notes(stack *work) {
+    const char *text = "";
+    TIFFGetField(work->first.handle, TIFFTAG_IMAGEDESCRIPTION, &text);
+    mv_gather_notes(&work->raster.notes, text);
+    work->raster.is_unplaced = !strstr(text, "\nlps_direction=");
+}
+
 static mivox_status read_stack(stack *work) {
     const mv_reading *reading = work->reading;
     MV_TRY(list_pages(work, &work->first));
@@ -172,6 +180,7 @@ static mivox_status read_stack(stack *work) {
         !axes.from_imagej) /* ImageJ's is only for display */
         MV_TRY(take_palette(work));
     MV_TRY(take_layout(work, &axes));
+    take_notes(work);
     MV_TRY(read_planes(work, &axes));
     if (mv_tiff_short(&work->first, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT) > ORIENTATION_TOPLEFT)
         mv_warn(reading->context, "%s asks to be shown turned or mirrored; it is read as stored",

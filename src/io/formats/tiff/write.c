@@ -7,6 +7,7 @@
 #include "io/bytes.h"
 #include "io/formats/tiff/tiff.h"
 #include "io/text/text_header.h"
+#include "io/voxels/notes.h"
 
 enum { HEADER_ROOM = 16, MOST_DIRECTORY_BYTES = 320 };
 
@@ -114,6 +115,7 @@ mivox_status mv_tiff_write(mv_writing *writing) {
     layout file = {.writing = writing, .planes = writing->geometry->size[2] * writing->geometry->size[3]};
     file.ends = calloc((size_t)file.planes, sizeof *file.ends);
     mv_tiff_describe(writing->geometry, &file.description);
+    mv_write_notes(writing->image, 0, "=", &file.description);
     mivox_status status = file.ends && !file.description.failed ? write_planes(&file) : mv_fail_memory();
     if (!status)
         status = write_directories(&file);
