@@ -1,4 +1,11 @@
-// variants: IN=u8|i8|u16|i16|u32|i32|f32|f64 OUT=u8|i8|u16|i16|u32|i32|f32|f64
+// variants: IN=u8 OUT=i8|u16|i16|u32|i32|f32|f64
+// variants: IN=i8 OUT=u8|u16|i16|u32|i32|f32|f64
+// variants: IN=u16 OUT=u8|i8|i16|u32|i32|f32|f64
+// variants: IN=i16 OUT=u8|i8|u16|u32|i32|f32|f64
+// variants: IN=u32 OUT=u8|i8|u16|i16|i32|f32|f64
+// variants: IN=i32 OUT=u8|i8|u16|i16|u32|f32|f64
+// variants: IN=f32 OUT=u8|i8|u16|i16|u32|i32|f64
+// variants: IN=f64 OUT=u8|i8|u16|i16|u32|i32|f32
 #include "ops/common/packed_map.inc"
 
 DEVICE OUT converted(IN value) {
