@@ -54,14 +54,15 @@ def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device
     )
     if step.startswith("over-time"):
         array = array.reshape(9, 10, 30, 41)
-    expected = filtered(tmp_path, array, step, "cpu", "--threads", 1)
-    result, profile = profiled(tmp_path, array, step, device, "--threads", 3)
+    spacing = ["--spacing", "1x1x1"]
+    expected = filtered(tmp_path, array, step, "cpu", "--threads", 1, *spacing)
+    result, profile = profiled(tmp_path, array, step, device, "--threads", 3, *spacing)
     if device == "cpu" or result.dtype.kind != "f":
         assert_same(result, expected)
     else:
         np.testing.assert_allclose(result, expected, rtol=0, atol=4e-5 * np.abs(expected).max())
     if can_be_cut:
-        cut, profile = profiled(tmp_path, array, step, f"{device},{device}")
+        cut, profile = profiled(tmp_path, array, step, f"{device},{device}", *spacing)
         assert_same(cut, result)
         assert profile["slabs"] > 1
 
