@@ -32,6 +32,12 @@ mivox_status read_input(invocation *call, const char *path, mivox_image **image)
     return MIVOX_OK;
 }
 
+mivox_status read_partner(invocation *call, const char *path, mivox_image **image) {
+    TRY(mivox_options_set(call->read_options, "partner", "1"));
+    TRY(read_input(call, path, image));
+    return mivox_options_set(call->read_options, "partner", "0");
+}
+
 const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash && slash[1] ? slash + 1 : path;

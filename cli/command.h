@@ -62,6 +62,8 @@ int run_command(const command *chosen, int argc, char **argv, const mivox_team *
 mivox_image **image_slot(invocation *call);
 /* Reads an image with the input flags, to be released when the command ends. */
 mivox_status read_input(invocation *call, const char *path, mivox_image **image);
+/* The same for labels or a mask that go with another image, and may be contours. */
+mivox_status read_partner(invocation *call, const char *path, mivox_image **image);
 /* The name of a file without its folders. */
 const char *last_part(const char *path);
 /* Prints a text that the library built, and frees it. */

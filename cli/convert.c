@@ -16,10 +16,9 @@ const command convert_command = {
     .name = "convert",
     .usage = "IN OUT",
     .summary = "Write an image in another format, with values and geometry unchanged",
-    .details =
-        "IN is DICOM (a file or folder), NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG, a folder of pictures,\n"
-        ".npy or raw data. OUT ends in .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd, .tif, .png, .npy or "
-        ".raw.",
+    .details = "IN is DICOM (a file or folder), NIfTI, NRRD, MetaImage, MGZ, TIFF, PNG, JPEG, a folder of\n"
+               "pictures, .npy or raw data. OUT ends in .nii, .nii.gz, .hdr, .nrrd, .nhdr, .mha, .mhd, .mgz, "
+               ".tif,\n.png, .npy or .raw. mivox series converts several DICOM series at once.",
     .example = "mivox convert ct_folder/ ct.nii.gz",
     .least_words = 2,
     .most_words = 2,

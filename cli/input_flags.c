@@ -3,7 +3,8 @@
 const flag input_flags[] = {
     {"spacing", "XxYxZ", "the input's spacing, such as 0.5x0.5x2 (mm) or 11x3.9x230um", true},
     {"as", "KIND", "what the input holds, labels or values, whatever it seems to", true},
-    {"series", "NUMBER", "which DICOM series of a folder to read", true},
+    {"series", "NUMBER", "which DICOM series of a folder, or image of an OME file, to read", true},
+    {"like", "FILE", "put contours, or an image on the same lattice, on this scan's grid", true},
     {"resample-slices", NULL, "interpolate unevenly spaced DICOM slices", true},
     {"grey", NULL, "turn colour into grey", true},
     {"allow-outside-data", NULL, "let a header name data outside its own folder", true},

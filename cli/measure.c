@@ -3,7 +3,7 @@
 enum { LABELS };
 
 static const flag flags[] = {
-    [LABELS] = {"labels", "FILE", "a mask or label image on the same grid: one row for each label but 0",
+    [LABELS] = {"labels", "FILE", "a mask, labels, a DICOM SEG or RTSTRUCT: one row for each label but 0",
                 false},
     {"texture", NULL, "add the grey-level co-occurrence features", true},
     {"levels", "N", "how many grey levels they tell apart (default 32)", true},
@@ -15,7 +15,7 @@ static mivox_status run(invocation *call) {
     char *csv;
     TRY(read_input(call, call->words[0], &image));
     if (call->values[LABELS]) {
-        TRY(read_input(call, call->values[LABELS], &labels));
+        TRY(read_partner(call, call->values[LABELS], &labels));
         TRY(mivox_options_set_image(call->options, "labels", labels));
     }
     TRY(mivox_measure(call->context, image, call->options, &csv));

@@ -9,6 +9,8 @@ static const flag flags[] = {
     {"jobs", "N", "with --out: how many scans are in hand at once", true},
     {"redo", NULL, "with --out: make again what an earlier run finished", true},
     {"eye", "SIDE", "left or right, if the file does not say", true},
+    {"first-column", "SIDE", "left (default) or right on a picture of the fundus, if the file does not say",
+     true},
     {"first-bscan", "SIDE", "inferior or superior, if the file does not say", true},
     {"pattern", "NAME", "raster (default), circle or radial, if the file does not say", true},
     {"centre", "COLUMN,BSCAN", "of the ETDRS grid, counted from 0 (default: the fovea)", true},

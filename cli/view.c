@@ -35,7 +35,7 @@ static mivox_status run(invocation *call) {
     TRY(read_input(call, call->words[0], &image));
     for (int which = OVERLAY; which <= COMPARE; which++)
         if (call->values[which]) {
-            TRY(read_input(call, call->values[which], &partner));
+            TRY((which == OVERLAY ? read_partner : read_input)(call, call->values[which], &partner));
             TRY(mivox_options_set_image(call->options, flags[which].name, partner));
         }
     if (call->values[COMPARE]) {

@@ -8,6 +8,15 @@
 MIVOX_API mivox_status mivox_read(mivox_context *context, const char *path, const mivox_options *options,
                                   mivox_image **image);
 
+/* Lists the DICOM series in a folder, as `mivox series` does. Free the text with mivox_free. */
+MIVOX_API mivox_status mivox_list_series(mivox_context *context, const char *folder, mivox_text_format format,
+                                         char **text);
+/* Writes each series to a file in `out`, named by its number. The read option `series` may list several, with
+ * commas. The options are `format`, `compression` and `overwrite`. A series that is refused gets a warning,
+ * and fails the call once the others are in place. */
+MIVOX_API mivox_status mivox_convert_series(mivox_context *context, const char *folder, const char *out,
+                                            const mivox_options *read_options, const mivox_options *options);
+
 /* Writes the format that the path's ending names. A failure leaves an existing file as it was. The options
  * are `compression`, and `overwrite` for a stranger that has the name of the format's second file. */
 MIVOX_API mivox_status mivox_write(mivox_context *context, mivox_image *image, const char *path,

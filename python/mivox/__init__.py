@@ -21,6 +21,8 @@ from ._errors import MivoxWarning as MivoxWarning
 from ._errors import OutOfMemoryError as OutOfMemoryError
 from ._errors import UnsupportedError as UnsupportedError
 from ._files import Picture as Picture
+from ._files import convert_series as convert_series
+from ._files import list_series as list_series
 from ._files import phantom as phantom
 from ._files import read as read
 from ._files import transaction as transaction

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_size_t
 from typing import Any, Literal
@@ -24,6 +25,7 @@ def read(
     spacing: Lengths | None = None,
     as_: Literal["labels", "values"] | None = None,
     series: int | str | None = None,
+    like: Any = None,
     grey: bool = False,
     resample_slices: bool = False,
     allow_outside_data: bool = False,
@@ -41,7 +43,9 @@ def read(
     as_
         What the image holds, whatever its file and its content say.
     series
-        The number or UID of a DICOM series, where a folder holds several.
+        The number or UID of a DICOM series, where a folder holds several, or the number of an OME image.
+    like
+        An image or its path. A structure set is drawn on its grid, and an image on its lattice is put there.
     grey
         Turns colour into grey.
     resample_slices
@@ -52,10 +56,40 @@ def read(
         Describe raw data. The size is the array's shape.
     """
     flags = {"grey": grey, "resample_slices": resample_slices, "allow_outside_data": allow_outside_data}
-    given = read_options(spacing, size, type, as_=as_, series=series, offset=offset, endian=endian, **flags)
+    given = read_options(
+        spacing, size, type, as_=as_, series=series, like=like, offset=offset, endian=endian, **flags
+    )
     image = Image._empty()
     _context.call(_context.on(None), lib.mivox_read, encoded(path), given, byref(image._handle))
     return image
+
+
+def list_series(folder: Path) -> list[dict[str, Any]]:
+    """The DICOM series in a folder, as `mivox series --json` lists them."""
+    as_json = 1
+    text = _context.call_for_text(_context.on(None), lib.mivox_list_series, encoded(folder), as_json)
+    return list(json.loads(text))
+
+
+def convert_series(
+    folder: Path,
+    out: Path,
+    *,
+    series: Sequence[int | str] | None = None,
+    format: str | None = None,
+    compression: int | None = None,
+    overwrite: bool = False,
+    **read_flags: Any,
+) -> None:
+    """Writes each DICOM series of a folder, or those in `series`, to a file in `out` named by its number.
+
+    `format` is an ending, "nii.gz" by default. `read_flags` are those of `read`. A series that is refused
+    gets a warning, and raises an error once the others are written.
+    """
+    settings = _context.on(None)
+    given = options(settings, format=format, compression=compression, overwrite=overwrite)
+    reading = read_options(series=series, **read_flags)
+    _context.call(settings, lib.mivox_convert_series, encoded(folder), encoded(out), reading, given)
 
 
 def write(image: Any, path: Path, *, compression: int | None = None, overwrite: bool = False) -> None:

@@ -14,6 +14,12 @@ from ._options import options
 _WHOLE = ("label", "frame", "voxels", "start_", "size_")
 
 
+def _column(name: str, cells: list[str]) -> NDArray[Any]:
+    if name == "name":
+        return np.array(cells, str)
+    return np.array([float(cell or "nan") for cell in cells], np.int64 if name.startswith(_WHOLE) else float)
+
+
 def measure(
     image: Any,
     labels: Any = None,
@@ -25,12 +31,12 @@ def measure(
 ) -> dict[str, NDArray[Any]]:
     """The table of `mivox measure`, as an array for each column. `pandas.DataFrame` takes it as it is.
 
-    An empty cell is NaN. Without labels there is no column `label`.
+    An empty cell is NaN. Without labels there are no columns `label` and `name`.
 
     Parameters
     ----------
     labels
-        Whole numbers on the same grid. Each but 0 gets a row.
+        Whole numbers on the same lattice. Each but 0 gets a row.
     texture, levels
         Whether to add the co-occurrence features, and how many grey levels they tell apart (32).
     spacing
@@ -44,9 +50,7 @@ def measure(
         _context.call_for_text(settings, lib.mivox_measure, source._handle, given).splitlines()
     )
     return {
-        name: np.array(
-            [float(row[column] or "nan") for row in rows], np.int64 if name.startswith(_WHOLE) else float
-        )
+        name: _column(name, [row[column] for row in rows])
         for column, name in enumerate(names)
-        if name != "label" or labels is not None
+        if name not in ("label", "name") or labels is not None
     }

@@ -77,6 +77,7 @@ def oct(
     *,
     eye: Literal["left", "right"] | None = None,
     first_bscan: Literal["inferior", "superior"] | None = None,
+    first_column: Literal["left", "right"] | None = None,
     pattern: Literal["raster", "circle", "radial"] | None = None,
     centre: Sequence[float] | None = None,
     intensity: Literal["linear", "display"] | None = None,
@@ -90,7 +91,13 @@ def oct(
     """
     settings = near(scan, _context.on(device))
     source, retina = as_image(scan, settings, spacing), Retina(settings)
-    facts = {"eye": eye, "first_bscan": first_bscan, "pattern": pattern, "intensity": intensity}
+    facts = {
+        "eye": eye,
+        "first_bscan": first_bscan,
+        "first_column": first_column,
+        "pattern": pattern,
+        "intensity": intensity,
+    }
     given = options(settings, centre=per_axis(centre, ","), **facts)
     _context.call(settings, lib.mivox_oct_segment, source._handle, given, byref(retina._handle))
     return retina
@@ -111,7 +118,10 @@ def oct_batch(
     It fails and resumes as `Pipeline.batch` does. `others` are what `oct` and `read` take.
     """
     settings = _context.on(device)
-    facts = {name: others.pop(name, None) for name in ("eye", "first_bscan", "pattern", "intensity")}
+    facts = {
+        name: others.pop(name, None)
+        for name in ("eye", "first_bscan", "first_column", "pattern", "intensity")
+    }
     given = options(
         settings,
         jobs=jobs,

@@ -26,6 +26,10 @@ static const struct {
     {"slice-timing", MV_CHANGED_GRID},
     {"scanner-boundaries", MV_CHANGED_GRID},
     {"first-bscan", MV_CHANGED_AXES},
+    {"first-column", MV_CHANGED_AXES},
+    {"slice-step", MV_CHANGED_GRID},
+    {"b-values", MV_CHANGED_SERIES},
+    {"echo-times", MV_CHANGED_SERIES},
     {"time-offset", MV_CHANGED_SERIES},
     {"second-form", OF_THE_SPACE},
 };

@@ -31,4 +31,13 @@ static inline int64_t mv_round_up(int64_t value, int64_t multiple) {
     return mv_ceil_div(value, multiple) * multiple;
 }
 
+static inline int mv_compare_numbers(double a, double b) {
+    return (a > b) - (a < b);
+}
+
+/* For qsort. */
+static inline int mv_compare_doubles(const void *a, const void *b) {
+    return mv_compare_numbers(*(const double *)a, *(const double *)b);
+}
+
 #endif

@@ -144,6 +144,8 @@ mivox_status mv_stage_lengths(mv_stage *stage, int param, double limit, double v
 /* The same as whole voxels along the axes, sheared or not: a physical length is rounded, and a fraction of a
  * voxel is refused. */
 mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t counts[3]);
+/* A second image on the input's grid, with its layers merged. Release `*placed` also after a failure. */
+mivox_status mv_stage_place(const mv_stage *stage, mivox_image *image, mivox_image **placed);
 
 static inline mivox_status mv_stage_radii(mv_stage *stage, int param, int64_t radii[3]) {
     return mv_stage_counts(stage, param, MV_MAX_RADIUS, radii);

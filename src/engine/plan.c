@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/contours.h"
+#include "core/lattice.h"
+#include "core/segments.h"
 #include "engine/call.h"
 
 typedef struct mv_stage_block {
@@ -62,22 +65,28 @@ mivox_status mv_stage_counts(mv_stage *stage, int param, int64_t limit, int64_t 
     return MIVOX_OK;
 }
 
-static mivox_status check_same_grid(const mivox_geometry *own, const mivox_geometry *other) {
-    if (mv_geometry_match(own, other))
-        return mv_fail_within(MIVOX_ERROR_DATA,
-                              "the second image does not match (resample:like= would make it)");
-    if (other->size[3] != 1 && other->size[3] != own->size[3])
-        return mv_fail(MIVOX_ERROR_DATA, "the second image has %lld volumes, and the first has %lld",
-                       (long long)other->size[3], (long long)own->size[3]);
-    return MIVOX_OK;
+mivox_status mv_stage_place(const mv_stage *stage, mivox_image *image, mivox_image **placed) {
+    const mivox_status status = mv_image_on_grid(stage->context, image, &stage->in.geometry, placed);
+    if (status == MIVOX_ERROR_DATA && !mv_has_contours(image))
+        return mv_fail_within(status, "the second image does not match (resample:like= would make it)");
+    const bool by_layer = stage->in.meaning.series == MIVOX_SERIES_SEGMENTS &&
+                          stage->in.geometry.size[3] == image->geometry.size[3];
+    return status || (by_layer && !mv_has_contours(image)) ? status : mv_merge_layers(placed);
 }
 
 static mivox_status take_operands(mv_stage *stage) {
     for (int i = 0; i < MV_MAX_OPERANDS && stage->op->operands[i].grid; i++) {
         const mv_operand *declared = &stage->op->operands[i];
-        stage->operands[i] = mivox_image_retain(stage->args[declared->param].image);
-        if (stage->operands[i] && declared->grid == MV_SAME_GRID)
-            MV_TRY(check_same_grid(&stage->in.geometry, &stage->operands[i]->geometry));
+        mivox_image *image = stage->args[declared->param].image;
+        if (!image || declared->grid != MV_SAME_GRID) {
+            stage->operands[i] = mivox_image_retain(image);
+            continue;
+        }
+        MV_TRY(mv_stage_place(stage, image, &stage->operands[i]));
+        const long long own = stage->in.geometry.size[3], other = stage->operands[i]->geometry.size[3];
+        if (other != 1 && other != own)
+            return mv_fail(MIVOX_ERROR_DATA, "the second image has %lld volumes, and the first has %lld",
+                           other, own);
     }
     return MIVOX_OK;
 }

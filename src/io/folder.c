@@ -5,13 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/list.h"
 #include "core/sources.h"
-#include "io/formats/dicom/series.h"
+#include "io/formats/dicom/study.h"
 
 enum { MOST_DEPTH = 8, MOST_FILES = 200000 };
-
-typedef MV_LIST(char *) path_list;
 
 static const char digits[] = "0123456789";
 
@@ -43,10 +40,11 @@ static int compare_paths(const void *a, const void *b) {
     return compare_naturally(*(char *const *)a, *(char *const *)b);
 }
 
-static mivox_status list_files(const mivox_context *context, const char *folder, int depth, path_list *paths);
+static mivox_status list_files(const mivox_context *context, const char *folder, int depth,
+                               mv_path_list *paths);
 
 static mivox_status add_entry(const mivox_context *context, const char *folder, const struct dirent *entry,
-                              int depth, path_list *paths) {
+                              int depth, mv_path_list *paths) {
     char path[MV_PATH_SIZE];
     if (mv_format(path, sizeof path, "%s%s%s", folder, mv_ends_with(folder, "/") ? "" : "/", entry->d_name) >=
         MV_PATH_SIZE)
@@ -66,7 +64,7 @@ static mivox_status add_entry(const mivox_context *context, const char *folder, 
 
 /* Adds the files that are not hidden, down to `depth` folders below. */
 static mivox_status list_files(const mivox_context *context, const char *folder, int depth,
-                               path_list *paths) {
+                               mv_path_list *paths) {
     DIR *listing = opendir(folder);
     if (!listing)
         return mv_fail(MIVOX_ERROR_FILE, "cannot read %s: %s", folder, strerror(errno));
@@ -81,18 +79,31 @@ static mivox_status list_files(const mivox_context *context, const char *folder,
 typedef mivox_status (*files_reader)(const mv_reading *reading, char *const *paths, i64 count,
                                      mivox_image **image);
 
+static mivox_status list_sorted(const mivox_context *context, const char *folder, int depth,
+                                mv_path_list *paths) {
+    MV_TRY(list_files(context, folder, depth, paths));
+    if (paths->count)
+        qsort((void *)paths->items, (size_t)paths->count, sizeof(char *), compare_paths);
+    return MIVOX_OK;
+}
+
+mivox_status mv_list_tree(const mivox_context *context, const char *folder, mv_path_list *paths) {
+    return list_sorted(context, folder, MOST_DEPTH, paths);
+}
+
+void mv_path_list_discard(mv_path_list *paths) {
+    for (i64 i = 0; i < paths->count; i++)
+        free(paths->items[i]);
+    MV_DISCARD(*paths);
+}
+
 static mivox_status read_listed(const mv_reading *reading, int depth, files_reader read,
                                 mivox_image **image) {
-    path_list paths = {0};
-    mivox_status status = list_files(reading->context, reading->input.path, depth, &paths);
-    const i64 count = paths.count;
-    if (!status && count) {
-        qsort((void *)paths.items, (size_t)count, sizeof(char *), compare_paths);
-        status = read(reading, paths.items, count, image);
-    }
-    for (i64 i = 0; i < count; i++)
-        free(paths.items[i]);
-    free((void *)paths.items);
+    mv_path_list paths = {0};
+    mivox_status status = list_sorted(reading->context, reading->input.path, depth, &paths);
+    if (!status && paths.count)
+        status = read(reading, paths.items, paths.count, image);
+    mv_path_list_discard(&paths);
     return status;
 }
 

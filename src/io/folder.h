@@ -2,7 +2,14 @@
 #ifndef MV_IO_FOLDER_H
 #define MV_IO_FOLDER_H
 
+#include "core/list.h"
 #include "io/formats.h"
+
+typedef MV_LIST(char *) mv_path_list;
+
+/* The files in which DICOM is looked for, as people would order them. Discard the list in any case. */
+mivox_status mv_list_tree(const mivox_context *context, const char *folder, mv_path_list *paths);
+void mv_path_list_discard(mv_path_list *paths);
 
 mivox_status mv_read_folder(mivox_context *context, const char *path, const mv_value *options,
                             mivox_image **image);

@@ -13,6 +13,8 @@ enum {
     MV_READ_AS,
     MV_READ_GREY,
     MV_READ_SERIES,
+    MV_READ_LIKE,
+    MV_READ_PARTNER,
     MV_READ_RESAMPLE_SLICES,
     MV_READ_OUTSIDE_DATA,
     MV_READ_SIZE,
@@ -33,6 +35,14 @@ typedef struct mv_reading {
     int head_size;
     u8 head[MV_HEAD_SIZE + 1]; /* the first bytes, inflated if `gzipped`, then zeros */
 } mv_reading;
+
+static inline bool mv_wants_labels(const mv_reading *reading) {
+    return reading->options[MV_READ_AS].given && reading->options[MV_READ_AS].integer;
+}
+
+static inline bool mv_wants_values(const mv_reading *reading) {
+    return reading->options[MV_READ_AS].given && !reading->options[MV_READ_AS].integer;
+}
 
 typedef struct mv_writing {
     mivox_context *context;
@@ -74,6 +84,16 @@ const mv_file_format *mv_format_of_name(const char *path, int *ending);
 
 /* Refuses what mivox_read would refuse of these options, whatever the file. */
 mivox_status mv_check_read_options(const mivox_options *options);
+
+mivox_status mv_parse_read_options(const mivox_options *options,
+                                   mv_value values[static MV_READ_OPTION_COUNT]);
+/* Applies the options that hold for every format to what a reader gave. `*image` may be replaced. */
+mivox_status mv_finish_reading(mivox_context *context, const char *path, const mv_value *values,
+                               mivox_image **image);
+/* Reads a mask, labels or an operand, which will go through mv_image_on_grid. */
+mivox_status mv_read_partner(mivox_context *context, const char *path, mivox_image **image);
+/* Fails, naming the format and a converter, if the file is in a known format that mivox does not read. */
+mivox_status mv_refuse_foreign(const mv_reading *reading);
 
 /* Notes as sources the files that mivox_read would use, without reading voxels. It fails if a header is wrong
  * or names missing data. Give it a context without callbacks. */

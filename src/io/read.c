@@ -5,6 +5,8 @@
 
 #include <mivox/io.h>
 
+#include "core/contours.h"
+#include "core/lattice.h"
 #include "core/numbers.h"
 #include "core/parallel.h"
 #include "core/sources.h"
@@ -18,7 +20,9 @@ static const mv_param read_params[] = {
     [MV_READ_SPACING] = {"spacing", MV_PARAM_LENGTHS, .help = "the spacing", .low = 1e-9, .high = 1e9},
     [MV_READ_AS] = {"as", MV_PARAM_CHOICE, .help = "what the image holds", .choices = contents},
     [MV_READ_GREY] = {"grey", MV_PARAM_FLAG, .help = "whether to turn colour into grey"},
-    [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, .help = "the DICOM series to read"},
+    [MV_READ_SERIES] = {"series", MV_PARAM_TEXT, .help = "the DICOM series or OME image to read"},
+    [MV_READ_LIKE] = {"like", MV_PARAM_IMAGE, .help = "the image whose grid it is put on"},
+    [MV_READ_PARTNER] = {"partner", MV_PARAM_FLAG, .help = "whether it is only for use beside another image"},
     [MV_READ_RESAMPLE_SLICES] = {"resample-slices", MV_PARAM_FLAG,
                                  .help = "whether to even out DICOM slices"},
     [MV_READ_OUTSIDE_DATA] = {"allow-outside-data", MV_PARAM_FLAG,
@@ -34,8 +38,7 @@ static const mv_param read_params[] = {
 static mivox_status refuse_unknown(const mv_reading *reading) {
     if (reading->input.size == 0)
         return mv_fail(MIVOX_ERROR_DATA, "the file is empty");
-    if (memcmp(reading->head, "PK\3\4", 4) == 0)
-        return mv_fail(MIVOX_ERROR_DATA, "this is a zip archive: unpack it first");
+    MV_TRY(mv_refuse_foreign(reading));
     int ending;
     const mv_file_format *named = mv_format_of_name(reading->input.path, &ending);
     if (named && named->recognise)
@@ -114,6 +117,38 @@ static mivox_status warn_of_nonfinite(mivox_context *context, const char *path, 
     return MIVOX_OK;
 }
 
+static mivox_status put_on_grid(mivox_context *context, const mv_value *like, mivox_image **image) {
+    mivox_image *given = *image, *other = mivox_image_retain(like->image);
+    if (!other)
+        MV_TRY(mivox_read(context, like->text, NULL, &other));
+    const mivox_status status = mv_image_on_grid(context, given, &other->geometry, image);
+    if (status == MIVOX_ERROR_DATA && !mv_has_contours(given))
+        mv_prefix_message("it is not on the lattice of %s (resample:like= interpolates)", like->text);
+    mivox_image_release(given);
+    mivox_image_release(other);
+    return status;
+}
+
+mivox_status mv_finish_reading(mivox_context *context, const char *path, const mv_value *values,
+                               mivox_image **image) {
+    if (values[MV_READ_SPACING].given && !mv_has_contours(*image))
+        MV_TRY(override_spacing(&values[MV_READ_SPACING], &(*image)->geometry));
+    if (values[MV_READ_LIKE].given)
+        MV_TRY(put_on_grid(context, &values[MV_READ_LIKE], image));
+    if (mv_has_contours(*image) && !values[MV_READ_PARTNER].integer)
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "a structure set (RTSTRUCT) has contours, and no voxels of its own: give --like "
+                       "and the scan that they were drawn on");
+    if (values[MV_READ_AS].given)
+        (*image)->meaning.holds = values[MV_READ_AS].integer ? MIVOX_HOLDS_LABELS : MIVOX_HOLDS_VALUES;
+    return warn_of_nonfinite(context, path, *image);
+}
+
+mivox_status mv_parse_read_options(const mivox_options *options,
+                                   mv_value values[static MV_READ_OPTION_COUNT]) {
+    return mv_params_parse(read_params, options, values);
+}
+
 mivox_status mv_check_read_options(const mivox_options *options) {
     mv_value values[MV_READ_OPTION_COUNT];
     return mv_params_parse(read_params, options, values);
@@ -133,6 +168,8 @@ static bool may_name_other_files(const mv_file_format *format) {
 mivox_status mv_survey(mivox_context *context, const char *path, const mivox_options *options) {
     mv_value values[MV_READ_OPTION_COUNT];
     MV_TRY(mv_params_parse(read_params, options, values));
+    if (values[MV_READ_LIKE].given && !values[MV_READ_LIKE].image)
+        MV_TRY(mv_survey(context, values[MV_READ_LIKE].text, NULL));
     if (mv_ends_with(path, ".nii.gz") && mv_is_file(path)) /* it names no other, and inflating takes time */
         return mv_note_source(path, NULL);
     if (!mv_is_file(path)) /* a pipe can be read only once */
@@ -160,12 +197,8 @@ mivox_status mivox_read(mivox_context *context, const char *path, const mivox_op
     MV_TRY(mv_params_parse(read_params, options, values));
     MV_TRY(mv_progress(context, "reading", 0));
     mivox_status status = read_path(context, path, values, image);
-    if (!status && values[MV_READ_SPACING].given)
-        status = override_spacing(&values[MV_READ_SPACING], &(*image)->geometry);
-    if (!status && values[MV_READ_AS].given)
-        (*image)->meaning.holds = values[MV_READ_AS].integer ? MIVOX_HOLDS_LABELS : MIVOX_HOLDS_VALUES;
     if (!status)
-        status = warn_of_nonfinite(context, path, *image);
+        status = mv_finish_reading(context, path, values, image);
     if (!status)
         status = mv_progress(context, "reading", 1);
     if (!status)
@@ -174,4 +207,14 @@ mivox_status mivox_read(mivox_context *context, const char *path, const mivox_op
     *image = NULL;
     return status == MIVOX_ERROR_FILE || status == MIVOX_CANCELLED ? status
                                                                    : mv_fail_within(status, "%s", path);
+}
+
+mivox_status mv_read_partner(mivox_context *context, const char *path, mivox_image **image) {
+    mivox_options *options;
+    MV_TRY(mivox_options_create(&options));
+    mivox_status status = mivox_options_set(options, "partner", "1");
+    if (!status)
+        status = mivox_read(context, path, options, image);
+    mivox_options_destroy(options);
+    return status;
 }

@@ -7,6 +7,9 @@
 
 #include <mivox/measure.h>
 
+#include "core/contours.h"
+#include "core/lattice.h"
+#include "core/segments.h"
 #include "core/text.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
@@ -24,10 +27,17 @@ static const mv_param params[] = {
     {0},
 };
 
+/* Rows are sorted afterwards, as the labels of several layers interleave. */
+typedef struct row_place {
+    int64_t volume, label;
+    size_t start, end;
+} row_place;
+
 /* One volume's measurement. Each array has an entry for each region. */
 typedef struct survey {
-    mivox_image *image;
+    mivox_image *image, *labels;
     int64_t volume;
+    MV_LIST(row_place) rows;
     const mv_regions *regions; /* NULL for the whole image */
     int level_count;           /* 0 without texture */
     mv_population population;
@@ -178,6 +188,11 @@ static void write_row(const survey *self, const mivox_geometry *geometry, int64_
         cell(csv, own->reach[axis] - ~own->reach[3 + axis] + 1);
     for (int feature = 0; feature < MV_FEATURE_COUNT && self->level_count; feature++)
         cell(csv, self->features[region][feature]);
+    const mivox_label *label =
+        self->regions ? mv_find_label(self->labels, self->regions->labels[region]) : NULL;
+    mv_text_printf(csv, ",");
+    if (label && *label->name)
+        mv_text_csv(csv, label->name);
     mv_text_printf(csv, "\n");
 }
 
@@ -186,10 +201,8 @@ static mivox_status measure_volume(mivox_context *context, survey *self, const m
     const size_t count = self->regions ? (size_t)self->regions->count : 1;
     if (count > MOST_REGIONS)
         return mv_fail(MIVOX_ERROR_DATA, "%zu labels are more than the limit of 2^26", count);
-    if (!count) {
-        mv_warn(context, "the labels are all 0, so there is nothing to measure");
+    if (!count)
         return MIVOX_OK;
-    }
     self->ranks = calloc(count, sizeof *self->ranks);
     self->sums = calloc(count, sizeof *self->sums);
     self->scales = calloc(count, 3 * sizeof(f64));
@@ -197,12 +210,17 @@ static mivox_status measure_volume(mivox_context *context, survey *self, const m
     const double voxels = (double)mv_volume_voxels(geometry),
                  core_ms = voxels * (self->level_count ? 25e-6 : 8e-6);
     const mv_estimate estimate = {core_ms / context->threads, 1 + voxels * 6e-7 + core_ms / 250};
-    const mivox_status status =
+    mivox_status status =
         self->ranks && self->sums && self->scales && self->features
             ? mv_run_job(context, "measure", &self->image->buffer, estimate, run_survey, self)
             : mv_fail_memory();
-    for (size_t region = 0; region < count && !status; region++)
+    for (size_t region = 0; region < count && !status; region++) {
+        const size_t start = csv->length;
         write_row(self, geometry, (int64_t)region, csv);
+        status =
+            MV_APPEND(self->rows, (row_place){self->volume, self->regions ? self->regions->labels[region] : 0,
+                                              start, csv->length});
+    }
     free(self->ranks);
     free(self->sums);
     free(self->scales);
@@ -210,17 +228,64 @@ static mivox_status measure_volume(mivox_context *context, survey *self, const m
     return status;
 }
 
-static mivox_status check_labels(const mivox_image *image, const mv_value *labels) {
-    if (!labels->image)
+static mivox_status place_labels(const mivox_context *context, survey *self, mivox_image *given) {
+    if (!given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "give labels with mivox_options_set_image");
-    if (mv_geometry_match(&image->geometry, &labels->image->geometry))
-        return mv_fail_within(MIVOX_ERROR_DATA,
+    const mivox_status status = mv_image_on_grid(context, given, &self->image->geometry, &self->labels);
+    if (status == MIVOX_ERROR_DATA && !mv_has_contours(given))
+        return mv_fail_within(status,
                               "the labels do not match the image (resample:like=,order=0 would make them)");
-    const int64_t own = image->geometry.size[3], other = labels->image->geometry.size[3];
-    if (other != 1 && other != own)
+    MV_TRY(status);
+    const int64_t own = self->image->geometry.size[3], other = self->labels->geometry.size[3];
+    if (other != 1 && other != own && !mv_has_layers(self->labels))
         return mv_fail(MIVOX_ERROR_DATA, "the labels have %" PRId64 " volumes, and the image has %" PRId64,
                        other, own);
     return MIVOX_OK;
+}
+
+/* Every layer of labels serves every volume, unless the image is those layers. */
+static mivox_status measure_volumes(mivox_context *context, survey *self, mv_regions *regions,
+                                    mv_text *rows) {
+    mivox_image *labels = self->labels;
+    const mivox_geometry *geometry =
+        labels && !self->image->geometry.spacing_known ? &labels->geometry : &self->image->geometry;
+    if (!geometry->spacing_known)
+        mv_warn(context, "the image holds no spacing, so a voxel counts as 1 mm; give --spacing");
+    const int64_t volumes = self->image->geometry.size[3], maps = labels ? labels->geometry.size[3] : 1;
+    const bool paired = maps == volumes && (!labels || !mv_has_layers(labels) || mv_has_layers(self->image));
+    for (int64_t map = 0, done = 0; map < maps; map++) {
+        mv_regions_destroy(regions);
+        if (labels)
+            MV_TRY(mv_regions_create(labels, map, regions));
+        for (self->volume = paired ? map : 0; self->volume < (paired ? map + 1 : volumes); self->volume++) {
+            MV_TRY(
+                mv_progress(context, "measuring", (double)done++ / (double)(paired ? maps : maps * volumes)));
+            MV_TRY(measure_volume(context, self, geometry, rows));
+        }
+    }
+    if (!self->rows.count)
+        mv_warn(context, "the labels are all 0, so there is nothing to measure");
+    return rows->failed ? mv_fail_memory() : MIVOX_OK;
+}
+
+static int compare_rows(const void *first, const void *second) {
+    const row_place *a = first, *b = second;
+    return a->volume != b->volume ? (a->volume > b->volume) - (a->volume < b->volume)
+                                  : (a->label > b->label) - (a->label < b->label);
+}
+
+static mivox_status write_table(survey *self, const mv_text *rows, char **csv) {
+    mv_text text = {0};
+    mv_text_printf(&text,
+                   "label,frame,voxels,volume_ml,mean,std,min,median,max,centroid_x,centroid_y,centroid_z,"
+                   "start_x,start_y,start_z,size_x,size_y,size_z%s,name\n",
+                   self->level_count ? ",contrast,homogeneity,energy,correlation,entropy" : "");
+    if (self->rows.count)
+        qsort(self->rows.items, (size_t)self->rows.count, sizeof(row_place), compare_rows);
+    for (int64_t i = 0; i < self->rows.count; i++)
+        mv_text_append(&text, rows->data + self->rows.items[i].start,
+                       self->rows.items[i].end - self->rows.items[i].start);
+    return mv_text_finish(&text, csv);
 }
 
 mivox_status mivox_measure(mivox_context *context, mivox_image *image, const mivox_options *options,
@@ -232,33 +297,18 @@ mivox_status mivox_measure(mivox_context *context, mivox_image *image, const miv
     MV_TRY(mv_params_parse(params, options, args));
     if (args[LEVELS].given && !args[TEXTURE].integer)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "levels has no effect without texture");
-    if (args[LABELS].given)
-        MV_TRY(check_labels(image, &args[LABELS]));
-    mivox_image *labels = args[LABELS].image;
-    const mivox_geometry *geometry =
-        labels && !image->geometry.spacing_known ? &labels->geometry : &image->geometry;
-    if (!geometry->spacing_known)
-        mv_warn(context, "the image holds no spacing, so a voxel counts as 1 mm; give --spacing");
     mv_regions regions = {0};
-    survey self = {.image = image, .regions = labels ? &regions : NULL};
+    survey self = {.image = image, .regions = args[LABELS].given ? &regions : NULL};
     self.level_count = args[TEXTURE].integer ? (int)args[LEVELS].integer : 0;
-    mv_text text = {0};
-    mv_text_printf(&text,
-                   "label,frame,voxels,volume_ml,mean,std,min,median,max,centroid_x,centroid_y,centroid_z,"
-                   "start_x,start_y,start_z,size_x,size_y,size_z%s\n",
-                   self.level_count ? ",contrast,homogeneity,energy,correlation,entropy" : "");
-    mivox_status status = MIVOX_OK;
-    for (; self.volume < image->geometry.size[3] && !status; self.volume++) {
-        status = mv_progress(context, "measuring", (double)self.volume / (double)image->geometry.size[3]);
-        if (!status && labels && self.volume < labels->geometry.size[3]) {
-            mv_regions_destroy(&regions);
-            status = mv_regions_create(labels, self.volume, &regions);
-        }
-        if (!status)
-            status = measure_volume(context, &self, geometry, &text);
-    }
+    mv_text rows = {0};
+    mivox_status status = args[LABELS].given ? place_labels(context, &self, args[LABELS].image) : MIVOX_OK;
+    if (!status)
+        status = measure_volumes(context, &self, &regions, &rows);
+    if (!status)
+        status = write_table(&self, &rows, csv);
     mv_regions_destroy(&regions);
-    if (status)
-        mv_text_discard(&text);
-    return status ? status : mv_text_finish(&text, csv);
+    mivox_image_release(self.labels);
+    MV_DISCARD(self.rows);
+    mv_text_discard(&rows);
+    return status;
 }

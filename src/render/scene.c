@@ -4,8 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/image.h"
+#include "core/contours.h"
+#include "core/lattice.h"
 #include "core/numbers.h"
+#include "core/segments.h"
 #include "core/text.h"
 #include "render/orientation.h"
 
@@ -105,11 +107,21 @@ static bool runs_alongside(const mv_placed_volume *a, const mv_placed_volume *b)
     return true;
 }
 
-static mivox_status place_partner(const mv_scene *scene, const mivox_image *first, const mv_value *values,
-                                  int which, mv_placed_volume *volume) {
-    mivox_image *image = values[which].image;
-    if (!image)
+/* An image is drawn from its own grid, wherever that lies. Contours, and frames with no step, have none. */
+static mivox_status take_partner(const mivox_context *context, const mivox_image *first, mivox_image *given,
+                                 mivox_image **partner) {
+    if (!given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "give the image itself, with mivox_options_set_image");
+    if (mv_has_contours(given))
+        MV_TRY(mv_image_on_grid(context, given, &first->geometry, partner));
+    else if (!mivox_image_property(given, "slice-step") ||
+             mv_image_on_grid(context, given, &first->geometry, partner))
+        *partner = mivox_image_retain(given);
+    return mv_has_layers(first) ? MIVOX_OK : mv_merge_layers(partner);
+}
+
+static mivox_status place_partner(const mv_scene *scene, const mivox_image *first, const mv_value *values,
+                                  mivox_image *image, mv_placed_volume *volume) {
     const bool placed = image->geometry.spacing_known && first->geometry.spacing_known;
     if (!placed)
         MV_TRY(mv_geometry_match(&first->geometry, &image->geometry));
@@ -138,14 +150,17 @@ static bool holds_labels(const mv_placed_volume *volume) {
     return true;
 }
 
-static mivox_status place_images(mv_scene *scene, mivox_image *image, const mv_value *values) {
+static mivox_status place_images(const mivox_context *context, mv_scene *scene, mivox_image *image,
+                                 const mv_value *values) {
     MV_TRY(place(scene, image, &image->geometry, values[VOLUME].integer, &scene->rows[0]));
     const int partners[] = {COMPARE, OVERLAY};
     for (int i = 0; i < 2; i++) {
         if (!values[partners[i]].given)
             continue;
-        const mivox_status status =
-            place_partner(scene, image, values, partners[i], i ? &scene->overlay : &scene->rows[1]);
+        mivox_status status = take_partner(context, image, values[partners[i]].image, &scene->partners[i]);
+        if (!status)
+            status = place_partner(scene, image, values, scene->partners[i],
+                                   i ? &scene->overlay : &scene->rows[1]);
         if (status)
             return mv_fail_within(status, "%s", params[partners[i]].name);
     }
@@ -276,7 +291,9 @@ static bool has_sides(const mivox_image *image) {
     return geometry->spacing_known && placed;
 }
 
-mivox_status mv_scene_build(mivox_image *image, const mivox_options *options, mv_scene *scene) {
+mivox_status mv_scene_build(const mivox_context *context, mivox_image *image, const mivox_options *options,
+                            mv_scene *scene) {
+    *scene = (mv_scene){0};
     mv_value values[PARAM_COUNT];
     MV_TRY(mv_params_parse(params, options, values));
     for (int i = OVERLAY_STYLE; i <= OPACITY; i++)
@@ -294,6 +311,11 @@ mivox_status mv_scene_build(mivox_image *image, const mivox_options *options, mv
                         .overlay_style = (mv_overlay_style)values[OVERLAY_STYLE].integer};
     MV_TRY(mv_window_parse(params[WINDOW].name, values[WINDOW].text, &scene->window));
     MV_TRY(mv_window_parse(params[OVERLAY_WINDOW].name, values[OVERLAY_WINDOW].text, &scene->overlay_window));
-    MV_TRY(place_images(scene, image, values));
+    MV_TRY(place_images(context, scene, image, values));
     return lay_panels(scene, &image->geometry, values);
+}
+
+void mv_scene_discard(mv_scene *scene) {
+    for (size_t i = 0; i < MV_COUNT(scene->partners); i++)
+        mivox_image_release(scene->partners[i]);
 }

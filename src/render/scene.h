@@ -32,9 +32,13 @@ typedef struct mv_scene {
     mv_overlay_style overlay_style;
     mv_grey_window overlay_window;
     double opacity;
+
+    mivox_image *partners[2]; /* the compared image and the overlay, as they are drawn */
 } mv_scene;
 
-/* The scene borrows from the image and the options. */
-mivox_status mv_scene_build(mivox_image *image, const mivox_options *options, mv_scene *scene);
+/* The scene borrows from the image and the options. Discard it in any case. */
+mivox_status mv_scene_build(const mivox_context *context, mivox_image *image, const mivox_options *options,
+                            mv_scene *scene);
+void mv_scene_discard(mv_scene *scene);
 
 #endif

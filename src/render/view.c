@@ -193,17 +193,24 @@ static mivox_status draw(drawing *work) {
     return MIVOX_OK;
 }
 
+static mivox_status draw_scene(const mivox_context *context, const mv_scene *scene, mv_canvas *canvas) {
+    drawing work = {.context = context, .scene = scene, .canvas = canvas, .scale = {.map = scene->colours}};
+    for (int i = 0; i < scene->panel_count; i++)
+        work.pixels += (int64_t)scene->panels[i].width * scene->panels[i].height;
+    work.values = mv_alloc(3 * (size_t)work.pixels * sizeof(f32)); /* the image, the overlay, and scratch */
+    const mivox_status status = work.values ? draw(&work) : MIVOX_ERROR_MEMORY;
+    mv_free(work.values);
+    return status;
+}
+
 mivox_status mv_view(const mivox_context *context, mivox_image *image, const mivox_options *options,
                      mv_canvas *canvas) {
     *canvas = (mv_canvas){0};
     mv_scene scene;
-    MV_TRY(mv_scene_build(image, options, &scene));
-    drawing work = {.context = context, .scene = &scene, .canvas = canvas, .scale = {.map = scene.colours}};
-    for (int i = 0; i < scene.panel_count; i++)
-        work.pixels += (int64_t)scene.panels[i].width * scene.panels[i].height;
-    work.values = mv_alloc(3 * (size_t)work.pixels * sizeof(f32)); /* the image, the overlay, and scratch */
-    const mivox_status status = work.values ? draw(&work) : MIVOX_ERROR_MEMORY;
-    mv_free(work.values);
+    mivox_status status = mv_scene_build(context, image, options, &scene);
+    if (!status)
+        status = draw_scene(context, &scene, canvas);
+    mv_scene_discard(&scene);
     if (status)
         mv_canvas_destroy(canvas);
     return status;

@@ -24,6 +24,8 @@ void mv_oct_list_cautions(const mivox_oct *oct, const mv_oct_measures *measures,
     } all[] = {
         {has_maps && oct->eye == MV_UNKNOWN,
          "the eye is unknown, so the nasal and temporal sectors are left empty; give --eye"},
+        {has_maps && oct->eye != MV_UNKNOWN && oct->nasal_side == MV_UNKNOWN,
+         "the B-scans do not run from side to side, so the nasal and temporal sectors are left empty"},
         {oct->pattern == MV_CIRCLE && oct->eye == MV_UNKNOWN,
          "the eye is unknown, so the sectors are left empty; give --eye"},
         {has_maps && oct->order == MV_UNKNOWN, "the order of the B-scans is unknown, so the superior and "

@@ -105,12 +105,11 @@ static void measure_placed(const mivox_oct *oct, int layer, mv_oct_measures *mea
         measures->placed[layer][sector] = mean_of(sectors[sector], LEAST_COVERAGE);
 }
 
-/* B-scans run from left to right across a picture of the fundus, where a right eye's nose is on the right. */
 static double named_sector(const mivox_oct *oct, const double placed[MV_SECTORS], int sector) {
     if (sector == 0)
         return placed[0];
-    const int side = (sector - 1) % 4, known = side % 2 ? oct->eye : oct->order;
-    const bool as_placed = known == (side % 2 ? MV_RIGHT_EYE : MV_INFERIOR_FIRST);
+    const int side = (sector - 1) % 4, known = side % 2 ? oct->nasal_side : oct->order;
+    const bool as_placed = known == (side % 2 ? MV_RIGHT_SIDE : MV_INFERIOR_FIRST);
     return known == MV_UNKNOWN ? NAN : placed[sector - side + (as_placed ? side : side ^ 2)];
 }
 

@@ -22,6 +22,7 @@ enum {
 
 typedef enum mv_oct_pattern { MV_RASTER, MV_CIRCLE, MV_RADIAL } mv_oct_pattern;
 enum { MV_UNKNOWN = -1, MV_LEFT_EYE = 0, MV_RIGHT_EYE = 1, MV_INFERIOR_FIRST = 0, MV_SUPERIOR_FIRST = 1 };
+enum { MV_LEFT_SIDE, MV_RIGHT_SIDE, MV_NEITHER_SIDE };
 extern const char *const mv_oct_pattern_names[], *const mv_oct_eye_names[], *const mv_oct_order_names[];
 
 #define MV_DOUBTFUL_BELOW 0.5
@@ -43,6 +44,7 @@ struct mivox_oct {
     bool spacing_assumed;
     mv_oct_pattern pattern;
     int eye, order;
+    int nasal_side; /* of a map with column 0 on its left: MV_LEFT_SIDE, MV_RIGHT_SIDE or MV_UNKNOWN */
     bool centre_given;
     double centre[2];
     char device[16];
@@ -68,7 +70,7 @@ static inline bool mv_oct_has_maps(const mivox_oct *oct) {
 }
 
 /* The options of mivox_oct_segment. */
-enum { MV_OCT_PARAM_COUNT = 5 };
+enum { MV_OCT_PARAM_COUNT = 6 };
 extern const mv_param mv_oct_params[MV_OCT_PARAM_COUNT + 1];
 
 /* The lines that the scan's file held, or NULL. */

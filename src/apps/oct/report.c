@@ -85,11 +85,11 @@ static void draw_grid(const drawing *work, int layer, mv_canvas *canvas) {
             mv_canvas_text(canvas, x + radius * sin(angle), y + down * radius * cos(angle), &lettering,
                            "%.0f", work->measures->placed[layer][sector]);
     }
-    if (oct->eye != MV_UNKNOWN) {
+    if (oct->nasal_side != MV_UNKNOWN) {
         mv_canvas_text(canvas, 10, canvas->height / 2.0, &lettering, "%s",
-                       oct->eye == MV_LEFT_EYE ? "N" : "T");
+                       oct->nasal_side == MV_LEFT_SIDE ? "N" : "T");
         mv_canvas_text(canvas, canvas->width - 10, canvas->height / 2.0, &lettering, "%s",
-                       oct->eye == MV_LEFT_EYE ? "T" : "N");
+                       oct->nasal_side == MV_LEFT_SIDE ? "T" : "N");
     }
     if (oct->order != MV_UNKNOWN) {
         mv_canvas_text(canvas, canvas->width / 2.0, 12, &lettering, "S");

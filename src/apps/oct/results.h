@@ -13,7 +13,7 @@ void mv_oct_json(const mivox_oct *oct, const mv_oct_measures *measures, mv_text 
 /* What a reader of the numbers should know. */
 typedef struct mv_oct_cautions {
     int count;
-    char texts[4][256];
+    char texts[5][256];
 } mv_oct_cautions;
 
 void mv_oct_list_cautions(const mivox_oct *oct, const mv_oct_measures *measures, mv_oct_cautions *cautions);

@@ -11,7 +11,7 @@
 #include "core/system.h"
 #include "core/text.h"
 
-enum { EYE, FIRST_BSCAN, PATTERN, CENTRE, INTENSITY };
+enum { EYE, FIRST_BSCAN, FIRST_COLUMN, PATTERN, CENTRE, INTENSITY };
 enum {
     LEAST_COLUMNS = 16,
     LEAST_ROWS = 32,
@@ -23,11 +23,13 @@ enum {
 const char *const mv_oct_eye_names[] = {"left", "right", NULL};
 const char *const mv_oct_order_names[] = {"inferior", "superior", NULL};
 const char *const mv_oct_pattern_names[] = {"raster", "circle", "radial", NULL};
+static const char *const sides[] = {"left", "right", "neither", NULL};
 static const char *const intensities[] = {"display", "linear", NULL};
 
 const mv_param mv_oct_params[MV_OCT_PARAM_COUNT + 1] = {
     [EYE] = {"eye", MV_PARAM_CHOICE, .choices = mv_oct_eye_names},
     [FIRST_BSCAN] = {"first-bscan", MV_PARAM_CHOICE, .choices = mv_oct_order_names},
+    [FIRST_COLUMN] = {"first-column", MV_PARAM_CHOICE, .choices = sides},
     [PATTERN] = {"pattern", MV_PARAM_CHOICE, .choices = mv_oct_pattern_names},
     [CENTRE] = {.name = "centre", .kind = MV_PARAM_TEXT},
     [INTENSITY] = {"intensity", MV_PARAM_CHOICE, .choices = intensities},
@@ -173,8 +175,16 @@ static mivox_status find_lines(mivox_context *context, mivox_oct *oct) {
     return status;
 }
 
+/* On a picture of the fundus, a right eye's nose is on the right. B-scans start on its left unless told. */
+static int nasal_side(int eye, int first_column) {
+    if (eye == MV_UNKNOWN || first_column == MV_NEITHER_SIDE)
+        return MV_UNKNOWN;
+    return (eye == MV_RIGHT_EYE) == (first_column != MV_RIGHT_SIDE) ? MV_RIGHT_SIDE : MV_LEFT_SIDE;
+}
+
 static mivox_status segment(mivox_context *context, const mv_value *values, mivox_oct *oct) {
     oct->eye = choice(oct->scan, values, EYE);
+    oct->nasal_side = nasal_side(oct->eye, choice(oct->scan, values, FIRST_COLUMN));
     oct->order = choice(oct->scan, values, FIRST_BSCAN);
     oct->pattern = (mv_oct_pattern)mv_max(choice(oct->scan, values, PATTERN), MV_RASTER);
     MV_TRY(take_size(oct));

@@ -11,7 +11,8 @@
 enum { LONGEST_VALUE = 480 }; /* MetaImage's readers cut longer lines */
 
 static const char prefix[] = "mivox_";
-static const char *const oct_properties[] = {"modality", "eye", "pattern", "first-bscan", "intensity"};
+static const char *const oct_properties[] = {"modality",    "eye",          "pattern",
+                                             "first-bscan", "first-column", "intensity"};
 
 /* In printable ASCII, as in a URL. */
 static void write_value(mv_text *text, const char *value) {

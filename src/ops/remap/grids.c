@@ -47,11 +47,8 @@ static bool is_inside(const mivox_image *mask, const void *voxels, int64_t index
     return fabs(mv_voxel_load(mask->type, voxels, index)) > 0;
 }
 
-static mivox_status bounding_box(const mv_stage *stage, int64_t first[3], int64_t end[3]) {
-    mivox_image *mask = stage->args[AROUND].image;
+static mivox_status box_around(mivox_image *mask, int64_t first[3], int64_t end[3]) {
     const int64_t *size = mask->geometry.size;
-    if (mv_geometry_match(&stage->in.geometry, &mask->geometry))
-        return mv_fail_within(MIVOX_ERROR_DATA, "the mask does not match (resample:like= would make it)");
     const void *voxels;
     MV_TRY(mivox_image_voxels(mask, &voxels));
     for (int axis = 0; axis < 3; axis++) {
@@ -73,6 +70,15 @@ static mivox_status bounding_box(const mv_stage *stage, int64_t first[3], int64_
         }
     }
     return end[0] ? MIVOX_OK : mv_fail(MIVOX_ERROR_DATA, "the mask is empty");
+}
+
+static mivox_status bounding_box(const mv_stage *stage, int64_t first[3], int64_t end[3]) {
+    mivox_image *mask;
+    mivox_status status = mv_stage_place(stage, stage->args[AROUND].image, &mask);
+    if (!status)
+        status = box_around(mask, first, end);
+    mivox_image_release(mask);
+    return status;
 }
 
 static mivox_status given_box(mv_stage *stage, int64_t first[3], int64_t end[3]) {

@@ -1,11 +1,12 @@
-/* The walk over a DICOM data set (PS3.5, section 7), which picks out the attributes in one table. */
+/* The walk over a DICOM data set (PS3.5, section 7), which picks out the wanted attributes. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/hash.h"
 #include "core/numbers.h"
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
-#include "io/formats/dicom/dataset.h"
+#include "io/formats/dicom/attributes.h"
 #include "io/text/lines.h"
 
 #define ITEM 0xFFFEE000U
@@ -13,92 +14,9 @@
 #define SEQUENCE_END 0xFFFEE0DDU
 #define UNDEFINED_LENGTH 0xFFFFFFFFU
 #define PIXEL_DATA 0x7FE00010U
-#define FRAME_LATERALITY 0x00209072U /* the same for all frames of an eye */
-#define PER_FRAME_GROUPS 0x52009230U
+#define IMAGE_TYPE 0x00080008U
 
-enum { WINDOW = 8192, LONGEST_VALUE = 255 };
-
-typedef enum value_kind { TEXT, DECIMAL, US, UL, FD, SPAN, GROUP } value_kind;
-
-#define OF_FILE(kind, member) kind, false, offsetof(mv_dicom, member), sizeof((mv_dicom *)0)->member
-#define OF_FRAME(kind, member)                                                                               \
-    kind, true, offsetof(mv_dicom_frame, member), sizeof((mv_dicom_frame *)0)->member
-#define SEARCHED GROUP, true, 0, 0
-
-/* In the order of their tags. A frame's attributes count at the top and inside the searched sequences. */
-static const struct attribute {
-    u32 tag;
-    value_kind kind;
-    bool of_frame;
-    size_t offset, size;
-} attributes[] = {
-    {0x00020010, OF_FILE(TEXT, syntax)},
-    {0x00080008, OF_FILE(TEXT, image_type)},
-    {0x00080018, OF_FILE(TEXT, instance_uid)},
-    {0x00080022, OF_FRAME(DECIMAL, order[MV_ORDER_DATE])},
-    {0x00080032, OF_FRAME(DECIMAL, order[MV_ORDER_TIME])},
-    {0x00080060, OF_FILE(TEXT, modality)},
-    {0x0008103E, OF_FILE(TEXT, description)},
-    {0x00180050, OF_FRAME(DECIMAL, thickness)},
-    {0x00180080, OF_FRAME(DECIMAL, repetition_ms)},
-    {0x00180081, OF_FRAME(DECIMAL, order[MV_ORDER_ECHO])},
-    {0x00180088, OF_FRAME(DECIMAL, slice_spacing)},
-    {0x00181060, OF_FRAME(DECIMAL, order[MV_ORDER_TRIGGER])},
-    {0x00181164, OF_FILE(DECIMAL, detector_spacing)},
-    {0x00182010, OF_FILE(DECIMAL, detector_spacing)},
-    {0x00189082, OF_FRAME(FD, order[MV_ORDER_ECHO])},
-    {0x00189112, SEARCHED}, /* MR timing */
-    {0x00189114, SEARCHED}, /* MR echo */
-    {0x00189118, SEARCHED}, /* cardiac synchronisation */
-    {0x0020000E, OF_FILE(TEXT, series_uid)},
-    {0x00200011, OF_FILE(DECIMAL, series_number)},
-    {0x00200012, OF_FRAME(DECIMAL, order[MV_ORDER_ACQUISITION])},
-    {0x00200013, OF_FRAME(DECIMAL, order[MV_ORDER_INSTANCE])},
-    {0x00200030, OF_FRAME(DECIMAL, position)}, /* ACR-NEMA's */
-    {0x00200032, OF_FRAME(DECIMAL, position)},
-    {0x00200035, OF_FRAME(DECIMAL, orientation)},
-    {0x00200037, OF_FRAME(DECIMAL, orientation)},
-    {0x00200060, OF_FILE(TEXT, laterality)},
-    {0x00200062, OF_FILE(TEXT, laterality)},
-    {0x00200100, OF_FRAME(DECIMAL, order[MV_ORDER_TEMPORAL])},
-    {0x00209071, SEARCHED}, /* frame anatomy */
-    {FRAME_LATERALITY, OF_FILE(TEXT, laterality)},
-    {0x00209111, SEARCHED}, /* frame content */
-    {0x00209113, SEARCHED}, /* plane position */
-    {0x00209116, SEARCHED}, /* plane orientation */
-    {0x00209128, OF_FRAME(UL, order[MV_ORDER_TEMPORAL])},
-    {0x00209153, OF_FRAME(FD, order[MV_ORDER_TRIGGER])},
-    {0x00280002, OF_FILE(US, channels)},
-    {0x00280004, OF_FILE(TEXT, photometric)},
-    {0x00280006, OF_FILE(US, planar)},
-    {0x00280008, OF_FILE(DECIMAL, stated_frames)},
-    {0x00280010, OF_FILE(US, rows)},
-    {0x00280011, OF_FILE(US, columns)},
-    {0x00280030, OF_FRAME(DECIMAL, pixel_spacing)},
-    {0x00280100, OF_FILE(US, bits_allocated)},
-    {0x00280101, OF_FILE(US, bits_stored)},
-    {0x00280102, OF_FILE(US, high_bit)},
-    {0x00280103, OF_FILE(US, is_signed)},
-    {0x00281052, OF_FRAME(DECIMAL, scale.intercept)},
-    {0x00281053, OF_FRAME(DECIMAL, scale.slope)},
-    {0x00281101, OF_FILE(US, palette_shape)},
-    {0x00281201, OF_FILE(SPAN, palettes[0])},
-    {0x00281202, OF_FILE(SPAN, palettes[1])},
-    {0x00281203, OF_FILE(SPAN, palettes[2])},
-    {0x00283000, OF_FILE(SPAN, modality_table)},
-    {0x00289110, SEARCHED}, /* pixel measures */
-    {0x00289145, SEARCHED}, /* pixel value transformation */
-    {0x00291010, OF_FILE(SPAN, siemens_header)},
-    {0x00540022, SEARCHED}, /* detectors, which place a nuclear medicine image */
-    {0x00541330, OF_FRAME(US, order[MV_ORDER_INSTANCE])}, /* PET's image index */
-    {0x0062000A, SEARCHED},                               /* segment identification */
-    {0x0062000B, OF_FRAME(US, order[MV_ORDER_SEGMENT])},
-    {0x30020011, OF_FILE(DECIMAL, detector_spacing)},
-    {0x3004000C, OF_FILE(SPAN, frame_offsets)},
-    {0x3004000E, OF_FILE(DECIMAL, dose_scale)},
-    {0x52009229, SEARCHED}, /* shared functional groups */
-    {PER_FRAME_GROUPS, SEARCHED},
-};
+enum { WINDOW = 8192, LONGEST_VALUE = 255, MOST_ENTRIES = 1 << 24 };
 
 typedef struct parser {
     mv_dicom_source source;
@@ -107,12 +25,21 @@ typedef struct parser {
     u8 window[WINDOW];
 } parser;
 
-/* How a data set is coded, and where its attributes go: nowhere if `frame` is NULL. */
+/* How a data set is coded, and where its attributes go: to the entries if it is `listed`, else to
+ * `frame`, or without that nowhere. */
 typedef struct scope {
     bool explicit_types, big_endian;
     int depth;
     mv_dicom_frame *frame;
+    bool listed;
 } scope;
+
+/* What each block of the private group in hand is to the table: see mv_dicom_block_of. */
+typedef struct reservations {
+    u16 group;
+    bool reserved[256];
+    u8 blocks[256];
+} reservations;
 
 typedef struct element {
     u32 tag, length;
@@ -183,32 +110,119 @@ int mv_dicom_numbers(const char *text, double *numbers, int most) {
     return count;
 }
 
-static mivox_status take_value(parser *in, const scope *within, const struct attribute *wanted,
-                               const element *found) {
-    u8 *member = (wanted->of_frame ? (u8 *)within->frame : (u8 *)in->file) + wanted->offset;
-    const bool big = within->big_endian && strcmp(found->type, "UN") != 0;
-    const int size = (int)mv_min(found->length, LONGEST_VALUE), count = (int)(wanted->size / sizeof(double));
+static mivox_status peek_text(parser *in, const element *found, char text[static LONGEST_VALUE + 1]) {
+    const i64 size = mv_min(found->length, LONGEST_VALUE);
     const u8 *bytes;
     MV_TRY(peek(in, size, &bytes));
-    char text[LONGEST_VALUE + 1] = "";
     memcpy(text, bytes, (size_t)size);
+    text[size] = '\0';
+    return MIVOX_OK;
+}
+
+static double hash_of(const char *word) {
+    return (double)(mv_hash_text(MV_HASH_START, word) >> 16);
+}
+
+static int complex_part(const char *image_type) {
+    static const char *const names[] = {"\\P\\", "\\PHASE\\", "\\R\\", "\\REAL\\", "\\I\\", "\\IMAGINARY\\"};
+    char values[LONGEST_VALUE + 3];
+    mv_format(values, sizeof values, "\\%s\\", image_type);
+    for (int i = 0; i < (int)MV_COUNT(names); i++)
+        if (strstr(values, names[i]))
+            return 1 + i / 2;
+    return 0;
+}
+
+static void take_type(mv_dicom_frame *frame, const char *image_type) {
+    frame->keys[MV_KEY_TYPE] = hash_of(image_type);
+    frame->keys[MV_KEY_PART] = complex_part(image_type);
+}
+
+static void take_moment(char *text, double moment[2]) {
+    text[strcspn(text, "+-")] = '\0'; /* a series stays in its time zone */
+    if (strlen(text) < 14 || !mv_dicom_numbers(text + 8, &moment[1], 1))
+        return;
+    text[8] = '\0';
+    mv_dicom_numbers(text, &moment[0], 1);
+}
+
+static void take_binary(mv_dicom_kind kind, const u8 *bytes, int size, bool big, double *numbers, int count) {
+    const int width = kind == MV_AS_US ? 2 : kind == MV_AS_FD ? 8 : 4;
+    if (kind == MV_AS_INDICES)
+        count = (int)mv_min(size / width, MV_DICOM_INDICES);
+    for (int i = 0; i < count && (kind == MV_AS_FL ? size == count * width : size >= count * width);
+         i++, bytes += width)
+        numbers[i] = kind == MV_AS_US   ? mv_get_u16(bytes, big)
+                     : kind == MV_AS_FD ? mv_get_f64(bytes, big)
+                     : kind == MV_AS_FL ? (double)mv_get_f32(bytes, big)
+                                        : mv_get_u32(bytes, big);
+}
+
+static bool is_big_endian(const scope *within, const element *found) {
+    return within->big_endian && strcmp(found->type, "UN") != 0;
+}
+
+static mivox_status take_value(parser *in, const scope *within, const mv_dicom_attribute *wanted,
+                               const element *found) {
+    void *member = (wanted->scope == MV_OF_FRAME ? (u8 *)within->frame : (u8 *)in->file) + wanted->offset;
+    const int count = (int)(wanted->size / sizeof(double));
+    char text[LONGEST_VALUE + 1] = "";
+    MV_TRY(peek_text(in, found, text));
     double numbers[6];
-    if (wanted->kind == TEXT) {
-        mv_format((char *)member, wanted->size, "%s", mv_trim(text));
+    switch (wanted->kind) {
+    case MV_AS_TEXT:
+        mv_format(member, wanted->size, "%s", mv_trim(text));
         for (u8 *letter = member; *letter; letter++) /* it may be shown on a terminal */
             *letter = *letter < ' ' || *letter > '~' ? '?' : *letter;
-    } else if (wanted->kind == DECIMAL) {
+        if (wanted->tag == IMAGE_TYPE)
+            take_type(within->frame, member);
+        break;
+    case MV_AS_DECIMAL:
         if (mv_dicom_numbers(text, numbers, count) == count)
             memcpy(member, numbers, wanted->size);
         else if (*mv_trim(text) && wanted->tag >> 4 == 0x0028105)
             return mv_fail(MIVOX_ERROR_DATA, "the rescale slope or intercept is not a number");
-    } else {
-        const int width = wanted->kind == US ? 2 : wanted->kind == UL ? 4 : 8;
-        for (int i = 0; i < count && size >= count * width; i++, bytes += width)
-            ((double *)member)[i] = width == 2   ? mv_get_u16(bytes, big)
-                                    : width == 4 ? mv_get_u32(bytes, big)
-                                                 : mv_get_f64(bytes, big);
+        break;
+    case MV_AS_MOMENT:
+        take_moment(text, member);
+        break;
+    case MV_AS_WORD:
+        *(double *)member = hash_of(mv_trim(text));
+        break;
+    case MV_AS_TYPE:
+        take_type(within->frame, mv_trim(text));
+        break;
+    case MV_AS_PART:
+        *(double *)member = complex_part(mv_trim(text));
+        break;
+    case MV_AS_SPAN:
+        *(mv_dicom_span *)member = (mv_dicom_span){in->at, found->length};
+        break;
+    default:
+        take_binary(wanted->kind, (const u8 *)text, (int)mv_min(found->length, LONGEST_VALUE),
+                    is_big_endian(within, found), member, count);
     }
+    return MIVOX_OK;
+}
+
+static mivox_status add_entry(mv_dicom *file, mv_dicom_entry entry) {
+    return file->entries.count < MOST_ENTRIES
+               ? MV_APPEND(file->entries, entry)
+               : mv_fail(MIVOX_ERROR_DATA, "its lists have more entries than the limit of 2^24");
+}
+
+static mivox_status keep_value(parser *in, const scope *within, const element *found) {
+    MV_TRY(add_entry(in->file, (mv_dicom_entry){found->tag, within->depth + 1, is_big_endian(within, found),
+                                                found->length, NULL}));
+    char *bytes = in->file->entries.items[in->file->entries.count - 1].bytes =
+        calloc((size_t)found->length + 1, 1);
+    if (!bytes)
+        return mv_fail_memory();
+    if (found->length > WINDOW)
+        return mv_dicom_fetch(&in->source, in->at, bytes, found->length);
+    const u8 *buffered;
+    MV_TRY(peek(in, found->length, &buffered));
+    memcpy(bytes, buffered, found->length);
     return MIVOX_OK;
 }
 
@@ -248,12 +262,11 @@ static mivox_status take_pixels(parser *in, const scope *within, const element *
 
 static mivox_status walk_dataset(parser *in, const scope *within, i64 end);
 
-static mivox_status walk_sequence(parser *in, scope inner, const element *sequence) {
+static mivox_status walk_sequence(parser *in, scope inner, const element *sequence, bool per_frame) {
     if (++inner.depth > MV_DICOM_MOST_DEPTH)
         return mv_fail(MIVOX_ERROR_DATA, "sequences nest deeper than the limit of %d", MV_DICOM_MOST_DEPTH);
     if (strcmp(sequence->type, "UN") == 0)
         inner.explicit_types = inner.big_endian = false;
-    const bool per_frame = inner.frame && inner.depth == 1 && sequence->tag == PER_FRAME_GROUPS;
     const i64 end = sequence->length == UNDEFINED_LENGTH ? INT64_MAX : in->at + sequence->length;
     mv_dicom_frame frame;
     while (in->at < end) {
@@ -268,7 +281,9 @@ static mivox_status walk_sequence(parser *in, scope inner, const element *sequen
             frame = in->file->shared;
             inner.frame = &frame;
         }
-        if (item.length == UNDEFINED_LENGTH || inner.frame)
+        if (inner.listed)
+            MV_TRY(add_entry(in->file, (mv_dicom_entry){.tag = sequence->tag, .depth = inner.depth}));
+        if (item.length == UNDEFINED_LENGTH || inner.frame || inner.listed)
             MV_TRY(
                 walk_dataset(in, &inner, item.length == UNDEFINED_LENGTH ? INT64_MAX : in->at + item.length));
         else
@@ -283,33 +298,53 @@ static mivox_status walk_sequence(parser *in, scope inner, const element *sequen
     return MIVOX_OK;
 }
 
-static int compare_tag(const void *tag, const void *attribute) {
-    const u32 a = *(const u32 *)tag, b = ((const struct attribute *)attribute)->tag;
-    return (a > b) - (a < b);
+static const mv_dicom_attribute *wanted_here(const scope *within, u32 tag) {
+    const mv_dicom_attribute *wanted = within->frame || within->listed ? mv_dicom_attribute_of(tag) : NULL;
+    if (wanted && within->listed)
+        return wanted->kind == MV_AS_KEPT || wanted->kind == MV_AS_LISTED || tag == MV_DICOM_SERIES_UID
+                   ? wanted
+                   : NULL;
+    return wanted && wanted->scope == MV_AT_TOP && within->depth > 0 ? NULL : wanted;
 }
 
-static mivox_status take_element(parser *in, const scope *within, const element *found) {
-    const struct attribute *wanted =
-        bsearch(&found->tag, attributes, MV_COUNT(attributes), sizeof *attributes, compare_tag);
-    if (wanted &&
-        (!within->frame || (!wanted->of_frame && within->depth > 0 && wanted->tag != FRAME_LATERALITY)))
-        wanted = NULL;
-    const bool searched = wanted && wanted->kind == GROUP;
-    if (wanted && wanted->kind == SPAN)
-        *(mv_dicom_span *)((u8 *)in->file + wanted->offset) = (mv_dicom_span){in->at, found->length};
-    if (searched || found->length == UNDEFINED_LENGTH) {
+/* `tag` is the element's in the table. */
+static mivox_status take_element(parser *in, const scope *within, const element *found, u32 tag) {
+    const mv_dicom_attribute *wanted = wanted_here(within, tag);
+    const bool entered = wanted && wanted->kind >= MV_AS_SEARCHED;
+    if (entered || found->length == UNDEFINED_LENGTH) {
         scope inner = *within;
-        inner.frame = searched ? within->frame : NULL;
-        return walk_sequence(in, inner, found);
+        inner.listed = entered && wanted->kind == MV_AS_LISTED;
+        inner.frame = entered && !inner.listed ? within->frame : NULL;
+        return walk_sequence(in, inner, found, entered && wanted->kind == MV_AS_FRAMES);
     }
     MV_TRY(mv_input_require(&in->source.input, in->at, found->length));
-    if (wanted && wanted->kind != SPAN)
-        MV_TRY(take_value(in, within, wanted, found));
+    if (wanted)
+        MV_TRY(wanted->kind == MV_AS_KEPT || within->listed ? keep_value(in, within, found)
+                                                            : take_value(in, within, wanted, found));
     in->at += found->length;
     return MIVOX_OK;
 }
 
+/* A private element belongs to whoever reserved its block (PS3.5, 7.8.1). Where an anonymiser has dropped
+ * the creator, it is taken to be in its usual place. */
+static mivox_status resolve_private(parser *in, reservations *known, const element *found, u32 *tag) {
+    const u16 group = (u16)(found->tag >> 16);
+    const u8 block = (u8)(found->tag >> 8), own = (u8)found->tag;
+    if (group != known->group)
+        *known = (reservations){.group = group};
+    if (block == 0 && own >= 0x10 && found->length <= LONGEST_VALUE) {
+        char creator[LONGEST_VALUE + 1];
+        MV_TRY(peek_text(in, found, creator));
+        known->reserved[own] = *creator;
+        known->blocks[own] = mv_dicom_block_of(group, mv_trim(creator));
+    } else if (known->reserved[block]) {
+        *tag = (u32)group << 16 | (u32)known->blocks[block] << 8 | own;
+    }
+    return MIVOX_OK;
+}
+
 static mivox_status walk_dataset(parser *in, const scope *within, i64 end) {
+    reservations known = {0};
     for (u32 previous = 1; in->at < end;) {
         element next;
         MV_TRY(next_element(in, within, &next));
@@ -321,7 +356,10 @@ static mivox_status walk_dataset(parser *in, const scope *within, i64 end) {
         if (within->depth == 0 &&
             (next.tag == PIXEL_DATA || next.tag == 0x7FE00008 || next.tag == 0x7FE00009))
             return take_pixels(in, within, &next);
-        MV_TRY(take_element(in, within, &next));
+        u32 tag = next.tag;
+        if (tag >> 16 & 1 && within->frame)
+            MV_TRY(resolve_private(in, &known, &next, &tag));
+        MV_TRY(take_element(in, within, &next, tag));
     }
     return MIVOX_OK;
 }
@@ -332,7 +370,7 @@ static mivox_status walk_file(parser *in) {
     MV_TRY(peek(in, 8, &first));
     in->file->big_endian =
         strcmp(in->file->syntax, "1.2.840.10008.1.2.2") == 0 || (first[0] == 0 && first[1] == 8);
-    const scope top = {names_type(first + 4), in->file->big_endian, 0, &in->file->shared};
+    const scope top = {names_type(first + 4), in->file->big_endian, 0, &in->file->shared, false};
     MV_TRY(walk_dataset(in, &top, in->source.input.size));
     return in->file->has_pixels ? mv_dicom_complete(&in->source, in->file) : MIVOX_OK;
 }
@@ -416,7 +454,7 @@ mivox_status mv_dicom_parse(const mv_reading *reading, mv_dicom *file) {
         const scope header = {.explicit_types = true, .frame = &file->shared};
         element found;
         MV_TRY(next_element(&in, &header, &found));
-        MV_TRY(take_element(&in, &header, &found));
+        MV_TRY(take_element(&in, &header, &found, found.tag));
     }
     file->dataset_offset = in.at;
     file->coding = coding_of(file->syntax);
@@ -428,5 +466,9 @@ void mv_dicom_discard(mv_dicom *file) {
     free(file->frame_starts.items);
     free(file->frames.items);
     free(file->palette);
+    for (i64 i = 0; i < file->entries.count; i++)
+        free(file->entries.items[i].bytes);
+    free(file->entries.items);
+    free(file->table.values);
     *file = (mv_dicom){0};
 }

@@ -13,11 +13,13 @@ static int stored_size(const mv_dicom *file) {
     return ((int)file->bits_allocated + 7) / 8;
 }
 
-mivox_type mv_dicom_type(const mv_dicom *file) {
-    if (file->palette)
-        return MIVOX_U16;
+static mivox_type stored_type(const mv_dicom *file) {
     const bool is_signed = file->is_signed != 0 && file->channels == 1 && file->bits_allocated > 1;
     return (mivox_type)mv_sample_of(file->float_pixels ? 'f' : is_signed ? 'i' : 'u', stored_size(file));
+}
+
+mivox_type mv_dicom_type(const mv_dicom *file) {
+    return file->palette || file->table.values ? MIVOX_U16 : stored_type(file);
 }
 
 int mv_dicom_channels(const mv_dicom *file) {
@@ -93,7 +95,7 @@ static void keep_stored_bits(const mv_dicom *file, const mv_picture *picture) {
     if (bits == 8 * picture->sample_size || file->float_pixels)
         return;
     const u32 mask = (1U << bits) - 1,
-              sign = mv_sample_kind((mv_sample)mv_dicom_type(file)) == 'i' ? 1U << (bits - 1) : 0;
+              sign = mv_sample_kind((mv_sample)stored_type(file)) == 'i' ? 1U << (bits - 1) : 0;
     const i64 count = picture->width * picture->height * picture->channels;
 #define KEEP(T)                                                                                              \
     for (T *sample = (T *)picture->samples, *end = sample + count; sample < end; sample++)                   \
@@ -129,8 +131,17 @@ static void look_up_colours(const mv_dicom *file, const mv_picture *picture) {
     }
 }
 
-static mivox_status decode_frame(const mv_dicom_source *source, const mv_dicom *file, i64 frame,
-                                 u8 *samples) {
+/* Likewise. Values beyond the table take its ends. */
+static void look_up_values(const mv_dicom *file, const mv_picture *picture) {
+    const mivox_type type = stored_type(file);
+    for (i64 i = picture->width * picture->height - 1; i >= 0; i--) {
+        const i64 entry = (i64)mv_voxel_load(type, picture->samples, i) - file->table.first;
+        ((u16 *)picture->samples)[i] = file->table.values[mv_clamp(entry, 0, file->table.count - 1)];
+    }
+}
+
+mivox_status mv_dicom_decode_frame(const mv_dicom_source *source, const mv_dicom *file, i64 frame,
+                                   u8 *samples) {
     mv_picture picture = {.width = (i64)file->columns,
                           .height = (i64)file->rows,
                           .channels = (int)file->channels,
@@ -141,6 +152,8 @@ static mivox_status decode_frame(const mv_dicom_source *source, const mv_dicom *
     keep_stored_bits(file, &picture);
     if (file->palette)
         look_up_colours(file, &picture);
+    else if (file->table.values)
+        look_up_values(file, &picture);
     else if (picture.channels == 3 && !picture.made_rgb && strncmp(file->photometric, "YBR_FULL", 8) == 0)
         ybr_to_rgb(file, &picture);
     return MIVOX_OK;
@@ -150,15 +163,15 @@ static mivox_status decode_frames(const mv_dicom_source *source, const mv_dicom 
                                   u8 *slices) {
     const mv_dicom_frame *frames = file->frames.items;
     const i64 row_bytes = file->width * mv_dicom_channels(file) * (i64)mivox_type_size(mv_dicom_type(file));
-    const i64 frame_bytes = row_bytes * file->height, side = file->mosaic_side;
+    const i64 frame_bytes = row_bytes * file->height, side = file->tiles[0];
     if (!side) {
         for (i64 i = first; i < first + count; i++)
             if (frames[i].slot >= 0)
-                MV_TRY(decode_frame(source, file, i, slices + frames[i].slot * frame_bytes));
+                MV_TRY(mv_dicom_decode_frame(source, file, i, slices + frames[i].slot * frame_bytes));
         return MIVOX_OK;
     }
-    u8 *sheet = mv_alloc((size_t)(side * side * frame_bytes));
-    const mivox_status status = sheet ? decode_frame(source, file, 0, sheet) : MIVOX_ERROR_MEMORY;
+    u8 *sheet = mv_alloc((size_t)(side * file->tiles[1] * frame_bytes));
+    const mivox_status status = sheet ? mv_dicom_decode_frame(source, file, 0, sheet) : MIVOX_ERROR_MEMORY;
     for (i64 i = first; !status && i < first + count; i++)
         for (i64 y = 0; y < file->height && frames[i].slot >= 0; y++)
             memcpy(slices + frames[i].slot * frame_bytes + y * row_bytes,
@@ -167,19 +180,30 @@ static mivox_status decode_frames(const mv_dicom_source *source, const mv_dicom 
     return status;
 }
 
-mivox_status mv_dicom_decode(const mv_dicom *file, i64 first, i64 count, u8 *slices) {
+mivox_status mv_dicom_open(const mv_dicom *file, mv_dicom_source *source) {
     mv_input input;
     MV_TRY(mv_input_open(&input, file->path));
-    mv_dicom_source source = {.input = input};
+    *source = (mv_dicom_source){.input = input};
     u8 *inflated = NULL;
     mivox_status status = MIVOX_OK;
     if (file->coding == MV_DICOM_DEFLATED)
         status = mv_inflate_bare(&input, file->dataset_offset, file->pixels.offset + file->pixels.size,
-                                 &inflated, &source.input.size);
-    source.inflated = inflated;
-    if (!status)
-        status = decode_frames(&source, file, first, count, slices);
-    free(inflated);
-    mv_input_close(&input);
+                                 &inflated, &source->input.size);
+    source->inflated = inflated;
+    if (status)
+        mv_dicom_close(source);
+    return status;
+}
+
+void mv_dicom_close(mv_dicom_source *source) {
+    free((void *)source->inflated);
+    mv_input_close(&source->input);
+}
+
+mivox_status mv_dicom_decode(const mv_dicom *file, i64 first, i64 count, u8 *slices) {
+    mv_dicom_source source;
+    MV_TRY(mv_dicom_open(file, &source));
+    const mivox_status status = decode_frames(&source, file, first, count, slices);
+    mv_dicom_close(&source);
     return status;
 }

@@ -12,7 +12,6 @@ typedef struct resampling {
     const mv_stacking *stacking;
     const mivox_image *from;
     mivox_image *to;
-    bool labels;
 } resampling;
 
 static double height_at(const mv_stacking *stacking, i64 position) {
@@ -30,7 +29,7 @@ static mivox_status interpolate_slice(void *shared, int64_t slice, int worker) {
     while (below + 2 < given && height_at(work->stacking, below + 1) <= height)
         below++;
     const double low = height_at(work->stacking, below), high = height_at(work->stacking, below + 1);
-    const double share = work->labels ? round((height - low) / (high - low)) : (height - low) / (high - low);
+    const double share = (height - low) / (high - low);
     const mivox_type type = work->from->type;
     const i64 start = (slice / size[2] * given + below) * voxels;
     for (i64 i = 0; i < voxels; i++) {
@@ -50,7 +49,7 @@ mivox_status mv_dicom_resample(const mv_reading *reading, const mv_stacking *sta
                        (long long)given, steps + 1);
     geometry.size[2] = (i64)steps + 1;
     geometry.spacing[2] *= (double)(given - 1) / steps;
-    resampling work = {stacking, *image, NULL, strcmp(stacking->slices->file->modality, "SEG") == 0};
+    resampling work = {stacking, *image, NULL};
     void *voxels;
     MV_TRY(mv_image_allocate((*image)->type, &geometry, &work.to, &voxels));
     const mivox_status status =
