@@ -22,7 +22,8 @@ A step is `name:key=value,key=value`. A file's name may hold spaces and commas, 
 - **A 4D series** is filtered volume by volume, except by `volumes` and `over-time`.
 - **Labels, masks and properties** are kept as far as they stay true: see [What an image holds](meaning.md).
 - **Further outputs** are given on request: `mivox filter --outputs`, `Pipeline.with_outputs` in Python.
-- **Two images** must lie on [the same lattice](segmentations.md#a-second-image): flipped, permuted or cropped will do.
+- **Two images** must lie on [the same lattice](segmentations.md#a-second-image): flipped,
+  permuted or cropped will do.
 - **Limits.** A radius is at most 4096 voxels, and a sigma 1024. A median's window or a kernel has at most
   2^21 voxels. A pipeline has at most 256 steps.
 """
