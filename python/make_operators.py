@@ -79,10 +79,9 @@ def function(operator: dict[str, Any]) -> str:
     required = [declaration(p) for p in parameters if p["required"]]
     optional = [declaration(p) for p in parameters if not p["required"]]
     meanings = {python_name(p["name"]): meaning(p) for p in parameters}
-    takes_spacing = "spacing" not in meanings
-    if takes_spacing:
-        optional.append("spacing: ArrayLike | None = None")
-        meanings["spacing"] = "The input's, in millimetres along the array's axes."
+    spacing = "input_spacing" if "spacing" in meanings else "spacing"
+    optional.append(f"{spacing}: ArrayLike | None = None")
+    meanings[spacing] = "The input's spacing, in millimetres along the array's axes."
     meanings["device"] = 'Such as "cpu" or "cuda"; by default what `configure` set.'
     # A parameter left at its default is not passed, since the library tells given values from defaults.
     passed = [
@@ -92,7 +91,7 @@ def function(operator: dict[str, Any]) -> str:
         for p in parameters
         for name in [python_name(p["name"])]
     ]
-    call = [json.dumps(operator["name"]), "image", "spacing" if takes_spacing else "None", "device", *passed]
+    call = [json.dumps(operator["name"]), "image", spacing, "device", *passed]
     call[-1] += ")"
     return "\n".join(
         [

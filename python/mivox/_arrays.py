@@ -33,6 +33,12 @@ def voxel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return result
 
 
+def is_boolean(voxels: Any) -> bool:
+    """Of an array of any library."""
+    dtype = getattr(voxels, "dtype", None)
+    return dtype.kind == "b" if isinstance(dtype, np.dtype) else str(dtype).endswith("bool")
+
+
 def is_lazy(voxels: Any) -> bool:
     return hasattr(voxels, "__dask_graph__") and voxels.__dask_graph__() is not None
 

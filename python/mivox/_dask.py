@@ -25,6 +25,8 @@ class Steps(Protocol):
     _handle: Handle
     _settings: Settings
 
+    def _typed(self, source: Image, result: Image) -> Image: ...
+
 
 def _folded(shape: tuple[int, ...]) -> tuple[int, ...]:
     """The axes before z all count volumes."""
@@ -48,14 +50,14 @@ class _Job:
         whole = Geometry.from_buffer_copy(self.whole)
         settings = near(block, _context.settled(self.pipeline._settings))
         chunk, result = as_image(block.reshape(_folded(block.shape)), settings), Image._empty()
-        if chunk.dtype != voxel_type(block.dtype):
+        if voxel_type(chunk.dtype) != voxel_type(block.dtype):
             raise DataError("a Dask array's 64-bit integers must fit int32: convert it with astype first")
         spacing = whole.spacing[chunk.ndim - 1 :: -1] if whole.spacing_known else None
         geometry = _geometry.placed(chunk.shape, None, spacing)
         lib.mivox_image_set_geometry(chunk._handle, byref(geometry))
         arguments = chunk._handle, byref(whole), offset, byref(result._handle)
         _context.call(settings, lib.mivox_pipeline_run_chunk, self.pipeline._handle, *arguments)
-        kept = in_kind(block, result).reshape(block.shape)[tuple(inner)]
+        kept = in_kind(block, self.pipeline._typed(chunk, result)).reshape(block.shape)[tuple(inner)]
         return kept.copy() if kept.size < block.size else kept  # a view would hold the halo's memory
 
 
@@ -89,7 +91,10 @@ def in_chunks(pipeline: Steps, settings: Settings, array: Any, spacing: ArrayLik
     cut = array.rechunk(chunks)
     # As a key of its own, the job goes to each worker once, and its files are not read again for each chunk.
     name, dtype = f"mivox-{uuid.uuid4().hex}", DTYPES[result_type.value]
-    job = dask.delayed(_Job(pipeline, cut, halo, whole), name=f"steps-{name}", traverse=False)
+    work = _Job(pipeline, cut, halo, whole)
+    if array.dtype == bool:  # one voxel shows whether the steps keep a mask
+        dtype = work.run(np.zeros((1,) * array.ndim, bool), (0,) * array.ndim).dtype
+    job = dask.delayed(work, name=f"steps-{name}", traverse=False)
     padded = overlap(cut, dict(enumerate(halo)), "none") if any(halo) else cut
     result = padded.map_blocks(
         _filter, job, chunks=chunks, dtype=dtype, meta=array._meta.astype(dtype), name=name

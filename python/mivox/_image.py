@@ -8,10 +8,11 @@ from ctypes import addressof, byref, c_size_t, c_void_p, string_at
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _context, _cuda, _geometry, _interop, _meaning, _native
-from ._arrays import DTYPES, TYPE_NAMES, TYPES, array_over, plain
+from . import _context, _cuda, _geometry, _interop, _meaning, _native, _slices
+from ._arrays import DTYPES, TYPE_NAMES, TYPES, array_over, is_boolean, plain
 from ._context import Settings
 from ._library import JSON, Allocation, Geometry, Handle, check, handle_type, lib
 
@@ -20,11 +21,12 @@ PipelineHandle = handle_type("mivox_pipeline_destroy")
 _TYPESTRS = tuple(dtype.str for dtype in DTYPES)
 
 
-class Image:
+class Image(NDArrayOperatorsMixin):
     """An array of 2 to 4 dimensions, (time,) z, y, x, with its place in the patient.
 
     `numpy.asarray(image)` gives the voxels without a copy, and so do `torch.from_dlpack` and
-    `cupy.from_dlpack`. Voxel (k, j, i) lies at `origin + (spacing * (k, j, i)) @ direction`.
+    `cupy.from_dlpack`. Voxel (k, j, i) lies at `origin + (spacing * (k, j, i)) @ direction`. Operators,
+    ufuncs and slices work as on the array, and give an Image with its geometry.
 
     Parameters
     ----------
@@ -45,7 +47,9 @@ class Image:
     """
 
     __module__ = "mivox"  # the name that pickles keep
-    __slots__ = ("__weakref__", "_handle", "_writable")
+    __slots__ = ("__weakref__", "_boolean", "_handle", "_writable")
+    __hash__ = object.__hash__  # type: ignore[assignment]
+    _boolean: bool  # the library has such voxels as u8
     _handle: Handle
     _writable: bool
 
@@ -79,6 +83,8 @@ class Image:
             _meaning.set_meaning(
                 self._handle, holds=voxels.holds, series=voxels.series, components=voxels.components
             )
+        if holds is None and self._boolean and self.holds != "mask":
+            holds = "mask"
         if space is None and direction is not None and self.space == "unknown":
             space = "scanner"
         _meaning.set_labels(self._handle, {int(value): (name, -1) for value, name in (labels or {}).items()})
@@ -86,17 +92,23 @@ class Image:
 
     def _wrap(self, voxels: Any, settings: Settings, *place: Any) -> Image:
         """`place` is what follows the shape in `_geometry.placed`."""
-        self._handle, self._writable = ImageHandle(), True
+        self._handle, self._writable, self._boolean = ImageHandle(), True, False
         if (card := _cuda.card_of(voxels)) is not None:
             geometry = _geometry.placed(tuple(voxels.shape), *place)
             if _cuda.wrap(voxels, geometry, Settings(f"cuda:{card}", *settings[1:]), self._handle):
-                return self
+                return self._typed_as(voxels)
         array = plain(_cuda.on_host(voxels))
-        return self._wrap_array(array, _geometry.placed(array.shape, *place))
+        return self._wrap_array(array, _geometry.placed(array.shape, *place))._typed_as(voxels)
+
+    def _typed_as(self, voxels: Any) -> Image:
+        self._boolean = is_boolean(voxels)
+        if self._boolean:
+            _meaning.set_meaning(self._handle, holds="mask")
+        return self
 
     def _wrap_array(self, array: NDArray[Any], geometry: Geometry) -> Image:
         address, read_only = array.__array_interface__["data"]
-        self._handle, self._writable = ImageHandle(), not read_only
+        self._handle, self._writable, self._boolean = ImageHandle(), not read_only, False
         check(
             _native.wrap(
                 0, TYPES[array.dtype], addressof(geometry), address, 0, array, addressof(self._handle)
@@ -108,7 +120,7 @@ class Image:
     def _empty(cls) -> Image:
         """For a call to fill in."""
         image = cls.__new__(cls)
-        image._handle, image._writable = ImageHandle(), True
+        image._handle, image._writable, image._boolean = ImageHandle(), True, False
         return image
 
     @property
@@ -139,7 +151,7 @@ class Image:
     def dtype(self) -> np.dtype[Any]:
         if not self._handle:
             raise ValueError("the image has no voxels")
-        return DTYPES[lib.mivox_image_type(self._handle)]
+        return np.dtype(bool) if self._boolean else DTYPES[lib.mivox_image_type(self._handle)]
 
     @property
     def spacing(self) -> tuple[float, ...]:
@@ -213,9 +225,10 @@ class Image:
         # Unlike `source`, the result shares no voxels with this image.
         copying, result = PipelineHandle(), Image._empty()
         check(lib.mivox_pipeline_create(byref(copying)))
-        step = f"cast:type={TYPE_NAMES[TYPES[self.dtype]]}"
+        step = f"cast:type={TYPE_NAMES[lib.mivox_image_type(self._handle)]}"
         _context.call(settings, lib.mivox_pipeline_add, copying, step.encode())
         _context.call(settings, lib.mivox_pipeline_run, copying, source._handle, byref(result._handle))
+        result._boolean = self._boolean
         return result
 
     def to_simpleitk(self) -> Any:
@@ -224,14 +237,68 @@ class Image:
 
     def to_nibabel(self) -> Any:
         """A nibabel image over the same voxels. As usual there, its axes are x, y, z and its affine RAS."""
-        return _interop.to_nibabel(np.asarray(self), self._geometry)
+        return _interop.to_nibabel(plain(self), self._geometry)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         # Writing to the host's copy would leave a device's stale.
         array = self._array(self._writable and self.device == "cpu")
+        array = array.view(bool) if self._boolean else array
         if copy is False and dtype is not None and np.dtype(dtype) != array.dtype:
             raise ValueError(f"voxels of {array.dtype} cannot become {np.dtype(dtype)} without a copy")
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def _with_voxels(self, voxels: Any, geometry: Geometry | None = None, same_values: bool = False) -> Image:
+        result = Image._empty()._wrap_array(plain(voxels), geometry or self._geometry)
+        result._inherit(self, same_values)
+        return result._typed_as(voxels)
+
+    def _beside(self, other: Any) -> Any:
+        """Another image's voxels, if they lie where this one's do. Anything else is left as it is."""
+        if not isinstance(other, Image):
+            return other
+        _slices.check_same_grid(self._geometry, other._geometry)
+        return np.asarray(other)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        given = options.get("out", ())
+        images = [each for each in (*inputs, *given) if isinstance(each, Image)] or [self]
+        model = max(images, key=lambda image: (image.ndim, image.spacing_known))
+        options = {name: model._beside(value) for name, value in options.items()}
+        if given:
+            options["out"] = tuple(map(model._beside, given))
+        results = getattr(ufunc, method)(*map(model._beside, inputs), **options)
+
+        def placed(result: Any, out: Any) -> Any:
+            if out is not None:
+                return out
+            by_voxel = method == "__call__" and ufunc.signature is None and type(result) is np.ndarray
+            fits = by_voxel and result.shape == model.shape and result.dtype.kind in "biuf"
+            return model._with_voxels(result) if fits else result
+
+        outs = given or (None,) * ufunc.nout
+        return tuple(map(placed, results, outs)) if type(results) is tuple else placed(results, outs[0])
+
+    def __getitem__(self, key: Any) -> Any:
+        """A box or a plane is an Image, in its own place. Anything else is what NumPy gives."""
+        part = np.asarray(self)[self._beside(key)]
+        geometry = _slices.sliced(self._geometry, key)
+        return part if geometry is None else self._with_voxels(part, geometry, same_values=True)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        np.asarray(self)[self._beside(key)] = value
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
+
+    def astype(self, dtype: DTypeLike) -> Image:
+        """A copy, converted as NumPy does. `cast` rounds and saturates instead."""
+        return self._with_voxels(np.array(self, dtype), same_values=np.can_cast(self.dtype, dtype))
+
+    def copy(self) -> Image:
+        return self.astype(self.dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         kind, _, card = self.device.partition(":")
@@ -280,7 +347,9 @@ class Image:
         geometry.spacing_known = state["spacing_known"]
         for field in ("spacing", "origin", "direction"):
             getattr(geometry, field)[:] = state[field]
-        _meaning.set_properties(self._wrap_array(array, geometry)._handle, state["properties"])
+        _meaning.set_properties(
+            self._wrap_array(array, geometry)._typed_as(state["voxels"])._handle, state["properties"]
+        )
         _meaning.set_labels(self._handle, state.get("labels", {}))
         _meaning.set_meaning(self._handle, **state.get("meaning", {}))
 
@@ -304,7 +373,9 @@ def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) 
         return voxels if spacing is None else Image(voxels, spacing)
     if type(voxels) is np.ndarray:
         array = plain(voxels)
-        return Image.__new__(Image)._wrap_array(array, _geometry.spaced(array.shape, spacing))
+        return (
+            Image.__new__(Image)._wrap_array(array, _geometry.spaced(array.shape, spacing))._typed_as(voxels)
+        )
     if _interop.is_simpleitk(voxels) or _interop.is_nibabel(voxels):
         raise TypeError("convert an image of SimpleITK or nibabel with mivox.Image(image) first")
     return Image.__new__(Image)._wrap(voxels, settings, None, spacing)
@@ -319,10 +390,11 @@ def near(voxels: Any, settings: Settings) -> Settings:
 
 def in_kind(model: Any, image: Image) -> Any:
     """The image as the kind of thing that `model` is."""
-    if type(model) is np.ndarray:
-        return image._array(True)
     if isinstance(model, Image):
         return image
-    if _cuda.is_torch(model) or _cuda.card_of(model) is not None:
-        return _cuda.like(model, image)
-    return image._array(True)
+    if type(model) is not np.ndarray and (_cuda.is_torch(model) or _cuda.card_of(model) is not None):
+        array = _cuda.like(model, image)
+        if not image._boolean or is_boolean(array):
+            return array
+        return array.view(model.dtype) if hasattr(array, "view") else array != 0
+    return image._array(True).view(bool) if image._boolean else image._array(True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from collections.abc import Iterable
 from ctypes import byref, c_void_p
 from typing import Any, TypeAlias, TypeVar
@@ -144,6 +145,13 @@ class Pipeline:
     def _run(self, settings: Settings, image: Image) -> Image:
         result = Image._empty()
         _context.call(settings, lib.mivox_pipeline_run, self._handle, image._handle, byref(result._handle))
+        return self._typed(image, result)
+
+    def _typed(self, source: Image, result: Image) -> Image:
+        """A boolean mask stays boolean, unless a step names a type."""
+        if source._boolean and result.holds == "mask":
+            names = (step if isinstance(step, str) else f"{step[0]}:" for step in self._steps)
+            result._boolean = not any(re.search(r"(^|\s)cast:", name) for name in names)
         return result
 
     def with_outputs(self, image: Any, /, *names: str, spacing: ArrayLike | None = None) -> tuple[Any, ...]:
@@ -167,7 +175,7 @@ class Pipeline:
                 return in_kind(image, output)
             return np.array(output).ravel() if source.ndim == 4 else np.asarray(output).item()
 
-        return in_kind(image, result), *map(unpacked, further)
+        return in_kind(image, self._typed(source, result)), *map(unpacked, further)
 
     def profile(self, image: Voxels, *, spacing: ArrayLike | None = None) -> tuple[Voxels, dict[str, Any]]:
         """The result, and the times, devices and transfers that `mivox filter --profile` reports."""
@@ -177,7 +185,7 @@ class Pipeline:
         source, result = as_image(image, settings, spacing), Image._empty()
         arguments = self._handle, source._handle, byref(result._handle)
         report = _context.call_for_text(settings, lib.mivox_pipeline_profile, *arguments)
-        return in_kind(image, result), json.loads(report)
+        return in_kind(image, self._typed(source, result)), json.loads(report)
 
     def batch(
         self,

@@ -91,10 +91,20 @@ static mivox_status take_operands(mv_stage *stage) {
     return MIVOX_OK;
 }
 
+/* Whether its `value` is one that no mask has. */
+static bool fills_in_a_label(const mv_stage *stage) {
+    for (int i = 0; stage->op->params && stage->op->params[i].name; i++)
+        if (strcmp(stage->op->params[i].name, "value") == 0)
+            return stage->args[i].number != 0 && stage->args[i].number != 1;
+    return false;
+}
+
 static void pass_meaning_on(mv_stage *stage) {
     const mv_gives gives = stage->gives;
     mv_layout *out = &stage->out;
     mv_layout_follow_geometry(out, &stage->in.geometry);
+    if (gives == MV_GIVES_OWN_VOXELS && out->meaning.holds == MIVOX_HOLDS_MASK && fills_in_a_label(stage))
+        out->meaning.holds = MIVOX_HOLDS_LABELS;
     if (gives == MV_GIVES_OWN_VOXELS)
         return;
     out->changed |= MV_CHANGED_VALUES | (gives == MV_GIVES_SAME_UNIT ? 0 : MV_CHANGED_SCALE);
