@@ -50,16 +50,33 @@ def offsets(radii):
 
 
 def test_edges_match_scipy(tmp_path, device):
-    for array, border, padded in cases(1):
-        wide, axis = padded(1), array.size % array.ndim
+    for array, border, _ in cases(1):
+        exact, axis, rule = array.astype(np.float64), array.size % array.ndim, border[7:].split(",")[0]
         for step, expected in [
-            ("sobel:", ndi.generic_gradient_magnitude(wide, ndi.sobel)),
-            (f"sobel:axis={'xyz'[axis]},", ndi.sobel(wide, -1 - axis)),
-            ("laplacian:", ndi.laplace(wide)),
+            ("sobel:", ndi.generic_gradient_magnitude(exact, ndi.sobel, mode=rule, cval=7)),
+            (f"sobel:axis={'xyz'[axis]},", ndi.sobel(exact, -1 - axis, mode=rule, cval=7)),
+            ("laplacian:", ndi.laplace(exact, mode=rule, cval=7)),
         ]:
-            assert_close(
-                filtered(tmp_path, array, step + border, device), middle(expected, array.shape), array
-            )
+            assert_close(filtered(tmp_path, array, step + border, device), expected, array)
+
+
+@pytest.mark.parametrize("shape", [(9, 18, 21), (2, 1, 5), (7, 6)])
+def test_sobel_has_scipys_constant_border(tmp_path, device, shape):
+    array, border = np.random.default_rng(0).random(shape, np.float32), {"mode": "constant", "cval": -3}
+    expected = ndi.generic_gradient_magnitude(array.astype(float), ndi.sobel, **border)
+    assert_close(filtered(tmp_path, array, "sobel:border=constant,value=-3", device), expected, array)
+
+
+@pytest.mark.parametrize(("height", "grain", "dtype"), [(1000, 0.01, "f4"), (2**30, 5, "i4")])
+def test_edges_on_a_high_plateau(tmp_path, device, height, grain, dtype):
+    array = (height + grain * np.random.default_rng(0).standard_normal((9, 18, 21))).astype(dtype)
+    exact = array.astype(float)
+    for step, expected in [
+        ("sobel", ndi.generic_gradient_magnitude(exact, ndi.sobel, mode="nearest")),
+        ("sobel:axis=z", ndi.sobel(exact, 0, mode="nearest")),
+        ("laplacian", ndi.laplace(exact, mode="nearest")),
+    ]:
+        assert_close(filtered(tmp_path, array, step, device), expected, array)
 
 
 def test_nan_spreads_through_the_whole_window(tmp_path, device):

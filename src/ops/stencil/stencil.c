@@ -1,11 +1,13 @@
 /* sobel and laplacian, and the launch that diffuse shares with them. */
 #include "ops/stencil/stencil.h"
 
+#include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(stencil);
+MV_KERNEL_FILE(sobel_border);
 
 void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil) {
     const mivox_type type = stage->in.type;
@@ -29,7 +31,8 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     const mivox_type real = mv_float_type(task->in.type);
     const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame,
+                                      (mv_tile_shape){64, 16, 4, stencil->kind == MV_SOBEL ? 3 : 4}, 1, 2);
     const bool one_axis = stencil->kind == MV_SOBEL && stencil->component != MV_SOBEL_MAGNITUDE;
     double outside, step[6];
     for (int axis = 0; axis < 3; axis++) {
@@ -52,8 +55,57 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     return mv_scope_status(task->scope);
 }
 
+static bool has_own_border(const mv_stencil *stencil) {
+    return stencil->kind == MV_SOBEL && stencil->border.rule == MV_BORDER_CONSTANT &&
+           stencil->border.value != 0;
+}
+
+/* f32 would round the differences between large integers away. */
+static mivox_type working_type(mivox_type type) {
+    return type == MIVOX_I32 || type == MIVOX_U32 ? MIVOX_F64 : mv_float_type(type);
+}
+
+static bool runs_directly(const mv_stage *stage) {
+    return !has_own_border(stage->state) && working_type(stage->in.type) == stage->out.type;
+}
+
+static mivox_status plan_border(mv_stage *stage, int param, mv_stencil *stencil) {
+    MV_TRY(mv_stage_border(stage, param, &stencil->border));
+    if (!runs_directly(stage)) {
+        stage->fusion.maps_input = stage->fusion.maps_output = false;
+        stage->scratch = 2 * (double)mivox_type_size(working_type(stage->in.type));
+        stage->cost = 3;
+    }
+    return MIVOX_OK;
+}
+
+static void mend_border(const mv_task *task, const mv_stencil *stencil) {
+    const mv_volume *in = &task->in, *out = &task->out;
+    const mv_frame frame = mv_frame_of(in, out, task->shift, stencil->border.rule);
+    double outside;
+    mv_launch(mv_kernel_get(task->scope, &mv_kernels_sobel_border, "sobel_border", "REAL=%s",
+                            mivox_type_name(in->type)),
+              mv_grid_3d(out->nx, out->ny, out->nz), MV_VOXELS(*in), MV_VOXELS(*out), MV_VALUE(frame),
+              MV_I32(stencil->flat), MV_I32(stencil->component),
+              mv_voxel_arg(in->type, stencil->border.value, &outside));
+}
+
 static mivox_status run(const mv_task *task) {
-    return mv_run_stencil(task, task->stage->state);
+    const mv_stencil *stencil = task->stage->state;
+    if (runs_directly(task->stage))
+        return mv_run_stencil(task, stencil);
+    mv_task working = *task;
+    working.out.type = working_type(task->in.type);
+    working.in = mv_converted(task->scope, &task->in, working.out.type);
+    if (working.out.type != task->out.type)
+        MV_TRY(mv_volume_alloc(task->scope, &working.out));
+    MV_TRY(mv_scope_status(task->scope));
+    MV_TRY(mv_run_stencil(&working, stencil));
+    if (has_own_border(stencil))
+        mend_border(&working, stencil);
+    if (working.out.type != task->out.type)
+        mv_convert_volume(task->scope, &task->out, &working.out);
+    return mv_scope_status(task->scope);
 }
 
 enum { AXIS, BORDER };
@@ -72,7 +124,7 @@ static mivox_status plan_sobel(mv_stage *stage) {
     stencil->component = stage->args[AXIS].given ? (int)stage->args[AXIS].integer : MV_SOBEL_MAGNITUDE;
     if (stencil->flat && stencil->component == MV_SOBEL_Z)
         return mv_fail(MIVOX_ERROR_DATA, "a 2D image has no z axis");
-    return mv_stage_border(stage, BORDER, &stencil->border);
+    return plan_border(stage, BORDER, stencil);
 }
 
 const mv_op mv_sobel_op = {
@@ -93,7 +145,7 @@ static const mv_param laplacian_params[] = {MV_BORDER_PARAMS, {0}};
 static mivox_status plan_laplacian(mv_stage *stage) {
     mv_stencil *stencil = stage->state;
     mv_plan_stencil(stage, MV_LAPLACIAN, stencil);
-    return mv_stage_border(stage, 0, &stencil->border);
+    return plan_border(stage, 0, stencil);
 }
 
 const mv_op mv_laplacian_op = {

@@ -31,7 +31,7 @@
                 tile_store(&walk, out, frame, z - 1, results, &maps);                                        \
         }                                                                                                    \
     }
-#define STENCIL(name) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? 4 : 1)
+#define STENCIL(name, resident) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? resident : 1)
 #define STENCIL_PARAMETERS                                                                                   \
     GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside,           \
         const mv_voxel_maps maps
@@ -50,49 +50,61 @@ DEVICE f32 root_of(f32 value) {
 
 #define SMOOTHED(before, own, after) fma((OUT)2, own, (before) + (after))
 
-/* A plane filtered along x and y. */
+/* Differences come before sums, which on a high plateau would round them away. */
 typedef struct slopes {
-    OUT x[ROWS], y[ROWS], none[ROWS];
+    OUT x[ROWS], y[ROWS]; /* of one plane, each smoothed along the other */
 } slopes;
 
-/* Replaces `before` with the new plane. */
-DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own, int component, OUT scale,
-                        OUT *results) {
-    OUT slope[ROWS + 2], smooth[ROWS + 2];
+typedef struct last_plane {
+    OUT voxels[ROWS + 2][3];
+    OUT rise[ROWS]; /* from the plane before it, smoothed along x and y */
+} last_plane;
+
+/* Replaces `before` and `last` with the new plane. */
+DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own, last_plane *last,
+                        int component, OUT scale, OUT *results) {
+    OUT slope[ROWS + 2], rise[ROWS + 2];
     UNROLL
     for (int row = 0; row < ROWS + 2; row++) {
         LOCAL const OUT *at = near + (row - 1) * PITCH;
-        slope[row] = at[1] - at[-1];
-        smooth[row] = SMOOTHED(at[-1], at[0], at[1]);
+        OUT *kept = last->voxels[row];
+        rise[row] = SMOOTHED(at[-1] - kept[0], at[0] - kept[1], at[1] - kept[2]);
+        kept[0] = at[-1];
+        kept[1] = at[0];
+        kept[2] = at[1];
+        slope[row] = kept[2] - kept[0];
     }
     UNROLL
     for (int i = 0; i < ROWS; i++) {
-        const OUT x = SMOOTHED(slope[i], slope[i + 1], slope[i + 2]), y = smooth[i + 2] - smooth[i];
-        const OUT none = SMOOTHED(smooth[i], smooth[i + 1], smooth[i + 2]);
+        const OUT *above = last->voxels[i], *below = last->voxels[i + 2];
+        const OUT x = SMOOTHED(slope[i], slope[i + 1], slope[i + 2]);
+        const OUT y = SMOOTHED(below[0] - above[0], below[1] - above[1], below[2] - above[2]);
+        const OUT z = SMOOTHED(rise[i], rise[i + 1], rise[i + 2]);
         const OUT dx = SMOOTHED(before->x[i], own->x[i], x), dy = SMOOTHED(before->y[i], own->y[i], y);
-        const OUT dz = none - before->none[i];
+        const OUT dz = last->rise[i] + z;
         const OUT result = component == MV_SOBEL_MAGNITUDE ? root_of(fma(dx, dx, fma(dy, dy, dz * dz)))
                            : component == MV_SOBEL_X       ? dx
                            : component == MV_SOBEL_Y       ? dy
                                                            : dz;
-        /* NaN spreads from the voxels whose weight is 0 too. */
-        results[i] = fma(own->none[i] + dz, (OUT)0, result * scale);
+        /* NaN spreads from the voxels whose weight is 0 too, and dz has met them all. */
+        results[i] = fma(dz, (OUT)0, result * scale);
         before->x[i] = x;
         before->y[i] = y;
-        before->none[i] = none;
+        last->rise[i] = z;
     }
 }
 
-STENCIL(sobel)(STENCIL_PARAMETERS) {
-    slopes planes[2] = {{{0}, {0}, {0}}, {{0}, {0}, {0}}};
-    FOR_PLANES(
-        sobel_plane(near, planes + turn, planes + 1 - turn, MV_SOBEL_MAGNITUDE, flat ? 0.25F : 1, results))
-}
+#define SOBEL(component)                                                                                     \
+    slopes planes[2] = {{{0}, {0}}, {{0}, {0}}};                                                             \
+    last_plane last = {{{0}}, {0}};                                                                          \
+    FOR_PLANES(                                                                                              \
+        sobel_plane(near, planes + turn, planes + 1 - turn, &last, component, flat ? 0.25F : 1, results))
 
-STENCIL(sobel_axis)(STENCIL_PARAMETERS, int axis) {
-    slopes planes[2] = {{{0}, {0}, {0}}, {{0}, {0}, {0}}};
-    FOR_PLANES(sobel_plane(near, planes + turn, planes + 1 - turn, min(axis, (int)MV_SOBEL_Z),
-                           flat ? 0.25F : 1, results))
+STENCIL(sobel, 3)
+(STENCIL_PARAMETERS){SOBEL(MV_SOBEL_MAGNITUDE)}
+
+STENCIL(sobel_axis, 3)(STENCIL_PARAMETERS, int axis) {
+    SOBEL(min(axis, (int)MV_SOBEL_Z))
 }
 
 /* The last plane's voxels, and what flows into them from all but the next. */
@@ -125,12 +137,12 @@ DEVICE void flow_plane(LOCAL const OUT *near, inflows *last, const diffusion *st
     }
 }
 
-STENCIL(laplacian)(STENCIL_PARAMETERS) {
+STENCIL(laplacian, 4)(STENCIL_PARAMETERS) {
     inflows last = {{0}, {0}};
     FOR_PLANES(flow_plane(near, &last, 0, results))
 }
 
-STENCIL(diffuse)(STENCIL_PARAMETERS, diffusion step) {
+STENCIL(diffuse, 4)(STENCIL_PARAMETERS, diffusion step) {
     inflows last = {{0}, {0}};
     FOR_PLANES(flow_plane(near, &last, &step, results))
 }

@@ -1,16 +1,25 @@
 /* The 3x3x3 filters on a block of REAL. Each walks down a column that is one vector wide. */
 
-/* One row, filtered along z and x: the slope along x, no slope, and the slope along z. */
-MV_INLINE void OF_REAL(sobel_row)(const REAL *in, int64_t plane, VREAL row[3]) {
-    VREAL smooth[3], slope[3];
-    for (int i = 0; i < 3; i++) {
-        const VREAL before = VREAL_AT(in + i - 1 - plane), after = VREAL_AT(in + i - 1 + plane);
-        smooth[i] = SMOOTHED(before, VREAL_AT(in + i - 1), after);
-        slope[i] = after - before;
+MV_INLINE VREAL OF_REAL(smoothed)(VREAL before, VREAL own, VREAL after) {
+    return OF_REAL(mv_fma)((VREAL){0} + 2, own, before + after);
+}
+
+/* Takes in the next row: its slopes along x and z, each smoothed along the other, and its rise from the row
+ * in `last`. Differences come before sums, which on a high plateau would round them away. */
+MV_INLINE void OF_REAL(sobel_row)(const REAL *in, int64_t plane, VREAL last[3][3], VREAL row[3]) {
+    VREAL rises[3];
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        const REAL *at = in + (k - 1) * plane;
+        const VREAL left = VREAL_AT(at - 1), own = VREAL_AT(at), right = VREAL_AT(at + 1);
+        rises[k] = OF_REAL(smoothed)(left - last[k][0], own - last[k][1], right - last[k][2]);
+        last[k][0] = left;
+        last[k][1] = own;
+        last[k][2] = right;
     }
-    row[0] = smooth[2] - smooth[0];
-    row[1] = SMOOTHED(smooth[0], smooth[1], smooth[2]);
-    row[2] = SMOOTHED(slope[0], slope[1], slope[2]);
+    row[0] = OF_REAL(smoothed)(last[0][2] - last[0][0], last[1][2] - last[1][0], last[2][2] - last[2][0]);
+    row[1] = OF_REAL(smoothed)(rises[0], rises[1], rises[2]);
+    row[2] = OF_REAL(smoothed)(last[2][0] - last[0][0], last[2][1] - last[0][1], last[2][2] - last[0][2]);
 }
 
 static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
@@ -22,21 +31,21 @@ static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
     MV_FOR_COLUMNS(block, x, z) {
         const REAL *in = (const REAL *)block.in + z * block.in_plane + x;
         REAL *out = (REAL *)block.out + z * block.out_plane + x;
-        VREAL above[3], own[3], below[3];
-        OF_REAL(sobel_row)(in - block.in_row, plane, above);
-        OF_REAL(sobel_row)(in, plane, own);
+        VREAL last[3][3] = {0}, above[3], own[3], below[3];
+        OF_REAL(sobel_row)(in - block.in_row, plane, last, above);
+        OF_REAL(sobel_row)(in, plane, last, own);
         for (int64_t y = 0; y < block.ny; y++) {
-            OF_REAL(sobel_row)(in + (y + 1) * block.in_row, plane, below);
-            const VREAL dx = SMOOTHED(above[0], own[0], below[0]), dy = below[1] - above[1],
-                        dz = SMOOTHED(above[2], own[2], below[2]);
+            OF_REAL(sobel_row)(in + (y + 1) * block.in_row, plane, last, below);
+            const VREAL dx = OF_REAL(smoothed)(above[0], own[0], below[0]), dy = own[1] + below[1],
+                        dz = OF_REAL(smoothed)(above[2], own[2], below[2]);
             const VREAL result = component == MV_SOBEL_MAGNITUDE
                                      ? OF_REAL(mv_sqrt)(dx * dx + dy * dy + dz * dz)
                                  : component == MV_SOBEL_X ? dx
                                  : component == MV_SOBEL_Y ? dy
                                                            : dz;
-            /* NaN spreads from the voxels whose weight is 0 too. */
+            /* NaN spreads from the voxels whose weight is 0 too, and dy has met them all. */
             VREAL_AT(out + y * block.out_row) =
-                OF_REAL(mv_one_nan)(result * scale + 0 * (above[1] + own[1] + below[1]));
+                OF_REAL(mv_one_nan)(result * scale + 0 * dy);
             for (int i = 0; i < 3; i++) {
                 above[i] = own[i];
                 own[i] = below[i];

@@ -2,7 +2,6 @@
 #include "ops/common/blocks/float_vectors.h"
 #include "ops/stencil/stencil.h"
 
-#define SMOOTHED(before, own, after) ((before) + (after) + ((own) + (own)))
 #define FLUX(difference, rate, sharpness)                                                                    \
     ((rate) * (difference) / (1 + (sharpness) * (difference) * (difference)))
 
