@@ -4,12 +4,13 @@ import json
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from references import assert_same, filtered, noise
 from scipy import ndimage as ndi
-from support import MIVOX, device_kinds, mivox, refused
+from support import MIVOX, device_kinds, mivox, need, refused
 
 CHAIN = "median:radius=1 open:radius=1,border=constant,value=-5 gaussian:sigma=1,border=reflect"
 EXACT_CHAIN = "median:radius=1 open:radius=1"
@@ -238,3 +239,21 @@ def test_bench_reports_its_times(tmp_path, device):
     )
     assert report.pop("device").startswith(device)
     assert set(report) == {"ms", "copy_ms", "host_to_host_ms"} and all(ms > 0 for ms in report.values())
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("step", ["gaussian:sigma=4x4x0", "dilate:radius=14x14x0", "convolve"])
+def test_kernels_fit_the_least_that_opencl_promises(tmp_path, step):
+    simulator = Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+    need(simulator.exists(), "oclgrind")
+    (tmp_path / "oclgrind.icd").write_text(str(simulator))
+    least = {
+        "OCL_ICD_VENDORS": tmp_path,
+        "OCLGRIND_LOCAL_MEM_SIZE": 32768,
+        "OCLGRIND_BUILD_OPTIONS": "-Drestrict=",
+    }
+    array = np.random.default_rng(0).random((1, 18, 9), np.float32)
+    np.save(tmp_path / "kernel.npy", np.random.default_rng(1).random((7, 2, 1)))
+    step += f":kernel={tmp_path / 'kernel.npy'}" * (step == "convolve")
+    expected = filtered(tmp_path, array, step, "cpu")
+    np.testing.assert_allclose(filtered(tmp_path, array, step, "opencl", env=least), expected, rtol=2e-5)

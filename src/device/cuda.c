@@ -2,6 +2,7 @@
 
 #include "core/system.h"
 #include "core/text.h"
+#include "device/cards.h"
 #include "device/cuda_driver.h"
 #include "device/driver.h"
 
@@ -62,26 +63,16 @@ static mivox_status count_cards(int *count) {
     return checked(start_error ? start_error : cu.cuDeviceGetCount(count));
 }
 
-static void check_kernels_suit(int major, int minor, mv_device_info *info) {
+static void check_kernels_suit(int capability, mv_device_info *info) {
 #ifdef MV_CUDA_ARCHITECTURES
-    /* Machine code serves later cards of its own generation. The last entry also has PTX. */
     static const int built[] = {MV_CUDA_ARCHITECTURES};
-    bool covered = 10 * major + minor >= built[MV_COUNT(built) - 1];
-    for (size_t i = 0; i < MV_COUNT(built); i++)
-        covered |= built[i] / 10 == major && built[i] % 10 <= minor;
+    const mv_cuda_build build = {MV_CUDA_VERSION, built, (int)MV_COUNT(built)};
+#else
+    const mv_cuda_build build = {0};
+#endif
     int driver = 0;
     cu.cuDriverGetVersion(&driver);
-    if (driver / 1000 < MV_CUDA_MAJOR)
-        mv_format(info->unusable, sizeof info->unusable, "its driver is for CUDA %d, and this build needs %d",
-                  driver / 1000, MV_CUDA_MAJOR);
-    else if (!covered)
-        mv_format(info->unusable, sizeof info->unusable,
-                  "this build has no kernels for compute capability %d.%d", major, minor);
-#else
-    mv_format(info->unusable, sizeof info->unusable,
-              "this build was made without nvcc, so has no kernels for compute capability %d.%d", major,
-              minor);
-#endif
+    mv_check_cuda_build(&build, capability, driver, info);
 }
 
 static mivox_status describe(int index, mv_device_info *info) {
@@ -94,7 +85,14 @@ static mivox_status describe(int index, mv_device_info *info) {
     MV_TRY(checked(cu.cuDeviceGetAttribute(&minor, CUDA_ATTRIBUTE_MINOR, card)));
     info->is_gpu = info->has_f64 = info->is_cuda = true;
     info->largest_buffer = info->memory;
-    check_kernels_suit(major, minor, info);
+    info->local_memory = 48 << 10;
+    info->argument_bytes = 4 << 10;
+    int domain, bus, slot;
+    if (!cu.cuDeviceGetAttribute(&domain, CUDA_ATTRIBUTE_PCI_DOMAIN, card) &&
+        !cu.cuDeviceGetAttribute(&bus, CUDA_ATTRIBUTE_PCI_BUS, card) &&
+        !cu.cuDeviceGetAttribute(&slot, CUDA_ATTRIBUTE_PCI_DEVICE, card))
+        mv_format(info->address, sizeof info->address, "%04x:%02x:%02x", domain, bus, slot);
+    check_kernels_suit(10 * major + minor, info);
     return MIVOX_OK;
 }
 

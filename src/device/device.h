@@ -12,14 +12,16 @@
 typedef struct mv_device mv_device;
 
 typedef struct mv_device_info {
-    char name[16];   /* as in the device setting: "cuda:0" */
-    char model[128]; /* as its maker calls it */
-    bool is_gpu;     /* OpenCL also offers CPUs */
+    char name[16];    /* as in the device setting: "cuda:0" */
+    char model[128];  /* as its maker calls it */
+    char address[24]; /* on the PCI bus, as domain:bus:device; empty if the driver does not say */
+    bool is_gpu;      /* OpenCL also offers CPUs */
     bool has_f64;
     bool is_cuda; /* runs the kernels' `#if CUDA` parts */
     int units;    /* multiprocessors: launch several groups for each */
     size_t memory, largest_buffer;
-    char unusable[160]; /* why this build cannot use it, or empty */
+    size_t local_memory, argument_bytes; /* the most that a kernel may have */
+    char unusable[160];                  /* why this build cannot use it, or empty */
 } mv_device_info;
 
 const mv_device_info *mv_device_about(const mv_device *device);

@@ -6,6 +6,7 @@
 #include "device/opencl_driver.h"
 
 enum { MOST_DEVICES = 64, MOST_PLATFORMS = 16 };
+enum { NVIDIA_PCI_BUS = 0x4008, NVIDIA_PCI_SLOT = 0x4009, NVIDIA_PCI_DOMAIN = 0x400A };
 
 mv_opencl_functions mv_cl;
 static bool loader_found;
@@ -70,14 +71,20 @@ static mivox_status describe(int index, mv_device_info *info) {
     char model[1024] = "";
     cl_device_type type = 0;
     cl_device_fp_config f64_support = 0;
-    cl_ulong memory = 0, largest = 0;
-    cl_uint units = 1;
+    cl_ulong memory = 0, largest = 0, local = 0;
+    cl_uint units = 1, domain, bus, slot;
 #define ASK(what, answer) mv_opencl_checked(mv_cl.GetDeviceInfo(id, what, sizeof(answer), &(answer), NULL))
     MV_TRY(ASK(CL_DEVICE_NAME, model));
     MV_TRY(ASK(CL_DEVICE_TYPE, type));
     MV_TRY(ASK(CL_DEVICE_GLOBAL_MEM_SIZE, memory));
     MV_TRY(ASK(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest));
     MV_TRY(ASK(CL_DEVICE_MAX_COMPUTE_UNITS, units));
+    MV_TRY(ASK(CL_DEVICE_LOCAL_MEM_SIZE, local));
+    MV_TRY(ASK(CL_DEVICE_MAX_PARAMETER_SIZE, info->argument_bytes));
+    /* The slot's lowest three bits are its function. */
+    if (!ASK(NVIDIA_PCI_DOMAIN, domain) && !ASK(NVIDIA_PCI_BUS, bus) && !ASK(NVIDIA_PCI_SLOT, slot))
+        mv_format(info->address, sizeof info->address, "%04x:%02x:%02x", domain, bus, slot >> 3);
+    info->local_memory = local;
     info->has_f64 = ASK(CL_DEVICE_DOUBLE_FP_CONFIG, f64_support) == MIVOX_OK && f64_support;
     mv_format(info->model, sizeof info->model, "%s", model);
     info->is_gpu = !(type & CL_DEVICE_TYPE_CPU);

@@ -5,6 +5,7 @@
 #include "core/hash.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "device/cards.h"
 
 /* Loading a GPU's driver, making its context, pinning the staging memory, and closing it all. */
 #define START_MS 450.0
@@ -43,16 +44,15 @@ static bool opencl_has_gpu(void) {
     return !mv_device_count("opencl", &count) && !mv_device_describe("opencl", 0, &info) && info.is_gpu;
 }
 
-/* OpenCL's number for the card of this model, or -1. With several alike, the one at the same index. */
-static int opencl_twin(const mv_device_info *card, int index) {
-    int count = 0, twin = -1;
-    mv_device_info info;
-    if (mv_device_count("opencl", &count))
-        return -1;
-    for (int i = 0; i < count; i++)
-        if (!mv_device_describe("opencl", i, &info) && strcmp(info.model, card->model) == 0 &&
-            (twin < 0 || i == index))
-            twin = i;
+/* OpenCL's number for the card, or -1. */
+static int opencl_twin(const mv_device_info *card) {
+    int count = 0;
+    mv_device_info *offered =
+        mv_device_count("opencl", &count) ? NULL : calloc((size_t)count, sizeof *offered);
+    for (int i = 0; offered && i < count; i++)
+        mv_device_describe("opencl", i, &offered[i]);
+    const int twin = offered ? mv_find_twin(card, offered, count) : -1;
+    free(offered);
     return twin;
 }
 
@@ -67,7 +67,7 @@ static mivox_status open_entry(const mv_device_table *table, const char *kind, i
     MV_TRY(mv_device_describe(kind, index, &info));
     if (*info.unusable) {
         kind = "opencl";
-        index = opencl_twin(&info, index);
+        index = opencl_twin(&info);
         if (index < 0)
             return mv_fail(MIVOX_ERROR_DEVICE, "%s, and OpenCL does not offer it", info.unusable);
         mv_format(opened->message, sizeof opened->message, "%s runs through OpenCL: %s", info.name,
@@ -228,8 +228,7 @@ mivox_status mv_choose_devices(mivox_context *context, mv_estimate estimate, mv_
 
 static const entry *start_compiler(mv_device_table *table, const mv_device *card) {
     if (!*table->compiler.name) {
-        const mv_device_info *info = card ? mv_device_about(card) : NULL;
-        const int twin = info ? opencl_twin(info, (int)strtol(strchr(info->name, ':') + 1, NULL, 10)) : -1;
+        const int twin = card ? opencl_twin(mv_device_about(card)) : -1;
         start_entry(table, "opencl", (int)mv_max(twin, 0), &table->compiler);
     }
     return &table->compiler;

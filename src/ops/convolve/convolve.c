@@ -71,7 +71,9 @@ static mivox_status plan(mv_stage *stage) {
     }
     stage->out.type = mv_float_type(stage->in.type);
     stage->scratch = stage->in.type == stage->out.type ? 0 : sizeof(float);
-    stage->tables = tiled_side(stage) ? 0 : mv_correlation_table_bytes(window, stage->out.type);
+    stage->tables = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED
+                        ? 0
+                        : mv_correlation_table_bytes(window, stage->out.type);
     stage->cost = 0.5 + 0.022 * (double)count;
     stage->fusion.maps_input = tiled_side(stage) && tiled_side(stage) < WIDEST_TILED && !may_mend(stage);
     stage->fusion.maps_output = tiled_side(stage) ? stage->fusion.maps_input : !mv_is_along_x(window);
@@ -108,8 +110,17 @@ static void launch_tiled(const mv_task *task, int side) {
               MV_F32(window->border.value), MV_MEM(sparse), MV_VALUE(task->maps));
 }
 
+/* The tiled kernel takes its weights as an argument, which for the widest cube is more than OpenCL promises.
+ */
+static bool weights_fit(const mv_task *task, int side) {
+    const int planes = ((const mv_weights *)task->stage->state)->size[2] == 1 ? 1 : side;
+    const size_t others = 4 * sizeof(void *) + sizeof(mv_frame) + sizeof task->maps;
+    return (size_t)(side * (planes * side + 1)) * sizeof(float) + others <=
+           mv_device_about(task->scope->device)->argument_bytes;
+}
+
 static mivox_status run_gpu(const mv_task *task) {
-    if (tiled_side(task->stage)) {
+    if (tiled_side(task->stage) && weights_fit(task, tiled_side(task->stage))) {
         launch_tiled(task, tiled_side(task->stage));
         return mv_scope_status(task->scope);
     }

@@ -3,7 +3,8 @@
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0|1
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0 LOCAL_KB=36
+// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // The cheapest comes first.
 /* All three axes in one pass: x and y through group memory, and z in a ring of registers. The radii
  * may be less than the halos. Unused taps are skipped, as zero weights would spread NaN too far. */

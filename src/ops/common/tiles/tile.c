@@ -8,6 +8,11 @@
 
 enum { MOST_WAVES = 8, START_SIZE = 64 };
 
+static bool fits(const mv_scope *scope, const char *variant) {
+    return !strstr(variant, " LOCAL_KB=") || (size_t)mv_variant_number(variant, " LOCAL_KB=") << 10 <=
+                                                 mv_device_about(scope->device)->local_memory;
+}
+
 mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file, const char *name,
                                     bool is_mapped, const char *start, ...) {
     char spelled[START_SIZE];
@@ -19,7 +24,7 @@ mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file,
     for (const char *const *each = file->variants; *each; each++) {
         const char *variant = *each;
         if (strncmp(variant, spelled, length) == 0 && variant[length] == ' ' &&
-            mv_variant_number(variant, " MAPPED=") == is_mapped)
+            mv_variant_number(variant, " MAPPED=") == is_mapped && fits(scope, variant))
             return (mv_tiled_kernel){
                 mv_kernel_get(scope, file, name, "%s", variant),
                 {mv_variant_number(variant, " TILE_X="), mv_variant_number(variant, " TILE_Y="),

@@ -17,7 +17,9 @@ typedef struct mv_tiled_kernel {
     mv_tile_shape shape;
 } mv_tiled_kernel;
 
-/* The kernel in the variant that starts as the format spells, and goes on with its tile and MAPPED. */
+/* The kernel in the variant that starts as the format spells, and goes on with its tile and MAPPED. One that
+ * needs more than the 32 KiB of local memory that OpenCL guarantees states its LOCAL_KB, and is followed by
+ * one with a smaller tile. */
 MV_PRINTF(5)
 mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file, const char *name,
                                     bool is_mapped, const char *start, ...);
