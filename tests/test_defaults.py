@@ -127,3 +127,16 @@ def test_resampling_makes_a_sheared_grid_upright():
     np.testing.assert_allclose(upright.direction, np.eye(3)[::-1], atol=1e-12)
     np.testing.assert_allclose(centre(upright), centre(tilted), atol=1e-3)
     assert np.asarray(upright).sum() == pytest.approx(cube().sum(), 1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*no spacing")
+def test_no_size_rests_on_a_guess():
+    assert np.isnan(mivox.measure(cube(), cube())["volume_ml"]).all()
+    assert np.isnan(mivox.measure(cube()[3], cube()[3], spacing=2)["volume_ml"]).all()
+    assert mivox.measure(cube(), cube(), spacing=2)["volume_ml"] == pytest.approx([0.008 * cube().sum()])
+    assert np.isnan(mivox.surface(cube(), 0.5).area)
+    tissues = {"label": [1], "mua": [0.01], "musp": [1]}
+    with pytest.raises(mivox.DataError, match="no spacing"):
+        mivox.Tomography(labels=cube(), tissues=tissues, stage=2)
+    with pytest.raises(mivox.ArgumentError, match=r"mua_em.*emission_mua"):
+        mivox.Tomography(labels=mivox.Image(cube(), 1), tissues={**tissues, "mua_em": [0.02]}, stage=2)

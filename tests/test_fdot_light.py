@@ -166,7 +166,32 @@ def test_warnings(tmp_path):
     assert "too clear" in warning("--slab", "9x9x9", "--mua", 0, "--musp", 0.1)
     assert "label 1" in warning(*write_medium(tmp_path, np.ones((9, 9, 9)), (1, 1, 1), [(1, 0.01, 0.001)]))
     shrunk = layout(tmp_path, [[15, 0, 25]], ring(1.5, 8, [2.5]))[2:]
-    assert "fit as cm" in warning("--cylinder", "15x50", "--mua", 0.03, "--musp", 1, *shrunk)
+    flags = "--cylinder", "15x50", "--mua", 0.03, "--musp", 1, *shrunk
+    assert "fit as cm" in warning(*flags)
+    shrunk[1].write_text(shrunk[1].read_text().replace("_mm", ""))
+    refused("fdot", "forward", tmp_path / "out", *flags, "--stage", 2, saying=["fit as cm", "x_mm"])
+
+
+@pytest.mark.parametrize(
+    ("heading", "meant"),
+    [
+        ("mua_em", "emission_mua"),
+        ("Musp Em (1/cm)", "emission_musp"),
+        ("emision_mua", "emission_mua"),
+        ("RI", "n"),
+    ],
+)
+def test_a_misspelt_column_is_refused_by_name(tmp_path, heading, meant):
+    medium = write_medium(tmp_path, np.ones((9, 9, 9)), (1, 1, 1), [(1, 0.01, 1)])
+    (tmp_path / "tissues.csv").write_text(f"label,name,mua,musp,mua_sd,{heading}\n1,skin,0.01,1,0,1.2\n")
+    refused("fdot", "forward", tmp_path / "out", *medium, "--stage", 2, saying=[heading, f"call it {meant},"])
+
+
+@pytest.mark.parametrize("heading", ["time", "Time (s)", "frame_no", "frames"])
+def test_a_likeness_of_frame_is_refused(tmp_path, heading):
+    (tmp_path / "m.csv").write_text(f"source,detector,excitation,emission,{heading}\n0,0,1,1,0\n")
+    flags = *SMALL, "--stage", 2, "--measurements", tmp_path / "m.csv"
+    refused("fdot", "reconstruct", tmp_path / "out", *flags, saying=[heading, "call it frame"])
 
 
 def test_bad_input(tmp_path):

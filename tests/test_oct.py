@@ -197,10 +197,14 @@ def test_other_voxel_types_give_the_same_lines(tmp_path, bscan, convert):
     )
 
 
-def test_a_missing_spacing_is_assumed_aloud(tmp_path, bscan):
+def test_a_missing_spacing_gives_depths_but_no_thickness(tmp_path, bscan):
     result = mivox("oct", bscan.save(tmp_path)[0], tmp_path / "out", "--json")
-    assert "23.4x3.87um is assumed" in result.stderr
-    assert json.loads(result.stdout)["spacing_assumed"] is True
+    summary = json.loads(result.stdout)
+    assert "give --spacing" in result.stderr and summary["spacing_assumed"] and summary["spacing_um"] is None
+    assert summary["layers"]["total"] == {"mean_um": None, "centre_um": None}
+    depths = np.genfromtxt(tmp_path / "out/layers.csv", delimiter=",", names=True)
+    assert (depths["BM"] > depths["ILM"]).all()
+    assert "µm" not in (tmp_path / "out/report.html").read_text()
 
 
 def test_bad_bscans_in_a_volume_are_flagged_and_left_empty(tmp_path, volume):

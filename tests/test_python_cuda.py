@@ -177,7 +177,9 @@ def test_batches_second_inputs_and_measurements(library):
     array, regions = library.upload(VOLUME), library.upload(mask)
     np.testing.assert_array_equal(library.download(mivox.mask(array, regions)), VOLUME * mask)
     assert mivox.measure(array, regions)["mean"] == pytest.approx([VOLUME[mask].mean()])
-    assert mivox.surface(array, 1000).area == pytest.approx(mivox.surface(VOLUME, 1000, device="cpu").area)
+    assert mivox.surface(array, 1000, spacing=1).area == pytest.approx(
+        mivox.surface(VOLUME, 1000, spacing=1, device="cpu").area
+    )
 
 
 def test_an_image_sent_to_the_card(library):

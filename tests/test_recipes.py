@@ -28,7 +28,7 @@ def voxels(path):
 
 def only_row(path):
     (row,) = csv.DictReader(path.read_text().splitlines())
-    return {name: float(value) for name, value in row.items()}
+    return {name: float(value) for name, value in row.items() if name != "name"}
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from support import mivox, refused
 
 def extract(folder, array, name, *flags, device="cpu"):
     np.save(folder / "in.npy", array)
+    flags += () if "--spacing" in flags else ("--spacing", "1x1x1")
     return json.loads(
         mivox(
             "surface", folder / "in.npy", folder / name, "--json", "--device", device, "--strict", *flags

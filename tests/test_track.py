@@ -171,8 +171,13 @@ def test_poses_far_from_the_airway_get_advice(tmp_path, short, scale, shift, adv
     rows = table(short / "poses.csv")
     for axis, factor in zip("xyz", scale, strict=True):
         rows[axis] = rows[axis] * factor + shift
-    assert track_rows(tmp_path, short, rows).stderr.count(advice) == 1
-    assert advice in (tmp_path / "out" / "report.html").read_text()
+    if shift:
+        assert track_rows(tmp_path, short, rows).stderr.count(advice) == 1
+        assert advice in (tmp_path / "out" / "report.html").read_text()
+    else:  # a slip that the advice mends is refused
+        poses = save_table(tmp_path / "poses.csv", rows.dtype.names, rows.tolist())
+        flags = "--airway", short / "centreline.csv", "--poses", poses, "--particles", 64
+        refused("track", tmp_path / "out", *flags, saying=advice)
 
 
 @pytest.mark.unsanitized

@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from procedures import errors, positions, save_table, simulate, table, track
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
-from support import mivox, refused, run
+from support import mivox, refused
 
 RADIUS = "MaximumInscribedSphereRadius"
 
@@ -158,6 +158,23 @@ def test_a_plus_sequence_with_a_moving_reference_and_a_matrix(tmp_path, case, ex
     refused(*arguments, "--tool", "Scope", *flags, saying="transposed")
 
 
+def test_a_plus_reference_must_lead_into_the_tools_frame(tmp_path, case):
+    for tool, saying in [("ScopeToProbe", "leave out --reference"), ("ScopeToCamera", "different frames")]:
+        tools = dict.fromkeys(["ProbeToTracker", tool], matrices(case))
+        poses = save_sequence(tmp_path / "plus.mha", columns(case, "time")[:, 0], tools)
+        flags = (
+            "--airway",
+            case / "centreline.csv",
+            "--poses",
+            poses,
+            "--tool",
+            "Scope",
+            "--reference",
+            "Probe",
+        )
+        refused("track", tmp_path / "out", *flags, saying=saying)
+
+
 def test_real_plus_recordings_give_a_row_a_frame(tmp_path, test_data):
     recordings = sorted(test_data.glob("track/recordings/*.mha"))
     assert recordings
@@ -217,7 +234,7 @@ def legacy_vtk(points, radii, lengths, binary):
     )
 
 
-def xml_vtk(points, radii, lengths, form):
+def xml_vtk(points, radii, lengths, form, space=None):
     appended = bytearray()
 
     def array(name, values, kind):
@@ -238,8 +255,11 @@ def xml_vtk(points, radii, lengths, form):
         return f'<DataArray type="{kind}" Name="{name}" format="{encoding}">{text}</DataArray>'
 
     compressor = ' compressor="vtkZLibDataCompressor"' * (form == "zlib")
+    stated = array("SPACE", list(f"{space}\0".encode()), "UInt8") if space else ""
+    stated = stated.replace("DataArray", "Array").replace("UInt8", "String")
     start = (
-        f'<VTKFile type="PolyData" byte_order="LittleEndian"{compressor}><PolyData><!-- <Piece> --><Piece>'
+        f'<VTKFile type="PolyData" byte_order="LittleEndian"{compressor}><PolyData>'
+        f"<FieldData>{stated}</FieldData><!-- <Piece> --><Piece>"
         f"<PointData>{array(RADIUS, radii, 'Float64')}</PointData>"
         f"<Points>{array('Points', points, 'Float32')}</Points>"
         f"<Lines>{array('connectivity', np.arange(len(radii)), 'Int64')}"
@@ -279,13 +299,23 @@ def test_overlapping_vtk_lines_become_one_tree(tmp_path, case, write, form):
         )
 
 
+@pytest.mark.parametrize("form", ["ascii", "binary", "zlib", "raw"])
+def test_a_vtp_files_space_array_is_obeyed(tmp_path, case, form):
+    points, radii, lengths = vmtk_lines(case)
+    (tmp_path / "lines.vtp").write_bytes(xml_vtk(points * [-1, -1, 1], radii, lengths, form, "RAS"))
+    track(tmp_path, tmp_path / "lines.vtp", case / "poses.csv", particles=16)
+    assert_same_tree(tmp_path / "branches.csv", case, 0.01, 0.01)
+
+
 @pytest.mark.parametrize("stated", ["LPS", "RAS"])
 @pytest.mark.parametrize("space", ["lps", "ras"])
 def test_a_vtk_file_that_names_its_space_is_believed(tmp_path, case, stated, space):
     points, radii, lengths = vmtk_lines(case)
     content = legacy_vtk(points * ([-1, -1, 1] if stated == "RAS" else 1), radii, lengths, False)
     (tmp_path / "lines.vtk").write_bytes(content.replace(b"lines", f"Slicer. SPACE={stated}".encode(), 1))
-    track(tmp_path, tmp_path / "lines.vtk", case / "poses.csv", "--space", space, particles=16)
+    rows = columns(case, "time x y z") * ([1, -1, -1, 1] if space == "ras" else 1)
+    poses = save_table(tmp_path / "poses.csv", ["time", "x", "y", "z"], rows, ",")
+    track(tmp_path, tmp_path / "lines.vtk", poses, "--space", space, particles=16)
     assert_same_tree(tmp_path / "branches.csv", case, 0.01, 0.01)
 
 
@@ -346,5 +376,8 @@ def test_a_bad_centreline_is_named(tmp_path, case, rows, saying):
 def test_an_empty_mask_and_a_whole_scan_are_refused(tmp_path, case):
     for value, saying in [(0, "empty"), (1, "threshold")]:
         np.save(tmp_path / "mask.npy", np.full((110, 110, 110), value, np.uint8))
-        result = run("track", tmp_path, "--airway", tmp_path / "mask.npy", "--poses", case / "poses.csv")
-        assert result.returncode == 1 and saying in result.stderr
+        mivox("convert", tmp_path / "mask.npy", tmp_path / "mask.nii", "--spacing", "1x1x1")
+        for name, cause in [("mask.nii", saying), ("mask.npy", "no spacing")]:
+            refused(
+                "track", tmp_path, "--airway", tmp_path / name, "--poses", case / "poses.csv", saying=cause
+            )

@@ -184,3 +184,22 @@ def test_raw_data_can_be_viewed(tmp_path):
     np.save(tmp_path / "body.npy", BODY)
     raw = view(tmp_path / "body.raw", *EXACT, "--size", "11x9x7", "--type", "u8")
     np.testing.assert_array_equal(raw, view(tmp_path / "body.npy", *EXACT))
+
+
+@pytest.mark.parametrize("flags", [[], ["--projection", "max"]])
+def test_heat_shows_negative_values_in_blue(tmp_path, flags):
+    signed = np.zeros(BODY.shape, "f4")
+    signed[1, 2, 8], signed[5, 6, 8] = -6.5, 4.5
+    overlay = "--overlay", save(tmp_path / "t.nii", signed), "--nearest", "--plane", "axial"
+    picture = view(save(tmp_path / "a.nii", 0 * BODY), *EXACT[:-1], 9, *overlay, *flags)
+    assert picture[2, 1, 2] > picture[2, 1, 0] > 100 and picture[6, 5, 0] > 150 > picture[6, 5, 2]
+    assert picture.any(-1).sum() == 2
+
+
+def test_a_legend_has_the_colour_of_each_label_in_view(tmp_path):
+    labels = np.zeros(BODY.shape, "u1")
+    labels[1:3, 1:8, 1:10], labels[4:6, 1:8, 1:10] = 1, 3
+    body = save(tmp_path / "a.nii", BODY)
+    legend = view(body, "--overlay", save(tmp_path / "l.nii", labels))[len(view(body)) - 30 : -30]
+    shown = {tuple(colour) for colour in legend.reshape(-1, 3)}
+    assert {(255, 77, 77), (77, 155, 255)} <= shown and (61, 220, 107) not in shown

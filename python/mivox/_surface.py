@@ -47,12 +47,12 @@ class Surface:
 
     @property
     def area(self) -> float:
-        """In square millimetres."""
+        """In square millimetres, or NaN if the image had no spacing."""
         return self._measures()[0]
 
     @property
     def volume(self) -> float:
-        """In cubic millimetres."""
+        """In cubic millimetres, or NaN if the image had no spacing."""
         return self._measures()[1]
 
     def transform(self, matrix: ArrayLike, *, device: str | None = None) -> Surface:

@@ -1,7 +1,9 @@
 """Fluorescence tomography."""
 
+import difflib
 import json
 import os
+import re
 from collections.abc import Sequence
 from ctypes import byref, c_char_p
 from typing import Any, Literal
@@ -27,6 +29,22 @@ _COLUMNS = {
 _WHOLE = ("source", "detector", "target", "frame")
 
 
+def _resembles(key: str, column: str) -> bool:
+    """Whether it has the column's words in any order, perhaps cut short or misspelt."""
+    words, wanted = re.findall(r"[a-z]+", key.lower()), column.split("_")
+    usual = {"frame": ("time", "t", "timepoint"), "n": ("refractive", "ri")}.get(column, ())
+    found = (
+        any(
+            (word[:2] == part[:2] == "em") or difflib.get_close_matches(word, [part], cutoff=0.79)
+            for word in words
+        )
+        for part in wanted
+    )
+    return bool(words) and (
+        words[0] in usual or (len(words) <= len(wanted) + (column == "frame") and all(found))
+    )
+
+
 def _table(name: str, given: Any) -> Any:
     """A file's name as it is, and any other table as rows."""
     if given is None or isinstance(given, str | bytes | os.PathLike):
@@ -36,6 +54,9 @@ def _table(name: str, given: Any) -> Any:
         columns = {str(key).removesuffix("_mm"): given[key] for key in given}
         if missing := [key for key in order[:needed] if key not in columns]:
             raise ArgumentError(f"{name} has no column {missing[0]!r}")
+        for key in columns.keys() - set(order):
+            if meant := [other for other in order if other not in columns and _resembles(key, other)]:
+                raise ArgumentError(f"{name}'s column {key!r} would be passed over: call it {meant[0]!r}")
         while order[-1] not in columns:
             order.pop()
         blank = np.full(len(columns[order[0]]), np.nan)

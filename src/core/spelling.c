@@ -1,4 +1,6 @@
 /* Finds the name that a mistyped one was meant to be. */
+#include "core/spelling.h"
+
 #include <string.h>
 
 #include <mivox/base.h>
@@ -13,8 +15,8 @@ static int folded(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
-/* Edits from one name to the other, where swapping two neighbours is one edit. */
-static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+int mv_edit_distance(const char *a, const char *b) {
+    const int a_length = (int)strnlen(a, LONGEST_NAME), b_length = (int)strnlen(b, LONGEST_NAME);
     int cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {{0}};
     for (int i = 0; i <= a_length; i++)
         for (int j = 0; j <= b_length; j++) {
@@ -39,7 +41,7 @@ const char *mivox_nearest_name(const char *typed, const char *const *names, size
     int least = (typed_length + 1) / 2 + 1;
     for (size_t i = 0; i < count; i++) {
         const int length = (int)strnlen(names[i], LONGEST_NAME);
-        int distance = edit_distance(typed, typed_length, names[i], length);
+        int distance = mv_edit_distance(typed, names[i]);
         const bool starts_alike = strncmp(typed, names[i], (size_t)mv_min(length, typed_length)) == 0;
         if (starts_alike && typed_length > 0 && distance > 1)
             distance = 1;

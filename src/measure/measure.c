@@ -154,6 +154,11 @@ static void cell(mv_text *csv, double number) {
         mv_text_printf(csv, ",%.10g", number + 0.0);
 }
 
+/* A 2D image has a thickness only if something gave it one. */
+static bool has_volume(const mivox_geometry *geometry) {
+    return geometry->spacing_known && (geometry->dimensions > 2 || geometry->spacing[2] != 1);
+}
+
 static void write_row(const survey *self, const mivox_geometry *geometry, int64_t region, mv_text *csv) {
     const mv_sums *own = &self->sums[region];
     const mv_quantiles *ranks = &self->ranks[region];
@@ -163,7 +168,7 @@ static void write_row(const survey *self, const mivox_geometry *geometry, int64_
     if (self->regions)
         mv_text_printf(csv, "%" PRId64, self->regions->labels[region]);
     mv_text_printf(csv, "%s,%" PRId64 ",%" PRIu64, self->regions ? "" : "all", self->volume, sums[MV_VOXELS]);
-    cell(csv, voxels * fabs(mv_affine_determinant(&affine)) / 1000);
+    cell(csv, has_volume(geometry) ? voxels * fabs(mv_affine_determinant(&affine)) / 1000 : NAN);
 
     __extension__ typedef unsigned __int128 u128;
     const u128 squares = ((u128)sums[MV_SQUARES_HIGH] << 32) + sums[MV_SQUARES_LOW];
@@ -250,7 +255,8 @@ static mivox_status measure_volumes(mivox_context *context, survey *self, mv_reg
     const mivox_geometry *geometry =
         labels && !self->image->geometry.spacing_known ? &labels->geometry : &self->image->geometry;
     if (!geometry->spacing_known)
-        mv_warn(context, "the image holds no spacing, so a voxel counts as 1 mm; give --spacing");
+        mv_warn(context, "the image holds no spacing, so volumes are left empty and centroids count voxels; "
+                         "give --spacing");
     const int64_t volumes = self->image->geometry.size[3], maps = labels ? labels->geometry.size[3] : 1;
     const bool paired = maps == volumes && (!labels || !mv_has_layers(labels) || mv_has_layers(self->image));
     for (int64_t map = 0, done = 0; map < maps; map++) {

@@ -38,6 +38,7 @@ typedef struct mv_lettering {
     bool edged;    /* with a dark rim, to stand out on a picture */
 } mv_lettering;
 
+double mv_text_width(const char *text, double height);
 /* Writes one short line, centred on y. The font has ASCII letters, digits and common signs. */
 MV_PRINTF(5)
 void mv_canvas_text(mv_canvas *canvas, double x, double y, const mv_lettering *lettering, const char *format,

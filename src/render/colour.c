@@ -16,6 +16,8 @@ static const mv_colour stops[][STOPS] = {
                         0xFCFFA4},
     [MV_MAP_DIVERGING] = {0x1C4A94, 0x3F78BD, 0x7FAAD8, 0xC0D6EA, 0xF6F6F4, 0xF3C9B5, 0xE69277, 0xCB5543,
                           0x9C1B24},
+    [MV_MAP_HEAT] = {0x000004, 0x06164A, 0x0A2C86, 0x0C47BA, 0x1168DE, 0x1C8DF0, 0x39B3F7, 0x75D8FB,
+                     0xC4F6FF},
 };
 
 mv_colour mv_colour_mix(mv_colour from, mv_colour to, double share) {
@@ -34,14 +36,25 @@ mv_colour mv_label_colour(int64_t label) {
     return mv_colour_mix(colours[index % count], MV_BLACK, 0.18 * (double)(index / count % 3));
 }
 
+double mv_heat_strength(const mv_scale *scale, double value) {
+    const double zero = fmin(fmax(0, scale->low), scale->high);
+    return (fmin(fmax(value, scale->low), scale->high) - zero) / fmax(scale->high - zero, zero - scale->low);
+}
+
 mv_colour mv_scale_colour(const mv_scale *scale, double value) {
     if (scale->map == MV_MAP_LABELS)
         return fabs(value) >= 0.5 && fabs(value) < 0x1p62 ? mv_label_colour(llround(value)) : MV_BLACK;
     double share = (value - scale->low) / (scale->high - scale->low);
+    mv_colour_map map = scale->map;
+    if (map == MV_MAP_HEAT) {
+        share = mv_heat_strength(scale, value);
+        map = share < 0 ? MV_MAP_HEAT : MV_MAP_INFERNO;
+        share = fabs(share);
+    }
     share = share > 1 ? 1 : share > 0 ? share : 0;
     if (scale->map == MV_MAP_GREY)
         return (mv_colour)(255 * share + 0.5) * 0x010101;
     const double place = share * (STOPS - 1);
     const int stop = (int)mv_min((int)place, STOPS - 2);
-    return mv_colour_mix(stops[scale->map][stop], stops[scale->map][stop + 1], place - stop);
+    return mv_colour_mix(stops[map][stop], stops[map][stop + 1], place - stop);
 }

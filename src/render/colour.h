@@ -14,6 +14,7 @@ typedef enum mv_colour_map {
     MV_MAP_INFERNO,   /* from black, for a signal over anatomy */
     MV_MAP_DIVERGING, /* blue, white, red, for differences */
     MV_MAP_LABELS,    /* black for 0, and mv_label_colour for the rest; it has no range */
+    MV_MAP_HEAT,      /* inferno above 0 and blues below, at one gain; no user names it */
 } mv_colour_map;
 
 /* In the order of mv_colour_map, ended by NULL. */
@@ -26,6 +27,8 @@ typedef struct mv_scale {
     const char *label; /* for the colour bar, such as "thickness (µm)"; may be NULL */
 } mv_scale;
 
+/* How far a value lies from the point of a heat scale that is nearest to 0: from -1 to 1 within the scale. */
+double mv_heat_strength(const mv_scale *scale, double value);
 mv_colour mv_scale_colour(const mv_scale *scale, double value);
 /* Bright colours that differ clearly from one label to the next, starting with red for 1. */
 mv_colour mv_label_colour(int64_t label);

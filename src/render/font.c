@@ -56,6 +56,13 @@ static void trace(mv_canvas *canvas, const char *text, double left, double top, 
                                colour);
 }
 
+double mv_text_width(const char *text, double height) {
+    double width = -GAP;
+    for (; *text; text++)
+        width += advance_of(glyph_of(*text));
+    return width * height / CAPITAL_HEIGHT;
+}
+
 void mv_canvas_text(mv_canvas *canvas, double x, double y, const mv_lettering *lettering, const char *format,
                     ...) {
     char text[160];
@@ -64,9 +71,7 @@ void mv_canvas_text(mv_canvas *canvas, double x, double y, const mv_lettering *l
     mv_vformat(text, sizeof text, format, arguments);
     va_end(arguments);
     const double unit = lettering->height / CAPITAL_HEIGHT, thickness = fmax(1, 0.62 * unit);
-    double width = -GAP * unit;
-    for (const char *letter = text; *letter; letter++)
-        width += unit * advance_of(glyph_of(*letter));
+    const double width = mv_text_width(text, lettering->height);
     /* Strokes are sharpest through the centres of pixels. */
     const double left = floor(x - lettering->anchor * width) + 0.5,
                  top = floor(y - lettering->height / 2) + 0.5;

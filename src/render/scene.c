@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/content.h"
 #include "core/contours.h"
 #include "core/lattice.h"
 #include "core/numbers.h"
@@ -139,15 +140,20 @@ static mivox_status place_partner(const mv_scene *scene, const mivox_image *firs
     return MIVOX_OK;
 }
 
-/* Labels are often stored as floats. Gives up at the first voxel that is no whole number. */
-static bool holds_labels(const mv_placed_volume *volume) {
-    const int64_t count = volume->size[0] * volume->size[1] * volume->size[2];
-    for (int64_t i = 0; i < count && mv_type_is_float(volume->type); i++) {
-        const double value = mv_voxel_load(volume->type, volume->voxels, i);
-        if (value > floor(value))
-            return false;
+static mivox_status choose_style(mv_scene *scene) {
+    const mv_value *ends = scene->overlay_window.ends;
+    if (scene->overlay_style == MV_OVERLAY_AUTO) {
+        const mv_layout layout = mv_layout_of(scene->partners[1]);
+        bool holds_labels = false;
+        if (!scene->overlay_window_given)
+            MV_TRY(mv_holds_labels(&layout, &holds_labels));
+        scene->overlay_style = holds_labels ? MV_OVERLAY_LABELS : MV_OVERLAY_HEAT;
     }
-    return true;
+    const bool hides_negatives = scene->overlay_window_given && ends[0].number >= 0;
+    scene->overlay_peak = scene->overlay_style != MV_OVERLAY_HEAT || hides_negatives ? MV_PROJECT_MAX
+                          : ends[1].number <= 0                                      ? MV_PROJECT_MIN
+                                                                                     : MV_PROJECT_STRONGEST;
+    return MIVOX_OK;
 }
 
 static mivox_status place_images(const mivox_context *context, mv_scene *scene, mivox_image *image,
@@ -164,10 +170,8 @@ static mivox_status place_images(const mivox_context *context, mv_scene *scene, 
         if (status)
             return mv_fail_within(status, "%s", params[partners[i]].name);
     }
-    if (scene->overlay.voxels && scene->overlay_style == MV_OVERLAY_AUTO)
-        scene->overlay_style = !values[OVERLAY_WINDOW].given && holds_labels(&scene->overlay)
-                                   ? MV_OVERLAY_LABELS
-                                   : MV_OVERLAY_HEAT;
+    if (scene->overlay.voxels)
+        MV_TRY(choose_style(scene));
     const double usual_opacity = scene->overlay_style == MV_OVERLAY_HEAT ? 0.85 : 0.4;
     scene->opacity = values[OPACITY].given ? values[OPACITY].number : usual_opacity;
     return MIVOX_OK;
@@ -197,7 +201,9 @@ static mivox_status choose_voxel(const mv_scene *scene, const mivox_geometry *ge
     if (found)
         MV_TRY(parse_point(values, named, index));
     else if (scene->overlay.voxels && !scene->projection)
-        MV_TRY(mv_volume_focus(&scene->overlay, scene->overlay_style == MV_OVERLAY_HEAT, index, &found));
+        MV_TRY(mv_volume_focus(
+            &scene->overlay, scene->overlay_style == MV_OVERLAY_HEAT ? scene->overlay_peak : MV_PROJECT_NONE,
+            index, &found));
     if (found && !values[VOXEL].given) {
         for (int axis = 0; axis < 2 && values[AT].given && values[SPACE].integer; axis++)
             index[axis] = -index[axis];
@@ -288,7 +294,7 @@ static bool has_sides(const mivox_image *image) {
     bool placed = false;
     for (int i = 0; i < 9; i++)
         placed |= geometry->direction[i] != plain.direction[i] || geometry->origin[i % 3] != 0;
-    return geometry->spacing_known && placed;
+    return geometry->spacing_known && placed && image->meaning.space != MIVOX_SPACE_UNKNOWN;
 }
 
 mivox_status mv_scene_build(const mivox_context *context, mivox_image *image, const mivox_options *options,
@@ -308,6 +314,7 @@ mivox_status mv_scene_build(const mivox_context *context, mivox_image *image, co
                         .colours = (mv_colour_map)values[COLOURS].integer,
                         .interpolate = !values[NEAREST].integer && values[COLOURS].integer != MV_MAP_LABELS,
                         .bare = values[BARE].integer,
+                        .overlay_window_given = values[OVERLAY_WINDOW].given,
                         .overlay_style = (mv_overlay_style)values[OVERLAY_STYLE].integer};
     MV_TRY(mv_window_parse(params[WINDOW].name, values[WINDOW].text, &scene->window));
     MV_TRY(mv_window_parse(params[OVERLAY_WINDOW].name, values[OVERLAY_WINDOW].text, &scene->overlay_window));

@@ -31,6 +31,8 @@ typedef struct mv_scene {
     mv_placed_volume overlay; /* no voxels if there is none */
     mv_overlay_style overlay_style;
     mv_grey_window overlay_window;
+    bool overlay_window_given;
+    mv_projection overlay_peak; /* which of its values count most */
     double opacity;
 
     mivox_image *partners[2]; /* the compared image and the overlay, as they are drawn */

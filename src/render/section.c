@@ -30,6 +30,12 @@ typedef struct flattening {
     f32 *flat;
 } flattening;
 
+static bool beats(mv_projection projection, double value, double kept) {
+    return projection == MV_PROJECT_MAX   ? value > kept
+           : projection == MV_PROJECT_MIN ? value < kept
+                                          : fabs(value) > fabs(kept);
+}
+
 /* Takes in a row of voxels, either each into a place of its own (step 1) or all into one (step 0). */
 static void gather(mv_projection projection, const double *row, int64_t length, int step, double *kept,
                    double *counts) {
@@ -38,7 +44,7 @@ static void gather(mv_projection projection, const double *row, int64_t length, 
             continue;
         if (projection == MV_PROJECT_MEAN)
             *kept += row[x];
-        else if (*counts == 0 || (projection == MV_PROJECT_MAX ? row[x] > *kept : row[x] < *kept))
+        else if (*counts == 0 || beats(projection, row[x], *kept))
             *kept = row[x];
         ++*counts;
     }
@@ -152,7 +158,8 @@ static double highest(const double *profile, int64_t length) {
     return floor((double)(first + last) / 2);
 }
 
-mivox_status mv_volume_focus(const mv_placed_volume *volume, bool peak, double index[3], bool *found) {
+mivox_status mv_volume_focus(const mv_placed_volume *volume, mv_projection peak, double index[3],
+                             bool *found) {
     const int64_t *size = volume->size;
     double *row = calloc((size_t)(2 * size[0] + size[1] + size[2]), sizeof *row), best = 0;
     if (!row)
@@ -165,7 +172,7 @@ mivox_status mv_volume_focus(const mv_placed_volume *volume, bool peak, double i
                 if (row[x] == 0 || !isfinite(row[x]))
                     continue;
                 profiles[0][x]++, profiles[1][y]++, profiles[2][z]++;
-                if (best == 0 || row[x] > best) {
+                if (best == 0 || beats(peak, row[x], best)) {
                     best = row[x];
                     index[0] = (double)x, index[1] = (double)y, index[2] = (double)z;
                 }

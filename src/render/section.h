@@ -20,7 +20,13 @@ typedef struct mv_section {
     mv_affine to_viewer; /* from column, row and 0 */
 } mv_section;
 
-typedef enum mv_projection { MV_PROJECT_NONE, MV_PROJECT_MAX, MV_PROJECT_MEAN, MV_PROJECT_MIN } mv_projection;
+typedef enum mv_projection {
+    MV_PROJECT_NONE,
+    MV_PROJECT_MAX,
+    MV_PROJECT_MEAN,
+    MV_PROJECT_MIN,
+    MV_PROJECT_STRONGEST /* the farthest from 0 */
+} mv_projection;
 
 /* Flattens the volume along its axis nearest to the viewer's axis `normal`, passing over NaN.
  * Free the result's voxels with mv_free. */
@@ -31,8 +37,9 @@ mivox_status mv_volume_project(const mivox_context *context, const mv_placed_vol
 mivox_status mv_volume_cut(const mivox_context *context, const mv_placed_volume *volume,
                            const mv_section *section, bool interpolate, f32 *values);
 
-/* The voxel to cut through: the highest one, or else where the fullest slice along each axis meets the
- * others. Nothing is found if all voxels are zero. */
-mivox_status mv_volume_focus(const mv_placed_volume *volume, bool peak, double index[3], bool *found);
+/* The voxel to cut through: the one that the projection `peak` would keep, or with none, where the fullest
+ * slice along each axis meets the others. Nothing is found if all voxels are zero. */
+mivox_status mv_volume_focus(const mv_placed_volume *volume, mv_projection peak, double index[3],
+                             bool *found);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/numbers.h"
+#include "render/legend.h"
 #include "render/orientation.h"
 #include "render/plot.h"
 #include "render/scene.h"
@@ -22,6 +23,7 @@ typedef struct drawing {
     int64_t pixels; /* of one row of panels */
     f32 *values, *overlay;
     mv_scale scale, overlay_scale;
+    mv_legend legend;
 } drawing;
 
 /* Either output may be NULL. */
@@ -67,12 +69,18 @@ static double overlay_opacity(const drawing *work, const mv_section *panel, cons
     if (isnan(*value))
         return 0;
     if (scene->overlay_style == MV_OVERLAY_HEAT) /* a weak signal fades out, and leaves the anatomy clear */
-        return scene->opacity * fmin(1, 4 * (*value - scale->low) / (scale->high - scale->low));
+        return scene->opacity * fmin(1, 4 * fabs(mv_heat_strength(scale, *value)));
     if (fabsf(*value) < 0.5f)
         return 0;
     if (on_rim(value, panel, x, y))
         return scene->overlay_style == MV_OVERLAY_OUTLINE ? 1 : fmin(1, 2 * scene->opacity);
     return scene->overlay_style == MV_OVERLAY_OUTLINE ? 0 : scene->opacity;
+}
+
+static mv_colour overlay_colour(const drawing *work, double value) {
+    return work->scene->overlay_style == MV_OVERLAY_HEAT
+               ? mv_scale_colour(&work->overlay_scale, value)
+               : mv_colour_of_label(work->scene->partners[1], value);
 }
 
 static mivox_status paint_panel(const drawing *work, const mv_section *panel, size_t start, int left,
@@ -85,8 +93,7 @@ static mivox_status paint_panel(const drawing *work, const mv_section *panel, si
                 isnan(work->values[i]) ? MV_BLACK : mv_scale_colour(&work->scale, work->values[i]);
             const double opacity = work->overlay ? overlay_opacity(work, panel, &work->overlay[i], x, y) : 0;
             if (opacity > 0)
-                colour =
-                    mv_colour_mix(colour, mv_scale_colour(&work->overlay_scale, work->overlay[i]), opacity);
+                colour = mv_colour_mix(colour, overlay_colour(work, work->overlay[i]), opacity);
             mv_canvas_blend(work->canvas, left + x, top + y, colour, 1);
         }
     }
@@ -145,14 +152,36 @@ static void draw_footer(const drawing *work) {
                    length);
 }
 
+/* From the least value to the greatest, and always through 0. */
+static mv_scale span_values(const f32 *values, int64_t count) {
+    mv_scale scale = {.map = MV_MAP_HEAT};
+    for (int64_t i = 0; i < count; i++)
+        if (isfinite(values[i])) {
+            scale.low = fmin(scale.low, values[i]);
+            scale.high = fmax(scale.high, values[i]);
+        }
+    scale.high += scale.high == scale.low;
+    return scale;
+}
+
 static mivox_status cut_overlay(drawing *work) {
     const mv_scene *scene = work->scene;
-    const bool heat = shows_heat(scene);
-    work->overlay = work->values + work->pixels;
-    work->overlay_scale.map = heat ? MV_MAP_INFERNO : MV_MAP_LABELS;
-    return cut_and_fit(work, &scene->overlay, scene->projection ? MV_PROJECT_MAX : MV_PROJECT_NONE,
-                       heat && scene->interpolate, heat ? &scene->overlay_window : NULL, &work->overlay_scale,
-                       work->overlay);
+    const mv_projection projection = scene->projection ? scene->overlay_peak : MV_PROJECT_NONE;
+    f32 *shown = work->overlay = work->values + work->pixels;
+    if (!shows_heat(scene)) {
+        MV_TRY(cut_panels(work, &scene->overlay, projection, shown, NULL));
+        if (!scene->bare)
+            mv_legend_gather(&work->legend, scene->partners[1], shown, work->pixels);
+        return MIVOX_OK;
+    }
+    work->overlay_scale.map = MV_MAP_HEAT;
+    if (scene->overlay_window_given)
+        return cut_and_fit(work, &scene->overlay, projection, scene->interpolate, &scene->overlay_window,
+                           &work->overlay_scale, shown);
+    f32 *exact = scene->interpolate ? shown + work->pixels : shown;
+    MV_TRY(cut_panels(work, &scene->overlay, projection, exact, scene->interpolate ? shown : NULL));
+    work->overlay_scale = span_values(exact, work->pixels);
+    return MIVOX_OK;
 }
 
 static mivox_status draw(drawing *work) {
@@ -166,11 +195,12 @@ static mivox_status draw(drawing *work) {
     }
     const int row_height = title + tallest + 2 * margin;
     const int width = scene->bare ? row_width : (int)mv_max(row_width, LEAST_WIDTH + shows_heat(scene) * 250);
-    MV_TRY(mv_canvas_create(work->canvas, width,
-                            scene->row_count * row_height + (scene->bare ? 0 : FOOTER_HEIGHT),
-                            scene->bare ? MV_BLACK : BACKGROUND));
     if (scene->overlay.voxels)
         MV_TRY(cut_overlay(work));
+    const int legend_height = mv_legend_height(&work->legend, width - 2 * MARGIN);
+    MV_TRY(mv_canvas_create(work->canvas, width,
+                            scene->row_count * row_height + legend_height + (scene->bare ? 0 : FOOTER_HEIGHT),
+                            scene->bare ? MV_BLACK : BACKGROUND));
     for (int row = 0; row < scene->row_count; row++) {
         MV_TRY(cut_and_fit(work, &scene->rows[row], scene->projection, scene->interpolate,
                            row ? NULL : &scene->window, &work->scale, work->values));
@@ -188,6 +218,8 @@ static mivox_status draw(drawing *work) {
             start += (size_t)panel->width * panel->height;
         }
     }
+    mv_legend_draw(&work->legend, work->canvas, MARGIN, scene->row_count * row_height, width - 2 * MARGIN,
+                   PALE);
     if (!scene->bare)
         draw_footer(work);
     return MIVOX_OK;

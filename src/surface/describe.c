@@ -1,4 +1,6 @@
 /* A surface's figures, for people and as JSON. */
+#include <math.h>
+
 #include <mivox/surface.h>
 
 #include "core/json.h"
@@ -20,6 +22,9 @@ mivox_status mivox_surface_describe(mivox_surface *surface, mivox_text_format fo
                                 (json_int_t)triangles, "area_mm2", mv_json_number(area), "volume_ml",
                                 mv_json_number(volume / 1000)),
                       7);
+    else if (isnan(area))
+        mv_text_printf(&built, "vertices   %lld\ntriangles  %lld\n", (long long)vertices,
+                       (long long)triangles);
     else
         mv_text_printf(&built, "vertices   %lld\ntriangles  %lld\narea       %.7g mm2\nvolume     %.7g mL\n",
                        (long long)vertices, (long long)triangles, area, volume / 1000);

@@ -129,6 +129,7 @@ static mivox_status extract(mv_scope *scope, void *shared) {
         return mv_fail(MIVOX_ERROR_DATA, "the surface would have %.3g triangles: smooth the image first",
                        (double)totals[1]);
     MV_TRY(mv_surface_new(totals[0], totals[1], &self->surface));
+    self->surface->counts_voxels = !self->image->geometry.spacing_known;
     self->lattice.type = self->voxels.type;
     self->vertices = mv_scope_write(scope, &self->surface->vertices->buffer);
     self->corners = mv_scope_write(scope, &self->surface->corners);
@@ -156,7 +157,8 @@ static mivox_status plan(mivox_context *context, extraction *self) {
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the level must be finite");
     MV_TRY(mv_check_volume(self->image, args[VOLUME].integer));
     if (!geometry->spacing_known)
-        mv_warn(context, "the image holds no spacing, so a voxel counts as 1 mm; give --spacing");
+        mv_warn(context, "the image holds no spacing, so the vertices count voxels, and area and volume are "
+                         "left empty; give --spacing");
     const mv_affine affine = mv_geometry_affine(geometry);
     const int64_t *size = geometry->size;
     self->inside = args[LABEL].given

@@ -2,6 +2,7 @@
 #include "surface/surface.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -106,7 +107,7 @@ mivox_status mivox_surface_measure(mivox_surface *surface, double *area, double 
     MV_REQUIRE(volume);
     mv_mesh mesh;
     MV_TRY(fetch(surface, &mesh));
-    *area = *volume = 0;
+    *area = *volume = surface->counts_voxels ? NAN : 0;
     for (int64_t triangle = 0; triangle < mesh.triangle_count; triangle++) {
         const f32 *corner = mesh.vertices + 3 * (int64_t)mesh.corners[3 * triangle];
         double normal[3];

@@ -13,7 +13,8 @@ struct mivox_points {
 struct mivox_surface {
     mivox_points *vertices;
     int64_t triangle_count;
-    mv_buffer corners; /* three u32 for each */
+    mv_buffer corners;  /* three u32 for each */
+    bool counts_voxels; /* and not millimetres, as its image had no spacing */
 };
 
 /* These have no content yet, on the host or on a device. */

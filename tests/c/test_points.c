@@ -46,6 +46,9 @@ static void move_and_sample(mivox_context *context, const char *device) {
 
 static void mirror_a_surface(mivox_context *context, const char *device) {
     mivox_image *image = ramp_image(5, 4, 3);
+    mivox_geometry geometry = *mivox_image_geometry(image);
+    geometry.spacing_known = 1;
+    assert_ok(mivox_image_set_geometry(image, &geometry));
     mivox_surface *surface, *moved;
     mivox_options *options;
     assert_ok(mivox_options_create(&options));

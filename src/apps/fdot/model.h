@@ -138,6 +138,7 @@ typedef struct mv_sheet {
     int columns;
     double *values;
     i64 *lines;
+    bool states_units; /* in some heading, or by being an image */
 } mv_sheet;
 
 mivox_status mv_sheet_read(const mv_value *value, const char *name, const mv_column *columns, mv_arena *arena,

@@ -65,10 +65,12 @@ mivox_status mv_sheet_read(const mv_value *value, const char *name, const mv_col
     *sheet = (mv_sheet){.name = value->image ? name : value->text, .row_word = value->image ? "row" : "line"};
     while (columns[sheet->columns].names)
         sheet->columns++;
+    sheet->states_units = value->image;
     if (value->image)
         return copy_image(value->image, columns, arena, sheet);
     mv_table *table;
     MV_TRY(mv_table_read(value->text, columns, &table));
+    sheet->states_units = mv_table_states_units(table);
     const mivox_status status = copy_table(table, arena, sheet);
     mv_table_destroy(table);
     return status;

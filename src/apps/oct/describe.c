@@ -17,7 +17,7 @@ static void list_doubtful(const mivox_oct *oct, char text[static 256]) {
 }
 
 void mv_oct_list_cautions(const mivox_oct *oct, const mv_oct_measures *measures, mv_oct_cautions *cautions) {
-    const bool has_maps = mv_oct_has_maps(oct);
+    const bool has_maps = mv_oct_has_maps(oct) && !oct->spacing_assumed;
     const struct {
         bool applies;
         const char *text;
@@ -64,7 +64,9 @@ void mv_oct_json(const mivox_oct *oct, const mv_oct_measures *measures, mv_text 
         mv_json_add(&layers, mivox_oct_layer_name(layer), layer_json(oct, measures, layer));
     const double size[3] = {(double)oct->size[0], (double)oct->size[1], (double)oct->size[2]};
     mv_json_add(&json, "size", mv_json_numbers(size, 3, NULL));
-    mv_json_add(&json, "spacing_um", mv_json_numbers(oct->um, oct->size[2] > 1 ? 3 : 2, NULL));
+    mv_json_add(&json, "spacing_um",
+                oct->spacing_assumed ? json_null()
+                                     : mv_json_numbers(oct->um, oct->size[2] > 1 ? 3 : 2, NULL));
     mv_json_add(&json, "spacing_assumed", json_boolean(oct->spacing_assumed));
     mv_json_add(&json, "pattern", choice_json(mv_oct_pattern_names, (int)oct->pattern));
     mv_json_add(&json, "eye", choice_json(mv_oct_eye_names, oct->eye));

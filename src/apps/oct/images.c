@@ -27,9 +27,9 @@ mivox_image *mv_oct_scanner_lines(const mivox_oct *oct) {
 
 static mivox_status allocate_maps(const mivox_oct *oct, int count, mivox_image **image, f32 **values) {
     mivox_geometry geometry = mv_geometry(3, oct->size[0], oct->size[2], count);
-    geometry.spacing_known = 1;
-    geometry.spacing[0] = oct->um[0] / 1000;
-    geometry.spacing[1] = oct->um[2] / 1000;
+    geometry.spacing_known = !oct->spacing_assumed;
+    geometry.spacing[0] = oct->spacing_assumed ? 1 : oct->um[0] / 1000;
+    geometry.spacing[1] = oct->spacing_assumed ? 1 : oct->um[2] / 1000;
     return mv_image_allocate(MIVOX_F32, &geometry, image, (void **)values);
 }
 
@@ -59,7 +59,10 @@ static mivox_status label_bscan(void *shared, int64_t bscan, int worker) {
 static mivox_status make_labels(mivox_context *context, const mivox_oct *oct, mivox_image **image) {
     labelling work = {oct, NULL};
     MV_TRY(mv_image_allocate(MIVOX_U8, &oct->scan->geometry, image, (void **)&work.labels));
-    const mivox_status status = mv_parallel(context, oct->size[2], label_bscan, &work);
+    (*image)->meaning.space = oct->scan->meaning.space;
+    mivox_status status = mv_parallel(context, oct->size[2], label_bscan, &work);
+    for (int layer = 0; !status && layer < MV_TOTAL; layer++)
+        status = mivox_image_set_label(*image, layer + 1, mivox_oct_layer_name(layer), -1);
     if (status) {
         mivox_image_release(*image);
         *image = NULL;

@@ -42,6 +42,8 @@ static double thickness_near(const mivox_oct *oct, int top, int bottom, const do
 }
 
 static double layer_near(const mivox_oct *oct, int layer, const double point[2], double dx, double dz) {
+    if (oct->spacing_assumed)
+        return NAN;
     return layer == MV_TOTAL ? thickness_near(oct, MV_ILM, MV_BM, point, dx, dz)
                              : thickness_near(oct, layer, layer + 1, point, dx, dz);
 }

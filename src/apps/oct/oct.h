@@ -2,6 +2,8 @@
 #ifndef MV_OCT_OCT_H
 #define MV_OCT_OCT_H
 
+#include <math.h>
+
 #include <mivox/oct.h>
 
 #include "apps/oct/plan.h"
@@ -41,7 +43,7 @@ struct mivox_oct {
     const u8 *pixels;
     i64 size[3];
     double um[3];
-    bool spacing_assumed;
+    bool spacing_assumed; /* a typical one guides the search, and gives no figure */
     mv_oct_pattern pattern;
     int eye, order;
     int nasal_side; /* of a map with column 0 on its left: MV_LEFT_SIDE, MV_RIGHT_SIDE or MV_UNKNOWN */
@@ -58,10 +60,15 @@ static inline f32 *mv_oct_line(const mivox_oct *oct, int boundary, i64 bscan) {
     return oct->depths + (boundary * oct->size[2] + bscan) * oct->size[0];
 }
 
-/* In micrometres, or NaN. */
-static inline double mv_oct_thickness(const mivox_oct *oct, int layer, i64 bscan, i64 column) {
+/* In rows, or NaN. */
+static inline double mv_oct_rows(const mivox_oct *oct, int layer, i64 bscan, i64 column) {
     const int top = layer == MV_TOTAL ? MV_ILM : layer, bottom = layer == MV_TOTAL ? MV_BM : layer + 1;
-    return (mv_oct_line(oct, bottom, bscan)[column] - mv_oct_line(oct, top, bscan)[column]) * oct->um[1];
+    return mv_oct_line(oct, bottom, bscan)[column] - mv_oct_line(oct, top, bscan)[column];
+}
+
+/* In micrometres; or NaN, as it is wherever the spacing is assumed. */
+static inline double mv_oct_thickness(const mivox_oct *oct, int layer, i64 bscan, i64 column) {
+    return oct->spacing_assumed ? NAN : mv_oct_rows(oct, layer, bscan, column) * oct->um[1];
 }
 
 /* Whether the B-scans lie side by side, and so make maps. */

@@ -52,12 +52,19 @@ static void add_facts(drawing *work) {
     if (oct->spacing_assumed)
         mv_report_warning(
             report,
-            "The scan has no spacing, so every length here rests on a typical one: %.3g by %.3g µm a pixel.",
-            oct->um[0], oct->um[1]);
+            "The scan has no spacing, so thicknesses are in pixels, and there are no sectors or volumes.");
     mv_oct_cautions cautions;
     mv_oct_list_cautions(oct, measures, &cautions);
     for (int i = 0; i < cautions.count; i++)
         mv_report_warning(report, "%c%s.", cautions.texts[i][0] - 'a' + 'A', cautions.texts[i] + 1);
+}
+
+static double shown_thickness(const mivox_oct *oct, int layer, i64 bscan, i64 column) {
+    return (oct->spacing_assumed ? mv_oct_rows : mv_oct_thickness)(oct, layer, bscan, column);
+}
+
+static const char *thickness_label(const mivox_oct *oct) {
+    return oct->spacing_assumed ? "thickness (pixels)" : "thickness (µm)";
 }
 
 /* Maps have the first B-scan at the top, unless it is known to be the inferior one. */
@@ -101,9 +108,9 @@ static mivox_status add_map(drawing *work, int layer, int side, f32 *values) {
     const mivox_oct *oct = work->oct;
     const i64 columns = oct->size[0], rows = oct->size[2];
     for (i64 i = 0; i < columns * rows; i++)
-        values[i] = (f32)mv_oct_thickness(oct, layer, is_flipped(oct) ? rows - 1 - i / columns : i / columns,
-                                          i % columns);
-    mv_scale scale = {.map = MV_MAP_VIRIDIS, .label = "thickness (µm)"};
+        values[i] = (f32)shown_thickness(oct, layer, is_flipped(oct) ? rows - 1 - i / columns : i / columns,
+                                         i % columns);
+    mv_scale scale = {.map = MV_MAP_VIRIDIS, .label = thickness_label(oct)};
     mv_grey_window window;
     MV_TRY(mv_window_parse("window", "0.5%,99%", &window));
     MV_TRY(mv_window_fit(&window, values, columns * rows, &scale));
@@ -114,7 +121,8 @@ static mivox_status add_map(drawing *work, int layer, int side, f32 *values) {
     mv_canvas canvas;
     MV_TRY(mv_canvas_create(&canvas, (int)ceil(wide * zoom), (int)ceil(tall * zoom), NO_DATA));
     mv_canvas_paint(&canvas, values, (int)columns, (int)rows, &scale);
-    draw_grid(work, layer, &canvas);
+    if (!oct->spacing_assumed)
+        draw_grid(work, layer, &canvas);
     mv_report_picture(&work->report, &canvas, &scale, layer_titles[layer]);
     mv_canvas_destroy(&canvas);
     return MIVOX_OK;
@@ -122,6 +130,8 @@ static mivox_status add_map(drawing *work, int layer, int side, f32 *values) {
 
 static void add_sectors(drawing *work, const char *const *names, const double means[][MV_SECTORS],
                         const char *caption) {
+    if (work->oct->spacing_assumed)
+        return;
     const char *headings[MV_SECTORS + 2] = {"Layer"};
     for (int sector = 0; sector < MV_SECTORS; sector++)
         headings[sector + 1] = names[sector];
@@ -152,18 +162,22 @@ static void add_profiles(drawing *work) {
     const mivox_oct *oct = work->oct;
     const int layers[SHOWN] = {MV_TOTAL, MV_RNFL, MV_GCIPL};
     const bool circle = oct->pattern == MV_CIRCLE;
+    const double column_width = oct->spacing_assumed ? 1 : oct->um[0] / 1000;
     double x[POINTS], y[SHOWN][POINTS];
     mv_curve series[SHOWN];
     for (int i = 0; i < SHOWN; i++) {
         for (int point = 0; point < POINTS; point++) {
-            x[point] = (point + 0.5) / POINTS * (circle ? 360 : (double)oct->size[0] * oct->um[0] / 1000);
-            y[i][point] = mv_oct_thickness(oct, layers[i], central_bscan(work),
-                                           oct->size[0] * (2 * point + 1) / (2 * POINTS));
+            x[point] = (point + 0.5) / POINTS * (circle ? 360 : (double)oct->size[0] * column_width);
+            y[i][point] = shown_thickness(oct, layers[i], central_bscan(work),
+                                          oct->size[0] * (2 * point + 1) / (2 * POINTS));
         }
         series[i] = (mv_curve){.name = mivox_oct_layer_name(layers[i]), .x = x, .y = y[i], .count = POINTS};
     }
-    const mv_plot plot = {series, SHOWN, circle ? "angle (degrees)" : "position (mm)",
-                          .y_label = "thickness (µm)"};
+    const mv_plot plot = {series, SHOWN,
+                          circle                 ? "angle (degrees)"
+                          : oct->spacing_assumed ? "column"
+                                                 : "position (mm)",
+                          .y_label = thickness_label(oct)};
     mv_report_plot(&work->report, &plot, "Thickness along the B-scan");
     if (circle)
         add_sectors(work, mv_circle_names, work->measures->circle, "Mean thickness around the disc (µm)");

@@ -87,13 +87,8 @@ static mivox_status take_spacing(mivox_context *context, mivox_oct *oct) {
     oct->um[0] = fmin((oct->pattern == MV_CIRCLE ? 10900 : 6000) / (double)oct->size[0], 200);
     oct->um[1] = oct->size[1] > 640 ? fmax(2000 / (double)oct->size[1], 1) : 3.87;
     oct->um[2] = 6000 / (double)mv_max(oct->size[2] - 1, 1);
-    char step[32] = "";
-    if (oct->size[2] > 1)
-        mv_format(step, sizeof step, "x%.4g", oct->um[2]);
-    mv_warn(context,
-            "the scan has no usable spacing, so a typical %.3gx%.3g%sum is assumed; give --spacing for true "
-            "thicknesses",
-            oct->um[0], oct->um[1], step);
+    mv_warn(context, "the scan has no usable spacing, so thicknesses and volumes are left empty, and only "
+                     "depths in pixels are given; give --spacing");
     return MIVOX_OK;
 }
 

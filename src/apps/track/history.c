@@ -45,7 +45,7 @@ static double share_near(const mv_history *history, const mivox_airway *airway, 
     return valid > 0 ? near / valid : NAN;
 }
 
-const char *mv_registration_advice(const mv_history *history, const mivox_airway *airway) {
+const char *mv_likely_slip(const mv_history *history, const mivox_airway *airway) {
     if (!(share_near(history, airway, 1, false) < 0.5))
         return NULL;
     if (share_near(history, airway, 1, true) > 0.8)
@@ -54,5 +54,12 @@ const char *mv_registration_advice(const mv_history *history, const mivox_airway
         return "they would fit if their units are centimetres: a column may be called x_cm";
     if (share_near(history, airway, 1000, false) > 0.8)
         return "they would fit if their units are metres: a column may be called x_m";
+    return NULL;
+}
+
+const char *mv_registration_advice(const mv_history *history, const mivox_airway *airway) {
+    const char *slip = mv_likely_slip(history, airway);
+    if (slip || !(share_near(history, airway, 1, false) < 0.5))
+        return slip;
     return "register the tracker to the CT with --matrix, and check the units (mm) and RAS or LPS (--space)";
 }

@@ -24,6 +24,8 @@ void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_est
 
 /* What would bring poses that are far from the airway near it, or NULL if they are near. */
 const char *mv_registration_advice(const mv_history *history, const mivox_airway *airway);
+/* The same, but only if a wrong space or unit explains it. */
+const char *mv_likely_slip(const mv_history *history, const mivox_airway *airway);
 
 mivox_status mv_write_track_report(const mv_history *history, const mivox_airway *airway, const char *source,
                                    const char *device, const char *path);

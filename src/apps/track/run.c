@@ -80,7 +80,7 @@ static mivox_status take_pose(void *shared, const mivox_pose *pose, int64_t line
         MV_TRY(keep_up(self));
         self->answer(self->user, row);
     }
-    if (self->history.poses == FIRST_ADVICE_AT)
+    if (self->answer && self->history.poses == FIRST_ADVICE_AT)
         advise(self);
     if (estimate.lost != self->lost && self->warnings++ < MOST_WARNINGS)
         mv_warn(self->context, "line %lld: %s at %.10g s", (long long)line,
@@ -111,6 +111,9 @@ static mivox_status write_results(run *self) {
     const char *name = self->reader.name, *slash = strrchr(name, '/');
     if (self->history.dropouts == self->history.poses)
         return mv_fail(MIVOX_ERROR_DATA, "%s: there is no valid pose", name);
+    const char *slip = self->live ? NULL : mv_likely_slip(&self->history, self->airway);
+    if (slip)
+        return mv_fail(MIVOX_ERROR_DATA, "%s: most poses are far from the airway; %s", name, slip);
     advise(self);
     MV_TRY(write_rows(self));
     return mv_write_track_report(&self->history, self->airway, slash ? slash + 1 : name,

@@ -45,7 +45,8 @@ static bool next_field(field *at) {
 }
 
 /* Turns "Stylus", or nothing if there is one tool besides the reference, into "StylusToTrackerTransform". */
-static mivox_status find_transform(const char *content, const char *wanted, char found[NAME_SIZE]) {
+static mivox_status find_transform(const char *content, const char *flag, const char *wanted,
+                                   char found[NAME_SIZE]) {
     char tools[MOST_TOOLS][NAME_SIZE];
     int count = 0, matches = 0;
     mv_text list = {0};
@@ -67,11 +68,35 @@ static mivox_status find_transform(const char *content, const char *wanted, char
         }
     }
     if (matches != 1)
-        mv_set_message("%s%s%s: name one with --tool, from %s", wanted ? "'" : "",
-                       wanted ? wanted : "the tool is not plain", wanted ? "' is not one tool" : "",
+        mv_set_message("%s%s%s: name one with --%s, from %s", wanted ? "'" : "",
+                       wanted ? wanted : "the tool is not plain", wanted ? "' is not one tool" : "", flag,
                        list.data && !list.failed ? list.data : "none");
     mv_text_discard(&list);
     return matches == 1 ? MIVOX_OK : MIVOX_ERROR_DATA;
+}
+
+/* "TrackerTransform" of "StylusToTrackerTransform", or "". */
+static const char *target_of(const char *name) {
+    for (const char *at = name; *at && (at = strstr(at + 1, "To")) != NULL;)
+        if (at[2] < 'a' || at[2] > 'z')
+            return at + 2;
+    return "";
+}
+
+/* Both must lead into one frame, or the one's inverse does not follow on from the other. */
+static mivox_status check_frames(char names[2][NAME_SIZE]) {
+    const char *target = target_of(names[0]);
+    if (strcmp(names[0], names[1]) == 0)
+        return mv_fail(MIVOX_ERROR_DATA, "%s is both the tool and the reference: name another with --tool",
+                       names[0]);
+    if (strcmp(target, target_of(names[1])) == 0)
+        return MIVOX_OK;
+    const size_t length = *target ? strlen(target) - strlen("Transform") : 0;
+    const bool is_relative =
+        length && strncmp(names[1], target, length) == 0 && target_of(names[1]) == names[1] + length + 2;
+    return mv_fail(MIVOX_ERROR_DATA, "%s and %s lead into different frames: %s", names[0], names[1],
+                   is_relative ? "the tool is relative to the reference already, so leave out --reference"
+                               : "name two that lead into the same");
 }
 
 static mivox_status take_field(const field *at, char names[2][NAME_SIZE], frame *current) {
@@ -114,8 +139,9 @@ static mivox_status pass_on_frame(mv_pose_reader *reader, const frame *done, boo
 mivox_status mv_parse_sequence(mv_pose_reader *reader, const char *content) {
     const mv_value *reference = &reader->values[MV_POSES_REFERENCE];
     char names[2][NAME_SIZE] = {"", ""};
-    if (find_transform(content, reader->values[MV_POSES_TOOL].text, names[0]) ||
-        (reference->given && find_transform(content, reference->text, names[1])))
+    if (find_transform(content, "tool", reader->values[MV_POSES_TOOL].text, names[0]) ||
+        (reference->given &&
+         (find_transform(content, "reference", reference->text, names[1]) || check_frames(names))))
         return mv_fail_within(MIVOX_ERROR_DATA, "%s", reader->name);
     field at = {.next = content};
     for (bool more = next_field(&at); more;) {

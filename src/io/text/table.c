@@ -21,6 +21,8 @@ typedef struct layout {
     int name_index[MV_MAX_COLUMNS];
     double factor[MV_MAX_COLUMNS];
     bool repeated[MV_MAX_COLUMNS];
+    bool states_units;
+    char likeness[MV_MAX_COLUMNS][48]; /* a heading that names no column, but seems meant for this one */
     i64 line;
 } layout;
 
@@ -51,11 +53,14 @@ struct mv_table {
 #define USUAL_NAME(column) (int)strcspn((column)->names, "|"), (column)->names
 
 static void place_heading(const mv_table *table, const char *heading, layout *found) {
+    bool is_known = false;
     for (int i = 0; i < table->column_count; i++) {
         double factor;
         const int index = mv_match_heading(&table->columns[i], heading, &factor);
         if (index < 0)
             continue;
+        is_known = true;
+        found->states_units |= table->columns[i].unit && strpbrk(heading, "_ /([");
         if (found->place[i] >= 0 && index >= found->name_index[i]) {
             found->repeated[i] |= index == found->name_index[i];
             continue;
@@ -65,6 +70,9 @@ static void place_heading(const mv_table *table, const char *heading, layout *fo
         found->factor[i] = factor;
         found->repeated[i] = false;
     }
+    for (int i = 0; !is_known && i < table->column_count; i++)
+        if (table->columns[i].optional && mv_heading_resembles(&table->columns[i], heading))
+            mv_format(found->likeness[i], sizeof found->likeness[i], "%s", heading);
 }
 
 static mivox_status try_layout(const mv_table *table, const char *line, char delimiter, layout *found) {
@@ -123,6 +131,10 @@ static mivox_status seek_header(mv_table *table, const char *line) {
         const mv_column *column = &table->columns[i];
         if (best->repeated[i])
             return fail_at(table, best->line, "two columns are named %.*s: remove one", USUAL_NAME(column));
+        if (best->place[i] < 0 && *best->likeness[i])
+            return fail_at(table, best->line,
+                           "the column '%s' would be passed over: call it %.*s, or remove it",
+                           best->likeness[i], USUAL_NAME(column));
         if (best->place[i] >= 0 && best->factor[i] == 0)
             return fail_at(table, best->line, "the unit of %.*s is unknown: give it in %s",
                            USUAL_NAME(column), column->unit);
@@ -337,6 +349,10 @@ i64 mv_table_rows(const mv_table *table) {
 
 bool mv_table_has(const mv_table *table, int column) {
     return table->header && table->layout.place[column] >= 0;
+}
+
+bool mv_table_states_units(const mv_table *table) {
+    return table->layout.states_units;
 }
 
 double mv_table_number(const mv_table *table, i64 row, int column) {

@@ -21,6 +21,9 @@ typedef struct mv_column {
     const char *names;
     /* "mm", "s", "1/mm" or NULL. A heading such as x_cm or "Time (ms)" is then converted. */
     const char *unit;
+    /* Headings that people give an optional column, beside slips of the pen. They are refused in its absence.
+     */
+    const char *resembles;
     bool optional;     /* the column may be absent */
     bool may_be_blank; /* a cell may be empty, NaN, NA or the like, and then reads as NaN */
     bool whole;        /* whole numbers only */
@@ -55,6 +58,8 @@ void mv_table_destroy(mv_table *table);
 i64 mv_table_rows(const mv_table *table);
 /* `column` counts the wanted columns. */
 bool mv_table_has(const mv_table *table, int column);
+/* Whether any heading gives its column's unit. */
+bool mv_table_states_units(const mv_table *table);
 /* NaN for a blank cell or an absent column; else finite. */
 double mv_table_number(const mv_table *table, i64 row, int column);
 /* Of a text column; "" where it is absent. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/numbers.h"
+#include "core/spelling.h"
 #include "io/text/lines.h"
 
 static const char digits[] = "0123456789";
@@ -139,6 +140,50 @@ int mv_match_heading(const mv_column *column, const char *heading, double *facto
         }
     }
     return find_name(column->names, heading, strlen(heading), "mu");
+}
+
+static bool is_filler(const char *text, size_t length) {
+    return find_name("s|id|no|nr|num|number|index|idx|is|flag|tool|tracking", text, length, "u") >= 0;
+}
+
+/* A slip of the pen, the start of the name, or the name with a word that adds nothing. */
+static bool is_near(const char *key, const char *name) {
+    const size_t length = strlen(key), wanted = strlen(name);
+    if (length > wanted && wanted > 2 &&
+        ((strncmp(key, name, wanted) == 0 && is_filler(key + wanted, length - wanted)) ||
+         (strcmp(key + length - wanted, name) == 0 && is_filler(key, length - wanted))))
+        return true;
+    return length > 3 && wanted > 3 &&
+           (strncmp(key, name, length) == 0 || mv_edit_distance(key, name) <= (wanted < 8 ? 1 : 2));
+}
+
+static bool words_resemble(const mv_column *column, const char *heading, size_t length) {
+    char key[KEY_SIZE], name[KEY_SIZE];
+    make_key(heading, length, "mu", key);
+    const char *const lists[] = {column->names, column->resembles ? column->resembles : ""};
+    for (int list = 0; list < 2; list++)
+        for (const char *names = lists[list]; *names;) {
+            const size_t size = strcspn(names, "|");
+            make_key(names, size, "mu", name);
+            /* Of the mere likenesses, only whole ones count. */
+            if (list ? strcmp(key, name) == 0 || (strlen(key) > strlen(name) + 1 && is_near(key, name))
+                     : is_near(key, name))
+                return true;
+            names += size + (names[size] == '|');
+        }
+    return false;
+}
+
+bool mv_heading_resembles(const mv_column *column, const char *heading) {
+    if (strlen(heading) >= KEY_SIZE)
+        return false;
+    for (const char *split = heading; *(split += strcspn(split, "_ /([")); split++) {
+        const bool is_unit =
+            *split == '(' || *split == '[' || unit_factor(column->unit ? column->unit : "s", split) > 0;
+        if (is_unit && words_resemble(column, heading, (size_t)(split - heading)))
+            return true;
+    }
+    return words_resemble(column, heading, strlen(heading));
 }
 
 /* The length of a mark between thousands at `at` other than a point or comma, or 0. */

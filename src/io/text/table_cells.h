@@ -14,6 +14,9 @@ size_t mv_record_length(const char *text, char delimiter);
  * unit into the column's, and is 0 for a unit that cannot be converted. */
 int mv_match_heading(const mv_column *column, const char *heading, double *factor);
 
+/* Whether a heading that names no column seems meant for this one. */
+bool mv_heading_resembles(const mv_column *column, const char *heading);
+
 /* Whether the text is a unit that the column's can be converted from. */
 bool mv_is_unit_of(const mv_column *column, const char *text);
 

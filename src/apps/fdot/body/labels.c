@@ -15,9 +15,15 @@ static const mv_column columns[] = {
     [LABEL] = {"label|id", .whole = true},
     [MUA] = {"mua", .unit = "1/mm"},
     [MUSP] = {"musp", .unit = "1/mm", .optional = true, .may_be_blank = true},
-    [EMISSION_MUA] = {"emission_mua|mua_emission", .unit = "1/mm", .optional = true, .may_be_blank = true},
-    [EMISSION_MUSP] = {"emission_musp|musp_emission", .unit = "1/mm", .optional = true, .may_be_blank = true},
-    [INDEX] = {"n|refractive_index", .optional = true, .may_be_blank = true},
+    [EMISSION_MUA] = {"emission_mua|mua_emission",
+                      .resembles = "em_mua|mua_m|mua_f|mua_fl|mua_fluo|mua_fluorescence|mua2", .unit = "1/mm",
+                      .optional = true, .may_be_blank = true},
+    [EMISSION_MUSP] = {"emission_musp|musp_emission",
+                       .resembles =
+                           "em_musp|em_mus|mus_em|musp_m|musp_f|musp_fl|musp_fluo|musp_fluorescence|musp2",
+                       .unit = "1/mm", .optional = true, .may_be_blank = true},
+    [INDEX] = {"n|refractive_index", .resembles = "ri|ior|refraction|index_of_refraction|n_tissue|n_index",
+               .optional = true, .may_be_blank = true},
     [MUS] = {"mus", .unit = "1/mm", .optional = true, .may_be_blank = true},
     [ANISOTROPY] = {"g", .optional = true, .may_be_blank = true},
     {0},
@@ -186,7 +192,7 @@ static mivox_status average_row(void *shared, int64_t row, int thread) {
     return MIVOX_OK;
 }
 
-static mivox_status check_geometry(mivox_fdot *model, const mivox_geometry *geometry) {
+static mivox_status check_geometry(const mivox_geometry *geometry) {
     if (geometry->size[3] > 1 || geometry->dimensions < 3)
         return mv_fail(MIVOX_ERROR_DATA, "the labels must be one 3D volume");
     const double *d = geometry->direction;
@@ -194,14 +200,14 @@ static mivox_status check_geometry(mivox_fdot *model, const mivox_geometry *geom
         if (fabs(d[a] * d[b] + d[3 + a] * d[3 + b] + d[6 + a] * d[6 + b]) > 1e-3)
             return mv_fail(MIVOX_ERROR_DATA, "the labels' axes are sheared: resample them first");
     if (!geometry->spacing_known)
-        mv_fdot_warn(model, "the labels have no spacing, so their voxels are taken as 1 mm: give spacing");
+        return mv_fail(MIVOX_ERROR_DATA, "the labels hold no spacing: give --spacing");
     return MIVOX_OK;
 }
 
 static mivox_status fill(mivox_fdot *model, const mv_value *values, const double side[3], mivox_image *image,
                          mv_arena *scratch) {
     const mivox_geometry *geometry = mivox_image_geometry(image);
-    MV_TRY(check_geometry(model, geometry));
+    MV_TRY(check_geometry(geometry));
     atlas map = {.body = &model->body, .size = geometry->size, .low = {INT64_MAX, INT64_MAX, INT64_MAX}};
     mv_sheet sheet;
     MV_TRY(mv_sheet_read(&values[MV_FDOT_TISSUES], "tissues", columns, scratch, &sheet));

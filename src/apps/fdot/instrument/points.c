@@ -8,12 +8,12 @@
 enum { ID, X, MOST_POINTS = 1 << 24 };
 
 static const mv_column columns[2][5] = {
-    {{"detector|id", .optional = true, .whole = true},
+    {{"detector|id", .resembles = "det|number", .optional = true, .whole = true},
      {"x", .unit = "mm"},
      {"y", .unit = "mm"},
      {"z", .unit = "mm"},
      {0}},
-    {{"source|id", .optional = true, .whole = true},
+    {{"source|id", .resembles = "src|number", .optional = true, .whole = true},
      {"x", .unit = "mm"},
      {"y", .unit = "mm"},
      {"z", .unit = "mm"},
@@ -157,6 +157,10 @@ static mivox_status place_rows(mivox_fdot *model, const mv_sheet *sheet, bool so
             return mv_sheet_fail(sheet, mv_max(entry->point, entry[-1].point), "%s %.0f is listed twice",
                                  kind, entry->id);
     const char *slip = 2 * buried > sheet->rows && buried > 1 ? likely_slip(model, sheet, true) : "";
+    if (*slip && !sheet->states_units)
+        return mv_fail(MIVOX_ERROR_DATA,
+                       "%s: most %ss are deep inside the tissue%s; or x_mm if they are meant so", sheet->name,
+                       kind, slip);
     if (*slip)
         mv_fdot_warn(model, "most %ss are deep inside the tissue%s", kind, slip);
     return MIVOX_OK;

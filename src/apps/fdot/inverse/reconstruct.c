@@ -52,7 +52,7 @@ static const mv_column columns[] = {
     {"detector", .whole = true},
     {.names = "excitation"},
     {.names = "emission"},
-    {"frame", .optional = true, .whole = true},
+    {"frame", .resembles = "time|t|timepoint|timestamp|seconds|minutes", .optional = true, .whole = true},
     {0},
 };
 

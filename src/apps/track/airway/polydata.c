@@ -179,6 +179,13 @@ bool mv_is_vtk(const char *content, size_t size) {
     return is_legacy(content) || memmem(content, (size_t)mv_min((i64)size, 512), "<VTKFile", 8);
 }
 
+static bool spells(const mv_numbers *letters, const char *word) {
+    i64 same = 0;
+    while (word[same] && same < letters->count && letters->items[same] == word[same])
+        same++;
+    return !word[same];
+}
+
 mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway *airway, bool *is_ras) {
     mv_polydata data = {0};
     mivox_status status = (is_legacy(content) ? mv_parse_legacy_vtk : mv_parse_xml_vtk)(content, size, &data);
@@ -188,10 +195,12 @@ mivox_status mv_airway_parse_vtk(const char *content, size_t size, mivox_airway 
     free(data.radii.items);
     free(data.indices.items);
     free(data.ends.items);
+    const bool names_ras = spells(&data.space, "RAS"), names_lps = spells(&data.space, "LPS");
+    free(data.space.items);
     const size_t head = (size_t)mv_min((i64)size, 300); /* as 3D Slicer writes it */
-    if (memmem(content, head, "SPACE=RAS", 9))
+    if (names_ras || memmem(content, head, "SPACE=RAS", 9))
         *is_ras = true;
-    else if (memmem(content, head, "SPACE=LPS", 9))
+    else if (names_lps || memmem(content, head, "SPACE=LPS", 9))
         *is_ras = false;
     return status;
 }

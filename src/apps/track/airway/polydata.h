@@ -10,6 +10,7 @@ typedef MV_LIST(double) mv_numbers;
 /* Line n has the points that `indices` names from ends[n - 1], or 0, up to ends[n]. */
 typedef struct mv_polydata {
     mv_numbers points, radii, indices, ends;
+    mv_numbers space; /* the letters of 3D Slicer's array SPACE */
 } mv_polydata;
 
 /* How a file stores numbers. */

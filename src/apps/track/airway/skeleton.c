@@ -259,7 +259,8 @@ mivox_status mivox_airway_from_mask(mivox_context *context, mivox_image *mask, m
     if (geometry->size[2] < 2 || geometry->size[3] > 1)
         return mv_fail(MIVOX_ERROR_DATA, "an airway mask must be one 3D volume");
     if (!geometry->spacing_known)
-        mv_warn(context, "the mask holds no spacing or position, so a voxel counts as 1 mm, from the origin");
+        return mv_fail(MIVOX_ERROR_DATA, "the mask holds no spacing or position: save it on the CT's grid");
+    MV_TRY(mv_check_upright(geometry));
     mv_volume volume = {mask->type, geometry->size[0], geometry->size[1], geometry->size[2], NULL, NULL};
     MV_TRY(mv_buffer_host(&mask->buffer, &volume.voxels));
     skeleton self = {.context = context, .geometry = geometry, .affine = mv_geometry_affine(geometry)};

@@ -99,7 +99,7 @@ static mivox_status take_array(const document *file, const mv_xml_element *array
             return cut_off();
         from.at += (size_t)offset;
     }
-    const char *value = mv_xml_attribute(array, "type");
+    const char *type = mv_xml_attribute(array, "type"), *value = strcmp(type, "String") == 0 ? "UInt8" : type;
     const long bits = strtol(value + strcspn(value, "1368"), NULL, 10);
     const mv_number_format format = {*value == 'F'   ? 'f'
                                      : *value == 'U' ? 'u'
@@ -122,6 +122,10 @@ static mivox_status take_arrays(const document *file, const mv_xml_element *head
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "it is in several pieces: save it as one");
     const mv_xml_element *points = mv_xml_find(piece, "Points"), *values = mv_xml_find(piece, "PointData"),
                          *lines = mv_xml_find(piece, "Lines");
+    for (int kind = 0; kind < 2; kind++)
+        while ((array = mv_xml_next(mv_xml_find(head, "FieldData"), array, kind ? "DataArray" : "Array")))
+            if (strcmp(mv_xml_attribute(array, "Name"), "SPACE") == 0)
+                MV_TRY(take_array(file, array, &data->space));
     while ((array = mv_xml_next(points, array, "DataArray")))
         MV_TRY(take_array(file, array, &data->points));
     while ((array = mv_xml_next(values, array, "DataArray")))
