@@ -356,3 +356,11 @@ def test_headers_that_lie_or_nest(tmp_path):
         start + b"\x40\0\x30\xa7SQ\0\0\xff\xff\xff\xff\xfe\xff\0\xe0\xff\xff\xff\xff" * 9999
     )
     refused("info", tmp_path / "b", saying="limit of 32")
+
+
+@pytest.mark.parametrize(("unit", "outside"), [(None, -1000), ("HU", -1000), ("MGML", 0)])
+def test_a_ct_with_no_air_in_view_is_still_padded_with_it(tmp_path, unit, outside):
+    scale = {"RescaleSlope": 1, "RescaleIntercept": -1024, "RescaleType": unit}
+    path = save(tmp_path / "a.dcm", make(np.full((4, 5), 1060, "u2"), **scale))
+    mivox("filter", path, tmp_path / "padded.npy", "pad:width=1")
+    assert np.load(tmp_path / "padded.npy").flat[0] == outside

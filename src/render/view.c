@@ -92,7 +92,7 @@ static mivox_status paint_panel(const drawing *work, const mv_section *panel, si
             mv_colour colour =
                 isnan(work->values[i]) ? MV_BLACK : mv_scale_colour(&work->scale, work->values[i]);
             const double opacity = work->overlay ? overlay_opacity(work, panel, &work->overlay[i], x, y) : 0;
-            if (opacity > 0)
+            if (work->overlay && opacity > 0)
                 colour = mv_colour_mix(colour, overlay_colour(work, work->overlay[i]), opacity);
             mv_canvas_blend(work->canvas, left + x, top + y, colour, 1);
         }

@@ -158,7 +158,7 @@ static bool is_near(const char *key, const char *name) {
 }
 
 static bool words_resemble(const mv_column *column, const char *heading, size_t length) {
-    char key[KEY_SIZE], name[KEY_SIZE];
+    char key[KEY_SIZE] = "", name[KEY_SIZE];
     make_key(heading, length, "mu", key);
     const char *const lists[] = {column->names, column->resembles ? column->resembles : ""};
     for (int list = 0; list < 2; list++)

@@ -102,6 +102,7 @@ static const mv_dicom_attribute attributes[] = {
     {0x00280121, KEPT},
     {0x00281052, OF_FRAME(DECIMAL, scale.intercept)},
     {0x00281053, OF_FRAME(DECIMAL, scale.slope)},
+    {0x00281054, OF_FILE(TEXT, rescale_type)},
     {0x00281101, AT_TOP(US, palette_shape)},
     {0x00281201, AT_TOP(SPAN, palettes[0])},
     {0x00281202, AT_TOP(SPAN, palettes[1])},

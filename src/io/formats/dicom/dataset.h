@@ -84,6 +84,7 @@ typedef struct mv_dicom {
     bool big_endian;
     i64 dataset_offset;
     char syntax[MV_DICOM_TEXT], series_uid[MV_DICOM_TEXT], instance_uid[MV_DICOM_TEXT];
+    char rescale_type[MV_DICOM_TEXT];
     char modality[MV_DICOM_TEXT], description[MV_DICOM_TEXT], image_type[2 * MV_DICOM_TEXT];
     char photometric[MV_DICOM_TEXT], laterality[MV_DICOM_TEXT], segmentation_type[MV_DICOM_TEXT];
     double series_number, stated_frames, detector_spacing[2], dose_scale;

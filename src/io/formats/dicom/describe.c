@@ -76,6 +76,21 @@ static mivox_status describe_eye(const mv_stacking *stacking, mivox_image *image
     return MIVOX_OK;
 }
 
+/* A CT must state its unit only if that is not HU. One with no air in view still gets a type that holds air.
+ */
+static mivox_status describe_hounsfield(const mv_slice *slice, mivox_image *image) {
+    const char *unit = slice->file->rescale_type;
+    if (*unit && strcmp(unit, "HU") != 0)
+        return MIVOX_OK;
+    if (image->type == MIVOX_U16 && slice->frame->scale.intercept < 0) {
+        u16 bits = 0;
+        for (i64 i = 0, count = mv_total_voxels(&image->geometry); i < count; i++)
+            bits |= ((const u16 *)image->buffer.host)[i];
+        image->type = bits > INT16_MAX ? MIVOX_U16 : MIVOX_I16;
+    }
+    return mv_type_lowest(image->type) < 0 ? mivox_image_set_property(image, "unit", "HU") : MIVOX_OK;
+}
+
 mivox_status mv_dicom_describe(const mv_stacking *stacking, mivox_image *image) {
     const char *modality = stacking->slices->file->modality;
     image->meaning.series = stacking->series;
@@ -85,7 +100,9 @@ mivox_status mv_dicom_describe(const mv_stacking *stacking, mivox_image *image) 
         MV_TRY(mivox_image_set_property(image, "modality", modality));
     MV_TRY(list_key(stacking, MV_KEY_B_VALUE, "b-values", image));
     MV_TRY(list_key(stacking, MV_KEY_ECHO, "echo-times", image));
-    if (strcmp(modality, "CT") == 0)
+    if (strcmp(modality, "CT") == 0) {
+        MV_TRY(describe_hounsfield(stacking->slices, image));
         return describe_padding(stacking->slices, image);
+    }
     return strncmp(modality, "OP", 2) == 0 ? describe_eye(stacking, image) : MIVOX_OK;
 }
