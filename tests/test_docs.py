@@ -72,7 +72,18 @@ def add_measurements(folder):
     (folder / "tissues.csv").write_text("label,mua,musp\n1,0.02,1\n")
 
 
-FILES = {"oct": add_retinas, "fdot": add_measurements}
+def add_study(folder):
+    from images import oblique
+    from segmentations import rtstruct, seg, square
+
+    add_scans(folder)
+    seg(folder / "seg.dcm", {1: np.ones((3, 40, 40), bool)}, oblique())
+    rtstruct(folder / "rtstruct.dcm", {1: [square(5, 20, 9)]}, oblique())
+    shutil.copytree(folder / "ct", folder / "study")
+    shutil.copy(folder / "rtstruct.dcm", folder / "study")
+
+
+FILES = {"dicom": add_study, "segmentations": add_study, "oct": add_retinas, "fdot": add_measurements}
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page not in RUN_ELSEWHERE])

@@ -250,6 +250,8 @@ def test_slices_without_positions_go_by_their_numbers(tmp_path):
     got = read(series(tmp_path, each=unplaced))
     assert_same(got.voxels, VOXELS)
     assert "no position" in got.warnings
+    (tmp_path / "series" / "im7").unlink()
+    refused("info", tmp_path / "series", saying="gap between im8 and im6")
 
 
 def test_magnitude_comes_before_phase(tmp_path):
@@ -337,8 +339,11 @@ def test_siemens_mosaic(tmp_path):
     place = placement(np.eye(4), 0) | {"ImagePositionPatient": [-4, -3, 4]}
     dataset = make(sheet, ImageType=["ORIGINAL", "MOSAIC"], SpacingBetweenSlices=2, **place)
     refused("info", save(tmp_path / "a.dcm", dataset), saying="mosaic")
+    dataset.add_new(0x00290010, "LO", "SIEMENS MEDCOM HEADER")
+    dataset.add_new(0x00290011, "LO", "SIEMENS CSA HEADER")
+    dataset.add_new(0x00291010, "OB", entry(b"NumberOfImagesInMosaic", 9))
     dataset.add_new(
-        0x00291010, "OB", entry(b"NumberOfImagesInMosaic", 3) + entry(b"SliceNormalVector", 0, 0, -1)
+        0x00291110, "OB", entry(b"NumberOfImagesInMosaic", 3) + entry(b"SliceNormalVector", 0, 0, -1)
     )
     got = read(save(tmp_path / "b.dcm", dataset))
     assert_same(got.voxels, VOXELS[:3])

@@ -249,7 +249,7 @@ def test_a_folder_of_slices(tmp_path):
     assert list(got.spacing) == [1, 2, 3] and not got.warnings
 
     (folder / "scan 4.png").unlink()
-    assert "between Scan 3.PNG and Scan 5.PNG" in read(folder).warnings
+    refused("info", folder, saying="between Scan 3.PNG and Scan 5.PNG")
     (folder / "scan 4.png").touch()
     refused("info", folder, saying="scan 4.png")
     Image.fromarray(voxels[0, 1:]).save(folder / "scan 4.png")

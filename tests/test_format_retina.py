@@ -68,7 +68,7 @@ def test_a_vol_file_gives_pixels_facts_and_lines(tmp_path, scan):
     [
         ({"pattern": 2}, ["left", None, "circle"]),
         ({"pattern": 5}, ["left", None, "radial"]),
-        ({"end": (0, 6)}, [None, None, "raster"]),
+        ({"end": (0, 6)}, ["left", None, "raster"]),
     ],
 )
 def test_other_patterns_are_not_taken_for_a_level_raster(tmp_path, scan, settings, expected):
@@ -193,3 +193,30 @@ def test_ophthalmic_dicom_gives_its_spacing_and_eye(tmp_path, scan):
     file.Modality = "CT"
     file.save_as(tmp_path / "a.dcm", enforce_file_format=True)
     refused("oct", tmp_path / "a.dcm", tmp_path / "ct", saying="modality is CT")
+
+
+def test_dicom_sectors_follow_the_patients_axes(tmp_path):
+    from test_format_dicom import item, make, save
+
+    pixels = phantom(tmp_path, "--size 128x240x13").pixels
+
+    def sectors(stored, rightward, upward):
+        places = [item(ImagePositionPatient=[0, 0, upward * z / 2]) for z in range(13)]
+        dataset = make(
+            np.ascontiguousarray(stored),
+            Modality="OPT",
+            ImageLaterality="R",
+            NumberOfFrames=13,
+            PixelSpacing=[0.008, 0.047],
+            ImageOrientationPatient=[rightward, 0, 0, 0, 1, 0],
+            PerFrameFunctionalGroupsSequence=[item(PlanePositionSequence=[place]) for place in places],
+        )
+        mivox("convert", save(tmp_path / "a.dcm", dataset), tmp_path / "a.nii")
+        mivox("oct", tmp_path / "a.nii", tmp_path / "out")
+        table = np.genfromtxt(tmp_path / "out" / "etdrs.csv", delimiter=",", names=True)
+        return [table[sector][0] for sector in ["S2", "N2", "I2", "T2"]]
+
+    wanted = sectors(pixels, 1, 1)
+    assert wanted[1] > wanted[3] + 10  # the nerve fibres are thicker on the nasal side
+    assert sectors(pixels[::-1], 1, -1) == pytest.approx(wanted, abs=0.5)
+    assert sectors(pixels[:, :, ::-1], -1, 1) == pytest.approx(wanted, abs=1)

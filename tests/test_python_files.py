@@ -86,3 +86,22 @@ def test_a_transaction_commits_all_or_nothing():
     with mivox.transaction():
         work()
     assert sorted(os.listdir("out")) == ["a.hdr", "a.img", "a.png", "layers"]
+
+
+def test_a_study_and_its_contours(tmp_path):
+    from images import oblique
+    from segmentations import rtstruct, square
+    from test_format_dicom import series
+
+    folder = series(tmp_path)
+    contours = rtstruct(folder / "rt.dcm", {3: [square(0.5, 2.5, 1)]}, oblique())
+    assert [one["modality"] for one in mivox.list_series(folder)] == ["CT", "RTSTRUCT"]
+    mivox.convert_series(folder, tmp_path / "out", series=[1, 9], format="nrrd")
+    scan = mivox.read(tmp_path / "out" / "1.nrrd")
+    for labels in [
+        mivox.read(contours, like=scan),
+        mivox.read(contours, like=folder),
+        mivox.read(tmp_path / "out" / "9.nrrd"),
+    ]:
+        table = mivox.measure(scan, labels)
+        assert (table["name"].tolist(), table["voxels"].tolist()) == (["organ 3"], [4])

@@ -47,7 +47,7 @@ typedef struct drawing {
     double (*indices)[3]; /* of each point, along the grid's axes */
     MV_LIST(contour) contours;
     u8 *plane; /* bit 0 where a row enters or leaves, and bit 1 on a line */
-    mv_label_runs runs, plane_runs;
+    mv_label_runs runs;
 } drawing;
 
 static mivox_status list_contours(drawing *work, const mv_contour_point *points, i64 count) {
@@ -166,7 +166,8 @@ static mivox_status add_run(drawing *work, const contour *own, i64 row, const mv
 }
 
 /* The contours of one label in one plane. It leaves the plane clear. */
-static mivox_status draw_plane(drawing *work, const contour *first, const contour *end) {
+static mivox_status draw_plane(drawing *work, const contour *first, const contour *end,
+                               mv_label_runs *row_runs) {
     const i64 width = work->grid->size[work->axes[0]];
     double low = INFINITY, high = -INFINITY;
     for (const contour *own = first; own < end; own++)
@@ -182,23 +183,24 @@ static mivox_status draw_plane(drawing *work, const contour *first, const contou
             inside ^= row[x] & 1;
             row[x] = inside | row[x] >> 1;
         }
-        work->plane_runs.count = 0;
-        MV_TRY(mv_find_runs(MIVOX_U8, row, width, 0, (i32)first->label, &work->plane_runs));
+        row_runs->count = 0;
+        MV_TRY(mv_find_runs(MIVOX_U8, row, width, 0, (i32)first->label, row_runs));
         memset(row, 0, (size_t)width);
-        for (i64 i = 0; i < work->plane_runs.count; i++)
-            MV_TRY(add_run(work, first, y, &work->plane_runs.items[i]));
+        for (i64 i = 0; i < row_runs->count; i++)
+            MV_TRY(add_run(work, first, y, &row_runs->items[i]));
     }
     return MIVOX_OK;
 }
 
-static mivox_status draw_all(const mivox_context *context, drawing *work, const mivox_image *points) {
+static mivox_status draw_all(const mivox_context *context, drawing *work, const mivox_image *points,
+                             mv_label_runs *row_runs) {
     const i64 count = points->geometry.size[1];
     if (!(work->indices = calloc((size_t)count, sizeof *work->indices)))
         return mv_fail_memory();
     MV_TRY(list_contours(work, points->buffer.host, count));
     double *planes = calloc((size_t)count, sizeof *planes);
     work->plane = calloc((size_t)work->grid->size[work->axes[0]], (size_t)work->grid->size[work->axes[1]]);
-    const bool allocated = planes && work->plane;
+    const bool allocated = planes && work->plane && work->contours.items;
     if (allocated)
         find_slices(work, planes);
     free(planes);
@@ -210,7 +212,7 @@ static mivox_status draw_all(const mivox_context *context, drawing *work, const 
         while (next < end && compare_contours(first, next) == 0)
             next++;
         if (first->slices[0] < first->slices[1])
-            MV_TRY(draw_plane(work, first, next));
+            MV_TRY(draw_plane(work, first, next, row_runs));
     }
     return work->runs.count
                ? MIVOX_OK
@@ -223,7 +225,8 @@ mivox_status mv_draw_contours(const mivox_context *context, const mivox_image *c
     if (!grid->spacing_known)
         return mv_fail(MIVOX_ERROR_DATA, "contours need an image that has a spacing and a position");
     drawing work = {.grid = grid};
-    mivox_status status = draw_all(context, &work, points_of(carrier));
+    mv_label_runs row_runs = {0};
+    mivox_status status = draw_all(context, &work, points_of(carrier), &row_runs);
     if (!status)
         status = mv_paint_segments(context, grid, &work.runs, labels);
     const mivox_label *label;
@@ -233,6 +236,6 @@ mivox_status mv_draw_contours(const mivox_context *context, const mivox_image *c
     free(work.plane);
     MV_DISCARD(work.contours);
     MV_DISCARD(work.runs);
-    MV_DISCARD(work.plane_runs);
+    MV_DISCARD(row_runs);
     return status;
 }

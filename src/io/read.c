@@ -162,7 +162,7 @@ static mivox_status stop_at_voxels(void *reached, i64 voxels, i64 bytes) {
 
 static bool may_name_other_files(const mv_file_format *format) {
     return format == &mv_nifti_format || format == &mv_nrrd_format || format == &mv_metaimage_format ||
-           format == &mv_heidelberg_xml_format;
+           format == &mv_heidelberg_xml_format || format == &mv_tiff_format;
 }
 
 mivox_status mv_survey(mivox_context *context, const char *path, const mivox_options *options) {

@@ -12,6 +12,6 @@ endfunction()
 
 add_fuzzer(dicom fuzz_images.c "DICOM")
 add_fuzzer(pictures fuzz_images.c "TIFF JPEG PNG")
-add_fuzzer(headers fuzz_images.c "NumPy NIfTI NRRD MetaImage Heidelberg .vol Heidelberg XML")
+add_fuzzer(headers fuzz_images.c "NumPy NIfTI NRRD MGH MetaImage Heidelberg .vol Heidelberg XML")
 add_fuzzer(text fuzz_text.c)
 add_fuzzer(track fuzz_track.c)

@@ -2,6 +2,7 @@
  * which are also read as a folder. */
 #include <string.h>
 
+#include "core/lattice.h"
 #include "harness.h"
 
 #ifndef FUZZED_FORMATS
@@ -19,15 +20,27 @@ static bool is_fuzzed(const char *path) {
     return format && strstr(FUZZED_FORMATS, format->name);
 }
 
+/* Contours, and frames with no step, are only looked at once they meet a grid. */
+static void place_on_a_grid(mivox_image *image) {
+    mivox_geometry grid = mv_geometry(3, 13, 11, 9);
+    grid.spacing_known = 1;
+    mivox_image *placed;
+    if (!mv_image_on_grid(context, image, &grid, &placed))
+        mivox_image_release(placed);
+}
+
 static void read_and_release(const char *path, bool lenient) {
     mivox_options *options;
     mivox_image *image;
     if (mivox_options_create(&options) || mivox_options_set(options, "grey", lenient ? "1" : "0") ||
+        mivox_options_set(options, "partner", lenient ? "1" : "0") ||
         mivox_options_set(options, "resample-slices", lenient ? "1" : "0"))
         abort();
     const mivox_status status = mivox_read(context, path, options, &image);
     if (status ? image || status == MIVOX_ERROR_ARGUMENT : mv_geometry_check(&image->geometry) != MIVOX_OK)
         abort();
+    if (image)
+        place_on_a_grid(image);
     mivox_image_release(image);
     mivox_options_destroy(options);
 }

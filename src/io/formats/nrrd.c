@@ -292,11 +292,11 @@ static mivox_status read_array(const mv_reading *reading, header *nrrd, mv_raste
     return mv_read_storage(reading, &lines, &storage, raster);
 }
 
-static mivox_status take_meaning(const header *nrrd, mivox_image *image) {
+static mivox_status take_meaning(const header *nrrd, mivox_image **image) {
     for (const axis *along = nrrd->axes; along < nrrd->axes + nrrd->axis_count; along++)
         if ((mv_ends_with(along->kind, "vector") || mv_ends_with(along->kind, "matrix")) &&
-            along->size == image->geometry.size[3])
-            image->meaning.components = (int)along->size;
+            along->size == (*image)->geometry.size[3])
+            (*image)->meaning.components = (int)along->size;
     return mv_name_segments(&nrrd->segments, image);
 }
 
@@ -308,7 +308,7 @@ static mivox_status read_nrrd(const mv_reading *reading, mivox_image **image) {
         free(nrrd.fields[i]);
     status = mv_raster_finish(reading, &raster, status, image);
     if (!status)
-        status = take_meaning(&nrrd, *image);
+        status = take_meaning(&nrrd, image);
     mv_discard_segments(&nrrd.segments);
     return status;
 }

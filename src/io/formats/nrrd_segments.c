@@ -47,17 +47,75 @@ mivox_status mv_take_segment_key(mv_nrrd_segments *segments, const char *key, co
     return MIVOX_OK;
 }
 
-mivox_status mv_name_segments(const mv_nrrd_segments *segments, mivox_image *image) {
+/* Before Slicer 4.11, each segment had a layer to itself, and neither key. */
+static i64 layer_of(const mv_nrrd_segments *segments, i64 index) {
+    const mv_nrrd_segment *segment = &segments->items[index];
+    return segment->layer >= 0 ? segment->layer : segment->value == -1 ? index : 0;
+}
+
+static i64 value_of(const mv_nrrd_segment *segment) {
+    return segment->value == -1 ? 1 : segment->value;
+}
+
+static mivox_status name_segments(const mv_nrrd_segments *segments, mivox_image *image, bool renumbered,
+                                  bool *clash) {
     for (i64 i = 0; i < segments->count; i++) {
         const mv_nrrd_segment *segment = &segments->items[i];
-        if (segment->name)
-            MV_TRY(mivox_image_set_label(image, segment->value == -1 ? 1 : segment->value, segment->name,
-                                         segment->colour));
+        const i64 value = renumbered ? i + 1 : value_of(segment);
+        if (!segment->name && segment->value == -1)
+            continue;
+        *clash |= mv_find_label(image, value) != NULL;
+        MV_TRY(mivox_image_set_label(image, value, segment->name ? segment->name : "", segment->colour));
     }
-    if (segments->count && image->geometry.size[3] > image->meaning.components && !image->meaning.series &&
-        image->geometry.spacing[3] == 1)
-        image->meaning.series = MIVOX_SERIES_SEGMENTS;
-    mv_doubt_float_labels(image);
+    return MIVOX_OK;
+}
+
+/* The number from 1 of the segment that a layer's value stands for, or 0. */
+static i64 segment_of(const mv_nrrd_segments *segments, i64 layer, double value) {
+    for (i64 i = 0; i < segments->count && value != 0; i++)
+        if (layer_of(segments, i) == layer &&
+            (segments->items[i].value == -1 || (double)segments->items[i].value == value))
+            return i + 1;
+    return 0;
+}
+
+/* Each layer counts its values by itself, but a label must lie in one. */
+static mivox_status renumber(const mv_nrrd_segments *segments, mivox_image **image) {
+    mivox_image *stored = *image;
+    const mivox_type type = segments->count <= UINT8_MAX    ? MIVOX_U8
+                            : segments->count <= UINT16_MAX ? MIVOX_U16
+                                                            : MIVOX_U32;
+    const i64 count = mv_volume_voxels(&stored->geometry);
+    mivox_image *labels;
+    void *voxels;
+    MV_TRY(mivox_image_create(type, &stored->geometry, &labels));
+    mivox_status status = mivox_image_edit_voxels(labels, &voxels);
+    for (i64 layer = 0; !status && layer < stored->geometry.size[3]; layer++) {
+        double last = 0;
+        for (i64 i = layer * count, number = 0; i < (layer + 1) * count; i++) {
+            const double value = mv_voxel_load(stored->type, stored->buffer.host, i);
+            if (value != last)
+                number = segment_of(segments, layer, last = value);
+            if (number)
+                mv_voxel_store(type, voxels, i, (double)number);
+        }
+    }
+    labels->meaning = stored->meaning;
+    mivox_image_release(stored);
+    *image = labels;
+    return status ? status : name_segments(segments, labels, true, &(bool){false});
+}
+
+mivox_status mv_name_segments(const mv_nrrd_segments *segments, mivox_image **image) {
+    bool clash = false;
+    mivox_meaning *meaning = &(*image)->meaning;
+    MV_TRY(name_segments(segments, *image, false, &clash));
+    if (segments->count && (*image)->geometry.size[3] > meaning->components && !meaning->series &&
+        (*image)->geometry.spacing[3] == 1)
+        meaning->series = MIVOX_SERIES_SEGMENTS;
+    if (clash && meaning->series == MIVOX_SERIES_SEGMENTS)
+        MV_TRY(renumber(segments, image));
+    mv_doubt_float_labels(*image);
     return MIVOX_OK;
 }
 

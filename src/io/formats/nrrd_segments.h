@@ -15,7 +15,7 @@ typedef MV_LIST(mv_nrrd_segment) mv_nrrd_segments;
 
 /* Passes over a key that is not a segment's. */
 mivox_status mv_take_segment_key(mv_nrrd_segments *segments, const char *key, const char *value);
-mivox_status mv_name_segments(const mv_nrrd_segments *segments, mivox_image *image);
+mivox_status mv_name_segments(const mv_nrrd_segments *segments, mivox_image **image);
 void mv_discard_segments(mv_nrrd_segments *segments);
 
 mivox_status mv_describe_segments(const mv_writing *writing, mv_text *header);

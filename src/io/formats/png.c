@@ -7,6 +7,7 @@
 #include "io/bytes.h"
 #include "io/codecs/inflate.h"
 #include "io/voxels/notes.h"
+#include "io/voxels/palette.h"
 #include "io/voxels/payload.h"
 #include "io/voxels/raster.h"
 
@@ -17,6 +18,8 @@ typedef struct transfer {
     const mv_reading *reading;
     i64 offset;
     mv_raster raster;
+    i32 colours[256];
+    int colour_count; /* 0 unless the indices are labels */
     mv_writing *writing;
     u8 *row;
     mv_text notes;
@@ -72,6 +75,17 @@ static void take_notes(transfer *work) {
     work->raster.is_unplaced = true;
 }
 
+static void take_palette(transfer *work) {
+    png_colorp palette;
+    png_get_PLTE(work->png, work->info, &palette, &work->colour_count);
+    for (int i = 0; i < work->colour_count; i++)
+        work->colours[i] = palette[i].red << 16 | palette[i].green << 8 | palette[i].blue;
+    if (mv_palette_holds_labels(work->reading, work->colours, work->colour_count))
+        return;
+    work->colour_count = 0;
+    png_set_palette_to_rgb(work->png);
+}
+
 static mivox_status decode(transfer *work) {
     if (setjmp(png_jmpbuf(work->png)))
         return work->status;
@@ -87,7 +101,7 @@ static mivox_status decode(transfer *work) {
                        "the file is cut off or its header is wrong: it cannot hold %lldx%lld pixels",
                        (long long)width, (long long)height);
     if (png_get_color_type(work->png, work->info) == PNG_COLOR_TYPE_PALETTE)
-        png_set_palette_to_rgb(work->png);
+        take_palette(work);
     png_set_packing(work->png); /* a mask of one bit stays 0 and 1 */
     png_set_swap(work->png);
     const int passes = png_set_interlace_handling(work->png);
@@ -124,7 +138,8 @@ static mivox_status read_png(const mv_reading *reading, mivox_image **image) {
     work.info = png_create_info_struct(work.png);
     const mivox_status status = work.info ? decode(&work) : mv_fail_memory();
     png_destroy_read_struct(&work.png, &work.info, NULL);
-    return mv_raster_finish(reading, &work.raster, status, image);
+    MV_TRY(mv_raster_finish(reading, &work.raster, status, image));
+    return work.colour_count ? mv_colour_labels(*image, work.colours, work.colour_count) : MIVOX_OK;
 }
 
 static void set_spacing(const transfer *work) {

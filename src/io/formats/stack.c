@@ -6,6 +6,7 @@
 #include "core/sources.h"
 #include "io/admission.h"
 #include "io/folder.h"
+#include "io/numbering.h"
 
 typedef struct stack {
     const mv_reading *reading;
@@ -14,6 +15,7 @@ typedef struct stack {
     const char **paths;
     i64 count;
     mivox_image *image;
+    pthread_mutex_t lock; /* of its labels */
 } stack;
 
 const mv_file_format *mv_picture_format(const mv_reading *file) {
@@ -49,13 +51,14 @@ static mivox_status read_picture(const stack *work, i64 index, mivox_image **pic
                               ? work->format->read(&file, picture)
                               : mv_fail(MIVOX_ERROR_DATA, "the content is not %s", work->format->name);
     mv_input_close(&file.input);
-    if (!status && (*picture)->geometry.size[2] * (*picture)->geometry.size[3] > 1)
-        status = mv_fail(MIVOX_ERROR_DATA, "it has several pages, so it is not one slice of a stack");
     return status ? mv_fail_within(status, "%s", mv_base_name(work->paths[index])) : MIVOX_OK;
 }
 
-static mivox_status copy_slice(const stack *work, i64 index, const mivox_image *picture) {
+static mivox_status copy_slice(stack *work, i64 index, const mivox_image *picture) {
     const i64 *size = picture->geometry.size, *wanted = work->image->geometry.size;
+    if (size[2] * size[3] > 1)
+        return mv_fail(MIVOX_ERROR_DATA, "%s: it has several pages, so it is not one slice of a stack",
+                       mv_base_name(work->paths[index]));
     if (size[0] != wanted[0] || size[1] != wanted[1] || picture->type != work->image->type)
         return mv_fail(MIVOX_ERROR_DATA, "%s is %lldx%lld %s, but %s is %lldx%lld %s",
                        mv_base_name(work->paths[index]), (long long)size[0], (long long)size[1],
@@ -63,7 +66,13 @@ static mivox_status copy_slice(const stack *work, i64 index, const mivox_image *
                        (long long)wanted[1], mivox_type_name(work->image->type));
     memcpy((u8 *)work->image->buffer.host + (size_t)index * picture->buffer.bytes, picture->buffer.host,
            picture->buffer.bytes);
-    return MIVOX_OK;
+    mivox_status status = MIVOX_OK;
+    const mivox_label *label;
+    pthread_mutex_lock(&work->lock);
+    for (size_t i = 0; !status && (label = mivox_image_label(picture, i)); i++)
+        status = mivox_image_set_label(work->image, label->value, label->name, label->colour);
+    pthread_mutex_unlock(&work->lock);
+    return status;
 }
 
 static mivox_status add_later_slice(void *shared, int64_t item, int worker) {
@@ -76,54 +85,55 @@ static mivox_status add_later_slice(void *shared, int64_t item, int worker) {
     return status;
 }
 
-/* The last number in a file's name, or -1. */
-static long long number_in(const char *path) {
-    long long number = -1;
-    const char *name = mv_base_name(path), *end = name + strlen(name) - mv_format_ending_length(name);
-    for (char *at = (char *)name; (at = strpbrk(at, "0123456789")) && at < end;)
-        number = strtoll(at, &at, 10);
-    return number;
-}
-
-static void warn_of_gap(const stack *work) {
-    for (i64 i = 2; i < work->count; i++) {
-        const long long a = number_in(work->paths[i - 2]), b = number_in(work->paths[i - 1]),
-                        c = number_in(work->paths[i]);
-        if (a >= 0 && b > a && c > b && b - a != c - b) {
-            const i64 after = b - a > c - b ? i - 1 : i;
-            mv_warn(work->reading->context, "%s: a slice may be missing between %s and %s",
-                    work->reading->input.path, mv_base_name(work->paths[after - 1]),
-                    mv_base_name(work->paths[after]));
-            return;
-        }
-    }
+/* An OME file may be one of a set, which its reader has then taken whole. */
+static mivox_status read_first(const stack *work, mivox_image **first, bool *is_whole) {
+    mv_sources parts = {0}, *before = mv_sources_use(&parts);
+    mivox_status status = read_picture(work, 0, first);
+    const mivox_status noted = mv_sources_return(before, status);
+    status = status ? status : noted;
+    *is_whole = !status && work->count > 1;
+    struct stat found;
+    for (i64 i = 0; *is_whole && i < work->count; i++)
+        *is_whole = stat(work->paths[i], &found) == 0 && mv_sources_hold(&parts, &found);
+    mv_sources_clear(&parts);
+    return status;
 }
 
 static mivox_status read_pictures(stack *work) {
     mivox_image *first = NULL;
-    mivox_status status = read_picture(work, 0, &first);
+    bool is_whole;
+    mivox_status status = read_first(work, &first, &is_whole);
+    if (is_whole) {
+        work->image = first;
+        return MIVOX_OK;
+    }
+    if (!status)
+        status = mv_check_numbering(work->paths, work->count);
     if (!status) {
         mivox_geometry geometry = first->geometry;
         geometry.dimensions = 3;
         geometry.size[2] = work->count;
+        geometry.size[3] = 1;
         geometry.spacing_known &= work->count == 1;
         void *voxels;
         status = mv_admit(mv_total_voxels(&geometry), work->count * (i64)first->buffer.bytes);
         if (!status)
             status = mv_image_allocate(first->type, &geometry, &work->image, &voxels);
     }
-    if (!status)
+    if (!status) {
+        work->image->meaning.space = MIVOX_SPACE_UNKNOWN;
         status = copy_slice(work, 0, first);
+    }
     mivox_image_release(first);
     MV_TRY(status);
-    MV_TRY(mv_parallel_reporting(work->reading->context, "reading", 0, 1, work->count - 1, add_later_slice,
-                                 work));
-    warn_of_gap(work);
-    return MIVOX_OK;
+    return mv_parallel_reporting(work->reading->context, "reading", 0, 1, work->count - 1, add_later_slice,
+                                 work);
 }
 
 mivox_status mv_read_stack(const mv_reading *reading, char *const *paths, i64 count, mivox_image **image) {
-    stack work = {.reading = reading, .paths = calloc((size_t)count, sizeof *work.paths)};
+    stack work = {.reading = reading,
+                  .paths = calloc((size_t)count, sizeof *work.paths),
+                  .lock = PTHREAD_MUTEX_INITIALIZER};
     mivox_status status =
         work.paths ? mv_context_create_child(reading->context, &work.quiet) : mv_fail_memory();
     if (!status) {

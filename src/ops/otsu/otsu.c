@@ -1,6 +1,8 @@
 #include <math.h>
+#include <string.h>
 
 #include "core/memory.h"
+#include "core/text.h"
 #include "ops/common/interval.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/statistics/range.h"
@@ -9,6 +11,7 @@
 #include "ops/registry.h"
 
 enum { USUAL_BINS = 256, MOST_BINS = 65536 };
+enum { HIGHEST_PADDING = -1500, LOWEST_AIR = -1150, HIGHEST_AIR = -800 }; /* in Hounsfield units */
 
 static const mv_param params[] = {
     {"bins", MV_PARAM_INTEGER, "of the histogram; by default one for each integer, or else 256", .low = 2,
@@ -19,8 +22,8 @@ static const mv_param params[] = {
 static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_U8;
     stage->cost = 1.2;
-    const bool is_wide_integer = !mv_type_is_float(stage->in.type) && mivox_type_size(stage->in.type) > 1;
-    const int64_t bins = stage->args->given ? stage->args->integer : is_wide_integer ? MOST_BINS : USUAL_BINS;
+    const bool is_narrow = mivox_type_size(stage->in.type) == 1;
+    const int64_t bins = !is_narrow ? MOST_BINS : stage->args->given ? stage->args->integer : USUAL_BINS;
     stage->tables = (size_t)bins * sizeof(u32);
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
@@ -49,24 +52,99 @@ static int best_split(const u64 *counts, int bins) {
     return best;
 }
 
-static mivox_status find_level(const mv_task *task, double *level) {
-    const mv_population all = mv_population_of(task);
+typedef struct histogram {
+    double low, width; /* of a bin */
+    bool by_value;
+    int bins;
+    u64 *counts; /* with room for MOST_BINS */
+} histogram;
+
+static mivox_status count_voxels(const mv_task *task, const double ends[2], int bins, histogram *all) {
+    const mv_population population = mv_population_of(task);
+    const double width = ends[1] - ends[0];
+    all->by_value = !task->stage->args->given && !mv_type_is_float(task->in.type) && width < MOST_BINS;
+    all->bins = all->by_value ? (int)width + 1 : bins;
+    all->low = ends[0];
+    all->width = all->by_value ? 1 : width / bins;
+    return mv_histogram(&population, all->low, all->by_value ? 1 : bins / width, all->bins, all->counts);
+}
+
+static int bin_of(const histogram *all, double value) {
+    return (int)fmin(fmax(floor((value - all->low) / all->width), -1), all->bins);
+}
+
+static u64 count_between(const histogram *all, double low, double high) {
+    u64 count = 0;
+    for (int bin = bin_of(all, low) + 1; bin <= bin_of(all, high) && bin < all->bins; bin++)
+        count += all->counts[bin];
+    return count;
+}
+
+/* Much air, and next to nothing between that and the padding. */
+static bool shows_padded_ct(const histogram *all) {
+    const u64 air = count_between(all, LOWEST_AIR, HIGHEST_AIR);
+    return air > count_between(all, HIGHEST_PADDING, INFINITY) / 200 &&
+           air > 10 * count_between(all, HIGHEST_PADDING, LOWEST_AIR);
+}
+
+/* Keeps the bins between two values, merged into at most `bins` unless they go by value. */
+static void keep_between(histogram *all, const double kept[2], int bins) {
+    int first = bin_of(all, kept[0]) + 1, last = (int)mv_min(bin_of(all, kept[1]), all->bins) - 1;
+    while (first <= last && !all->counts[first])
+        first++;
+    while (first <= last && !all->counts[last])
+        last--;
+    const int count = last - first + 1;
+    if (count < 2)
+        return;
+    all->bins = all->by_value ? count : (int)mv_min(bins, count);
+    for (int i = 0; i < count; i++) {
+        const u64 voxels = all->counts[first + i];
+        all->counts[i] = 0;
+        all->counts[(int64_t)i * all->bins / count] += voxels;
+    }
+    all->low += first * all->width;
+    all->width *= (double)count / all->bins;
+}
+
+/* What fills a CT outside its field of view would be a class of its own. `kept` gets what lies within it. */
+static mivox_status count_unpadded(const mv_task *task, const double ends[2], int bins, histogram *all,
+                                   double kept[2]) {
+    const mv_layout *in = &task->stage->in;
+    const char *stated = mv_layout_property(in, "padding"), *modality = mv_layout_property(in, "modality");
+    const bool may_be_ct = !(in->changed & MV_CHANGED_SCALE) && (!modality || strcmp(modality, "CT") == 0);
+    double padding;
+    if (stated && mv_parse_number(stated, &padding))
+        kept[padding > 0] = padding;
+    const bool is_known = ends[0] <= kept[0] || ends[1] >= kept[1];
+    if (!is_known && !(may_be_ct && ends[0] <= HIGHEST_PADDING && ends[1] > HIGHEST_AIR))
+        return count_voxels(task, ends, bins, all);
+    MV_TRY(count_voxels(task, ends, MOST_BINS, all));
+    if (!is_known && !modality && !shows_padded_ct(all))
+        return all->by_value ? MIVOX_OK : count_voxels(task, ends, bins, all);
+    kept[0] = fmax(kept[0], HIGHEST_PADDING);
+    keep_between(all, kept, bins);
+    return MIVOX_OK;
+}
+
+/* The mask is what lies above the level and below `ceiling`. */
+static mivox_status find_level(const mv_task *task, double *level, double *ceiling) {
     const mv_value *asked = task->stage->args;
-    double ends[2];
+    double ends[2], kept[2] = {-INFINITY, INFINITY};
     MV_TRY(mv_find_range(task->scope, &task->in, ends));
-    const double low = ends[0], width = ends[1] - low;
-    *level = low <= ends[1] ? low : 0;
-    if (!(width > 0))
+    *level = ends[0] <= ends[1] ? ends[0] : 0;
+    if (!(ends[1] - ends[0] > 0))
         return MIVOX_OK;
-    const bool by_value = !asked->given && !mv_type_is_float(task->in.type) && width < MOST_BINS;
-    const int bins = by_value ? (int)width + 1 : asked->given ? (int)asked->integer : USUAL_BINS;
-    u64 *counts = mv_alloc((size_t)bins * sizeof *counts);
-    if (!counts)
+    histogram all = {.counts = mv_alloc(MOST_BINS * sizeof(u64))};
+    if (!all.counts)
         return MIVOX_ERROR_MEMORY;
-    const mivox_status status = mv_histogram(&all, low, by_value ? 1 : bins / width, bins, counts);
+    const mivox_status status =
+        count_unpadded(task, ends, asked->given ? (int)asked->integer : USUAL_BINS, &all, kept);
     if (!status)
-        *level += by_value ? best_split(counts, bins) : (best_split(counts, bins) + 0.5) * (width / bins);
-    mv_free(counts);
+        *level = all.low + (best_split(all.counts, all.bins) + (all.by_value ? 0 : 0.5)) * all.width;
+    if (isfinite(kept[1]))
+        *ceiling = nextafter(kept[1], 0);
+    mv_free(all.counts);
     return status;
 }
 
@@ -84,10 +162,10 @@ static void mask_range(const void *shared, int64_t first, int64_t end, void *scr
 }
 
 static mivox_status run(const mv_task *task) {
-    double level;
-    MV_TRY(find_level(task, &level));
+    double level, ceiling = INFINITY;
+    MV_TRY(find_level(task, &level, &ceiling));
     mv_task_give(task, 0, level);
-    const masking job = {task, mv_interval_of(task->in.type, nextafter(level, INFINITY), INFINITY)};
+    const masking job = {task, mv_interval_of(task->in.type, nextafter(level, INFINITY), ceiling)};
     if (!task->scope->device)
         return mv_for_ranges(task->context, mv_voxel_count(&task->in), 1 << 16, 0, mask_range, &job);
     mv_threshold_on_device(task, job.passed);
@@ -99,7 +177,8 @@ const mv_op mv_otsu_op = {
     .summary = "Make a mask of the voxels above Otsu's threshold",
     .details =
         "Gives u8: 1 above skimage.filters.threshold_otsu of a volume's finite voxels. Integers that span "
-        "more than 65536 values are binned like floats. A constant image gives an empty mask.",
+        "more than 65536 values are binned like floats. A constant image gives an empty mask. A CT's padding "
+        "outside its field of view, which its file states or which lies at -1500 or below, is left out.",
     .example = "otsu",
     .params = params,
     .gives = MV_GIVES_MASK,

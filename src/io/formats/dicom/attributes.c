@@ -42,6 +42,7 @@ static const mv_dicom_attribute attributes[] = {
     {0x00182010, AT_TOP(DECIMAL, detector_spacing)},
     {0x00186011, LISTED}, /* ultrasound regions */
     {0x00186012, KEPT},
+    {0x0018601C, KEPT},
     {0x00186024, KEPT},
     {0x00186026, KEPT},
     {0x0018602C, KEPT},

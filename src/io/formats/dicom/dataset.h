@@ -54,7 +54,8 @@ typedef struct mv_dicom_frame {
     double pixel_spacing[2]; /* between rows, then between columns */
     double thickness, slice_spacing;
     double moment[2]; /* YYYYMMDD and HHMMSS */
-    double repetition_ms, frame_ms, reference_ms, timer;
+    double repetition_ms, frame_ms, reference_ms;
+    double timer;        /* in seconds, where GE gives a whole series one acquisition time */
     double on_fundus[4]; /* the row and column of a B-scan's start, and of its end */
     double segment;
     double slice_number; /* from 1, in a file that says which slice a frame is of */

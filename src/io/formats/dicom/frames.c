@@ -10,6 +10,7 @@ enum {
     FRAME_TIMES = 0x00181065,
     REGIONS = 0x00186011,
     REGION_FORMAT = 0x00186012,
+    REGION_RIGHT = 0x0018601C,
     REGION_UNIT_X = 0x00186024,
     REGION_UNIT_Y = 0x00186026,
     REGION_STEP_X = 0x0018602C,
@@ -145,7 +146,8 @@ static mivox_status load_modality_table(mv_dicom *file) {
     return MIVOX_OK;
 }
 
-/* PS3.3, C.8.5.5. Only regions of tissue, in centimetres both ways, count, and only if they agree. */
+/* PS3.3, C.8.5.5. Only regions of tissue, in centimetres both ways, count, and only if they agree and
+ * the picture has not been shrunk since. */
 static void take_ultrasound_spacing(mv_dicom *file) {
     enum { TISSUE = 1, CENTIMETRES = 3 };
     double *spacing = file->detector_spacing;
@@ -155,10 +157,12 @@ static void take_ultrasound_spacing(mv_dicom *file) {
             mv_dicom_short(mv_dicom_find(file, region, REGION_UNIT_X), 0) != CENTIMETRES ||
             mv_dicom_short(mv_dicom_find(file, region, REGION_UNIT_Y), 0) != CENTIMETRES)
             continue;
+        const mv_dicom_entry *right = mv_dicom_find(file, region, REGION_RIGHT);
+        const bool shrunk = mv_dicom_short(right, right && right->big_endian) > 1.1 * file->columns + 1;
         for (int i = 0; i < 2; i++) {
             const double mm =
                 10 * fabs(mv_dicom_double(mv_dicom_find(file, region, i ? REGION_STEP_X : REGION_STEP_Y)));
-            spacing[i] = isnormal(mm) && (first || fabs(mm - spacing[i]) < 1e-3 * mm) ? mm : 0;
+            spacing[i] = isnormal(mm) && !shrunk && (first || fabs(mm - spacing[i]) < 1e-3 * mm) ? mm : 0;
         }
         first = false;
     }
@@ -222,8 +226,6 @@ static mivox_status list_frames(const mv_dicom_source *source, mv_dicom *file) {
 }
 
 static double seconds_of(const mv_dicom_frame *frame) {
-    if (frame->timer > 0)
-        return frame->timer;
     const double date = frame->moment[0], time = frame->moment[1];
     if (time == 0 && frame->reference_ms != 0)
         return frame->reference_ms / 1000;
@@ -242,6 +244,8 @@ static void fill_gaps(const mv_dicom *file, mv_dicom_frame *frame) {
     if (file->ge_part >= 1 && file->ge_part <= 3 && strcmp(file->modality, "MR") == 0)
         keys[MV_KEY_PART] = file->ge_part;
     keys[MV_KEY_B_VALUE] = fmod(keys[MV_KEY_B_VALUE], 1e9); /* which GE may add */
+    for (int i = MV_KEY_GRADIENT_X; i <= MV_KEY_GRADIENT_Z && keys[MV_KEY_B_VALUE] == 0; i++)
+        keys[i] = 0;
     keys[MV_KEY_SECONDS] = seconds_of(frame);
     if (!(frame->pixel_spacing[0] > 0 && frame->pixel_spacing[1] > 0)) {
         const bool usable = file->detector_spacing[0] > 0 && file->detector_spacing[1] > 0;

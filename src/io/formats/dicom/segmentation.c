@@ -286,7 +286,8 @@ mivox_status mv_dicom_read_segments(const mv_reading *reading, mv_stacking *fram
     else
         place_on_one_plane(frames);
     MV_TRY(check_frames(frames));
-    const bool as_values = mv_wants_values(reading) && !is_label_map(frames->slices->file);
+    const bool as_values = mv_wants_values(reading) && !reading->options[MV_READ_PARTNER].integer &&
+                           !is_label_map(frames->slices->file);
     decoding work = {.frames = frames};
     const mivox_status status = (as_values ? read_fractions : read_labels)(reading, &work, image);
     for (int i = 0; i < MV_MAX_THREADS; i++)

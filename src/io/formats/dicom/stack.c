@@ -177,6 +177,25 @@ static mivox_status stack_placed(const mv_reading *reading, mv_stacking *stackin
     return MIVOX_OK;
 }
 
+/* Their numbers are all that shows a missing slice. */
+static mivox_status check_instance_numbers(const mv_stacking *stacking) {
+    const mv_slice *slices = stacking->slices;
+    double least = INFINITY;
+    for (int pass = 0; pass < 2; pass++)
+        for (i64 i = 1; i < stacking->count; i++) {
+            const double step =
+                slices[i].frame->keys[MV_KEY_INSTANCE] - slices[i - 1].frame->keys[MV_KEY_INSTANCE];
+            least = step > 0 ? fmin(least, step) : least;
+            if (pass && step > least)
+                return mv_fail(
+                    MIVOX_ERROR_DATA,
+                    "the slices have no positions, and their numbers have a gap between %s and %s: "
+                    "add the missing slice, or name one file",
+                    mv_name_of(&slices[i - 1]).text, mv_name_of(&slices[i]).text);
+        }
+    return MIVOX_OK;
+}
+
 static mivox_status stack_unplaced(const mv_reading *reading, mv_stacking *stacking) {
     mivox_geometry *geometry = &stacking->geometry;
     bool numbered = true;
@@ -188,6 +207,7 @@ static mivox_status stack_unplaced(const mv_reading *reading, mv_stacking *stack
         geometry->size[2] = 0;
         mv_dicom_drop_copies(stacking->slices, 0, stacking->count, &geometry->size[2]);
         stacking->count = geometry->size[2];
+        MV_TRY(check_instance_numbers(stacking));
     }
     const mv_dicom_frame *first = stacking->slices->frame;
     const bool is_flat = geometry->size[2] == 1;

@@ -318,6 +318,13 @@ static double time_step(const grouping *group, const key_list *kinds, i64 *repea
             ++*repeats;
         }
     const mv_dicom_frame *frame = last->slice.frame;
+    if (!*repeats)
+        return 1;
+    for (i64 i = 0; i < group->positions * group->volumes; i += group->volumes) {
+        const double start = first[i].slice.frame->timer, end = last[i].slice.frame->timer;
+        if (start > 0 && end > start) /* some slices of the first volume have none */
+            return (end - start) / (double)*repeats;
+    }
     const double stated = (frame->frame_ms > 0 ? frame->frame_ms : frame->repetition_ms) / 1000;
     const double steps = (double)*repeats, clock = last->keys[MV_KEY_SECONDS] - first->keys[MV_KEY_SECONDS];
     const double trigger = (last->keys[MV_KEY_TRIGGER] - first->keys[MV_KEY_TRIGGER]) / 1000;

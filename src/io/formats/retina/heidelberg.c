@@ -21,21 +21,19 @@ f32 mv_scanner_value(double value) {
     return fabs(value) < 1e37 ? (f32)value : NAN;
 }
 
-mivox_status mv_describe_heidelberg(mivox_context *context, mivox_image *scan, char side, const char *pattern,
+mivox_status mv_describe_heidelberg(mivox_image *scan, char side, const char *pattern,
                                     const mv_bscan_place *first, const mv_bscan_place *last) {
     MV_TRY(mivox_image_set_property(scan, "modality", "OPT"));
     if (pattern)
         MV_TRY(mivox_image_set_property(scan, "pattern", pattern));
-    /* Sectors are named on the understanding that a raster's B-scans run from left to right. */
     const bool is_raster = pattern && strcmp(pattern, "raster") == 0 && scan->geometry.size[2] > 1;
     const double across = first->end[0] - first->start[0], down = first->end[1] - first->start[1];
-    if (is_raster && fabs(down) > 0.25 * across) {
-        mv_warn(context, "the B-scans do not run from left to right, so the eye's sides cannot be named");
-        return MIVOX_OK;
-    }
+    const bool is_level = fabs(down) <= 0.25 * fabs(across);
+    if (is_raster && (!is_level || across < 0))
+        MV_TRY(mivox_image_set_property(scan, "first-column", is_level ? "right" : "neither"));
     if (side == 'L' || side == 'R')
         MV_TRY(mivox_image_set_property(scan, "eye", side == 'L' ? "left" : "right"));
-    if (is_raster && fabs(first->start[1] - last->start[1]) > 0)
+    if (is_raster && is_level && fabs(first->start[1] - last->start[1]) > 0)
         MV_TRY(mivox_image_set_property(scan, "first-bscan",
                                         first->start[1] > last->start[1] ? "inferior" : "superior"));
     return MIVOX_OK;

@@ -18,7 +18,7 @@ mivox_status mv_add_scanner_lines(mivox_image *scan, f32 **depths);
 f32 mv_scanner_value(double value);
 
 /* Sets the properties. `side` is L, R or anything else for unknown; `pattern` may be NULL. */
-mivox_status mv_describe_heidelberg(mivox_context *context, mivox_image *scan, char side, const char *pattern,
+mivox_status mv_describe_heidelberg(mivox_image *scan, char side, const char *pattern,
                                     const mv_bscan_place *first, const mv_bscan_place *last);
 
 #endif

@@ -119,9 +119,8 @@ static mivox_status read_vol(const mv_reading *reading, mivox_image **image) {
                       : memcmp(reading->head + EYE, "OS", 2) == 0 ? 'L'
                                                                   : '?';
     MV_TRY(mivox_image_set_property(*image, "intensity", "linear"));
-    return mv_describe_heidelberg(reading->context, *image, side,
-                                  pattern < MV_COUNT(patterns) ? patterns[pattern] : NULL, &work.first,
-                                  &work.last);
+    return mv_describe_heidelberg(*image, side, pattern < MV_COUNT(patterns) ? patterns[pattern] : NULL,
+                                  &work.first, &work.last);
 }
 
 const mv_file_format mv_heidelberg_vol_format = {

@@ -118,7 +118,7 @@ static mivox_status read_lines(element series, mivox_image *image) {
     return MIVOX_OK;
 }
 
-static mivox_status read_geometry(const mv_reading *reading, element series, mivox_image *image) {
+static mivox_status read_geometry(element series, mivox_image *image) {
     element first = next_bscan(series, NULL), last = first;
     for (element bscan = first; bscan; bscan = next_bscan(series, bscan))
         last = bscan;
@@ -143,7 +143,7 @@ static mivox_status read_geometry(const mv_reading *reading, element series, miv
         geometry->spacing[axis] = stated ? steps[axis] : 1;
         geometry->spacing_known &= stated || (axis == 2 && (!raster || geometry->size[2] == 1));
     }
-    return mv_describe_heidelberg(reading->context, image,
+    return mv_describe_heidelberg(image,
                                   says(series, "Laterality", "L")   ? 'L'
                                   : says(series, "Laterality", "R") ? 'R'
                                                                     : '?',
@@ -163,7 +163,7 @@ static mivox_status read_export(const mv_reading *reading, element document, miv
         chosen = series;
     }
     MV_TRY(read_pictures(reading, chosen, image));
-    MV_TRY(read_geometry(reading, chosen, *image));
+    MV_TRY(read_geometry(chosen, *image));
     return read_lines(chosen, *image);
 }
 

@@ -7,23 +7,20 @@
 #include "core/numbers.h"
 #include "io/formats/tiff/tiff.h"
 #include "io/text/text_header.h"
-#include "io/text/xml.h"
 
-enum { VALUE_SIZE = 512, Z = 0, CHANNEL = 1, TIME = 2 };
+enum { Z = 0, CHANNEL = 1, TIME = 2 };
 
-/* Copies what follows `key`= in ImageJ's lines. "" if absent. */
-static const char *copy_value(const char *text, const char *key, char value[static VALUE_SIZE]) {
+const char *mv_imagej_value(const char *text, const char *key, char value[static MV_IMAGEJ_VALUE_SIZE]) {
     const size_t length = strlen(key);
     for (const char *at = text; (at = strstr(at, key)); at++)
         if (at > text && strchr(" \t\r\n", at[-1]) && at[length] == '=') {
             at += length + 1;
             at += *at == '"' || *at == '\'';
-            mv_format(value, VALUE_SIZE, "%.*s", (int)strcspn(at, "\r\n\"'"), at);
+            mv_format(value, MV_IMAGEJ_VALUE_SIZE, "%.*s", (int)strcspn(at, "\r\n\"'"), at);
             return value;
         }
     return "";
 }
-#define VALUE_OF(text, key) copy_value(text, key, (char[VALUE_SIZE]){0})
 
 static double number_in(const char *value, double otherwise) {
     double number;
@@ -52,6 +49,7 @@ static mivox_status set_counts(const i64 counts[3], const char *order, mv_tiff_a
     const bool z_first = !z || !other || z < other;
     axes->geometry.size[2] = counts[Z];
     axes->geometry.size[3] = counts[fourth];
+    axes->has_channels = fourth == CHANNEL;
     axes->planes = counts[Z] * counts[fourth];
     axes->strides[0] = z_first ? 1 : counts[fourth];
     axes->strides[1] = z_first ? counts[Z] : 1;
@@ -74,44 +72,41 @@ static double pixel_size(const mv_tiff *page, int axis) {
 /* ImageJ's keys cannot place an image, so mivox adds its own. */
 static void take_own_geometry(const char *text, mivox_geometry *geometry) {
     mivox_geometry stated = *geometry;
-    if (!mv_header_numbers("", VALUE_OF(text, "lps_spacing"), stated.spacing, 3) &&
-        !mv_header_numbers("", VALUE_OF(text, "lps_origin"), stated.origin, 3) &&
-        !mv_header_numbers("", VALUE_OF(text, "lps_direction"), stated.direction, 9) &&
+    if (!mv_header_numbers("", MV_IMAGEJ_VALUE(text, "lps_spacing"), stated.spacing, 3) &&
+        !mv_header_numbers("", MV_IMAGEJ_VALUE(text, "lps_origin"), stated.origin, 3) &&
+        !mv_header_numbers("", MV_IMAGEJ_VALUE(text, "lps_direction"), stated.direction, 9) &&
         fabs(stated.spacing[0] / geometry->spacing[0] - 1) < 1e-4)
         *geometry = stated;
 }
 
 static mivox_status take_imagej(const char *text, const mv_tiff *page, i64 pages, mv_tiff_axes *axes) {
     axes->from_imagej = true;
-    i64 counts[3] = {count_in(VALUE_OF(text, "slices")),
-                     page->channels > 1 ? 1 : count_in(VALUE_OF(text, "channels")),
-                     count_in(VALUE_OF(text, "frames"))};
-    const i64 images = strstr(text, "\nimages=") ? count_in(VALUE_OF(text, "images")) : pages;
+    i64 counts[3] = {count_in(MV_IMAGEJ_VALUE(text, "slices")),
+                     page->channels > 1 ? 1 : count_in(MV_IMAGEJ_VALUE(text, "channels")),
+                     count_in(MV_IMAGEJ_VALUE(text, "frames"))};
+    const i64 images = strstr(text, "\nimages=") ? count_in(MV_IMAGEJ_VALUE(text, "images")) : pages;
     if (counts[Z] * counts[CHANNEL] * counts[TIME] != images) { /* ImageJ too then sees a plain stack */
         counts[Z] = images;
         counts[CHANNEL] = counts[TIME] = 1;
     }
     MV_TRY(set_counts(counts, "CZT", axes));
-    const double mm = millimetres_in(VALUE_OF(text, "unit"), 0);
-    const double spacing[3] = {
-        pixel_size(page, 0) * mm, pixel_size(page, 1) * millimetres_in(VALUE_OF(text, "yunit"), mm),
-        number_in(VALUE_OF(text, "spacing"), axes->planes > 1) * millimetres_in(VALUE_OF(text, "zunit"), mm)};
+    const double mm = millimetres_in(MV_IMAGEJ_VALUE(text, "unit"), 0);
+    const double spacing[3] = {pixel_size(page, 0) * mm,
+                               pixel_size(page, 1) * millimetres_in(MV_IMAGEJ_VALUE(text, "yunit"), mm),
+                               number_in(MV_IMAGEJ_VALUE(text, "spacing"), axes->planes > 1) *
+                                   millimetres_in(MV_IMAGEJ_VALUE(text, "zunit"), mm)};
     set_spacing(spacing, &axes->geometry);
     axes->geometry.spacing[3] =
-        number_in(VALUE_OF(text, "finterval"), 1) * seconds_in(VALUE_OF(text, "tunit"));
+        number_in(MV_IMAGEJ_VALUE(text, "finterval"), 1) * seconds_in(MV_IMAGEJ_VALUE(text, "tunit"));
     take_own_geometry(text, &axes->geometry);
     return MIVOX_OK;
 }
 
-static mivox_status take_ome(const mv_reading *reading, const mv_xml_element *pixels, const mv_tiff *page,
-                             i64 pages, mv_tiff_axes *axes) {
-    const i64 counts[3] = {count_in(mv_xml_attribute(pixels, "SizeZ")),
-                           mv_max(count_in(mv_xml_attribute(pixels, "SizeC")) / page->channels, 1),
-                           count_in(mv_xml_attribute(pixels, "SizeT"))};
-    if (pages > 1) /* else it is one plane of a set of files */
+static mivox_status take_ome(const mv_ome *ome, i64 pages, mv_tiff_axes *axes) {
+    const mv_xml_element *pixels = ome->pixels;
+    const i64 counts[3] = {mv_ome_count(ome, 'Z'), mv_ome_count(ome, 'C'), mv_ome_count(ome, 'T')};
+    if (pages > 1) /* else it is one plane, perhaps of files that do not name each other */
         MV_TRY(set_counts(counts, mv_xml_attribute(pixels, "DimensionOrder"), axes));
-    if (axes->planes && axes->planes < pages)
-        mv_warn(reading->context, "%s holds several images: only the first is read", reading->input.path);
     double spacing[3];
     for (int axis = 0; axis < 3; axis++) {
         char size[] = "PhysicalSizeX", unit[] = "PhysicalSizeXUnit";
@@ -149,30 +144,37 @@ static mivox_status take_shape(const char *text, const mv_tiff *page, i64 pages,
     return fits ? set_counts((i64[]){slices, 1, frames}, "ZCT", axes) : MIVOX_OK;
 }
 
-static mivox_status take_description(const mv_reading *reading, const char *text, const mv_tiff *page,
-                                     i64 pages, mv_tiff_axes *axes) {
+static mivox_status take_description(const mv_ome *ome, const char *text, const mv_tiff *page, i64 pages,
+                                     mv_tiff_axes *axes) {
     if (strncmp(text, "ImageJ=", 7) == 0 || strncmp(text, "SCIFIO=", 7) == 0)
         return take_imagej(text, page, pages, axes);
-    if (strstr(text, "OME") && (strstr(text, "<Pixels") || strstr(text, ":Pixels"))) {
-        mv_xml xml;
-        mivox_status status = mv_xml_parse(text, strlen(text), "Pixels", &xml);
-        if (!status)
-            status = take_ome(reading, mv_xml_find(xml.elements.items, "Pixels"), page, pages, axes);
-        mv_xml_discard(&xml);
-        return status ? mv_fail_within(status, "its OME description") : MIVOX_OK;
-    }
+    if (ome->pixels)
+        return take_ome(ome, pages, axes);
     MV_TRY(take_shape(text, page, pages, axes));
     take_resolution(page, &axes->geometry);
     return MIVOX_OK;
 }
 
-mivox_status mv_tiff_find_axes(const mv_reading *reading, const mv_tiff *first, i64 pages,
-                               mv_tiff_axes *axes) {
+/* The voxels stay as stored, and the axes run as the page asks to be shown. */
+static void take_orientation(const mv_tiff *page, mivox_geometry *geometry) {
+    const int code = mv_tiff_short(page, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT) - 1;
+    if (code < 1 || code > 7)
+        return;
+    const bool turned = code >= 4, from_right = code % 4 == 1 || code % 4 == 2, from_bottom = code % 4 >= 2;
+    memset(geometry->direction, 0, 6 * sizeof *geometry->direction);
+    for (int row = 0; row < 2; row++) {
+        const int axis = row ^ turned;
+        const bool reversed = row ? from_bottom : from_right;
+        geometry->direction[3 * row + axis] = reversed ? -1 : 1;
+        geometry->origin[row] = reversed ? (double)(geometry->size[axis] - 1) * geometry->spacing[axis] : 0;
+    }
+}
+
+mivox_status mv_tiff_find_axes(const mv_tiff *first, i64 pages, const mv_ome *ome, mv_tiff_axes *axes) {
     *axes =
         (mv_tiff_axes){.strides = {1, pages}, .geometry = mv_geometry(2, first->width, first->height, pages)};
-    const char *text = "";
-    TIFFGetField(first->handle, TIFFTAG_IMAGEDESCRIPTION, &text);
-    const mivox_status status = take_description(reading, text, first, pages, axes);
+    const mivox_status status = take_description(ome, mv_tiff_description(first), first, pages, axes);
+    take_orientation(first, &axes->geometry);
     axes->geometry.dimensions = axes->geometry.size[3] > 1 ? 4 : axes->geometry.size[2] > 1 ? 3 : 2;
     return status;
 }

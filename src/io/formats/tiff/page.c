@@ -6,6 +6,8 @@
 #include "io/bytes.h"
 #include "io/formats/tiff/tiff.h"
 
+enum { MOST_PAGES = 200000 };
+
 static tmsize_t read_bytes(thandle_t shared, void *bytes, tmsize_t count) {
     mv_tiff *page = shared;
     if (mv_input_read(page->input, page->position, bytes, count))
@@ -150,4 +152,33 @@ void mv_tiff_close(mv_tiff *page) {
     if (page->handle)
         TIFFClose(page->handle);
     page->handle = NULL;
+}
+
+const char *mv_tiff_description(const mv_tiff *page) {
+    const char *text = "";
+    TIFFGetField(page->handle, TIFFTAG_IMAGEDESCRIPTION, &text);
+    return text;
+}
+
+static mivox_status list_pages(mv_tiff *page, bool all, mv_tiff_pages *pages) {
+    const u64 first = TIFFCurrentDirOffset(page->handle);
+    for (int seen = 1; seen <= MOST_PAGES; seen++) {
+        u32 kind = 0;
+        TIFFGetField(page->handle, TIFFTAG_SUBFILETYPE, &kind);
+        if (all || !(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
+            MV_TRY(MV_APPEND(*pages, TIFFCurrentDirOffset(page->handle)));
+        if (TIFFLastDirectory(page->handle))
+            return pages->count ? MIVOX_OK : MV_APPEND(*pages, first);
+        MV_TRY(mv_tiff_next(page));
+    }
+    return mv_fail(MIVOX_ERROR_DATA, "there are more pages than the limit of %d", MOST_PAGES);
+}
+
+mivox_status mv_tiff_list_pages(const mv_input *input, bool all, mv_tiff_pages *pages) {
+    mv_tiff page;
+    mivox_status status = mv_tiff_open(input, 0, &page);
+    if (!status)
+        status = list_pages(&page, all, pages);
+    mv_tiff_close(&page);
+    return status;
 }

@@ -4,21 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/list.h"
 #include "core/numbers.h"
 #include "core/parallel.h"
 #include "io/codecs/codecs.h"
 #include "io/voxels/notes.h"
+#include "io/voxels/palette.h"
 
-enum { MOST_PAGES = 200000, MOST_CHANNELS = 4096, PART_BYTES = 256 << 10 };
+enum { MOST_CHANNELS = 4096, PART_BYTES = 256 << 10 };
 enum { MOST_RATIO = 40000 }; /* of compression: Zstandard reaches 32768 */
 
 typedef struct stack {
     const mv_reading *reading;
     mv_tiff first;
-    MV_LIST(u64) pages;    /* the offsets of their directories */
+    mv_input other; /* the file of the first plane, if it is another of a set */
+    mv_tiff_pages pages;
+    mv_ome ome;
     i64 parts;             /* into which the decoding of each page is cut */
     const u16 *palette[3]; /* the levels of red, green and blue, or NULL */
+    i32 *colours;          /* of the indices, where those are labels */
     mv_raster raster;
 } stack;
 
@@ -29,22 +32,6 @@ static bool recognise(const mv_reading *reading) {
         if (memcmp(reading->head, starts[i], 4) == 0)
             return true;
     return false;
-}
-
-/* Thumbnails and masks are left out, unless the file has nothing else. */
-static mivox_status list_pages(stack *work, mv_tiff *page) {
-    MV_TRY(mv_tiff_open(&work->reading->input, 0, page));
-    const u64 first = TIFFCurrentDirOffset(page->handle);
-    for (int seen = 1; seen <= MOST_PAGES; seen++) {
-        u32 kind = 0;
-        TIFFGetField(page->handle, TIFFTAG_SUBFILETYPE, &kind);
-        if (!(kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)))
-            MV_TRY(MV_APPEND(work->pages, TIFFCurrentDirOffset(page->handle)));
-        if (TIFFLastDirectory(page->handle))
-            return work->pages.count ? MIVOX_OK : MV_APPEND(work->pages, first);
-        MV_TRY(mv_tiff_next(page));
-    }
-    return mv_fail(MIVOX_ERROR_DATA, "there are more pages than the limit of %d", MOST_PAGES);
 }
 
 static mivox_status take_sample_type(const mv_tiff *page, mv_raster *raster) {
@@ -71,6 +58,17 @@ static mivox_status take_palette(stack *work) {
         !TIFFGetField(page->handle, TIFFTAG_COLORMAP, &work->palette[0], &work->palette[1],
                       &work->palette[2]))
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "mivox cannot read this kind of colour palette");
+    const int count = 1 << page->bits;
+    if (!(work->colours = calloc((size_t)count, sizeof *work->colours)))
+        return mv_fail_memory();
+    for (int i = 0; i < 3 * count; i++)
+        work->colours[i / 3] = work->colours[i / 3] << 8 | work->palette[i % 3][i / 3] >> 8;
+    if (mv_palette_holds_labels(work->reading, work->colours, count)) {
+        *work->palette = NULL;
+    } else {
+        free(work->colours);
+        work->colours = NULL;
+    }
     return MIVOX_OK;
 }
 
@@ -105,6 +103,22 @@ static mv_picture plane_of(const stack *work, i64 index) {
                                    index * work->first.height * work->raster.strides[1] * size};
 }
 
+/* Close both the page and `other`, which it opens for a plane in another file. */
+static mivox_status open_plane(const stack *work, i64 index, mv_input *other, mv_tiff *page) {
+    const mv_tiff_plane plane =
+        work->ome.planes ? work->ome.planes[index] : (mv_tiff_plane){NULL, work->pages.items[index]};
+    *page = (mv_tiff){0};
+    if (plane.path)
+        MV_TRY(mv_input_open(other, plane.path));
+    return mv_tiff_open(plane.path ? other : &work->reading->input, plane.offset, page);
+}
+
+static i64 page_count(const stack *work) {
+    const mv_ome *ome = &work->ome;
+    return ome->planes ? mv_ome_count(ome, 'Z') * mv_ome_count(ome, 'C') * mv_ome_count(ome, 'T')
+                       : work->pages.count;
+}
+
 static mivox_status decode_part(void *shared, int64_t item, int worker) {
     (void)worker;
     const stack *work = shared;
@@ -112,7 +126,8 @@ static mivox_status decode_part(void *shared, int64_t item, int worker) {
     const i64 index = item / work->parts;
     const mv_picture plane = plane_of(work, index);
     mv_tiff page;
-    mivox_status status = mv_tiff_open(first->input, work->pages.items[index], &page);
+    mv_input other = {.descriptor = -1};
+    mivox_status status = open_plane(work, index, &other, &page);
     if (!status && (page.width != first->width || page.height != first->height || page.bits != first->bits ||
                     page.channels != first->channels || page.sample_format != first->sample_format))
         status = mv_fail(MIVOX_ERROR_DATA,
@@ -121,6 +136,7 @@ static mivox_status decode_part(void *shared, int64_t item, int worker) {
     if (!status)
         status = mv_tiff_decode(&page, item % work->parts, work->parts, plane.sample_size, plane.samples);
     mv_tiff_close(&page);
+    mv_input_close(&other);
     return status;
 }
 
@@ -139,7 +155,7 @@ static mivox_status apply_palette(void *shared, int64_t index, int worker) {
 static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
     const mv_tiff *page = &work->first;
     mivox_context *context = work->reading->context;
-    const i64 planes = axes->geometry.size[2] * axes->geometry.size[3], pages = work->pages.count;
+    const i64 planes = axes->geometry.size[2] * axes->geometry.size[3], pages = page_count(work);
     const bool compressed = page->compression != COMPRESSION_NONE;
     /* Past 4 GiB, ImageJ writes one directory and then all the planes in a row. */
     if (axes->from_imagej && pages == 1 && planes > 1 && !compressed && !TIFFIsTiled(page->handle) &&
@@ -151,7 +167,7 @@ static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
         return mv_fail(MIVOX_ERROR_DATA, "the description declares %lld planes, but the file has %lld",
                        (long long)planes, (long long)pages);
     const double bytes = (double)(planes * page->width * page->height) * page->channels * page->bits / 8;
-    if (bytes / (compressed ? MOST_RATIO : 1) > (double)page->input->size)
+    if (bytes / (compressed ? MOST_RATIO : 1) > (double)page->input->size + (double)work->ome.other_bytes)
         return mv_fail(MIVOX_ERROR_DATA,
                        "the file is cut off or its header is wrong: it cannot hold %.0f bytes of pixels",
                        bytes);
@@ -162,41 +178,58 @@ static mivox_status read_planes(stack *work, const mv_tiff_axes *axes) {
 }
 
 static void take_notes(stack *work) {
-    const char *text = "";
-    TIFFGetField(work->first.handle, TIFFTAG_IMAGEDESCRIPTION, &text);
+    const char *text = mv_tiff_description(&work->first);
     mv_gather_notes(&work->raster.notes, text);
     work->raster.is_unplaced = !strstr(text, "\nlps_direction=");
 }
 
-static mivox_status read_stack(stack *work) {
+static mivox_status find_planes(stack *work) {
     const mv_reading *reading = work->reading;
-    MV_TRY(list_pages(work, &work->first));
+    MV_TRY(mv_tiff_list_pages(&reading->input, false, &work->pages));
+    MV_TRY(open_plane(work, 0, &work->other, &work->first));
+    const mivox_status status = mv_ome_parse(reading, &work->first, &work->ome);
+    if (status)
+        return status == MIVOX_ERROR_FILE ? status : mv_fail_within(status, "its OME description");
+    MV_TRY(mv_ome_place_planes(reading, &work->ome));
+    if (!work->ome.planes)
+        return MIVOX_OK;
     mv_tiff_close(&work->first);
-    MV_TRY(mv_tiff_open(&reading->input, *work->pages.items, &work->first));
+    return open_plane(work, 0, &work->other, &work->first);
+}
+
+static mivox_status read_stack(stack *work, mv_tiff_axes *axes) {
+    const mv_reading *reading = work->reading;
+    MV_TRY(find_planes(work));
     MV_TRY(take_sample_type(&work->first, &work->raster));
-    mv_tiff_axes axes;
-    MV_TRY(mv_tiff_find_axes(reading, &work->first, work->pages.count, &axes));
-    if (work->first.photometric == PHOTOMETRIC_PALETTE &&
-        !axes.from_imagej) /* ImageJ's is only for display */
+    MV_TRY(mv_tiff_find_axes(&work->first, page_count(work), &work->ome, axes));
+    const bool is_for_display = (axes->from_imagej || work->ome.pixels) && !mv_wants_labels(reading);
+    if (work->first.photometric == PHOTOMETRIC_PALETTE && !is_for_display)
         MV_TRY(take_palette(work));
-    MV_TRY(take_layout(work, &axes));
+    MV_TRY(take_layout(work, axes));
+    MV_TRY(read_planes(work, axes));
     take_notes(work);
-    MV_TRY(read_planes(work, &axes));
-    if (mv_tiff_short(&work->first, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT) > ORIENTATION_TOPLEFT)
-        mv_warn(reading->context, "%s asks to be shown turned or mirrored; it is read as stored",
-                reading->input.path);
-    if (!axes.geometry.spacing_known && !reading->options[MV_READ_SPACING].given)
+    if (!axes->geometry.spacing_known && !reading->options[MV_READ_SPACING].given)
         mv_warn(reading->context, "%s holds no position and no complete spacing: give --spacing",
                 reading->input.path);
     return MIVOX_OK;
 }
 
 static mivox_status read_tiff(const mv_reading *reading, mivox_image **image) {
-    stack work = {.reading = reading};
-    const mivox_status status = read_stack(&work);
+    stack work = {.reading = reading, .other.descriptor = -1};
+    mv_tiff_axes axes = {0};
+    mivox_status status = mv_raster_finish(reading, &work.raster, read_stack(&work, &axes), image);
+    if (!status && axes.has_channels)
+        (*image)->meaning.series = MIVOX_SERIES_CHANNELS;
+    if (!status && work.colours)
+        status = mv_colour_labels(*image, work.colours, 1 << work.first.bits);
+    else if (!status && axes.from_imagej)
+        status = mv_imagej_calibrate(reading->context, mv_tiff_description(&work.first), image);
     mv_tiff_close(&work.first);
+    mv_input_close(&work.other);
+    mv_ome_discard(&work.ome);
     free(work.pages.items);
-    return mv_raster_finish(reading, &work.raster, status, image);
+    free(work.colours);
+    return status;
 }
 
 const mv_file_format mv_tiff_format = {
