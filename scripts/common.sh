@@ -8,6 +8,17 @@ say() {
     printf '== %s\n' "$*"
 }
 
+# test_build FOLDER [PYTEST ARGUMENT]...
+# The C tests run beside pytest, since the checker alone would keep one core for minutes.
+test_build() {
+    local status=0
+    ctest --test-dir "$1" --output-on-failure --no-tests=error >"$1/ctest.log" &
+    python3 -m pytest -q -n auto --dist worksteal "${@:2}" || status=$?
+    wait $! || status=$?
+    cat "$1/ctest.log"
+    return $status
+}
+
 # build FOLDER [CMAKE OPTION]...
 build() {
     local folder=$1 generator=()

@@ -16,6 +16,10 @@ DATA = Path(os.environ["MIVOX_TEST_DATA"]).resolve() if os.environ.get("MIVOX_TE
 def pytest_runtest_setup(item):
     if support.SANITIZED and item.get_closest_marker("unsanitized"):
         pytest.skip("not for a sanitized build")
+    # Sanitizers cannot see inside a kernel, and the checker takes every launcher through them.
+    on_device = hasattr(item, "callspec") and item.callspec.params.get("device", "cpu") != "cpu"
+    if support.SANITIZED and on_device and item.path.name != "test_engine.py":
+        pytest.skip("the checker covers this on a sanitized build")
 
 
 @pytest.hookimpl(tryfirst=True)
