@@ -100,6 +100,8 @@ static bool is_regular(const double *planes, i64 count, i64 below) {
 /* A plane stands for a slice of the scan that it was drawn on, which need not be the grid. */
 static void find_slices(const drawing *work, double *planes) {
     contour *contours = work->contours.items, *end = contours + work->contours.count;
+    if (!contours)
+        return;
     qsort(contours, (size_t)work->contours.count, sizeof *contours, compare_contours);
     const double same = fmin(SAME_PLANE, 0.11 / work->grid->spacing[work->axes[2]]);
     i64 count = 0;
@@ -184,6 +186,7 @@ static mivox_status draw_plane(drawing *work, const contour *first, const contou
             row[x] = inside | row[x] >> 1;
         }
         row_runs->count = 0;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the plane stays in `work` */
         MV_TRY(mv_find_runs(MIVOX_U8, row, width, 0, (i32)first->label, row_runs));
         memset(row, 0, (size_t)width);
         for (i64 i = 0; i < row_runs->count; i++)

@@ -224,8 +224,9 @@ mivox_status mv_run_slabs(const mv_chain *chain, const mv_device_set *devices, i
             if (i > 0 && i < devices->count)
                 workers[i].has_thread =
                     mv_thread_start(&workers[i].thread, MV_DRIVER_STACK, work, &workers[i]);
+            if (i == 0) /* this thread, once the others have started */
+                work(&workers[0]);
         }
-        work(&workers[0]);
         for (int i = 1; i < devices->count; i++)
             if (workers[i].has_thread)
                 pthread_join(workers[i].thread, NULL);
