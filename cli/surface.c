@@ -3,10 +3,11 @@
 
 #include "command.h"
 
-enum { SAMPLE, JSON };
+enum { SAMPLE, TRANSFORM, JSON };
 
 static const flag flags[] = {
     [SAMPLE] = {"sample", "FILE", "store this image's value at each vertex, in a PLY or VTK file", false},
+    [TRANSFORM] = {"transform", "FILE", "move the vertices, as `mivox points` does", false},
     [JSON] = {"json", NULL, "print JSON", false},
     {"level", "VALUE", "enclose the voxels of at least this value; 0.5 suits a mask", true},
     {"label", "N", "enclose the voxels of exactly this value instead", true},
@@ -43,6 +44,18 @@ static mivox_status report(invocation *call, mivox_surface *surface) {
     return MIVOX_OK;
 }
 
+static mivox_status move(invocation *call, mivox_surface **surface) {
+    mivox_transform *transform;
+    mivox_surface *moved;
+    TRY(mivox_transform_read(call->context, call->values[TRANSFORM], NULL, &transform));
+    const mivox_status status = mivox_transform_surface(call->context, transform, *surface, &moved);
+    mivox_transform_release(transform);
+    TRY(status);
+    mivox_surface_destroy(*surface);
+    *surface = moved;
+    return MIVOX_OK;
+}
+
 static mivox_status run(invocation *call) {
     mivox_image *image;
     mivox_surface *surface;
@@ -51,7 +64,9 @@ static mivox_status run(invocation *call) {
         TRY(mivox_declare_input(call->values[SAMPLE]));
     TRY(read_input(call, call->words[0], &image));
     TRY(mivox_surface_extract(call->context, image, call->options, &surface));
-    const mivox_status status = report(call, surface);
+    mivox_status status = call->values[TRANSFORM] ? move(call, &surface) : MIVOX_OK;
+    if (!status)
+        status = report(call, surface);
     mivox_surface_destroy(surface);
     return status;
 }

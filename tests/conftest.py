@@ -26,7 +26,11 @@ def pytest_runtest_setup(item):
 def pytest_runtest_teardown(item):
     """With MIVOX_FUZZ_SEEDS, keeps there the small files that the tests of formats wrote."""
     seeds, folder = os.environ.get("MIVOX_FUZZ_SEEDS"), (item.funcargs or {}).get("tmp_path")
-    if not seeds or not folder or not item.path.name.startswith(("test_format_", "test_track_files")):
+    if (
+        not seeds
+        or not folder
+        or not item.path.name.startswith(("test_format_", "test_track_files", "test_transforms"))
+    ):
         return
     small = [path for path in sorted(folder.rglob("*")) if path.is_file() and path.stat().st_size < 16384]
     series = b"NEXT-FILE".join(path.read_bytes() for path in small if path.parent.name == "series")

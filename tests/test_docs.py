@@ -83,7 +83,20 @@ def add_study(folder):
     shutil.copy(folder / "rtstruct.dcm", folder / "study")
 
 
-FILES = {"dicom": add_study, "segmentations": add_study, "oct": add_retinas, "fdot": add_measurements}
+def add_series(folder):
+    add_scans(folder)
+    head = mivox.read(folder / "before.nii.gz")
+    volumes = [np.roll(head, step, 2) for step in (0, 1, -1)]
+    mivox.write(mivox.Image(np.stack(volumes), spacing=(2, *head.spacing)), folder / "bold.nii.gz")
+
+
+FILES = {
+    "registration": add_series,
+    "dicom": add_study,
+    "segmentations": add_study,
+    "oct": add_retinas,
+    "fdot": add_measurements,
+}
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page not in RUN_ELSEWHERE])

@@ -108,7 +108,7 @@ def test_itk_transform_files(tmp_path):
     ("text", "saying"),
     [
         ("1 0 0 0\n0 1 0 0\n", "not the text of an ITK transform"),
-        ("Transform: BSplineTransform_double_3_3\nParameters: 1\n", "not supported"),
+        ("Transform: ThinPlateSplineKernelTransform_double_3_3\nParameters: 1\n", "not supported"),
         ("Transform: AffineTransform_double_3_3\nParameters: 1 0 0\n", "needs 12"),
         ("Transform: AffineTransform_double_2_2\nParameters: 1 0 0 1 0 0\n", "fixed parameters"),
         ("Transform: TranslationTransform_double_3_3\nParameters: 1,5 0 0\n", "'1,5' is no finite number"),

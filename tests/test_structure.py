@@ -27,6 +27,7 @@ MAY_INCLUDE = {
     "pipeline": COMPUTING | {"io"},
     "measure": COMPUTING | {"io"},
     "surface": COMPUTING | {"io"},
+    "registration": COMPUTING | {"io", "render", "pipeline", "surface"},
 }
 
 

@@ -16,10 +16,12 @@
 #include "options.h"
 #include "phantom.h"
 #include "pipeline.h"
+#include "registration.h"
 #include "surface.h"
 #include "team.h"
 #include "track.h"
 #include "transaction.h"
+#include "transform.h"
 #include "view.h"
 
 #endif

@@ -36,6 +36,11 @@ from ._oct import oct as oct
 from ._oct import oct_batch as oct_batch
 from ._operators import *  # noqa: F403
 from ._pipeline import Pipeline as Pipeline
+from ._registration import Motion as Motion
+from ._registration import Registration as Registration
+from ._registration import motion as motion
+from ._registration import register as register
+from ._registration import register_batch as register_batch
 from ._surface import Surface as Surface
 from ._surface import sample as sample
 from ._surface import surface as surface
@@ -45,5 +50,6 @@ from ._tracking import Estimate as Estimate
 from ._tracking import Tracker as Tracker
 from ._tracking import simulate_procedure as simulate_procedure
 from ._tracking import track as track
+from ._transform import Transform as Transform
 
 __version__: str = _lib.mivox_version().decode()

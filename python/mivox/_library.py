@@ -45,7 +45,7 @@ class Handle(c_void_p):
         self.release(self)
 
     def __reduce__(self) -> Any:
-        raise TypeError("of mivox's objects, only images and pipelines can be pickled")
+        raise TypeError("of mivox's objects, only images, transforms and pipelines can be pickled")
 
 
 def handle_type(release: str) -> type[Handle]:

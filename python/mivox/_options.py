@@ -21,6 +21,16 @@ _ZEROS = ("0", "0.0")
 _OptionsHandle = handle_type("mivox_options_destroy")
 
 
+class Held:
+    """A value of the library's other than an image, which an option can hold."""
+
+    def _set(self, given: Handle, name: bytes) -> None:
+        raise NotImplementedError
+
+
+Value: TypeAlias = str | Image | Held
+
+
 def is_list(value: Any) -> bool:
     """Whether it is a sequence of numbers or texts, and not the rows of an image."""
     if isinstance(value, np.ndarray):
@@ -84,27 +94,33 @@ def type_name(value: Any) -> Any:
         ) from None
 
 
-def resolved(values: Mapping[str, Any], settings: Settings) -> dict[str, str | Image]:
+def resolved(values: Mapping[str, Any], settings: Settings) -> dict[str, Value]:
     """Each value as a text or an Image, under the library's name for it. None is left out."""
-    result: dict[str, str | Image] = {}
+    result: dict[str, Value] = {}
     for name, value in values.items():
         if value is None:
+            continue
+        key = name.rstrip("_").replace("_", "-")
+        if isinstance(value, Held):
+            result[key] = value
             continue
         if is_lazy(value):
             raise TypeError(f"{name} cannot be a Dask array: compute() it first")
         written = text(value)
         if written is None and not isinstance(value, list | tuple) and not hasattr(value, "shape"):
             raise TypeError(f"{name} cannot be of type {type(value).__name__}")
-        result[name.rstrip("_").replace("_", "-")] = as_image(value, settings) if written is None else written
+        result[key] = as_image(value, settings) if written is None else written
     return result
 
 
-def handle_of(values: Mapping[str, str | Image]) -> Handle:
+def handle_of(values: Mapping[str, Value]) -> Handle:
     handle = _OptionsHandle()
     check(lib.mivox_options_create(byref(handle)))
     for name, value in values.items():
         if isinstance(value, str):
             check(lib.mivox_options_set(handle, encoded(name), encoded(value)))
+        elif isinstance(value, Held):
+            value._set(handle, encoded(name))
         else:
             check(lib.mivox_options_set_image(handle, encoded(name), value._handle))
     return handle

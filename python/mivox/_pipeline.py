@@ -19,11 +19,12 @@ from ._errors import ArgumentError
 from ._files import read_options
 from ._image import Image, PipelineHandle, as_image, in_kind, near
 from ._library import JSON, Allocation, Path, check, encoded, lib, path_list, text_of
-from ._options import handle_of, is_list, lengths, options, resolved, text, type_name
+from ._options import Value, handle_of, is_list, lengths, options, resolved, text, type_name
+from ._transform import as_value
 
 #: An Image, or an array of NumPy, CuPy, PyTorch or Dask.
 Voxels = TypeVar("Voxels")
-Step: TypeAlias = "str | tuple[str, dict[str, str | Image]]"
+Step: TypeAlias = "str | tuple[str, dict[str, Value]]"
 
 _FILE_KINDS = {"image", "kernel", "operand", "file", "transform"}
 _CONSTANTS = {type(None), bool, int, float, str}
@@ -53,6 +54,8 @@ def _step(operator: str, parameters: dict[str, Any], settings: Settings, ndim: i
             value = lengths(name, _in_mm(value) if name == "spacing" else value)
         elif kinds.get(name.rstrip("_")) in _FILE_KINDS and is_list(value):
             raise ArgumentError(f"{name} must have 2 or more dimensions: one row is [[1, 2, 1]]")
+        elif kinds.get(name) == "transform":
+            value = as_value(value)
         elif name == "type":
             value = type_name(value)
         elif name == "axis" and isinstance(value, int | np.integer):

@@ -15,6 +15,7 @@ static void clear(mv_option *option) {
     free(option->name);
     free(option->text);
     mivox_image_release(option->image);
+    mivox_transform_release(option->transform);
 }
 
 void mivox_options_destroy(mivox_options *options) {
@@ -33,10 +34,12 @@ const mv_option *mv_options_find(const mivox_options *options, const char *name)
     return NULL;
 }
 
-static mivox_status store(mivox_options *options, const char *name, const char *text, mivox_image *image) {
+static mivox_status store(mivox_options *options, const char *name, const char *text, mivox_image *image,
+                          mivox_transform *transform) {
     const mv_option *existing = mv_options_find(options, name);
     const int slot = existing ? (int)(existing - options->entries) : options->count;
-    mv_option fresh = {strdup(name), strdup(text), mivox_image_retain(image)};
+    mv_option fresh = {strdup(name), strdup(text), mivox_image_retain(image),
+                       mivox_transform_retain(transform)};
     mv_option *entries = realloc(options->entries, ((size_t)options->count + 1) * sizeof *entries);
     if (entries)
         options->entries = entries;
@@ -56,18 +59,27 @@ mivox_status mivox_options_set(mivox_options *options, const char *name, const c
     MV_REQUIRE(options);
     MV_REQUIRE(name);
     MV_REQUIRE(value);
-    return store(options, name, value, NULL);
+    return store(options, name, value, NULL, NULL);
 }
 
 mivox_status mivox_options_set_image(mivox_options *options, const char *name, mivox_image *image) {
     MV_REQUIRE(options);
     MV_REQUIRE(name);
     MV_REQUIRE(image);
-    return store(options, name, "(image)", image);
+    return store(options, name, "(image)", image, NULL);
+}
+
+mivox_status mivox_options_set_transform(mivox_options *options, const char *name,
+                                         mivox_transform *transform) {
+    MV_REQUIRE(options);
+    MV_REQUIRE(name);
+    MV_REQUIRE(transform);
+    return store(options, name, "(transform)", NULL, transform);
 }
 
 mivox_status mv_options_merge(mivox_options *to, const mivox_options *from) {
     for (int i = 0; from && i < from->count; i++)
-        MV_TRY(store(to, from->entries[i].name, from->entries[i].text, from->entries[i].image));
+        MV_TRY(store(to, from->entries[i].name, from->entries[i].text, from->entries[i].image,
+                     from->entries[i].transform));
     return MIVOX_OK;
 }

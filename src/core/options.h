@@ -1,12 +1,13 @@
 #ifndef MV_CORE_OPTIONS_H
 #define MV_CORE_OPTIONS_H
 
-#include <mivox/options.h>
+#include <mivox/transform.h>
 
 typedef struct mv_option {
     char *name;
     char *text;
-    mivox_image *image; /* given in place of text, which is then only a label for messages */
+    mivox_image *image;         /* given in place of text, which is then only a label for messages */
+    mivox_transform *transform; /* likewise */
 } mv_option;
 
 struct mivox_options {

@@ -174,7 +174,10 @@ static mivox_status parse_option(const mv_param *param, const mv_option *option,
     if (option->image && kind != MV_PARAM_IMAGE && kind != MV_PARAM_KERNEL && kind != MV_PARAM_OPERAND &&
         kind != MV_PARAM_TRANSFORM)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "%s cannot be an image", param->name);
+    if (option->transform && kind != MV_PARAM_TRANSFORM)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "%s cannot be a transform", param->name);
     MV_TRY(mv_param_parse(param, option->text, value));
+    value->transform = option->transform;
     value->given = true;
     value->image = option->image;
     return MIVOX_OK;

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include <mivox/options.h>
+#include <mivox/transform.h>
 
 enum { MV_MAX_PARAMS = 32 };
 
@@ -22,7 +22,7 @@ typedef enum mv_param_kind {
     MV_PARAM_KERNEL,    /* the same, or a text file of weights */
     MV_PARAM_OPERAND,   /* an image or a number */
     MV_PARAM_FILE,      /* the name of a text file, whose content is wanted */
-    MV_PARAM_TRANSFORM, /* the same, or a displacement field as for MV_PARAM_IMAGE */
+    MV_PARAM_TRANSFORM, /* as mivox_transform_read takes it, or in memory; a field also as an image */
 } mv_param_kind;
 
 typedef struct mv_param {
@@ -48,9 +48,10 @@ typedef struct mv_value {
     double number;
     int64_t integer; /* also a flag, a byte count or the index of a choice */
     mv_lengths lengths;
-    const char *text;    /* as written; borrowed from the options or the table */
-    mivox_image *image;  /* borrowed; for a file name, filled in by whoever loads files */
-    const char *content; /* likewise, of an MV_PARAM_FILE */
+    const char *text;           /* as written; borrowed from the options or the table */
+    mivox_image *image;         /* borrowed; for a file name, filled in by whoever loads files */
+    const char *content;        /* likewise, of an MV_PARAM_FILE */
+    mivox_transform *transform; /* likewise. `image` then holds the vectors of its first warp */
 } mv_value;
 
 /* Fills one value for each parameter. Refuses unknown names, wrong values and missing ones. */

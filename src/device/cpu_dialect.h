@@ -44,13 +44,19 @@ static inline mv_group mv_group_at(const mv_grid *grid, i64 index) {
 #define GROUPS_X ((int)this_group.grid->groups[0])
 #define GROUPS_Y ((int)this_group.grid->groups[1])
 
+/* Items do not depend on one another, which the compiler cannot see where they gather. */
+#ifdef __clang__
+#define INDEPENDENT
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
 #define FOR_ITEMS(item, count)                                                                               \
-    for (i64 item = (i64)GROUP_X * this_group.grid->threads[0],                                              \
-             item##_end = mv_min(item + this_group.grid->threads[0], count);                                 \
-         item < item##_end; item++)
+    INDEPENDENT for (i64 item = (i64)GROUP_X * this_group.grid->threads[0],                                  \
+                     item##_end = mv_min(item + this_group.grid->threads[0], count);                         \
+                     item < item##_end; item++)
 #define FOR_VOXELS(x, y, z, nx, ny)                                                                          \
     for (int z = GROUP_Z, y = GROUP_Y * 4, y##_end = (int)mv_min(y + 4, ny); y < y##_end; y++)               \
-        for (int x = GROUP_X * 64, x##_end = (int)mv_min(x + 64, nx); x < x##_end; x++)
+    INDEPENDENT for (int x = GROUP_X * 64, x##_end = (int)mv_min(x + 64, nx); x < x##_end; x++)
 
 #define PICK(a, comparison, b)                                                                               \
     __extension__({                                                                                          \

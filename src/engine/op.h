@@ -133,6 +133,7 @@ typedef struct mv_op {
     /* Takes the place of `run` on devices, for an operator whose CPU code shares nothing with its launcher.
      */
     mivox_status (*run_on_device)(const mv_task *task);
+    void (*release)(void *state); /* what `plan` took that is not the stage's own memory */
 } mv_op;
 
 /* Zeroed memory that lasts as long as the stage. On failure gives NULL and sets the error message. */

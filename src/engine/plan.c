@@ -157,6 +157,8 @@ mivox_status mv_stage_create(mivox_context *context, const mv_step *step, const 
 }
 
 void mv_stage_destroy(mv_stage *stage) {
+    if (stage->state && stage->op->release)
+        stage->op->release(stage->state);
     for (mv_stage_block *block; (block = stage->blocks);) {
         stage->blocks = block->next;
         free(block);

@@ -6,7 +6,7 @@
 #include "core/image.h"
 #include "core/parallel.h"
 #include "core/params.h"
-#include "phantom/random.h"
+#include "core/random.h"
 
 enum { AIR = 0, BONE = 70, FLUID = 150, MUSCLE = 400, GREY = 520, NUCLEUS = 620, WHITE = 800, FAT = 980 };
 enum { FIELD_OF_VIEW = 240, WAVES = 16 };

@@ -8,7 +8,7 @@
 #include "core/numbers.h"
 #include "core/parallel.h"
 #include "core/params.h"
-#include "phantom/random.h"
+#include "core/random.h"
 
 enum { SIZE, PATTERN, CONDITION, AVERAGES, DISPLAY, TILT, PADDING, ICONS, SEED, PARAM_COUNT };
 enum { RNFL, GCIPL, INL, OPL, ONL, OS, RPE, LAYERS };

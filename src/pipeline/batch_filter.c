@@ -1,8 +1,10 @@
 /* A pipeline as a batch job. */
 #include <mivox/io.h>
 
+#include "core/files.h"
 #include "core/hash.h"
 #include "core/options.h"
+#include "core/transform.h"
 #include "io/formats.h"
 #include "pipeline/batch.h"
 #include "pipeline/pipeline.h"
@@ -42,23 +44,44 @@ static void release(void *result) {
     mivox_image_release(result);
 }
 
+static mivox_status hash_image(mivox_image *image, uint64_t *hash) {
+    const void *voxels;
+    MV_TRY(mivox_image_voxels(image, &voxels));
+    *hash = mv_hash(*hash, &image->geometry, sizeof image->geometry);
+    *hash = mv_hash(mv_hash_text(*hash, mivox_type_name(image->type)), voxels, image->buffer.bytes);
+    return MIVOX_OK;
+}
+
+static mivox_status hash_transform(const mivox_transform *transform, uint64_t *hash) {
+    for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
+        *hash = mv_hash(*hash, (int[]){(int)link->kind, link->is_inverted}, 2 * sizeof(int));
+        *hash = mv_hash(*hash, &link->matrix, sizeof link->matrix);
+        if (link->vectors)
+            MV_TRY(hash_image(link->vectors, hash));
+    }
+    return MIVOX_OK;
+}
+
+static mivox_status hash_value(const char *name, const mv_value *value, uint64_t *hash) {
+    /* Records of version 1 know one of ITK's linear transforms by its text. */
+    char *itk_text = value->transform && !value->image ? mv_file_peek(value->text, 4 * MV_MIB) : NULL;
+    const bool is_itk = itk_text && strstr(itk_text, "Transform:");
+    if (value->given)
+        *hash = mv_hash_text(mv_hash_text(*hash, name), is_itk           ? itk_text
+                                                        : value->content ? value->content
+                                                                         : value->text);
+    free(itk_text);
+    if (value->transform && !is_itk)
+        return hash_transform(value->transform, hash);
+    return value->image ? hash_image(value->image, hash) : MIVOX_OK;
+}
+
 /* Files that steps name count by their content, so an edited kernel makes the outputs stale. */
 static mivox_status hash_steps(const mivox_pipeline *pipeline, uint64_t *hash) {
     for (const mv_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++) {
         *hash = mv_hash_text(*hash, step->op->name);
-        for (int i = 0; step->op->params[i].name; i++) {
-            const mv_value *value = &step->args[i];
-            const void *voxels;
-            if (value->given)
-                *hash = mv_hash_text(mv_hash_text(*hash, step->op->params[i].name),
-                                     value->content ? value->content : value->text);
-            if (!value->image)
-                continue;
-            MV_TRY(mivox_image_voxels(value->image, &voxels));
-            *hash = mv_hash(*hash, &value->image->geometry, sizeof value->image->geometry);
-            *hash = mv_hash(mv_hash_text(*hash, mivox_type_name(value->image->type)), voxels,
-                            value->image->buffer.bytes);
-        }
+        for (int i = 0; step->op->params[i].name; i++)
+            MV_TRY(hash_value(step->op->params[i].name, &step->args[i], hash));
     }
     return MIVOX_OK;
 }

@@ -7,8 +7,8 @@
 #include "core/files.h"
 #include "core/options.h"
 #include "engine/run.h"
-#include "io/formats.h"
 #include "io/kernel.h"
+#include "io/transforms/transforms.h"
 #include "ops/registry.h"
 
 #define LARGEST_TEXT_FILE (4 * MV_MIB)
@@ -22,6 +22,7 @@ mivox_status mivox_pipeline_create(mivox_pipeline **pipeline) {
 static void destroy_store(mv_step_files *store) {
     for (int i = 0; i < MV_MAX_PARAMS; i++) {
         mivox_image_release(store->images[i]);
+        mivox_transform_release(store->transforms[i]);
         free(store->contents[i]);
     }
     mivox_options_destroy(store->parameters);
@@ -46,10 +47,14 @@ static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_ste
     mv_value *value = &store->args[index];
     double number;
     size_t size;
+    if (kind == MV_PARAM_TRANSFORM && value->present) {
+        MV_TRY(mv_read_transform_value(context, value, &store->transforms[index]));
+        const mv_link *warp = mv_first_warp(value->transform = store->transforms[index]);
+        value->image = warp ? warp->vectors : NULL;
+        return MIVOX_OK;
+    }
     if (!value->present || value->image)
         return MIVOX_OK;
-    if (kind == MV_PARAM_TRANSFORM)
-        kind = mv_format_ending_length(value->text) ? MV_PARAM_IMAGE : MV_PARAM_FILE;
     if (kind == MV_PARAM_FILE)
         MV_TRY(mv_file_load(value->text, LARGEST_TEXT_FILE, &store->contents[index], &size));
     else if (kind == MV_PARAM_KERNEL)

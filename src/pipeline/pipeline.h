@@ -11,6 +11,7 @@ typedef struct mv_step_files {
     mivox_options *parameters;
     mv_value args[MV_MAX_PARAMS];
     mivox_image *images[MV_MAX_PARAMS];
+    mivox_transform *transforms[MV_MAX_PARAMS];
     char *contents[MV_MAX_PARAMS];
     char *text;
 } mv_step_files;

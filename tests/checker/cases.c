@@ -68,6 +68,12 @@ const test_case cases[] = {
      ROUNDED},
     {"resample:{spacing=0.7|like=@tilted|transform=@field},order=3", TYPE(F32) | TYPE(F64), NOISE, ROUNDED,
      .most_voxels = SMALL},
+    {"resample:size=9x7x3,antialias=1,order={1|3}", TYPE(I16), NOISE, ROUNDED},
+    {"random-warp:seed=5,elastic=2,order=1", TYPE(F32), NOISE, WITHIN(1e-4)},
+    {"bias", ALL, BLOBS, WITHIN(1e-4), .most_voxels = SMALL, .steers_host = true},
+    {"{fS|sF}", WITHIN(1e-3), run_chain},
+    {"{same|other}", WITHIN(0.05), run_registration, .steers_host = true},
+    {"motion", WITHIN(1e-3), run_motion, .steers_host = true},
     {"over-time:take={mean|std|sum}", ALL, SPECIALS, ROUNDED, .most_voxels = TINY, .volumes = 7},
     {"over-time:take={min|max|median}", ALL, EXTREMES, EXACT, .most_voxels = TINY, .volumes = 6},
 

@@ -73,6 +73,10 @@ mivox_status run_light(const trial *asked, numbers *answer);
 mivox_status run_pulse(const trial *asked, numbers *answer);
 mivox_status run_tomography(const trial *asked, numbers *answer);
 mivox_status run_tracker(const trial *asked, numbers *answer);
+/* registration.c */
+mivox_status run_registration(const trial *asked, numbers *answer);
+mivox_status run_motion(const trial *asked, numbers *answer);
+mivox_status run_chain(const trial *asked, numbers *answer);
 
 /* recorder.c stands between a device and its driver, and notes each launch. */
 typedef struct recorder recorder;

@@ -1,4 +1,4 @@
-/* Reads the input as a table, whole and line by line, and as a kernel's weights. */
+/* Reads the input as a table, whole and line by line, as a kernel's weights, and as a transform. */
 #include <math.h>
 #include <string.h>
 
@@ -42,6 +42,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     save_input(path, 0, bytes, size);
     mv_read_kernel(context, path, &kernel);
     mivox_image_release(kernel);
+    mivox_transform *transform;
+    if (!mivox_transform_read(context, path, NULL, &transform)) {
+        mivox_transform_points(context, transform, (double[]){1, 2, 3}, 1);
+        mivox_transform_release(transform);
+    }
     unlink(path);
     return 0;
 }

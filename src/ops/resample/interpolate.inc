@@ -4,9 +4,20 @@
 
 /* Voxels may also come from something other than an array. */
 #ifndef READ_VOXEL
+#ifndef MV_KERNEL_CODE
+#define READS_ROWS
+#endif
 #define VOXEL_SOURCE GLOBAL const IN *
 #define READ_VOXEL(voxels, offset) (voxels)[offset]
 #endif
+
+DEVICE void TYPED(cubic_weights)(i64 position, REAL *weights) {
+    const REAL t = (REAL)(u32)position * (REAL)0x1p-32F, u = 1 - t, sixth = (REAL)1 / 6;
+    weights[0] = u * u * u * sixth;
+    weights[1] = (4 + t * t * (3 * t - 6)) * sixth;
+    weights[2] = (4 + u * u * (3 * u - 6)) * sixth;
+    weights[3] = t * t * t * sixth;
+}
 
 /* The `order` + 1 voxels that a position within the image depends on along one axis, and their weights. */
 DEVICE void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *weights) {
@@ -20,13 +31,9 @@ DEVICE void TYPED(taps)(i64 position, int size, int order, int *indices, REAL *w
         weights[1] = t;
         return;
     }
-    const REAL sixth = (REAL)1 / 6;
     for (int i = 0; i < 4; i++)
         indices[i] = mv_border_index(below - 1 + i, size, MV_BORDER_MIRROR);
-    weights[0] = u * u * u * sixth;
-    weights[1] = (4 + t * t * (3 * t - 6)) * sixth;
-    weights[2] = (4 + u * u * (3 * u - 6)) * sixth;
-    weights[3] = t * t * t * sixth;
+    TYPED(cubic_weights)(position, weights);
 }
 
 /* Weighting the differences from one value keeps a constant exactly. */
@@ -50,10 +57,39 @@ DEVICE REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int
     return TYPED(blend)(along_y, weights[1], order);
 }
 
+#ifdef READS_ROWS
+/* The same as below, a row of four at a time, where no tap is mirrored. */
+DEVICE REAL TYPED(interpolate_rows)(const REAL *voxels, const int *size, REAL weights[][4]) {
+    typedef REAL row __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL)), may_alias));
+    const REAL base = voxels[0];
+    row sum = {0};
+    for (int k = 0; k < 4; k++) {
+        const REAL *plane = voxels + (i64)k * size[0] * size[1];
+        const i64 stride = size[0];
+        sum += weights[2][k] * (((*(const row *)plane - base) * weights[1][0] +
+                                 (*(const row *)(plane + stride) - base) * weights[1][1]) +
+                                ((*(const row *)(plane + 2 * stride) - base) * weights[1][2] +
+                                 (*(const row *)(plane + 3 * stride) - base) * weights[1][3]));
+    }
+    return base + ((sum[0] * weights[0][0] + sum[1] * weights[0][1]) +
+                   (sum[2] * weights[0][2] + sum[3] * weights[0][3]));
+}
+#endif
+
 /* `order` is 1, or 3 if the voxels are the coefficients of a cubic B-spline. */
 DEVICE REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *position, int order) {
     int indices[3][4];
     REAL weights[3][4], along_z[4];
+#ifdef READS_ROWS
+    const i64 x = (position[0] >> 32) - 1, y = (position[1] >> 32) - 1, z = (position[2] >> 32) - 1;
+    if (order == 3 && sizeof(IN) == sizeof(REAL) && (x | y | z) >= 0 && x + 3 < size[0] && y + 3 < size[1] &&
+        z + 3 < size[2]) {
+        for (int axis = 0; axis < 3; axis++)
+            TYPED(cubic_weights)(position[axis], weights[axis]);
+        return TYPED(interpolate_rows)((const REAL *)(const void *)voxels + (z * size[1] + y) * size[0] + x,
+                                       size, weights);
+    }
+#endif
     for (int axis = 0; axis < 3; axis++)
         TYPED(taps)(position[axis], size[axis], order, indices[axis], weights[axis]);
     for (int k = 0; k <= order; k++)

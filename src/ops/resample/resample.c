@@ -3,39 +3,43 @@
 #include <math.h>
 
 #include "core/content.h"
+#include "engine/call.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/gaussian/separable.h"
 #include "ops/registry.h"
+#include "ops/resample/chain.h"
 #include "ops/resample/displacement.h"
 
 MV_KERNEL_FILE(resample);
 MV_KERNEL_FILE(warp);
 
-enum { SPACING, STEP, LIKE, TRANSFORM, ORDER, VALUE };
+enum { SPACING, STEP, SIZE, LIKE, TRANSFORM, ORDER, VALUE, ANTIALIAS };
 
-static const char *const orders[] = {"0", "1", "3", NULL};
+const char *const mv_orders[] = {"0", "1", "3", NULL};
 
 static const mv_param params[] = {
     [SPACING] = {"spacing", MV_PARAM_LENGTHS,
                  "the new spacing, in mm unless it has a unit; 0 leaves an axis alone", .high = INFINITY},
     [STEP] = {"step", MV_PARAM_LENGTHS, "the new spacing in the input's voxels: 2 halves the size",
               .high = INFINITY},
+    [SIZE] = {"size", MV_PARAM_LENGTHS,
+              "the new number of voxels over the same extent; 0 leaves an axis alone", .high = MV_MAX_AXIS},
     [LIKE] = {"like", MV_PARAM_IMAGE, .help = "an image whose grid the result takes"},
     [TRANSFORM] =
         {"transform", MV_PARAM_TRANSFORM,
-         .help = "an ITK text transform or displacement field, from the result's points to the input's"},
-    [ORDER] = {"order", MV_PARAM_CHOICE,
-               "nearest voxel (the default for labels), linear (for all else), or cubic B-spline",
-               .choices = orders},
-    [VALUE] = {"value", MV_PARAM_NUMBER,
-               .help = "what lies outside the input; by default air for a CT, and else 0"},
+         .help = "from the result's points to the input's: a file, inverse:FILE, or several joined by +"},
+    MV_SAMPLING_PARAMS,
+    [ANTIALIAS] = {"antialias", MV_PARAM_FLAG, "whether to smooth first where the new grid is coarser", "0"},
     {0},
 };
 
 typedef struct resampler {
     mv_sampling grid;
-    mv_displacement field;
+    mv_displacement field; /* without components for a linear transform */
+    mv_affine linear;      /* the transform's matrices */
+    mivox_image *vectors;  /* the field, unless the chain must first be made into one */
+    mv_call *smooth;
     int order;
     double outside;
     bool prepares;       /* the input is first converted to floats, and for order 3 filtered */
@@ -72,15 +76,28 @@ static mivox_status plan_like(mv_stage *stage, mivox_geometry *in) {
     return MIVOX_OK;
 }
 
+static mivox_status plan_size(mv_lengths size, mivox_geometry *grid) {
+    if (mv_is_sheared(grid))
+        MV_TRY(mv_respace(grid, &(mv_lengths){.count = 1}));
+    for (int axis = 0; axis < 3; axis++) {
+        if (size.physical || size.along[axis] != floor(size.along[axis]))
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "size must be whole numbers of voxels, such as 128x128x64");
+        size.along[axis] = size.along[axis] > 0 ? (double)grid->size[axis] / size.along[axis] : 0;
+    }
+    return mv_respace(grid, &size);
+}
+
 static mivox_status plan_grid(mv_stage *stage, mivox_geometry *in) {
     const mv_value *args = stage->args;
-    const int grids = args[SPACING].given + args[STEP].given + args[LIKE].given;
+    const int grids = args[SPACING].given + args[STEP].given + args[SIZE].given + args[LIKE].given;
     if (grids > 1)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "give only one of spacing, step and like");
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give only one of spacing, step, size and like");
     if (!grids && !args[TRANSFORM].given)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing, step, like or transform");
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "give spacing, step, size, like or transform");
     if (args[LIKE].given)
         return plan_like(stage, in);
+    if (args[SIZE].given)
+        return plan_size(args[SIZE].lengths, &stage->out.geometry);
     mv_lengths asked = args[args[STEP].given ? STEP : SPACING].lengths;
     asked.physical |= args[SPACING].given;
     return grids ? mv_respace(&stage->out.geometry, &asked) : MIVOX_OK;
@@ -91,7 +108,7 @@ static mivox_status plan_values(const mv_stage *stage, resampler *self) {
     bool holds_labels = false;
     if (!args[ORDER].given)
         MV_TRY(mv_holds_labels(&stage->in, &holds_labels));
-    self->order = args[ORDER].given ? orders[args[ORDER].integer][0] - '0' : !holds_labels;
+    self->order = args[ORDER].given ? mv_orders[args[ORDER].integer][0] - '0' : !holds_labels;
     self->outside = args[VALUE].number;
     /* A new spacing on an upright grid samples nothing outside. */
     const bool looks_outside =
@@ -99,16 +116,10 @@ static mivox_status plan_values(const mv_stage *stage, resampler *self) {
     return args[VALUE].given || !looks_outside ? MIVOX_OK : mv_surrounding_value(&stage->in, &self->outside);
 }
 
-static mv_affine to_voxels_of(const mivox_geometry *geometry) {
-    mv_affine map = mv_geometry_affine(geometry);
-    mv_affine_invert(&map, &map);
-    return map;
-}
-
 /* Where the voxels of `out` lie among those of `in`, after a transform that may be NULL. */
 static mivox_status plan_positions(const mivox_geometry *in, const mivox_geometry *out,
                                    const mv_affine *transform, mv_sampling *grid) {
-    const mv_affine into = to_voxels_of(in);
+    const mv_affine into = mv_to_voxels(in);
     mv_affine map = mv_geometry_affine(out);
     if (transform)
         map = mv_affine_then(&map, transform);
@@ -133,36 +144,60 @@ static mivox_status plan_positions(const mivox_geometry *in, const mivox_geometr
     return MIVOX_OK;
 }
 
-static mivox_status plan_field(mv_stage *stage, const mivox_image *field, mv_displacement *plan) {
-    const mivox_geometry *in = &stage->in.geometry, *out = &stage->out.geometry;
-    mivox_geometry own = field->geometry;
-    plan->components = field->meaning.components;
-    if (own.size[3] != plan->components ||
-        (plan->components != 3 && (plan->components != 2 || own.size[2] > 1)))
-        return mv_fail(MIVOX_ERROR_DATA,
-                       "%s is no displacement field, which has one vector a voxel, as ITK and ANTs save it",
-                       stage->args[TRANSFORM].text);
-    own.dimensions = plan->components;
-    if (!own.spacing_known && !mv_geometry_match(&own, out)) /* a bare array lies wherever its partner does */
-        own = *out;
-    plan->is_on_grid = !mv_geometry_match(&own, out);
-    const mv_affine into = to_voxels_of(in);
+/* The kernel reads one field between matrices as it is. Any other chain becomes a field on the new grid. */
+static mivox_status plan_field(mv_stage *stage, const mivox_geometry *in, const mv_link *warp,
+                               resampler *self) {
+    const mivox_transform *transform = stage->args[TRANSFORM].transform;
+    const mivox_geometry *out = &stage->out.geometry;
+    const int index = (int)(warp - transform->links), after = transform->count - index - 1;
+    const bool is_direct =
+        warp->kind == MV_LINK_FIELD && !warp->is_inverted && (!after || (after == 1 && !warp[1].vectors));
+    const mivox_geometry own = is_direct ? mv_link_grid(warp, out) : *out;
+    const mv_affine before = mv_matrices_of(transform, 0, is_direct ? index : 0);
+    const mv_affine into = mv_affine_chain(mv_matrices_of(transform, index, is_direct ? transform->count : 0),
+                                           MV_IDENTITY, mv_to_voxels(in));
+    self->vectors = is_direct ? warp->vectors : NULL;
+    self->field.components = is_direct ? warp->vectors->meaning.components : 3;
+    self->field.is_on_grid = !is_direct || (!index && !mv_geometry_match(&own, out));
     for (int i = 0; i < (in->dimensions == 2 && out->dimensions == 2 ? 6 : 9); i++)
-        plan->to_voxels[i / 3][i % 3] = (f32)into.m[i / 3][i % 3];
-    stage->tables = field->type == MIVOX_F32 ? 0 : (size_t)mv_total_voxels(&field->geometry) * sizeof(f32);
-    return plan_positions(&own, out, NULL, &plan->places);
+        self->field.to_voxels[i / 3][i % 3] = (f32)into.m[i / 3][i % 3];
+    stage->tables = is_direct ? 0 : (size_t)mv_volume_voxels(out) * 3 * sizeof(f32);
+    for (const mv_link *link = warp + 1; link < transform->links + transform->count; link++)
+        stage->tables += link->vectors ? link->vectors->buffer.bytes : 0;
+    stage->cost = is_direct ? 10 : 100;
+    return plan_positions(&own, out, &before, &self->field.places);
 }
 
 static mivox_status plan_transform(mv_stage *stage, const mivox_geometry *in, resampler *self) {
-    const mv_value *transform = &stage->args[TRANSFORM];
-    mv_affine affine;
-    if (transform->image)
-        MV_TRY(plan_field(stage, transform->image, &self->field));
-    const mivox_status status =
-        transform->content ? mv_parse_itk_transform(transform->content, &affine) : MIVOX_OK;
-    if (status)
-        return mv_fail_within(status, "%s", transform->text);
-    return plan_positions(in, &stage->out.geometry, transform->content ? &affine : NULL, &self->grid);
+    const mivox_transform *transform = stage->args[TRANSFORM].transform;
+    const mv_link *warp = transform ? mv_first_warp(transform) : NULL;
+    stage->cost = transform || stage->args[LIKE].given ? 5 : 1;
+    self->linear = transform ? mv_matrices_of(transform, 0, transform->count) : MV_IDENTITY;
+    if (transform && transform->links->kind == MV_LINK_FLIRT) {
+        if (!stage->args[LIKE].given)
+            return mv_fail(MIVOX_ERROR_ARGUMENT,
+                           "a FLIRT matrix counts in its images' voxels: give its reference as like=");
+        self->linear = mv_place_flirt(&self->linear, &stage->out.geometry, in);
+    }
+    if (warp)
+        MV_TRY(plan_field(stage, in, warp, self));
+    return plan_positions(in, &stage->out.geometry, transform ? &self->linear : NULL, &self->grid);
+}
+
+/* As scikit-image does: along each axis, by half of what a step takes beyond one voxel. */
+static mivox_status plan_smoothing(mv_stage *stage, resampler *self) {
+    double sigma[3];
+    for (int axis = 0; axis < 3; axis++) {
+        double squares = 0;
+        for (int along = 0; along < stage->out.geometry.dimensions && along < 3; along++)
+            squares += pow(0x1p-32 * (double)self->grid.steps[along][axis], 2);
+        sigma[axis] = fmax((sqrt(squares) - 1) / 2, 0);
+    }
+    MV_TRY(mv_call_plan(stage->context, &mv_gaussian_op, &stage->in, NULL, &self->smooth,
+                        "sigma=%.9fx%.9fx%.9f,border=mirror", sigma[0], sigma[1], sigma[2]));
+    mv_stage_keep_call(stage, self->smooth);
+    stage->scratch += (double)mivox_type_size(stage->out.type) + self->smooth->stage.scratch;
+    return MIVOX_OK;
 }
 
 /* The inverse of sampling a cubic B-spline falls off so fast that a short line of weights is exact. */
@@ -195,7 +230,9 @@ static mivox_status plan(mv_stage *stage) {
     stage->out.type = self->order ? mv_float_type(type) : type;
     stage->gives = self->order ? MV_GIVES_SAME_UNIT : MV_GIVES_OWN_VOXELS;
     stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
-    stage->cost = (args[LIKE].given || args[TRANSFORM].given ? 5 : 1) * (self->order == 3 ? 6 : 1);
+    stage->cost += self->order == 3 ? fmin(5 * stage->cost, 20) : 0;
+    if (args[ANTIALIAS].integer && self->order)
+        MV_TRY(plan_smoothing(stage, self));
     mv_stage_counts_in_32_bits(stage);
     if (self->order == 3)
         MV_TRY(plan_prefilter(stage, &self->filter));
@@ -228,50 +265,60 @@ static mivox_status launch(mv_scope *scope, const mv_resampling *job) {
     return mv_scope_status(scope);
 }
 
-static mivox_status warp(const mv_task *task, const mv_resampling *job, const mv_displacement *displacement) {
-    mv_volume field = task->operands[0];
-    field.nz *= displacement->components;
-    field = mv_converted(task->scope, &field, MIVOX_F32);
+static mivox_status warp(const mv_task *task, const mv_resampling *job) {
+    const resampler *self = task->stage->state;
+    const mv_displacement *displacement = &self->field;
+    mv_array field = mv_array_of(&task->operands[0]);
+    if (!self->vectors) {
+        field = mv_scope_alloc(task->scope, (size_t)mv_voxel_count(&job->out) * 3 * sizeof(f32));
+        mv_follow_chain(task->scope, task->stage->args[TRANSFORM].transform, &task->stage->out.geometry,
+                        &self->linear, 3, field);
+    } else if (!field.host && !field.mem) { /* a call brings no operands */
+        field = mv_scope_read(task->scope, &self->vectors->buffer);
+    }
     double outside;
     mv_launch(kernel(task->scope, &mv_kernels_warp, "warp", job),
               mv_grid_3d(job->out.nx, job->out.ny, job->out.nz), MV_VOXELS(job->in), MV_VOXELS(job->out),
-              MV_VOXELS(field), MV_VALUE(job->grid), MV_VALUE(*displacement),
+              MV_ARRAY(field), MV_VALUE(job->grid), MV_VALUE(*displacement),
               mv_voxel_arg(job->out.type, job->outside, &outside));
     return mv_scope_status(task->scope);
 }
 
-static mivox_status prepare(const mv_task *task, mv_volume *prepared) {
-    const resampler *self = task->stage->state;
-    prepared->type = task->out.type;
-    MV_TRY(mv_volume_alloc(task->scope, prepared));
-    mv_task filtering = *task;
-    filtering.out = *prepared;
+/* Replaces the input by its floats, smoothed or filtered as the plan says. */
+static mivox_status prepare(mv_task task, mv_volume *prepared, bool smooths) {
+    const resampler *self = task.stage->state;
+    task.in = *prepared;
+    prepared->type = task.out.type;
+    MV_TRY(mv_volume_alloc(task.scope, prepared));
+    task.out = *prepared;
+    if (smooths)
+        return mv_call_run(self->smooth, task.scope, task.in, task.out);
     if (self->order == 3)
-        return mv_run_separable(&filtering, &self->filter);
-    mv_convert_volume(task->scope, prepared, &task->in);
-    return mv_scope_status(task->scope);
+        return mv_run_separable(&task, &self->filter);
+    mv_convert_volume(task.scope, prepared, &task.in);
+    return mv_scope_status(task.scope);
 }
 
 static mivox_status run(const mv_task *task) {
     const resampler *self = task->stage->state;
     mv_resampling job = {task->in, task->out, self->grid, self->order, self->outside};
-    if (self->prepares)
-        MV_TRY(prepare(task, &job.in));
-    return task->stage->operands[0] ? warp(task, &job, &self->field)
-           : task->scope->device    ? launch(task->scope, &job)
-                                    : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
+    if (self->smooth)
+        MV_TRY(prepare(*task, &job.in, true));
+    if (self->prepares && (self->order == 3 || !self->smooth))
+        MV_TRY(prepare(*task, &job.in, false));
+    return self->field.components ? warp(task, &job)
+           : task->scope->device  ? launch(task->scope, &job)
+                                  : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);
 }
 
 const mv_op mv_resample_op = {
     .name = "resample",
     .summary = "Put the image on another grid, or move it by a transform",
-    .details =
-        "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing keeps the "
-        "middle of the image and, to the nearest voxel, its extent, and makes a sheared grid upright. "
-        "Order 0 keeps the type, and is the default for a label map or mask, whether stated or seen in the "
-        "content; the others give f32 (f64 from f64). Nothing is smoothed first, so put a gaussian before "
-        "a much coarser grid. A displacement field holds LPS millimetres on a grid of its own, is "
-        "linear between its voxels, and moves nothing beyond them.",
+    .details = "Samples in physical space, as ITK's resampler does, and ties round up. A new spacing or size "
+               "keeps the middle of the image and, to the nearest voxel, its extent, and makes a sheared "
+               "grid upright. Order 0 keeps the type, is never smoothed, and is the default for a label map "
+               "or mask, whether stated or seen in the content; the others give f32 (f64 from f64). A chain "
+               "of transforms is applied in one resampling.",
     .example = "resample:spacing=1.5mm",
     .params = params,
     .operands = {{TRANSFORM, MV_OWN_GRID}},

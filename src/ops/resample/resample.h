@@ -20,8 +20,14 @@ MV_SIMD_DECLARE(mivox_status, mv_resample_on_cpu, (const mivox_context *context,
  * to the nearest voxel, its extent. A sheared grid becomes the upright one around it. */
 mivox_status mv_respace(mivox_geometry *grid, const mv_lengths *spacing);
 
-/* Reads the text of an ITK transform file: a linear transform, or a composite of them. As in ITK, it
- * maps a point of the output to the point of the input that is sampled there. */
-mivox_status mv_parse_itk_transform(const char *text, mv_affine *transform);
+extern const char *const mv_orders[];
+
+/* The parameters `order` and `value`, for an operator that ends in resampling. */
+/* clang-format off */
+#define MV_SAMPLING_PARAMS \
+    {"order", MV_PARAM_CHOICE, "nearest voxel (the default for labels), linear (for all else), or cubic B-spline", \
+     .choices = mv_orders}, \
+    {"value", MV_PARAM_NUMBER, .help = "what lies outside the input; by default air for a CT, and else 0"}
+/* clang-format on */
 
 #endif

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/affine.h"
 #include "core/numbers.h"
 #include "ops/resample/resample.h"
 
@@ -49,13 +50,6 @@ static void make_upright(mivox_geometry *grid, double extent[3]) {
     }
 }
 
-static void find_middle(const mivox_geometry *grid, double middle[3]) {
-    const mv_affine affine = mv_geometry_affine(grid);
-    for (int axis = 0; axis < 3; axis++)
-        middle[axis] = (double)(grid->size[axis] - 1) / 2;
-    mv_affine_apply(&affine, middle, middle);
-}
-
 mivox_status mv_respace(mivox_geometry *grid, const mv_lengths *spacing) {
     if (spacing->count == 2 && grid->size[2] > 1)
         return mv_fail(MIVOX_ERROR_ARGUMENT,
@@ -63,7 +57,7 @@ mivox_status mv_respace(mivox_geometry *grid, const mv_lengths *spacing) {
     double extent[3] = {(double)grid->size[0], (double)grid->size[1], (double)grid->size[2]}, corner[3];
     if (mv_is_sheared(grid)) {
         double middle[3];
-        find_middle(grid, middle);
+        mv_grid_middle(grid, middle);
         make_upright(grid, extent);
         memcpy(grid->origin, middle, sizeof middle);
         for (int axis = 0; axis < 3; axis++)

@@ -1,6 +1,6 @@
 /* Noise that depends only on a seed and a place, not on the threads. */
-#ifndef MV_PHANTOM_RANDOM_H
-#define MV_PHANTOM_RANDOM_H
+#ifndef MV_CORE_RANDOM_H
+#define MV_CORE_RANDOM_H
 
 #include "core/types.h"
 

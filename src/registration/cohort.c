@@ -1,0 +1,107 @@
+/* Many images to one template, as a batch job with a row of figures for each. */
+#include <string.h>
+
+#include <mivox/io.h>
+
+#include "core/files.h"
+#include "core/hash.h"
+#include "core/options.h"
+#include "io/transforms/transforms.h"
+#include "pipeline/batch.h"
+#include "registration/registration.h"
+
+typedef struct cohort {
+    mivox_image *fixed;
+    mivox_options *each;
+} cohort;
+
+static mivox_status declare(const void *shared, mivox_context *context, const char *path) {
+    (void)context;
+    return mivox_registration_declare(path, ((const cohort *)shared)->each);
+}
+
+static mivox_status compute(const void *shared, mivox_context *context, mivox_image *input, void **result) {
+    const cohort *self = shared;
+    mivox_registration *registration;
+    MV_TRY(mivox_register(context, self->fixed, input, self->each, &registration));
+    *result = registration;
+    return MIVOX_OK;
+}
+
+static mivox_status write_result(const void *shared, mivox_context *context, void *result, const char *path,
+                                 mv_text *cells) {
+    (void)shared;
+    const mivox_registration *self = result;
+    mv_text_printf(cells, ",%.2f,%.3f,%.3f,%.3f", mv_turn_degrees(&self->linear),
+                   mv_affine_determinant(&self->linear), self->fit.overlap, self->fit.agreement);
+    if (self->warp)
+        mv_text_printf(cells, ",%.3f,%.3g", self->log_jacobian_sd, self->folded_share);
+    else
+        mv_text_printf(cells, ",,");
+    return mv_write_registration(context, self, path, mv_base_name(path));
+}
+
+static void release(void *result) {
+    mivox_registration_destroy(result);
+}
+
+/* Reads what all share, and checks the options. */
+static mivox_status prepare(mivox_context *context, const char *fixed, const mivox_options *read_options,
+                            const mivox_options *options, mv_value *values, cohort *self) {
+    mv_param params[MV_BATCH_PARAM_COUNT + MV_REGISTER_PARAM_COUNT + 1] = {MV_BATCH_PARAMS};
+    memcpy(params + MV_BATCH_PARAM_COUNT, mv_register_params, sizeof mv_register_params);
+    MV_TRY(mv_params_parse(params, options, values));
+    MV_TRY(mivox_options_create(&self->each));
+    MV_TRY(mivox_read(context, fixed, read_options, &self->fixed));
+    for (int i = MV_BATCH_PARAM_COUNT; params[i].name; i++) {
+        if (!values[i].given)
+            continue;
+        if (values[i].transform)
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "for many images, give the start as a file");
+        if (params[i].kind != MV_PARAM_IMAGE) {
+            MV_TRY(mivox_options_set(self->each, params[i].name, values[i].text));
+            continue;
+        }
+        mivox_image *mask;
+        MV_TRY(mv_read_image_value(context, &values[i], &mask));
+        const mivox_status status = mivox_options_set_image(self->each, params[i].name, mask);
+        mivox_image_release(mask);
+        MV_TRY(status);
+    }
+    return MIVOX_OK;
+}
+
+mivox_status mivox_register_batch(mivox_context *context, const char *fixed, const char *const *inputs,
+                                  size_t count, const char *folder, const mivox_options *read_options,
+                                  const mivox_options *options) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(fixed);
+    MV_REQUIRE(folder);
+    MV_REQUIRE(inputs || !count);
+    mv_value values[MV_MAX_PARAMS];
+    cohort self = {0};
+    mv_sources sources = {0}, *before = mv_sources_use(&sources);
+    mivox_status status = prepare(context, fixed, read_options, options, values, &self);
+    status = mv_sources_return(before, status);
+    const mv_batch_job job = {
+        .folder = folder,
+        .summary_name = "cohort.csv",
+        .columns = ",rotation_degrees,volume_ratio,overlap,agreement,log_jacobian_sd,folded_share",
+        .ending = "",
+        .names = mv_registration_files,
+        .settings = mv_hash_options(mv_hash_text(MV_HASH_START, "register " MIVOX_VERSION), self.each),
+        .sources = &sources,
+        .read_options = read_options,
+        .values = values,
+        .shared = &self,
+        .declare = declare,
+        .compute = compute,
+        .write = write_result,
+        .release = release};
+    if (!(status = mv_team_agree(context, status)))
+        status = mv_run_batch(context, &job, inputs, count);
+    mv_sources_clear(&sources);
+    mivox_options_destroy(self.each);
+    mivox_image_release(self.fixed);
+    return status;
+}
