@@ -150,12 +150,14 @@ def test_contours_hold_the_centres_within_them(tmp_path, scan, seed):
     assert_measured(turned, path, masks)
 
 
-def test_contours_for_views_and_files(tmp_path, scan):
+def test_contours_for_steps_views_and_files(tmp_path, scan):
     path = rtstruct(tmp_path / "rt.dcm", {1: [square(2, 8, 4), square(4.5, 5.5, 4)]}, oblique())
     mask = np.zeros(SCAN.shape, "u1")
     mask[4, 2:9, 2:9], mask[4, 5, 5] = 1, 0  # centres on a contour are inside
     refused("info", path, saying=["RTSTRUCT", "--like"])
     assert_same(read(path, "--like", scan).voxels, mask)
+    assert_same(filtered(scan, f"mask:with={path}"), SCAN * mask)
+    assert_same(filtered(scan, f"crop:around={path}"), SCAN[4:5, 2:9, 2:9])
     mivox("convert", path, tmp_path / "drawn.nrrd", "--like", scan)
     assert np.array_equal(overlay(scan, path), overlay(scan, tmp_path / "drawn.nrrd"))
     folder = series(tmp_path, SCAN)

@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/options.h"
 #include "engine/run.h"
+#include "io/formats.h"
 #include "io/kernel.h"
 #include "io/transforms/transforms.h"
 #include "ops/registry.h"
@@ -43,7 +44,9 @@ void mivox_pipeline_destroy(mivox_pipeline *pipeline) {
     free(pipeline);
 }
 
-static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_step_files *store, int index) {
+static mivox_status load_file(mivox_context *context, const mv_param *param, mv_step_files *store,
+                              int index) {
+    const mv_param_kind kind = param->kind;
     mv_value *value = &store->args[index];
     double number;
     size_t size;
@@ -59,8 +62,10 @@ static mivox_status load_file(mivox_context *context, mv_param_kind kind, mv_ste
         MV_TRY(mv_file_load(value->text, LARGEST_TEXT_FILE, &store->contents[index], &size));
     else if (kind == MV_PARAM_KERNEL)
         MV_TRY(mv_read_kernel(context, value->text, &store->images[index]));
-    else if (kind == MV_PARAM_IMAGE || (kind == MV_PARAM_OPERAND && !mv_parse_number(value->text, &number)))
+    else if (kind == MV_PARAM_IMAGE && strcmp(param->name, "around") != 0) /* its own grid counts */
         MV_TRY(mivox_read(context, value->text, NULL, &store->images[index]));
+    else if (kind == MV_PARAM_IMAGE || (kind == MV_PARAM_OPERAND && !mv_parse_number(value->text, &number)))
+        MV_TRY(mv_read_partner(context, value->text, &store->images[index]));
     value->image = store->images[index];
     value->content = store->contents[index];
     return MIVOX_OK;
@@ -72,7 +77,7 @@ static mivox_status fill_store(mivox_context *context, const mv_op *op, const mi
     MV_TRY(mv_options_merge(store->parameters, parameters));
     MV_TRY(mv_params_parse(op->params, store->parameters, store->args));
     for (int i = 0; op->params[i].name; i++)
-        MV_TRY(load_file(context, op->params[i].kind, store, i));
+        MV_TRY(load_file(context, &op->params[i], store, i));
     mv_text text = {0};
     mv_text_printf(&text, "%s", op->name);
     for (int i = 0; i < store->parameters->count; i++) {
