@@ -124,7 +124,7 @@ def test_masks_choose_what_is_matched_and_a_start_is_obeyed(tmp_path):
     moving = itk.Mask(itk.Resample(fixed, truth.GetInverse()), inside) + itk.MaskNegated(
         itk.Resample(itk.MaskNegated(fixed, brain), skull.GetInverse()), inside
     )
-    itk.WriteImage(brain, tmp_path / "brain.nii")
+    itk.WriteImage(itk.DICOMOrient(brain[2:, 3:, 1:], "SLP"), tmp_path / "brain.nii")
     itk.WriteImage(inside, tmp_path / "inside.nii")
     for flags in (["--fixed-mask", "brain.nii"], ["--moving-mask", "inside.nii", "--initial", "identity"]):
         out = register(tmp_path, fixed, moving, "--model", "rigid", *flags)

@@ -95,8 +95,6 @@ mivox_status mv_scan_survey(mv_scan *scan, mivox_image *image, mivox_image *mask
         return mv_fail(MIVOX_ERROR_DATA, "the %s image is too small: it needs 4 voxels along x and y", role);
     if (mv_volume_voxels(&image->geometry) > INT32_MAX)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "the %s image has more than 2^31 voxels", role);
-    if (mask && mv_geometry_match(&image->geometry, &mask->geometry))
-        return mv_fail_within(MIVOX_ERROR_DATA, "the %s mask does not match its image", role);
     scan->geometry.dimensions = scan->is_flat ? 2 : 3;
     scan->geometry.spacing_known = 1; /* with none, both images count in voxels */
     if (scan->is_flat)

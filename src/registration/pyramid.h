@@ -16,7 +16,7 @@ typedef struct mv_scan {
     double filled;    /* the share of the voxels above that */
 } mv_scan;
 
-/* Refuses a series, a mask on another grid, and a blank image. `role` names the image in messages. */
+/* Refuses a series and a blank image. The mask lies on its grid. `role` names the image in messages. */
 mivox_status mv_scan_survey(mv_scan *scan, mivox_image *image, mivox_image *mask, const char *role);
 
 typedef struct mv_level {

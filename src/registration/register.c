@@ -4,6 +4,7 @@
 
 #include <mivox/pipeline.h>
 
+#include "core/lattice.h"
 #include "core/system.h"
 #include "engine/job.h"
 #include "io/transforms/transforms.h"
@@ -94,10 +95,20 @@ static mivox_status check_pair(const mv_scan scans[2]) {
     return MIVOX_OK;
 }
 
+static mivox_status read_mask(mivox_context *context, const mv_value *value, const mivox_image *image,
+                              mivox_image **mask) {
+    mivox_image *given;
+    MV_TRY(mv_read_image_value(context, value, &given));
+    const mivox_status status = given ? mv_image_on_grid(context, given, &image->geometry, mask) : MIVOX_OK;
+    mivox_image_release(given);
+    return status ? mv_fail_within(status, "the mask %s", value->text) : MIVOX_OK;
+}
+
 static mivox_status fit(mivox_context *context, const mv_value *values, request *asked) {
     mivox_registration *self = asked->registration;
     for (int image = 0; image < 2; image++)
-        MV_TRY(mv_read_image_value(context, &values[MV_REGISTER_FIXED_MASK + image], &asked->masks[image]));
+        MV_TRY(read_mask(context, &values[MV_REGISTER_FIXED_MASK + image], self->images[image],
+                         &asked->masks[image]));
     const double started = mv_now_ms();
     for (int image = 0; image < 2; image++)
         MV_TRY(mv_scan_survey(&asked->scans[image], self->images[image], asked->masks[image],

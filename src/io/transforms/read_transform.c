@@ -131,7 +131,7 @@ static mivox_status add_all(mivox_context *context, char *text, mivox_transform 
 
 mivox_status mv_read_image_value(mivox_context *context, const mv_value *value, mivox_image **image) {
     *image = mivox_image_retain(value->image);
-    return *image || !value->given ? MIVOX_OK : mivox_read(context, value->text, NULL, image);
+    return *image || !value->given ? MIVOX_OK : mv_read_partner(context, value->text, image);
 }
 
 mivox_status mv_read_transform_value(mivox_context *context, const mv_value *value,
