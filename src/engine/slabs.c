@@ -218,20 +218,23 @@ mivox_status mv_run_slabs(const mv_chain *chain, const mv_device_set *devices, i
         calloc((size_t)devices->count + 1, sizeof *workers); /* the last stands in for failures */
     mivox_status status = queue.taken_by && workers ? MIVOX_OK : mv_fail_memory();
     if (!status) {
-        for (int i = devices->count; i >= 0; i--) {
-            workers[i] = (worker){.queue = &queue, .number = (uint8_t)(i + 1), .timed = profile != NULL};
-            workers[i].device = i < devices->count ? devices->items[i] : NULL;
-            if (i > 0 && i < devices->count)
+        const int count = devices->count;
+        workers[count] = (worker){.queue = &queue, .number = (uint8_t)(count + 1), .timed = profile != NULL};
+        for (int i = count - 1; i >= 0; i--) {
+            workers[i] = workers[count];
+            workers[i].number = (uint8_t)(i + 1);
+            workers[i].device = devices->items[i];
+            if (i > 0)
                 workers[i].has_thread =
                     mv_thread_start(&workers[i].thread, MV_DRIVER_STACK, work, &workers[i]);
-            if (i == 0) /* this thread, once the others have started */
+            else /* this thread, once the others have started */
                 work(&workers[0]);
         }
-        for (int i = 1; i < devices->count; i++)
+        for (int i = 1; i < count; i++)
             if (workers[i].has_thread)
                 pthread_join(workers[i].thread, NULL);
-        status = make_up_for_failures(&queue, workers, devices->count, fell_back);
-        for (int i = 0; i <= devices->count; i++)
+        status = make_up_for_failures(&queue, workers, count, fell_back);
+        for (int i = 0; i <= count; i++)
             if (workers[i].slabs)
                 mv_profile_add(profile, first_step, chain->count, workers[i].device, workers[i].ms,
                                workers[i].slabs);
