@@ -48,6 +48,12 @@ void print_and_free(char *text) {
     mivox_free(text);
 }
 
+void print_table(const invocation *call, char *csv) {
+    if (csv && call->speaks)
+        (void)fputs(csv, stdout);
+    mivox_free(csv);
+}
+
 static bool asks_for_help(int argc, char **argv) {
     for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++)
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0)

@@ -69,6 +69,9 @@ const char *last_part(const char *path);
 /* Prints a text that the library built, and frees it. */
 void print_and_free(char *text);
 
+/* The same for a table, which may be NULL, and which only one rank prints. */
+void print_table(const invocation *call, char *csv);
+
 /* Gives `status` for a failure that the command found itself. */
 __attribute__((format(printf, 2, 3))) mivox_status fail(mivox_status status, const char *format, ...);
 

@@ -3,11 +3,13 @@
 
 #include "command.h"
 
-enum { OVERLAY, COMPARE };
+enum { OVERLAY, COMPARE, NAMES };
 
 static const flag flags[] = {
     [OVERLAY] = {"overlay", "FILE", "a mask, labels or a map to draw over the image", false},
     [COMPARE] = {"compare", "FILE", "a second image, drawn below with the same planes and window", false},
+    [NAMES] = {"names", "FILE", "the labels' names and colours: a CSV, or FreeSurfer's or ITK-SNAP's table",
+               false},
     {"plane", "NAME", "all (default), axial, coronal or sagittal", true},
     {"projection", "KIND", "max, mean or min through the whole volume, in place of slices", true},
     {"window", "RANGE", "auto (default), full, LOW,HIGH, 1%,99%, or for CT brain, soft, lung or bone", true},
@@ -33,11 +35,15 @@ static mivox_status run(invocation *call) {
     mivox_image *image, *partner;
     TRY(mivox_declare_output(output));
     TRY(read_input(call, call->words[0], &image));
+    mivox_image *labels = image;
     for (int which = OVERLAY; which <= COMPARE; which++)
         if (call->values[which]) {
             TRY((which == OVERLAY ? read_partner : read_input)(call, call->values[which], &partner));
             TRY(mivox_options_set_image(call->options, flags[which].name, partner));
+            labels = which == OVERLAY ? partner : labels;
         }
+    if (call->values[NAMES])
+        TRY(mivox_read_label_names(labels, call->values[NAMES]));
     if (call->values[COMPARE]) {
         TRY(mivox_options_set(call->options, "title", last_part(call->words[0])));
         TRY(mivox_options_set(call->options, "compare-title", last_part(call->values[COMPARE])));

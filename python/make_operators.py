@@ -43,6 +43,8 @@ def literal(text: str) -> str:
 def declaration(parameter: dict[str, Any]) -> str:
     name, kind, default = parameter["name"], parameter["kind"], parameter["default"]
     annotation = TYPES.get(kind, "Any")
+    if name in ("labels", "sigmas") or (name, kind) in (("seed", "text"), ("size", "text")):
+        annotation = "Any"
     if kind == "choice" and name != "type":  # which may also be a dtype
         annotation = f"Literal[{', '.join(map(literal, parameter['choices']))}]" + " | int" * (name == "axis")
     if parameter["required"]:
@@ -76,8 +78,11 @@ def meaning(parameter: dict[str, Any]) -> str:
 
 def function(operator: dict[str, Any]) -> str:
     parameters = operator["parameters"]
-    required = [declaration(p) for p in parameters if p["required"]]
-    optional = [declaration(p) for p in parameters if not p["required"]]
+    leading = [
+        p for p in parameters if p["required"] or (operator["name"], p["name"]) == ("gaussian", "sigma")
+    ]
+    required = [declaration(p) for p in leading]
+    optional = [declaration(p) for p in parameters if p not in leading]
     meanings = {python_name(p["name"]): meaning(p) for p in parameters}
     spacing = "input_spacing" if "spacing" in meanings else "spacing"
     optional.append(f"{spacing}: ArrayLike | None = None")

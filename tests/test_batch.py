@@ -89,7 +89,7 @@ def test_bad_files_do_not_stop_the_others(tmp_path):
 def test_what_would_go_wrong_is_refused_beforehand(tmp_path):
     one, other, out = cohort(tmp_path / "a", 1), cohort(tmp_path / "b", 1), tmp_path / "out"
     start = ["batch", "--steps", STEPS, "--out"]
-    refused(*start, out, *one, *other, status=2, saying=["collide", "a/scan 0.npy", "b/scan 0.npy"])
+    refused(*start, out, *one, *other, *one, status=2, saying=["collide", "a/scan 0.npy"])
     refused(*start, out, "x.nii", "X.nrrd", "--format", ".npy", status=2, saying="collide")
     refused(*start, out, "x.hdr", "x.img", status=2, saying="collide")
     refused(*start, tmp_path / "a", *one, status=2, saying="is an input")

@@ -25,7 +25,9 @@ def test_each_operator_has_a_function_that_matches_the_command(operator, tmp_pat
     function = getattr(mivox, operator["name"].replace("-", "_"))
     names = set(inspect.signature(function).parameters)
     assert set(typing.get_type_hints(function)) == names | {"return"}
-    assert {p["name"] for p in operator["parameters"]} <= {name.rstrip("_") for name in names}
+    assert {p["name"] for p in operator["parameters"]} <= {
+        name.rstrip("_").replace("_", "-") for name in names
+    }
     assert all(
         f"    {name}\n" in inspect.getdoc(function).replace("\n", "\n    ") for name in names - {"image"}
     )
@@ -36,6 +38,8 @@ def test_each_operator_has_a_function_that_matches_the_command(operator, tmp_pat
     image = mivox.Image(np.maximum(voxels, 0), spacing=(2, 1, 0.5))
     mivox.write(image, "in.nrrd")
     mivox.write(mivox.threshold(image, low=300), "brain.nii.gz")
+    mivox.write(mivox.sqrt(image), "template.nii.gz")
+    (tmp_path / "lobes.csv").write_text("from,to\n0,7\n")
     (tmp_path / "sharpen.txt").write_text("0 1 2\n3 4 5\n")
     support.mivox("filter", "in.nrrd", "out.nrrd", operator["example"], "--device", "cpu")
     pairs = [pair.split("=") for pair in operator["example"].partition(":")[2].split(",") if pair]

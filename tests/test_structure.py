@@ -25,7 +25,7 @@ MAY_INCLUDE = {
     "engine": {"core", "device"},
     "ops": COMPUTING,
     "pipeline": COMPUTING | {"io"},
-    "measure": COMPUTING | {"io"},
+    "measure": COMPUTING | {"io", "pipeline", "surface"},
     "surface": COMPUTING | {"io"},
     "registration": COMPUTING | {"io", "render", "pipeline", "surface"},
 }

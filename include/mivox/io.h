@@ -29,4 +29,7 @@ MIVOX_API mivox_status mivox_check_output(const char *path);
  * a log or a cache is written at once. */
 MIVOX_API mivox_status mivox_write_bytes(const char *path, const void *bytes, size_t count);
 
+/* Names an image's labels from a table: a CSV with the columns label and name, FreeSurfer's or ITK-SNAP's. */
+MIVOX_API mivox_status mivox_read_label_names(mivox_image *image, const char *path);
+
 #endif

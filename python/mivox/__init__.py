@@ -30,7 +30,10 @@ from ._files import view as view
 from ._files import write as write
 from ._image import Image as Image
 from ._library import lib as _lib
+from ._measure import compare as compare
+from ._measure import compare_files as compare_files
 from ._measure import measure as measure
+from ._measure import measure_files as measure_files
 from ._oct import Retina as Retina
 from ._oct import oct as oct
 from ._oct import oct_batch as oct_batch
@@ -44,6 +47,7 @@ from ._registration import register_batch as register_batch
 from ._surface import Surface as Surface
 from ._surface import sample as sample
 from ._surface import surface as surface
+from ._surface import surfaces as surfaces
 from ._tomography import Tomography as Tomography
 from ._tracking import Airway as Airway
 from ._tracking import Estimate as Estimate

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from ctypes import byref, c_void_p
 from typing import Any, TypeAlias, TypeVar
 
@@ -26,7 +26,7 @@ from ._transform import as_value
 Voxels = TypeVar("Voxels")
 Step: TypeAlias = "str | tuple[str, dict[str, Value]]"
 
-_FILE_KINDS = {"image", "kernel", "operand", "file", "transform"}
+_FILE_KINDS = {"image", "kernel", "operand", "file", "transform", "table"}
 _CONSTANTS = {type(None), bool, int, float, str}
 
 
@@ -50,7 +50,9 @@ def _step(operator: str, parameters: dict[str, Any], settings: Settings, ndim: i
     for name, value in parameters.items():
         if value is None:
             continue
-        if kinds.get(name) == "lengths":
+        if kinds.get(name) == "table" and isinstance(value, Mapping):
+            value = np.array(list(value.items()), float).reshape(-1, 2)
+        elif kinds.get(name) == "lengths":
             value = lengths(name, _in_mm(value) if name == "spacing" else value)
         elif kinds.get(name.rstrip("_")) in _FILE_KINDS and is_list(value):
             raise ArgumentError(f"{name} must have 2 or more dimensions: one row is [[1, 2, 1]]")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ctypes import byref, c_double, c_int64, c_void_p
+from ctypes import POINTER, byref, c_double, c_int64, c_void_p, cast
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from . import _context
 from ._arrays import array_over
 from ._errors import ArgumentError
 from ._image import as_image, near
-from ._library import Path, check, encoded, handle_type, lib
+from ._library import Allocation, Path, check, encoded, handle_type, lib
 from ._options import options
 
 _SurfaceHandle = handle_type("mivox_surface_destroy")
@@ -106,6 +106,22 @@ def surface(
     given = options(settings, level=level, label=label, smooth=smooth, volume=volume)
     _context.call(settings, lib.mivox_surface_extract, source._handle, given, byref(result._handle))
     return result
+
+
+def surfaces(
+    labels: Any, *, smooth: int | None = None, spacing: ArrayLike | None = None, device: str | None = None
+) -> dict[int, Surface]:
+    """A surface for each label but 0, also of layers that overlap. The arguments are those of `surface`."""
+    source = as_image(labels, near(labels, _context.on(device)), spacing)
+    found = {}
+    for volume in range(source.shape[0] if source.ndim > 3 else 1):
+        values, count = Allocation(), c_int64()
+        check(lib.mivox_list_labels(source._handle, c_int64(volume), byref(values), byref(count)))
+        for label in cast(values, POINTER(c_int64))[: count.value]:
+            if label in found:
+                raise ArgumentError(f"label {label} is in several volumes: pick one with `volumes`")
+            found[label] = surface(source, label=label, smooth=smooth, volume=volume, device=device)
+    return found
 
 
 def sample(

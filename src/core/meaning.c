@@ -56,7 +56,7 @@ mv_layout mv_bare_layout(mivox_type type, const mivox_geometry *geometry) {
 }
 
 mv_layout mv_layout_of(const mivox_image *image) {
-    return (mv_layout){image->type, image->geometry, image->meaning, image, image, 0, {image}};
+    return (mv_layout){image->type, image->geometry, image->meaning, image, image, .terms = {image}};
 }
 
 void mv_layout_add_term(mv_layout *layout, const mivox_image *term) {
@@ -103,10 +103,13 @@ static mivox_status inherit_properties(mivox_image *image, const mv_layout *layo
     return MIVOX_OK;
 }
 
+const mivox_image *mv_layout_names(const mv_layout *layout) {
+    return layout->names ? layout->names : layout->changed & MV_CHANGED_VALUES ? NULL : layout->source;
+}
+
 mivox_status mv_image_inherit(mivox_image *image, const mv_layout *layout) {
     const mivox_label *label;
-    for (size_t i = 0;
-         !(layout->changed & MV_CHANGED_VALUES) && (label = mivox_image_label(layout->source, i)); i++)
+    for (size_t i = 0; (label = mivox_image_label(mv_layout_names(layout), i)); i++)
         MV_TRY(mivox_image_set_label(image, label->value, label->name, label->colour));
     image->meaning = layout->meaning;
     MV_TRY(inherit_properties(image, layout, layout->source));

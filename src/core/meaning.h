@@ -27,6 +27,7 @@ typedef struct mv_layout {
     mivox_meaning meaning;
     const mivox_image *source; /* whose labels and properties it inherits, or NULL */
     const mivox_image *placed; /* likewise for the properties of its space */
+    const mivox_image *names;  /* whose labels it has in place of the source's, or NULL */
     unsigned changed;          /* since `source` */
     /* While `holds` is unstated: it holds labels if the content of each of these does. */
     const mivox_image *terms[MV_MAX_TERMS];
@@ -47,6 +48,8 @@ const char *mv_layout_property(const mv_layout *layout, const char *name);
 /* Gives an image the layout's meaning, and the labels and properties that still hold. */
 mivox_status mv_image_inherit(mivox_image *image, const mv_layout *layout);
 
+/* The image that has its labels' names, or NULL. */
+const mivox_image *mv_layout_names(const mv_layout *layout);
 /* NULL if the label has neither a name nor a colour. */
 const mivox_label *mv_find_label(const mivox_image *image, int64_t value);
 

@@ -34,6 +34,15 @@ mivox_status mv_param_find(const mv_param *params, const char *name, int *index)
     return mv_fail_unknown("parameter", name, names, (size_t)count);
 }
 
+bool mv_next_item(const char **list, char item[static 256]) {
+    if (!*list)
+        return false;
+    const size_t length = strcspn(*list, "/,");
+    mv_format(item, 256, "%.*s", (int)mv_min((int64_t)length, 255), *list);
+    *list = (*list)[length] ? *list + length + 1 : NULL;
+    return true;
+}
+
 static mivox_status refuse(const mv_param *param, const char *text, const char *wanted) {
     return mv_fail(MIVOX_ERROR_ARGUMENT, "%s must be %s, not '%s'", param->name, wanted, text);
 }
@@ -162,6 +171,7 @@ mivox_status mv_param_parse(const mv_param *param, const char *text, mv_value *v
     case MV_PARAM_KERNEL:
     case MV_PARAM_FILE:
     case MV_PARAM_TRANSFORM:
+    case MV_PARAM_TABLE:
         return *text ? MIVOX_OK : refuse(param, text, "a file name");
     }
     if (!mv_parse_number(text, &value->number))
@@ -172,7 +182,7 @@ mivox_status mv_param_parse(const mv_param *param, const char *text, mv_value *v
 static mivox_status parse_option(const mv_param *param, const mv_option *option, mv_value *value) {
     const mv_param_kind kind = param->kind;
     if (option->image && kind != MV_PARAM_IMAGE && kind != MV_PARAM_KERNEL && kind != MV_PARAM_OPERAND &&
-        kind != MV_PARAM_TRANSFORM)
+        kind != MV_PARAM_TRANSFORM && kind != MV_PARAM_TABLE)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "%s cannot be an image", param->name);
     if (option->transform && kind != MV_PARAM_TRANSFORM)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "%s cannot be a transform", param->name);

@@ -18,11 +18,13 @@ typedef enum mv_param_kind {
     MV_PARAM_LENGTHS, /* 2, 1.5mm, 2x2x0, 11x3.9x230um */
     MV_PARAM_CHOICE,
     MV_PARAM_TEXT,
+    /* The rest name files. */
     MV_PARAM_IMAGE,     /* a file name, or an image in memory */
     MV_PARAM_KERNEL,    /* the same, or a text file of weights */
     MV_PARAM_OPERAND,   /* an image or a number */
     MV_PARAM_FILE,      /* the name of a text file, whose content is wanted */
     MV_PARAM_TRANSFORM, /* as mivox_transform_read takes it, or in memory; a field also as an image */
+    MV_PARAM_TABLE,     /* a table of labels: see label_table.h */
 } mv_param_kind;
 
 typedef struct mv_param {
@@ -59,6 +61,9 @@ mivox_status mv_params_parse(const mv_param *params, const mivox_options *option
 
 mivox_status mv_param_find(const mv_param *params, const char *name, int *index);
 mivox_status mv_param_parse(const mv_param *param, const char *text, mv_value *value);
+
+/* Takes the next item off a list such as 1/5, which Python parts by commas. False after the last. */
+bool mv_next_item(const char **list, char item[static 256]);
 
 /* Fails with "unknown WHAT 'typed'", the nearest of `names`, or else all of them. */
 mivox_status mv_fail_unknown(const char *what, const char *typed, const char *const *names, size_t count);

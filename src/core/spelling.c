@@ -38,12 +38,12 @@ const char *mivox_nearest_name(const char *typed, const char *const *names, size
         return NULL;
     const int typed_length = (int)strnlen(typed, LONGEST_NAME);
     const char *nearest = NULL;
-    int least = (typed_length + 1) / 2 + 1;
+    int least = (typed_length < 3 ? 0 : typed_length < 7 ? 1 : 2) + 1;
     for (size_t i = 0; i < count; i++) {
         const int length = (int)strnlen(names[i], LONGEST_NAME);
         int distance = mv_edit_distance(typed, names[i]);
         const bool starts_alike = strncmp(typed, names[i], (size_t)mv_min(length, typed_length)) == 0;
-        if (starts_alike && typed_length > 0 && distance > 1)
+        if (starts_alike && mv_min(length, typed_length) >= 3 && distance > 1)
             distance = 1;
         if (distance < least) {
             least = distance;

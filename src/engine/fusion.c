@@ -4,6 +4,12 @@
 
 #include "core/system.h"
 
+/* A window kernel has too few threads to wait for a second image, and no registers to spare for a logarithm:
+ * a pass of its own is quicker. */
+static bool suits_a_window(const mv_stage *stage) {
+    return stage->fusion.map_step.kind < MV_MAP_ADD;
+}
+
 static bool can_join(const mv_chain *chain, int index, const mv_voxel_map *map) {
     return index < chain->count && chain->stages[index].fusion.run_map && map->count < MV_MOST_MAP_STEPS;
 }
@@ -41,7 +47,7 @@ mv_pass mv_chain_pass(const mv_chain *chain, int first) {
     const mv_stage *stages = chain->stages;
     mv_pass pass = {.first = first, .own = first};
     mv_voxel_map *before = &pass.maps.before, *after = &pass.maps.after;
-    while (can_join(chain, pass.own, before) && !stages[pass.own].operands[0])
+    while (can_join(chain, pass.own, before) && suits_a_window(&stages[pass.own]))
         join(before, &stages[pass.own++]);
     if (pass.own < chain->count && before->count && can_swap(before, &stages[pass.own])) {
         *after = *before;
@@ -56,8 +62,8 @@ mv_pass mv_chain_pass(const mv_chain *chain, int first) {
     if (own->fusion.run_map)
         join(after, own);
     while ((own->fusion.run_map || own->fusion.maps_output) && can_join(chain, pass.end, after)) {
-        /* A window kernel has too few threads to wait for a second image: a pass of its own is quicker. */
-        if (stages[pass.end].operands[0] && (pass.reader->operands[0] || !own->fusion.run_map))
+        if (own->fusion.run_map ? stages[pass.end].operands[0] && pass.reader->operands[0]
+                                : !suits_a_window(&stages[pass.end]))
             break;
         pass.reader = stages[pass.end].operands[0] ? &stages[pass.end] : pass.reader;
         join(after, &stages[pass.end++]);

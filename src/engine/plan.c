@@ -6,6 +6,7 @@
 
 #include "core/contours.h"
 #include "core/lattice.h"
+#include "core/patterns.h"
 #include "core/segments.h"
 #include "engine/call.h"
 
@@ -91,6 +92,14 @@ static mivox_status take_operands(mv_stage *stage) {
     return MIVOX_OK;
 }
 
+static mivox_status refuse_patterns(const mv_stage *stage) {
+    for (int i = 0; stage->op->params && stage->op->params[i].name; i++)
+        if (mv_is_pattern(&stage->op->params[i], &stage->args[i]))
+            return mv_fail(MIVOX_ERROR_ARGUMENT,
+                           "{folder} and {name} stand for each input of a batch: name the file itself here");
+    return MIVOX_OK;
+}
+
 /* Whether its `value` is one that no mask has. */
 static bool fills_in_a_label(const mv_stage *stage) {
     for (int i = 0; stage->op->params && stage->op->params[i].name; i++)
@@ -107,6 +116,8 @@ static void pass_meaning_on(mv_stage *stage) {
         out->meaning.holds = MIVOX_HOLDS_LABELS;
     if (gives == MV_GIVES_OWN_VOXELS)
         return;
+    if (out->names == stage->in.names)
+        out->names = NULL;
     out->changed |= MV_CHANGED_VALUES | (gives == MV_GIVES_SAME_UNIT ? 0 : MV_CHANGED_SCALE);
     if (gives == MV_GIVES_SUMS)
         mv_layout_add_term(out, stage->operands[0]);
@@ -147,6 +158,7 @@ mivox_status mv_stage_create(mivox_context *context, const mv_step *step, const 
     memcpy(stage->wanted, step->wanted, sizeof stage->wanted);
     if (!(stage->state = mv_stage_alloc(stage, op->state_size)))
         return MIVOX_ERROR_MEMORY;
+    MV_TRY(refuse_patterns(stage));
     MV_TRY(take_operands(stage));
     MV_TRY(op->plan(stage));
     MV_TRY(mv_geometry_check(&stage->out.geometry));

@@ -9,11 +9,21 @@ enum {
     MV_MAP_LINEAR,    /* (value + shift + shift_rest) * scale, from least to most */
     MV_MAP_THRESHOLD, /* 1 from least to most */
     MV_MAP_ROUND,     /* to a whole number from least to most */
-    /* These use the voxel of a second image. A map has at most one, and then no window filter applies it. */
+    /* No window filter applies those from here on. Of steps that use a second image, a map has at most one.
+     */
     MV_MAP_ADD,
     MV_MAP_SUBTRACT,
     MV_MAP_MULTIPLY,
-    MV_MAP_MASK /* `shift` where that is zero or NaN */
+    MV_MAP_MASK, /* `shift` where the second image is zero or NaN */
+    /* With the second image if `scale` is set, and else with `shift`. */
+    MV_MAP_DIVIDE,
+    MV_MAP_MINIMUM,
+    MV_MAP_MAXIMUM,
+    MV_MAP_POWER,
+    MV_MAP_ABS,
+    MV_MAP_SQRT,
+    MV_MAP_LOG,
+    MV_MAP_EXP
 };
 
 typedef struct mv_map_step {

@@ -11,19 +11,24 @@
 #include "core/lattice.h"
 #include "core/segments.h"
 #include "core/text.h"
+#include "measure/radiomics/radiomics.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/workers.h"
 
 MV_KERNEL_FILE(sums);
 
-enum { LABELS, TEXTURE, LEVELS };
-enum { KERNEL_ROWS = 256, MOST_REGIONS = 1 << 26 };
+enum { LABELS, TEXTURE, LEVELS, RADIOMICS, BIN_WIDTH, INPUT };
+enum { KERNEL_ROWS = 256, MOST_TEXTURE_LEVELS = 256, MOST_REGIONS = 1 << 26 };
 
 static const mv_param params[] = {
     [LABELS] = {.name = "labels", .kind = MV_PARAM_IMAGE},
     [TEXTURE] = {.name = "texture", .kind = MV_PARAM_FLAG},
-    [LEVELS] = {.name = "levels", .kind = MV_PARAM_INTEGER, .fallback = "32", .low = 2, .high = 256},
+    [LEVELS] =
+        {.name = "levels", .kind = MV_PARAM_INTEGER, .fallback = "32", .low = 2, .high = MV_MOST_GREY_LEVELS},
+    [RADIOMICS] = {.name = "radiomics", .kind = MV_PARAM_FLAG},
+    [BIN_WIDTH] = {.name = "bin-width", .kind = MV_PARAM_NUMBER, .fallback = "25"},
+    [INPUT] = {.name = "input", .kind = MV_PARAM_TEXT},
     {0},
 };
 
@@ -36,6 +41,7 @@ typedef struct row_place {
 /* One volume's measurement. Each array has an entry for each region. */
 typedef struct survey {
     mivox_image *image, *labels;
+    const mv_value *args;
     int64_t volume;
     MV_LIST(row_place) rows;
     const mv_regions *regions; /* NULL for the whole image */
@@ -46,6 +52,7 @@ typedef struct survey {
     mv_sums *sums;
     void *scales; /* three numbers of the exact type: see sums.cl */
     double (*features)[MV_FEATURE_COUNT];
+    double (*radiomics)[MV_RADIOMICS_COUNT]; /* NULL without them */
 } survey;
 
 static void hand_in(mv_sums *total, mv_sums *own) {
@@ -147,18 +154,6 @@ static mivox_status run_survey(mv_scope *scope, void *shared) {
                : MIVOX_OK;
 }
 
-static void cell(mv_text *csv, double number) {
-    if (isnan(number))
-        mv_text_printf(csv, ",");
-    else
-        mv_text_printf(csv, ",%.10g", number + 0.0);
-}
-
-/* A 2D image has a thickness only if something gave it one. */
-static bool has_volume(const mivox_geometry *geometry) {
-    return geometry->spacing_known && (geometry->dimensions > 2 || geometry->spacing[2] != 1);
-}
-
 static void write_row(const survey *self, const mivox_geometry *geometry, int64_t region, mv_text *csv) {
     const mv_sums *own = &self->sums[region];
     const mv_quantiles *ranks = &self->ranks[region];
@@ -168,37 +163,60 @@ static void write_row(const survey *self, const mivox_geometry *geometry, int64_
     if (self->regions)
         mv_text_printf(csv, "%" PRId64, self->regions->labels[region]);
     mv_text_printf(csv, "%s,%" PRId64 ",%" PRIu64, self->regions ? "" : "all", self->volume, sums[MV_VOXELS]);
-    cell(csv, has_volume(geometry) ? voxels * fabs(mv_affine_determinant(&affine)) / 1000 : NAN);
+    mv_number_cell(csv, voxels * mv_voxel_ml(geometry));
 
     __extension__ typedef unsigned __int128 u128;
     const u128 squares = ((u128)sums[MV_SQUARES_HIGH] << 32) + sums[MV_SQUARES_LOW];
     const double spread = (double)(squares * (u64)ranks->count - (u128)sums[MV_STEPS] * sums[MV_STEPS]);
     const double finite = ranks->count ? (double)ranks->count : NAN,
                  scale = steps_to_a_unit(self->image->type, ranks);
-    cell(csv, ranks->ranked[0] + (double)sums[MV_STEPS] / finite / scale);
-    cell(csv, sqrt(spread) / finite / scale);
-    cell(csv, ranks->ranked[0]);
-    cell(csv, ranks->at[1]);
-    cell(csv, ranks->ranked[1]);
+    mv_number_cell(csv, ranks->ranked[0] + (double)sums[MV_STEPS] / finite / scale);
+    mv_number_cell(csv, sqrt(spread) / finite / scale);
+    mv_number_cell(csv, ranks->ranked[0]);
+    mv_number_cell(csv, ranks->at[1]);
+    mv_number_cell(csv, ranks->ranked[1]);
 
     double centre[3];
     for (int axis = 0; axis < 3; axis++)
         centre[axis] = (double)sums[MV_SUM_X + axis] / voxels;
     mv_affine_apply(&affine, centre, centre);
     for (int axis = 0; axis < 3; axis++)
-        cell(csv, centre[axis]);
+        mv_number_cell(csv, centre[axis]);
     for (int axis = 0; axis < 3; axis++)
-        cell(csv, ~own->reach[3 + axis]);
+        mv_number_cell(csv, ~own->reach[3 + axis]);
     for (int axis = 0; axis < 3; axis++)
-        cell(csv, own->reach[axis] - ~own->reach[3 + axis] + 1);
+        mv_number_cell(csv, own->reach[axis] - ~own->reach[3 + axis] + 1);
     for (int feature = 0; feature < MV_FEATURE_COUNT && self->level_count; feature++)
-        cell(csv, self->features[region][feature]);
+        mv_number_cell(csv, self->features[region][feature]);
     const mivox_label *label =
         self->regions ? mv_find_label(self->labels, self->regions->labels[region]) : NULL;
     mv_text_printf(csv, ",");
     if (label && *label->name)
         mv_text_csv(csv, label->name);
+    mv_input_cell(csv, &self->args[INPUT]);
+    for (int feature = 0; feature < MV_RADIOMICS_COUNT && self->radiomics; feature++)
+        mv_number_cell(csv, self->radiomics[region][feature]);
     mv_text_printf(csv, "\n");
+}
+
+static mivox_status find_radiomics(mivox_context *context, survey *self, const mivox_geometry *geometry,
+                                   size_t count) {
+    const mv_value *args = self->args;
+    mv_scope cpu = mv_scope_on(context, NULL);
+    const mv_volume numbers =
+        self->regions ? mv_read_volume(&cpu, self->regions->numbers, 0) : (mv_volume){0};
+    const mv_radiomics_job job = {
+        .values = mv_read_volume(&cpu, self->image, self->volume),
+        .numbers = numbers.voxels,
+        .labels = self->regions ? self->regions->labels : NULL,
+        .sums = self->sums,
+        .count = (int64_t)count,
+        .geometry = geometry,
+        .bin_width = args[BIN_WIDTH].number,
+        .levels = args[LEVELS].given && !args[BIN_WIDTH].given ? (int)args[LEVELS].integer : 0};
+    MV_TRY(mv_scope_status(&cpu));
+    self->radiomics = calloc(count, sizeof *self->radiomics);
+    return self->radiomics ? mv_radiomics(context, &job, self->radiomics) : mv_fail_memory();
 }
 
 static mivox_status measure_volume(mivox_context *context, survey *self, const mivox_geometry *geometry,
@@ -219,6 +237,8 @@ static mivox_status measure_volume(mivox_context *context, survey *self, const m
         self->ranks && self->sums && self->scales && self->features
             ? mv_run_job(context, "measure", &self->image->buffer, estimate, run_survey, self)
             : mv_fail_memory();
+    if (!status && self->args[RADIOMICS].integer)
+        status = find_radiomics(context, self, geometry, count);
     for (size_t region = 0; region < count && !status; region++) {
         const size_t start = csv->length;
         write_row(self, geometry, (int64_t)region, csv);
@@ -230,6 +250,8 @@ static mivox_status measure_volume(mivox_context *context, survey *self, const m
     free(self->sums);
     free(self->scales);
     free(self->features);
+    free(self->radiomics);
+    self->radiomics = NULL;
     return status;
 }
 
@@ -284,8 +306,12 @@ static mivox_status write_table(survey *self, const mv_text *rows, char **csv) {
     mv_text text = {0};
     mv_text_printf(&text,
                    "label,frame,voxels,volume_ml,mean,std,min,median,max,centroid_x,centroid_y,centroid_z,"
-                   "start_x,start_y,start_z,size_x,size_y,size_z%s,name\n",
-                   self->level_count ? ",contrast,homogeneity,energy,correlation,entropy" : "");
+                   "start_x,start_y,start_z,size_x,size_y,size_z%s,name%s",
+                   self->level_count ? ",contrast,homogeneity,energy,correlation,entropy" : "",
+                   self->args[INPUT].given ? ",input" : "");
+    for (int feature = 0; feature < MV_RADIOMICS_COUNT && self->args[RADIOMICS].integer; feature++)
+        mv_text_printf(&text, ",%s", mv_radiomics_names[feature]);
+    mv_text_printf(&text, "\n");
     if (self->rows.count)
         qsort(self->rows.items, (size_t)self->rows.count, sizeof(row_place), compare_rows);
     for (int64_t i = 0; i < self->rows.count; i++)
@@ -294,17 +320,35 @@ static mivox_status write_table(survey *self, const mv_text *rows, char **csv) {
     return mv_text_finish(&text, csv);
 }
 
+static mivox_status parse_options(const mivox_options *options, mv_value *args) {
+    MV_TRY(mv_params_parse(params, options, args));
+    const bool texture = args[TEXTURE].integer, radiomics = args[RADIOMICS].integer;
+    if (args[LEVELS].given && !texture && (!radiomics || args[BIN_WIDTH].given))
+        return mv_fail(MIVOX_ERROR_ARGUMENT, radiomics ? "give bin-width or levels, and not both"
+                                                       : "levels has no effect without texture or radiomics");
+    if (texture && args[LEVELS].integer > MOST_TEXTURE_LEVELS)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "levels must be from 2 to %d for texture", MOST_TEXTURE_LEVELS);
+    if (args[BIN_WIDTH].given && !radiomics)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "bin-width has no effect without radiomics");
+    if (!(args[BIN_WIDTH].number > 0 && isfinite(args[BIN_WIDTH].number)))
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "bin-width must be a number above 0");
+    return MIVOX_OK;
+}
+
+mivox_status mv_check_measure_options(const mivox_options *options) {
+    mv_value args[MV_COUNT(params)];
+    return parse_options(options, args);
+}
+
 mivox_status mivox_measure(mivox_context *context, mivox_image *image, const mivox_options *options,
                            char **csv) {
     MV_REQUIRE(context);
     MV_REQUIRE(image);
     MV_REQUIRE(csv);
     mv_value args[MV_COUNT(params)];
-    MV_TRY(mv_params_parse(params, options, args));
-    if (args[LEVELS].given && !args[TEXTURE].integer)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "levels has no effect without texture");
+    MV_TRY(parse_options(options, args));
     mv_regions regions = {0};
-    survey self = {.image = image, .regions = args[LABELS].given ? &regions : NULL};
+    survey self = {.image = image, .args = args, .regions = args[LABELS].given ? &regions : NULL};
     self.level_count = args[TEXTURE].integer ? (int)args[LEVELS].integer : 0;
     mv_text rows = {0};
     mivox_status status = args[LABELS].given ? place_labels(context, &self, args[LABELS].image) : MIVOX_OK;

@@ -1,6 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include <mivox/measure.h>
+
 #include "measure/measure.h"
 
 enum { BLOCK = 2048 };
@@ -106,6 +108,24 @@ mivox_status mv_regions_create(mivox_image *labels, int64_t volume, mv_regions *
     if (!status)
         status = sort_numbers(&known, regions, numbers);
     free(known.slots);
+    return status;
+}
+
+mivox_status mivox_list_labels(mivox_image *image, int64_t volume, int64_t **labels, int64_t *count) {
+    MV_REQUIRE(image);
+    MV_REQUIRE(labels);
+    MV_REQUIRE(count);
+    if (volume < 0 || volume >= image->geometry.size[3])
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "volume must be from 0 to %lld",
+                       (long long)image->geometry.size[3] - 1);
+    mv_regions regions;
+    const mivox_status status = mv_regions_create(image, volume, &regions);
+    if (!status) {
+        *labels = regions.labels;
+        *count = regions.count;
+        regions.labels = NULL;
+    }
+    mv_regions_destroy(&regions);
     return status;
 }
 

@@ -9,7 +9,7 @@ static const char *const kind_names[] = {
     [MV_PARAM_BYTES] = "bytes",         [MV_PARAM_LEVEL] = "level",     [MV_PARAM_LENGTHS] = "lengths",
     [MV_PARAM_CHOICE] = "choice",       [MV_PARAM_TEXT] = "text",       [MV_PARAM_IMAGE] = "image",
     [MV_PARAM_KERNEL] = "kernel",       [MV_PARAM_OPERAND] = "operand", [MV_PARAM_FILE] = "file",
-    [MV_PARAM_TRANSFORM] = "transform",
+    [MV_PARAM_TRANSFORM] = "transform", [MV_PARAM_TABLE] = "table",
 };
 
 static json_t *param_json(const mv_param *param) {

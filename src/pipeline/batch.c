@@ -70,8 +70,16 @@ static mivox_status claim_folder(const mv_batch *batch, int *lock) {
         return mv_fail(MIVOX_ERROR_FILE, "another batch is writing to %s", batch->job->folder);
     mv_remove_leftovers(batch->job->folder);
     mv_remove_leftovers(batch->records);
-    for (int64_t i = 0; batch->job->names && i < batch->files.count; i++)
-        mv_remove_leftovers(batch->files.items[i].output);
+    for (const mv_batch_file *file = batch->files.items; file < batch->files.items + batch->files.count;
+         file++) {
+        char folder[MV_PATH_SIZE];
+        if (batch->job->names)
+            mv_remove_leftovers(file->output);
+        if (strchr(file->name, '/')) {
+            mv_remove_leftovers(mv_folder_of(folder, file->output));
+            mv_remove_leftovers(mv_folder_of(folder, file->record));
+        }
+    }
     return MIVOX_OK;
 }
 

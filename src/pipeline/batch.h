@@ -31,6 +31,12 @@ typedef struct mv_batch_job {
 
     /* Before any work, on any thread: declares what `write` will write. */
     mivox_status (*declare)(const void *shared, mivox_context *context, const char *path);
+    /* For a job whose files hold patterns; else NULL. `survey` notes an input's own files as sources. `pair`
+     * reads them, on any thread, and what it gives stands for `shared` in `compute`. `unpair` follows even a
+     * failure. */
+    void (*survey)(const void *shared, mivox_context *context, const char *input);
+    mivox_status (*pair)(const void *shared, mivox_context *context, const char *input, void **own);
+    void (*unpair)(void *own);
     /* One file at a time, with a context that has the devices. */
     mivox_status (*compute)(const void *shared, mivox_context *context, mivox_image *input, void **result);
     /* Several files at a time, each in a transaction. It appends ",cell" to `cells` for each of `columns`. */

@@ -7,6 +7,7 @@
 #include "core/transform.h"
 #include "io/formats.h"
 #include "pipeline/batch.h"
+#include "pipeline/partners.h"
 #include "pipeline/pipeline.h"
 
 enum { FORMAT = MV_BATCH_PARAM_COUNT, COMPRESSION };
@@ -27,9 +28,27 @@ static mivox_status declare(const void *shared, mivox_context *context, const ch
     return mivox_declare_image(context, path, ((const filter_job *)shared)->write_options, NULL);
 }
 
-static mivox_status compute(const void *shared, mivox_context *context, mivox_image *input, void **result) {
+static void survey(const void *shared, mivox_context *context, const char *input) {
+    const mivox_pipeline *pipeline = ((const filter_job *)shared)->pipeline;
+    for (const mv_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++)
+        mv_survey_partners(context, step->op->params, step->args, input);
+}
+
+static mivox_status pair(const void *shared, mivox_context *context, const char *input, void **own) {
+    mivox_pipeline *pipeline = NULL;
+    const mivox_status status =
+        mv_pipeline_for_input(context, ((const filter_job *)shared)->pipeline, input, &pipeline);
+    *own = pipeline;
+    return status;
+}
+
+static void unpair(void *own) {
+    mivox_pipeline_destroy(own);
+}
+
+static mivox_status compute(const void *pipeline, mivox_context *context, mivox_image *input, void **result) {
     mivox_image *output;
-    MV_TRY(mivox_pipeline_run(context, ((const filter_job *)shared)->pipeline, input, &output));
+    MV_TRY(mivox_pipeline_run(context, pipeline, input, &output));
     *result = output;
     return MIVOX_OK;
 }
@@ -62,17 +81,21 @@ static mivox_status hash_transform(const mivox_transform *transform, uint64_t *h
     return MIVOX_OK;
 }
 
-static mivox_status hash_value(const char *name, const mv_value *value, uint64_t *hash) {
+static mivox_status hash_value(const mv_param *param, const mv_value *value, uint64_t *hash) {
+    const bool is_table = param->kind == MV_PARAM_TABLE;
     /* Records of version 1 know one of ITK's linear transforms by its text. */
     char *itk_text = value->transform && !value->image ? mv_file_peek(value->text, 4 * MV_MIB) : NULL;
     const bool is_itk = itk_text && strstr(itk_text, "Transform:");
     if (value->given)
-        *hash = mv_hash_text(mv_hash_text(*hash, name), is_itk           ? itk_text
-                                                        : value->content ? value->content
-                                                                         : value->text);
+        *hash = mv_hash_text(mv_hash_text(*hash, param->name), is_itk           ? itk_text
+                                                               : value->content ? value->content
+                                                                                : value->text);
     free(itk_text);
     if (value->transform && !is_itk)
         return hash_transform(value->transform, hash);
+    const mivox_label *label; /* a table's names are part of the result */
+    for (size_t i = 0; is_table && (label = mivox_image_label(value->image, i)); i++)
+        *hash = mv_hash(mv_hash_text(*hash, label->name), &label->colour, sizeof label->colour);
     return value->image ? hash_image(value->image, hash) : MIVOX_OK;
 }
 
@@ -81,7 +104,7 @@ static mivox_status hash_steps(const mivox_pipeline *pipeline, uint64_t *hash) {
     for (const mv_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++) {
         *hash = mv_hash_text(*hash, step->op->name);
         for (int i = 0; step->op->params[i].name; i++)
-            MV_TRY(hash_value(step->op->params[i].name, &step->args[i], hash));
+            MV_TRY(hash_value(&step->op->params[i], &step->args[i], hash));
     }
     return MIVOX_OK;
 }
@@ -116,6 +139,9 @@ mivox_status mivox_pipeline_batch(mivox_context *context, const mivox_pipeline *
                         .shared = &filter,
                         .sources = &pipeline->sources,
                         .declare = declare,
+                        .survey = survey,
+                        .pair = pair,
+                        .unpair = unpair,
                         .compute = compute,
                         .write = write_result,
                         .release = release};

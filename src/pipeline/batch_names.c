@@ -1,13 +1,12 @@
 /* Names a batch's outputs, and refuses those that would collide or stray. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/numbers.h"
 #include "io/formats.h"
-#include "io/text/lines.h"
 #include "pipeline/batch_files.h"
-
-#define LARGEST_LIST (256 * MV_MIB)
+#include "pipeline/inputs.h"
 
 static const char *ending_for(const mv_batch_job *job, const char *name, size_t known) {
     int ending;
@@ -20,31 +19,33 @@ static const char *ending_for(const mv_batch_job *job, const char *name, size_t 
     return suits ? name + strlen(name) - known : ".nii.gz";
 }
 
-static mivox_status name_file(const mv_batch_job *job, const char *input, mv_batch_file *file) {
+/* `below` is the folders that its output keeps, each with its slash. */
+static mivox_status name_file(const mv_batch_job *job, const char *below, mv_batch_file *file) {
+    const char *input = file->input;
     const bool is_folder = mv_is_folder(input);
     size_t length = strlen(input);
     while (length > 1 && input[length - 1] == '/')
         length--;
     /* "." and ".." say nothing of what they hold. */
     char *path = is_folder && input[length - 1] == '.' ? realpath(input, NULL) : strndup(input, length);
-    file->input = strdup(input);
-    if (!path || !file->input) {
-        free(path);
+    if (!path)
         return mv_fail_memory();
-    }
+    free(file->output);
+    free(file->record);
+    file->output = file->record = NULL;
     const char *name = mv_base_name(path);
     const size_t known = is_folder ? 0 : mv_format_ending_length(name);
     const int stem = (int)(strlen(name) - known);
     const char *ending = ending_for(job, name, known);
     mv_text output = {0}, record = {0};
-    mv_text_printf(&output, "%s/%.*s%s", job->folder, stem, name, ending);
-    mv_text_printf(&record, "%s/" MV_BATCH_RECORDS "/%.*s%s", job->folder, stem, name, ending);
+    mv_text_printf(&output, "%s/%s%.*s%s", job->folder, below, stem, name, ending);
+    mv_text_printf(&record, "%s/" MV_BATCH_RECORDS "/%s%.*s%s", job->folder, below, stem, name, ending);
     free(path);
     const mivox_status status = mv_text_finish(&output, &file->output);
     MV_TRY(mv_text_finish(&record, &file->record));
     MV_TRY(status);
     file->name = file->output + strlen(job->folder) + 1;
-    file->stem_length = (size_t)stem;
+    file->stem_length = strlen(below) + (size_t)stem;
     if (!stem || strcmp(file->name, ".") == 0 || strcmp(file->name, "..") == 0)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the input '%s' has no name to give its output", input);
     if (strncasecmp(file->name, ".mivox-", 7) == 0 || mv_same_text(file->name, job->summary_name))
@@ -54,27 +55,11 @@ static mivox_status name_file(const mv_batch_job *job, const char *input, mv_bat
     return MIVOX_OK;
 }
 
-static mivox_status add_file(const mv_batch_job *job, const char *input, mv_batch *all) {
+static mivox_status add_file(void *batch, const char *input) {
+    mv_batch *all = batch;
     MV_TRY(MV_APPEND(all->files, (mv_batch_file){0}));
-    return name_file(job, input, &all->files.items[all->files.count - 1]);
-}
-
-static mivox_status add_listed(const mv_batch_job *job, const char *list, mv_batch *all) {
-    char *text;
-    MV_TRY(mv_text_load(list, LARGEST_LIST, &text));
-    mivox_status status = MIVOX_OK;
-    for (char *rest = text, *line; !status && (line = mv_next_line(&rest));) {
-        line = mv_trim(line);
-        const size_t length = strlen(line);
-        if (length > 2 && line[0] == '"' && line[length - 1] == '"') {
-            line[length - 1] = '\0';
-            line++;
-        }
-        if (*line && *line != '#')
-            status = add_file(job, line, all);
-    }
-    free(text);
-    return status;
+    mv_batch_file *file = &all->files.items[all->files.count - 1];
+    return (file->input = strdup(input)) ? name_file(all->job, "", file) : mv_fail_memory();
 }
 
 static int by_stem(const void *a, const void *b) {
@@ -110,16 +95,51 @@ static mivox_status refuse_shared_names(const mv_batch *all) {
     return status;
 }
 
+/* The folder that an input lies in, from the root and with a slash at its end. Links are not followed, since
+ * a dataset's files may be links into one store. */
+static mivox_status find_folder(const char *input, char folder[static MV_PATH_SIZE]) {
+    char here[MV_PATH_SIZE] = "", whole[MV_PATH_SIZE];
+    if (*input != '/' && !getcwd(here, sizeof here))
+        return mv_fail_on("find the folder of", input);
+    MV_TRY(mv_join_path(whole, here, input));
+    size_t length = 0;
+    for (char *rest = whole, *part; (part = strsep(&rest, "/"));)
+        if (strcmp(part, "..") == 0)
+            while (length && folder[--length] != '/')
+                ;
+        else if (*part && strcmp(part, ".") != 0)
+            length += (size_t)mv_format(folder + length, MV_PATH_SIZE - length, "/%s", part);
+    while (length && folder[length - 1] != '/')
+        length--;
+    folder[length] = '\0';
+    return MIVOX_OK;
+}
+
+/* Names the outputs again, with the folders below the inputs' common parent. */
+static mivox_status keep_folders(mv_batch *all) {
+    char first[MV_PATH_SIZE], folder[MV_PATH_SIZE];
+    MV_TRY(find_folder(all->files.items->input, first));
+    size_t common = strlen(first);
+    for (int64_t i = 1; i < all->files.count; i++) {
+        MV_TRY(find_folder(all->files.items[i].input, folder));
+        while (common && (first[common - 1] != '/' || strncmp(first, folder, common) != 0))
+            common--;
+    }
+    for (int64_t i = 0; i < all->files.count; i++) {
+        MV_TRY(find_folder(all->files.items[i].input, folder));
+        MV_TRY(name_file(all->job, folder + common, &all->files.items[i]));
+    }
+    return MIVOX_OK;
+}
+
 mivox_status mv_batch_list_files(mv_batch *all, const char *const *inputs, size_t count) {
     const mv_batch_job *job = all->job;
     MV_TRY(mv_join_path(all->records, job->folder, MV_BATCH_RECORDS));
     if (!*job->folder)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the output folder's name is empty");
-    for (size_t i = 0; i < count; i++)
-        MV_TRY(add_file(job, inputs[i], all));
-    if (job->values[MV_BATCH_LIST].given)
-        MV_TRY(add_listed(job, job->values[MV_BATCH_LIST].text, all));
-    if (all->files.count == 0)
-        return mv_fail(MIVOX_ERROR_ARGUMENT, "there are no inputs: name some, or a list of them");
+    MV_TRY(mv_list_inputs(inputs, count, job->values[MV_BATCH_LIST].text, add_file, all));
+    if (!refuse_shared_names(all))
+        return MIVOX_OK;
+    MV_TRY(keep_folders(all));
     return refuse_shared_names(all);
 }

@@ -36,6 +36,8 @@ mivox_status mv_batch_survey(const mv_batch *batch, mv_batch_file *file, mv_sour
     mv_sources *before = mv_sources_use(sources);
     /* What is wrong with a file is told when its turn comes. */
     const mivox_status status = mv_survey(batch->quiet, file->input, batch->job->read_options);
+    if (batch->job->survey)
+        batch->job->survey(batch->job->shared, batch->quiet, file->input);
     mv_sources_use(before);
     file->place = realpath(file->input, NULL);
     file->exists = file->place;

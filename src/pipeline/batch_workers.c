@@ -84,7 +84,16 @@ static mivox_status read_input(worker *self, mivox_image **input) {
     return status;
 }
 
-static mivox_status process(worker *self, mv_text *cells) {
+/* Of an output that keeps its input's folders. */
+static mivox_status make_folders(const mv_batch_file *file) {
+    char folder[MV_PATH_SIZE];
+    if (!strchr(file->name, '/'))
+        return MIVOX_OK;
+    MV_TRY(mv_make_folder(mv_folder_of(folder, file->record)));
+    return mv_make_folder(mv_folder_of(folder, file->output));
+}
+
+static mivox_status process(worker *self, const void *shared, mv_text *cells) {
     queue *all = self->queue;
     const mv_batch_job *job = all->batch->job;
     mivox_image *input;
@@ -92,11 +101,12 @@ static mivox_status process(worker *self, mv_text *cells) {
     MV_TRY(read_input(self, &input));
     pthread_mutex_lock(&all->compute_lock);
     mivox_context_on_warning(all->computing, take_warning, self);
-    mivox_status status = job->compute(job->shared, all->computing, input, &result);
+    mivox_status status = job->compute(shared, all->computing, input, &result);
     pthread_mutex_unlock(&all->compute_lock);
     mivox_image_release(input);
     if (!status) {
-        status = job->write(job->shared, self->context, result, self->file->output, cells);
+        if (!(status = make_folders(self->file)))
+            status = job->write(job->shared, self->context, result, self->file->output, cells);
         job->release(result);
     }
     return !status && cells->failed ? mv_fail_memory() : status;
@@ -106,8 +116,13 @@ static mivox_status make_output(worker *self, mv_record *record, mv_text *cells)
     const mv_batch *batch = self->queue->batch;
     mv_transaction *suspended;
     mivox_status status = mv_batch_begin(batch, self->file->record, record, &suspended);
+    void *own = NULL;
+    if (!status && batch->job->pair)
+        status = batch->job->pair(batch->job->shared, self->context, self->file->input, &own);
     if (!status)
-        status = process(self, cells);
+        status = process(self, own ? own : batch->job->shared, cells);
+    if (own)
+        batch->job->unpair(own);
     reserve(self, 0);
     mv_format(self->seconds, sizeof self->seconds, "%.3f", 1e-3 * (mv_now_ms() - self->started));
     if (!status)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/options.h"
+#include "core/patterns.h"
 #include "core/text.h"
 #include "ops/registry.h"
 #include "pipeline/pipeline.h"
@@ -47,8 +48,7 @@ static mivox_status take_value(const char **cursor, mv_param_kind kind, char **v
         if (!closing)
             return mv_fail(MIVOX_ERROR_ARGUMENT, "the quote before %s is not closed", text + 1);
         length = (size_t)(closing - ++text);
-    } else if (kind == MV_PARAM_IMAGE || kind == MV_PARAM_KERNEL || kind == MV_PARAM_OPERAND ||
-               kind == MV_PARAM_FILE || kind == MV_PARAM_TRANSFORM) {
+    } else if (mv_names_a_file(kind)) {
         length = file_name_length(text);
     }
     *cursor = text + length + quoted;

@@ -6,11 +6,14 @@
 
 #include "core/files.h"
 #include "core/options.h"
+#include "core/patterns.h"
 #include "engine/run.h"
 #include "io/formats.h"
 #include "io/kernel.h"
+#include "io/label_table.h"
 #include "io/transforms/transforms.h"
 #include "ops/registry.h"
+#include "pipeline/partners.h"
 
 #define LARGEST_TEXT_FILE (4 * MV_MIB)
 
@@ -21,6 +24,8 @@ mivox_status mivox_pipeline_create(mivox_pipeline **pipeline) {
 }
 
 static void destroy_store(mv_step_files *store) {
+    if (!store)
+        return;
     for (int i = 0; i < MV_MAX_PARAMS; i++) {
         mivox_image_release(store->images[i]);
         mivox_transform_release(store->transforms[i]);
@@ -44,12 +49,22 @@ void mivox_pipeline_destroy(mivox_pipeline *pipeline) {
     free(pipeline);
 }
 
-static mivox_status load_file(mivox_context *context, const mv_param *param, mv_step_files *store,
-                              int index) {
+/* Whether the image will be put on the input's grid, so that its own does not count. */
+static bool is_partner(const mv_op *op, int index) {
+    for (const mv_operand *operand = op->operands; operand < op->operands + MV_MAX_OPERANDS; operand++)
+        if (operand->grid == MV_SAME_GRID && operand->param == index)
+            return true;
+    return strcmp(op->params[index].name, "around") == 0;
+}
+
+static mivox_status load_file(mivox_context *context, const mv_op *op, mv_step_files *store, int index) {
+    const mv_param *param = &op->params[index];
     const mv_param_kind kind = param->kind;
     mv_value *value = &store->args[index];
     double number;
     size_t size;
+    if (mv_is_pattern(param, value))
+        return MIVOX_OK;
     if (kind == MV_PARAM_TRANSFORM && value->present) {
         MV_TRY(mv_read_transform_value(context, value, &store->transforms[index]));
         const mv_link *warp = mv_first_warp(value->transform = store->transforms[index]);
@@ -60,9 +75,11 @@ static mivox_status load_file(mivox_context *context, const mv_param *param, mv_
         return MIVOX_OK;
     if (kind == MV_PARAM_FILE)
         MV_TRY(mv_file_load(value->text, LARGEST_TEXT_FILE, &store->contents[index], &size));
+    else if (kind == MV_PARAM_TABLE)
+        MV_TRY(mv_read_label_table(value->text, &store->images[index]));
     else if (kind == MV_PARAM_KERNEL)
         MV_TRY(mv_read_kernel(context, value->text, &store->images[index]));
-    else if (kind == MV_PARAM_IMAGE && strcmp(param->name, "around") != 0) /* its own grid counts */
+    else if (kind == MV_PARAM_IMAGE && !is_partner(op, index))
         MV_TRY(mivox_read(context, value->text, NULL, &store->images[index]));
     else if (kind == MV_PARAM_IMAGE || (kind == MV_PARAM_OPERAND && !mv_parse_number(value->text, &number)))
         MV_TRY(mv_read_partner(context, value->text, &store->images[index]));
@@ -77,7 +94,7 @@ static mivox_status fill_store(mivox_context *context, const mv_op *op, const mi
     MV_TRY(mv_options_merge(store->parameters, parameters));
     MV_TRY(mv_params_parse(op->params, store->parameters, store->args));
     for (int i = 0; op->params[i].name; i++)
-        MV_TRY(load_file(context, &op->params[i], store, i));
+        MV_TRY(load_file(context, op, store, i));
     mv_text text = {0};
     mv_text_printf(&text, "%s", op->name);
     for (int i = 0; i < store->parameters->count; i++) {
@@ -107,6 +124,31 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
     }
     pipeline->steps[pipeline->count] = (mv_step){.op = op, .args = store->args, .text = store->text};
     pipeline->stores[pipeline->count++] = store;
+    return MIVOX_OK;
+}
+
+static mivox_status add_step_for(mivox_context *context, const mv_step *step, const mivox_options *parameters,
+                                 const char *input, mivox_pipeline *own) {
+    bool has_patterns = false;
+    for (int i = 0; step->op->params[i].name; i++)
+        has_patterns |= mv_is_pattern(&step->op->params[i], &step->args[i]);
+    if (!has_patterns) {
+        own->steps[own->count++] = *step;
+        return MIVOX_OK;
+    }
+    mivox_options *filled;
+    mivox_status status = mv_fill_patterns(parameters, input, &filled);
+    if (!status)
+        status = mivox_pipeline_add_step(context, own, step->op->name, filled);
+    mivox_options_destroy(filled);
+    return status;
+}
+
+mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, const char *input,
+                                   mivox_pipeline **own) {
+    MV_TRY(mivox_pipeline_create(own));
+    for (int i = 0; i < pipeline->count; i++)
+        MV_TRY(add_step_for(context, &pipeline->steps[i], pipeline->stores[i]->parameters, input, *own));
     return MIVOX_OK;
 }
 

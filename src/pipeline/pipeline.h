@@ -23,6 +23,11 @@ struct mivox_pipeline {
     mv_sources sources; /* the files that the steps name */
 };
 
+/* The steps with the files that their patterns name for one input. It borrows the other steps. Destroy `*own`
+ * also after a failure. */
+mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, const char *input,
+                                   mivox_pipeline **own);
+
 /* Removes the steps from `count` on. */
 void mv_pipeline_truncate(mivox_pipeline *pipeline, int count);
 

@@ -1,4 +1,5 @@
 /* Many images to one template, as a batch job with a row of figures for each. */
+#include <stdlib.h>
 #include <string.h>
 
 #include <mivox/io.h>
@@ -6,18 +7,55 @@
 #include "core/files.h"
 #include "core/hash.h"
 #include "core/options.h"
+#include "core/patterns.h"
 #include "io/transforms/transforms.h"
 #include "pipeline/batch.h"
+#include "pipeline/partners.h"
 #include "registration/registration.h"
 
 typedef struct cohort {
     mivox_image *fixed;
     mivox_options *each;
+    const mv_value *values; /* of mv_register_params */
 } cohort;
 
 static mivox_status declare(const void *shared, mivox_context *context, const char *path) {
     (void)context;
     return mivox_registration_declare(path, ((const cohort *)shared)->each);
+}
+
+static void survey(const void *shared, mivox_context *context, const char *input) {
+    mv_survey_partners(context, mv_register_params, ((const cohort *)shared)->values, input);
+}
+
+/* Sets an option to a mask, from its value's file unless it is in memory. */
+static mivox_status set_mask(mivox_context *context, const char *name, const mv_value *value,
+                             mivox_options *options) {
+    mivox_image *mask;
+    MV_TRY(mv_read_image_value(context, value, &mask));
+    const mivox_status status = mivox_options_set_image(options, name, mask);
+    mivox_image_release(mask);
+    return status;
+}
+
+static mivox_status pair(const void *shared, mivox_context *context, const char *input, void **paired) {
+    const cohort *all = shared;
+    cohort *own = *paired = calloc(1, sizeof *own);
+    if (!own)
+        return mv_fail_memory();
+    own->fixed = all->fixed;
+    MV_TRY(mv_fill_patterns(all->each, input, &own->each));
+    for (const mv_param *param = mv_register_params; param->name; param++)
+        if (param->kind == MV_PARAM_IMAGE && mv_is_pattern(param, &all->values[param - mv_register_params]))
+            MV_TRY(set_mask(context, param->name,
+                            &(mv_value){.given = true, .text = mv_options_find(own->each, param->name)->text},
+                            own->each));
+    return MIVOX_OK;
+}
+
+static void unpair(void *own) {
+    mivox_options_destroy(((cohort *)own)->each);
+    free(own);
 }
 
 static mivox_status compute(const void *shared, mivox_context *context, mivox_image *input, void **result) {
@@ -58,15 +96,10 @@ static mivox_status prepare(mivox_context *context, const char *fixed, const miv
             continue;
         if (values[i].transform)
             return mv_fail(MIVOX_ERROR_ARGUMENT, "for many images, give the start as a file");
-        if (params[i].kind != MV_PARAM_IMAGE) {
+        if (params[i].kind != MV_PARAM_IMAGE || mv_is_pattern(&params[i], &values[i]))
             MV_TRY(mivox_options_set(self->each, params[i].name, values[i].text));
-            continue;
-        }
-        mivox_image *mask;
-        MV_TRY(mv_read_image_value(context, &values[i], &mask));
-        const mivox_status status = mivox_options_set_image(self->each, params[i].name, mask);
-        mivox_image_release(mask);
-        MV_TRY(status);
+        else
+            MV_TRY(set_mask(context, params[i].name, &values[i], self->each));
     }
     return MIVOX_OK;
 }
@@ -79,7 +112,7 @@ mivox_status mivox_register_batch(mivox_context *context, const char *fixed, con
     MV_REQUIRE(folder);
     MV_REQUIRE(inputs || !count);
     mv_value values[MV_MAX_PARAMS];
-    cohort self = {0};
+    cohort self = {.values = values + MV_BATCH_PARAM_COUNT};
     mv_sources sources = {0}, *before = mv_sources_use(&sources);
     mivox_status status = prepare(context, fixed, read_options, options, values, &self);
     status = mv_sources_return(before, status);
@@ -95,6 +128,9 @@ mivox_status mivox_register_batch(mivox_context *context, const char *fixed, con
         .values = values,
         .shared = &self,
         .declare = declare,
+        .survey = survey,
+        .pair = pair,
+        .unpair = unpair,
         .compute = compute,
         .write = write_result,
         .release = release};

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "surface/cubes.h"
+#include "surface/loops.h"
 #include "surface/surface.h"
 
 enum { EDGE_CODES = 24, NO_EDGE = 255 };
@@ -30,7 +31,7 @@ static void cut_face(int inside, int axis, int side, u8 next[EDGE_CODES]) {
     }
 }
 
-static bool share_a_face(int a, int b) {
+bool mv_edges_share_a_face(int a, int b) {
     return (~(a ^ b) & 7 & ~(1 << (a >> 3)) & ~(1 << (b >> 3))) != 0;
 }
 
@@ -38,7 +39,7 @@ static bool share_a_face(int a, int b) {
 static int apex_of(const u8 *loop, int length) {
     for (int apex = 0; apex < length; apex++) {
         int spoke = 2;
-        while (spoke < length - 1 && !share_a_face(loop[apex], loop[(apex + spoke) % length]))
+        while (spoke < length - 1 && !mv_edges_share_a_face(loop[apex], loop[(apex + spoke) % length]))
             spoke++;
         if (spoke >= length - 1)
             return apex;
@@ -46,20 +47,32 @@ static int apex_of(const u8 *loop, int length) {
     return 0;
 }
 
+int mv_cube_loops(int inside, mv_cube_loop loops[MV_MOST_LOOPS]) {
+    u8 next[EDGE_CODES];
+    int count = 0;
+    memset(next, NO_EDGE, sizeof next);
+    for (int face = 0; face < 6; face++)
+        cut_face(inside, face / 2, face % 2, next);
+    for (int start = 0; start < EDGE_CODES; start++) {
+        mv_cube_loop loop = {0};
+        for (u8 edge = (u8)start; next[edge] != NO_EDGE; loop.length++) {
+            loop.edges[loop.length] = edge;
+            edge = next[edge];
+            next[loop.edges[loop.length]] = NO_EDGE;
+        }
+        if (loop.length)
+            loops[count++] = loop;
+    }
+    return count;
+}
+
 static void work_out_cases(void) {
     for (int inside = 0; inside < 256; inside++) {
-        u8 next[EDGE_CODES], *out = cases[inside] + 1;
-        memset(next, NO_EDGE, sizeof next);
-        for (int face = 0; face < 6; face++)
-            cut_face(inside, face / 2, face % 2, next);
-        for (int start = 0; start < EDGE_CODES; start++) {
-            u8 loop[12];
-            int length = 0;
-            for (u8 edge = (u8)start; next[edge] != NO_EDGE; length++) {
-                loop[length] = edge;
-                edge = next[edge];
-                next[loop[length]] = NO_EDGE;
-            }
+        u8 *out = cases[inside] + 1;
+        mv_cube_loop loops[MV_MOST_LOOPS];
+        for (int which = 0, count = mv_cube_loops(inside, loops); which < count; which++) {
+            const u8 *loop = loops[which].edges;
+            const int length = loops[which].length;
             for (int i = 1, apex = apex_of(loop, length); i < length - 1; i++, cases[inside][0]++) {
                 *out++ = loop[apex];
                 *out++ = loop[(apex + i) % length];

@@ -53,16 +53,47 @@ mivox_status run_steps(const trial *asked, numbers *answer) {
 }
 
 /* The columns differ in size by many orders, which asinh evens out. */
+static mivox_status take_table(numbers *answer, char *csv) {
+    for (char *rest = strchr(csv, '\n'), *cell; (cell = strsep(&rest, ",\n"));)
+        MV_TRY(MV_APPEND(*answer, asinh(strtod(cell, NULL))));
+    mivox_free(csv);
+    return MIVOX_OK;
+}
+
+/* Two label maps of the input's blobs. The factor sets how wide their numbers are: the largest strews them.
+ */
+mivox_status run_compare(const trial *asked, numbers *answer) {
+    const int64_t factor = strtol(strchr(asked->text, '=') + 1, NULL, 10),
+                  count = mv_volume_voxels(&asked->input->geometry);
+    mivox_geometry grid = asked->input->geometry;
+    mivox_image *maps[2];
+    const void *blobs;
+    char *csv;
+    grid.size[2] *= factor > 65535 && count < 70000 ? 1 + 70000 / count : 1;
+    grid.dimensions = 3;
+    MV_TRY(mivox_image_voxels(asked->input, &blobs));
+    for (int side = 0; side < 2; side++) {
+        void *voxels;
+        MV_TRY(mv_image_allocate(MIVOX_I32, &grid, &maps[side], &voxels));
+        for (int64_t i = 0; i < mv_volume_voxels(&grid); i++)
+            ((int32_t *)voxels)[i] = (int32_t)(factor > 65535 ? i + 3 * (int64_t)side
+                                               : ((const uint8_t *)blobs)[(i + 3 * (int64_t)side) % count]
+                                                   ? (1 + i / 50 % 3) * factor
+                                                   : 0);
+    }
+    MV_TRY(mivox_compare(asked->context, maps[0], maps[1], NULL, &csv));
+    mivox_image_release(maps[0]);
+    mivox_image_release(maps[1]);
+    return take_table(answer, csv);
+}
+
 mivox_status run_measure(const trial *asked, numbers *answer) {
     mivox_options *options;
     char *csv;
     MV_TRY(options_of(asked, "", &options));
     MV_TRY(mivox_measure(asked->context, asked->input, options, &csv));
-    for (char *rest = strchr(csv, '\n'), *cell; (cell = strsep(&rest, ",\n"));)
-        MV_TRY(MV_APPEND(*answer, asinh(strtod(cell, NULL))));
-    mivox_free(csv);
     mivox_options_destroy(options);
-    return MIVOX_OK;
+    return take_table(answer, csv);
 }
 
 /* The corners of a mirrored surface's triangles, and the image's values at its vertices. */

@@ -66,6 +66,7 @@ mivox_status append_voxels(numbers *answer, mivox_image *image);
 
 /* answers.c: ways to run a case, whose text is steps for the first and options for the others. */
 mivox_status run_steps(const trial *asked, numbers *answer);
+mivox_status run_compare(const trial *asked, numbers *answer);
 mivox_status run_measure(const trial *asked, numbers *answer);
 mivox_status run_surface(const trial *asked, numbers *answer);
 mivox_status run_oct(const trial *asked, numbers *answer);

@@ -50,6 +50,10 @@ static mivox_status plan_filter(mv_stage *stage, const double *sigma, mv_separab
 mivox_status mv_plan_gaussian(mv_stage *stage, int sigma_param, mv_border border, mv_separable *filter) {
     double sigma[3];
     MV_TRY(mv_stage_lengths(stage, sigma_param, MV_MAX_RADIUS / 4.0, sigma));
+    return mv_plan_sigmas(stage, sigma, border, filter);
+}
+
+mivox_status mv_plan_sigmas(mv_stage *stage, const double sigma[3], mv_border border, mv_separable *filter) {
     filter->border = border;
     for (int axis = 0; axis < 3; axis++)
         filter->radius[axis] = (int64_t)(4 * sigma[axis] + 0.5);

@@ -13,6 +13,7 @@ typedef struct mv_separable {
 
 /* These plan the filter from a stage's parameters, and set its output type, halo, scratch and cost. */
 mivox_status mv_plan_gaussian(mv_stage *stage, int sigma_param, mv_border border, mv_separable *filter);
+mivox_status mv_plan_sigmas(mv_stage *stage, const double sigma[3], mv_border border, mv_separable *filter);
 mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border border, mv_separable *filter);
 
 /* For a stage that is this filter and no more. */

@@ -3,23 +3,17 @@
 
 #include "ops/common/bits/bits.h"
 #include "ops/common/pointwise.h"
+#include "ops/parts/parts.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(label);
 
-enum { CONNECTIVITY, SLICES };
+enum { CONNECTIVITY, PER_LABEL, SLICES };
 
-static const char *const connectivities[] = {"6", "18", "26", NULL};
-
-#define CONNECTIVITY_PARAM                                                                                   \
-    {                                                                                                        \
-        "connectivity", MV_PARAM_CHOICE, "voxels touch by faces, also by edges, or also by corners", "6",    \
-            .choices = connectivities                                                                        \
-    }
-
-static const mv_param params[] = {CONNECTIVITY_PARAM, {0}};
+static const mv_param params[] = {MV_CONNECTIVITY_PARAM, MV_PER_LABEL_PARAM, {0}};
 static const mv_param hole_params[] = {
-    CONNECTIVITY_PARAM,
+    MV_CONNECTIVITY_PARAM,
+    MV_PER_LABEL_PARAM,
     [SLICES] = {"slices", MV_PARAM_FLAG, "1 to fill each plane along z on its own", .fallback = "0"},
     {0},
 };
@@ -92,8 +86,29 @@ static int goal_of(const mv_stage *stage) {
                                          : MV_FILL_HOLES;
 }
 
+static mivox_status run_per_label(const mv_task *task) {
+    const mv_value *args = task->stage->args;
+    const int goal = goal_of(task->stage);
+    const bool fills = goal == MV_FILL_HOLES;
+    mv_parts parts = mv_find_parts(
+        task->scope, &task->in,
+        (mv_part_rules){1 + (int)args[CONNECTIVITY].integer, fills && args[SLICES].integer, fills});
+    if (fills)
+        mv_fill_holes_of_labels(&parts);
+    else if (goal == MV_KEEP_LARGEST)
+        mv_keep_largest_parts(&parts);
+    else
+        mv_number_parts(&parts);
+    return mv_paint_parts(&parts, &task->out);
+}
+
 static mivox_status plan(mv_stage *stage) {
     const int goal = goal_of(stage);
+    if (stage->args[PER_LABEL].integer) {
+        stage->out.type = goal == MV_NUMBER_COMPONENTS ? MIVOX_U32 : stage->in.type;
+        stage->gives = goal == MV_NUMBER_COMPONENTS ? MV_GIVES_LABELS : MV_GIVES_OWN_VOXELS;
+        return mv_plan_parts(stage);
+    }
     const double run_bytes = 2 + 2 / (double)stage->in.geometry.size[0];
     stage->out.type = goal == MV_NUMBER_COMPONENTS ? MIVOX_U32 : MIVOX_U8;
     stage->scratch =
@@ -108,6 +123,8 @@ static mivox_status run(const mv_task *task) {
     static const int neighbours[] = {6, 18, 26};
     const mv_stage *stage = task->stage;
     const int goal = goal_of(stage);
+    if (stage->args[PER_LABEL].integer)
+        return run_per_label(task);
     const bool by_slice = task->in.nz == 1 || (goal == MV_FILL_HOLES && stage->args[SLICES].integer);
     mv_volume in = task->in, out = task->out;
     mv_mask mask = mv_mask_of(task);
@@ -127,7 +144,8 @@ const mv_op mv_label_op = {
     .summary = "Number the connected components of a mask",
     .details = "scipy.ndimage.label of the voxels that are not zero. Gives u32: 0 outside, and components "
                "numbered from 1 in the order of their first voxels. In a 2D image, connectivity 6 means 4 "
-               "neighbours and the others mean 8.",
+               "neighbours and the others mean 8. With per-label, only equal voxels join, as in "
+               "skimage.measure.label.",
     .example = "label:connectivity=26",
     .params = params,
     .gives = MV_GIVES_LABELS,
@@ -141,7 +159,8 @@ const mv_op mv_largest_op = {
     .summary = "Keep the largest connected component of a mask",
     .details =
         "Gives u8: 1 in the component of non-zero voxels that has the most, or the first of several as "
-        "large. An empty mask stays empty.",
+        "large. An empty mask stays empty. With per-label, each label keeps its largest part, and the type "
+        "is kept.",
     .example = "largest",
     .params = params,
     .gives = MV_GIVES_MASK,
@@ -155,7 +174,8 @@ const mv_op mv_fill_holes_op = {
     .summary = "Fill the holes in a mask",
     .details = "scipy.ndimage.binary_fill_holes. Gives u8: 0 for the zero voxels that are connected to the "
                "image's border, and 1 for all others. The connectivity is that of the zero voxels. A volume "
-               "of one slice is a 2D image.",
+               "of one slice is a 2D image. With per-label, the zero voxels in each label's holes join it, "
+               "or the innermost of several; other labels there stay, and the type is kept.",
     .example = "fill-holes",
     .params = hole_params,
     .gives = MV_GIVES_MASK,

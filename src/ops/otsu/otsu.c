@@ -4,18 +4,22 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "ops/common/interval.h"
+#include "ops/common/lookup/lookup.h"
 #include "ops/common/pointwise.h"
 #include "ops/common/statistics/range.h"
 #include "ops/common/statistics/tally.h"
 #include "ops/common/workers.h"
+#include "ops/otsu/classes.h"
 #include "ops/registry.h"
 
+enum { BINS, CLASSES };
 enum { USUAL_BINS = 256, MOST_BINS = 65536 };
 enum { HIGHEST_PADDING = -1500, LOWEST_AIR = -1150, HIGHEST_AIR = -800 }; /* in Hounsfield units */
 
 static const mv_param params[] = {
     {"bins", MV_PARAM_INTEGER, "of the histogram; by default one for each integer, or else 256", .low = 2,
      .high = MOST_BINS},
+    {"classes", MV_PARAM_INTEGER, "how many to part the values into", "2", .low = 2, .high = MV_MOST_CLASSES},
     {0},
 };
 
@@ -25,6 +29,10 @@ static mivox_status plan(mv_stage *stage) {
     const bool is_narrow = mivox_type_size(stage->in.type) == 1;
     const int64_t bins = !is_narrow ? MOST_BINS : stage->args->given ? stage->args->integer : USUAL_BINS;
     stage->tables = (size_t)bins * sizeof(u32);
+    if (stage->args[CLASSES].integer > 2) {
+        stage->gives = MV_GIVES_LABELS;
+        stage->tables += mv_lookup_bytes(MV_MOST_CLASSES);
+    }
     mv_stage_counts_in_32_bits(stage);
     return MIVOX_OK;
 }
@@ -127,21 +135,27 @@ static mivox_status count_unpadded(const mv_task *task, const double ends[2], in
     return MIVOX_OK;
 }
 
-/* The mask is what lies above the level and below `ceiling`. */
-static mivox_status find_level(const mv_task *task, double *level, double *ceiling) {
+/* Each class but the first lies above its level, and all below `ceiling`. */
+static mivox_status find_levels(const mv_task *task, double *levels, double *ceiling) {
     const mv_value *asked = task->stage->args;
     double ends[2], kept[2] = {-INFINITY, INFINITY};
     MV_TRY(mv_find_range(task->scope, &task->in, ends));
-    *level = ends[0] <= ends[1] ? ends[0] : 0;
+    int classes = (int)task->stage->args[CLASSES].integer, last_bins[MV_MOST_CLASSES];
+    for (int i = 0; i + 1 < classes; i++)
+        levels[i] = i ? INFINITY : ends[0] <= ends[1] ? ends[0] : 0;
     if (!(ends[1] - ends[0] > 0))
         return MIVOX_OK;
     histogram all = {.counts = mv_alloc(MOST_BINS * sizeof(u64))};
     if (!all.counts)
         return MIVOX_ERROR_MEMORY;
-    const mivox_status status =
+    mivox_status status =
         count_unpadded(task, ends, asked->given ? (int)asked->integer : USUAL_BINS, &all, kept);
-    if (!status)
-        *level = all.low + (best_split(all.counts, all.bins) + (all.by_value ? 0 : 0.5)) * all.width;
+    if (!status && classes > 2)
+        status = mv_split_classes(all.counts, all.bins, &classes, last_bins);
+    else if (!status)
+        last_bins[0] = best_split(all.counts, all.bins);
+    for (int i = 0; !status && i + 1 < classes; i++)
+        levels[i] = all.low + (last_bins[i] + (all.by_value ? 0 : 0.5)) * all.width;
     if (isfinite(kept[1]))
         *ceiling = nextafter(kept[1], 0);
     mv_free(all.counts);
@@ -161,10 +175,23 @@ static void mask_range(const void *shared, int64_t first, int64_t end, void *scr
     (mv_voxel_at(&job->task->out, first), in->type, mv_voxel_at(in, first), end - first, job->passed);
 }
 
+static mivox_status paint_classes(const mv_task *task, const double *levels, double ceiling) {
+    mv_piece pieces[MV_MOST_CLASSES + 1] = {0};
+    int count = 1;
+    for (; count < task->stage->args[CLASSES].integer && isfinite(levels[count - 1]); count++)
+        pieces[count] = (mv_piece){.from = nextafter(levels[count - 1], INFINITY), .value = count};
+    if (isfinite(ceiling))
+        pieces[count++] = (mv_piece){.from = nextafter(ceiling, INFINITY)};
+    return mv_look_up(task->scope, &task->in, &task->out, pieces, count, 0);
+}
+
 static mivox_status run(const mv_task *task) {
-    double level, ceiling = INFINITY;
-    MV_TRY(find_level(task, &level, &ceiling));
+    double levels[MV_MOST_CLASSES] = {0}, ceiling = INFINITY;
+    MV_TRY(find_levels(task, levels, &ceiling));
+    const double level = levels[0];
     mv_task_give(task, 0, level);
+    if (task->stage->args[CLASSES].integer > 2)
+        return paint_classes(task, levels, ceiling);
     const masking job = {task, mv_interval_of(task->in.type, nextafter(level, INFINITY), ceiling)};
     if (!task->scope->device)
         return mv_for_ranges(task->context, mv_voxel_count(&task->in), 1 << 16, 0, mask_range, &job);
@@ -174,15 +201,17 @@ static mivox_status run(const mv_task *task) {
 
 const mv_op mv_otsu_op = {
     .name = "otsu",
-    .summary = "Make a mask of the voxels above Otsu's threshold",
+    .summary = "Make a mask of the voxels above Otsu's threshold, or several classes",
     .details =
         "Gives u8: 1 above skimage.filters.threshold_otsu of a volume's finite voxels. Integers that span "
         "more than 65536 values are binned like floats. A constant image gives an empty mask. A CT's padding "
-        "outside its field of view, which its file states or which lies at -1500 or below, is left out.",
+        "outside its field of view, which its file states or which lies at -1500 or below, is left out. "
+        "More classes are labels from 0, parted by threshold_multiotsu in double precision; a voxel at a "
+        "threshold goes below it.",
     .example = "otsu",
     .params = params,
     .gives = MV_GIVES_MASK,
-    .outputs = {{"threshold", "the level that the mask lies above", .is_number = true}},
+    .outputs = {{"threshold", "the level that the mask, or class 1, lies above", .is_number = true}},
     .consumes = MV_SPACE,
     .plan = plan,
     .run = run,

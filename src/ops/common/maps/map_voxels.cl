@@ -1,5 +1,6 @@
 /* Several point-wise steps in one pass. */
 #define CONSTANT_STRIDE
+#include "ops/common/maps/functions.inc"
 #include "ops/common/maps/voxel_map.inc"
 
 #define COUNT 16
@@ -17,6 +18,15 @@ DEVICE void load_any(f32 *values, int count, int wanted, GLOBAL const u8 *voxels
     }
 }
 
+DEVICE void take_steps(f32 *values, const f32 *others, int count, const mv_voxel_map *map) {
+    NO_UNROLL
+    for (int index = 0; index < map->count; index++)
+        if (map->steps[index].kind < MV_MAP_DIVIDE)
+            take_map_step(values, others, count, &map->steps[index]);
+        else
+            TAKE_FUNCTION_STEP(map->steps[index]);
+}
+
 KERNEL(map_voxels, 256)
 (GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT operand, GLOBAL u8 *RESTRICT out, i64 total,
  const mv_voxel_maps maps) {
@@ -28,9 +38,9 @@ KERNEL(map_voxels, 256)
     load_any(values, COUNT, wanted, in, map->in_type, first, 256);
     if (operand) {
         load_any(others, COUNT, wanted, operand, map->operand_type, first, 256);
-        map_values(values, others, COUNT, map);
+        take_steps(values, others, COUNT, map);
     } else {
-        map_values(values, 0, COUNT, map);
+        take_steps(values, 0, COUNT, map);
     }
     store_mapped(values, COUNT, wanted, out, first, 256, map);
 }

@@ -1,10 +1,21 @@
+#include <tgmath.h>
+
 #include "ops/common/convert.h"
 #include "ops/common/interval.h"
 #include "ops/common/maps/maps.h"
 
+#include "ops/common/maps/functions.inc"
 #include "ops/common/maps/map_steps.inc"
 
 enum { BLOCK = 512 };
+
+static void take_any_step(f32 *restrict values, const f32 *restrict others, int count,
+                          const mv_map_step *step) {
+    if (step->kind < MV_MAP_DIVIDE)
+        take_map_step(values, others, count, step);
+    else
+        TAKE_FUNCTION_STEP(*step);
+}
 
 static void run_map(const mv_voxel_map *map, mivox_type to_type, char *to, const char *from,
                     const char *operand, int64_t count) {
@@ -25,7 +36,7 @@ static void run_map(const mv_voxel_map *map, mivox_type to_type, char *to, const
             MV_SIMD(mv_convert)
         (MIVOX_F32, others, operand_type, operand + done * mivox_type_size(operand_type), part);
         for (int i = 0; i < steps; i++)
-            take_map_step(values, operand ? others : NULL, part, &map->steps[i]);
+            take_any_step(values, operand ? others : NULL, part, &map->steps[i]);
         if (values == block)
             MV_SIMD(mv_convert)(to_type, to + done * mivox_type_size(to_type), MIVOX_F32, block, part);
     }
