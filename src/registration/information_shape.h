@@ -7,9 +7,10 @@
 #define MV_BINS 32
 #define MV_COLUMNS (MV_BINS + 3) /* of the joint histogram: a cubic window reaches beyond the last bin */
 #define MV_CELLS (MV_BINS * MV_COLUMNS)
-#define MV_CHUNK 1024         /* samples in a group */
-#define MV_SAMPLE_WEIGHT 4096 /* what a sample adds to the histogram, whose integers sum alike in any order  \
-                               */
+#define MV_CHUNK 1024 /* samples in a group */
+#define MV_SAMPLE_WEIGHT                                                                                     \
+    4096 /* what a sample adds to the histogram, whose integers sum alike in any order                       \
+          */
 
 /* The search scores so many samples, in so many bins, and one more for what is hidden. */
 #define MV_SEARCH_SAMPLES 1024

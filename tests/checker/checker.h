@@ -46,6 +46,7 @@ typedef struct test_case {
     int64_t volumes;     /* makes the input a series */
     bool steers_host;    /* what it launches depends on what earlier kernels found */
     bool may_refuse;     /* an input that the plain path refuses is passed over */
+    bool is_cramped;     /* devices claim only the local memory and arguments that OpenCL guarantees */
 } test_case;
 
 /* Kernels of a file that one of its variants has no use for. */
@@ -76,12 +77,14 @@ mivox_status run_tomography(const trial *asked, numbers *answer);
 mivox_status run_tracker(const trial *asked, numbers *answer);
 /* registration.c */
 mivox_status run_registration(const trial *asked, numbers *answer);
+mivox_status run_easing(const trial *asked, numbers *answer);
 mivox_status run_motion(const trial *asked, numbers *answer);
 mivox_status run_chain(const trial *asked, numbers *answer);
 
 /* recorder.c stands between a device and its driver, and notes each launch. */
 typedef struct recorder recorder;
 recorder *record(mv_device *device);
+void cramp(recorder *self, bool is_cramped);
 /* Until it ends, launches are noted but neither compiled nor run. */
 void begin_dry_run(recorder *self);
 /* Whether the same work is worth running: it has a kernel or a setting that has not run, or needs no

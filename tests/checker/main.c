@@ -130,6 +130,8 @@ static mivox_status run_on(const target *where, const test_case *test, trial ask
             label);
     asked.context = where->context;
     isa_in_use = where->isa;
+    if (where->recorder)
+        cramp(where->recorder, test->is_cramped);
     answer->count = 0;
     const mivox_status status = (test->run ? test->run : run_steps)(&asked, answer);
     mivox_image_release(asked.input);

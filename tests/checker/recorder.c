@@ -13,7 +13,12 @@ KERNEL_FILES
 #define X(name) &mv_kernels_##name,
 static const mv_kernel_file *const files[] = {KERNEL_FILES};
 
-enum { NAME_SIZE = 96 };
+enum {
+    NAME_SIZE = 96,
+    LEAST_LOCAL_MEMORY = 32 << 10,
+    LEAST_ARGUMENT_BYTES = 1024,
+    CUDA_ARGUMENT_BYTES = 4096
+};
 
 typedef struct program {
     recorder *owner;
@@ -35,6 +40,8 @@ struct recorder {
     mv_driver driver;
     const mv_driver *real;
     void *link;
+    mv_device_info *about;
+    size_t local_memory, argument_bytes;
     kernel *kernels;
     bool dry, met_novelty, met_unloaded;
     recorder *next;
@@ -128,7 +135,13 @@ recorder *record(mv_device *device) {
     recorder *self = malloc(sizeof *self);
     if (!self)
         abort();
-    *self = (recorder){*device->driver, device->driver, device->link, .next = recorders};
+    *self = (recorder){*device->driver,
+                       device->driver,
+                       device->link,
+                       &device->info,
+                       device->info.local_memory,
+                       device->info.argument_bytes,
+                       .next = recorders};
     self->driver.load_program = load_program;
     self->driver.unload_program = unload_program;
     self->driver.load_kernel = load_kernel;
@@ -136,6 +149,14 @@ recorder *record(mv_device *device) {
     self->driver.launch = launch;
     device->driver = &self->driver;
     return recorders = self;
+}
+
+void cramp(recorder *self, bool is_cramped) {
+    self->about->local_memory = is_cramped ? LEAST_LOCAL_MEMORY : self->local_memory;
+    /* PoCL claims the least, but takes as much as CUDA. */
+    self->about->argument_bytes = is_cramped            ? LEAST_ARGUMENT_BYTES
+                                  : self->about->is_gpu ? self->argument_bytes
+                                                        : CUDA_ARGUMENT_BYTES;
 }
 
 void begin_dry_run(recorder *self) {

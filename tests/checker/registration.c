@@ -4,6 +4,10 @@
 
 #include "checker.h"
 #include "core/transform.h"
+#include "device/kernel.h"
+#include "engine/device_set.h"
+
+MV_KERNEL_FILE(deformable);
 
 static float pattern(double x, double y, double z, bool is_folded) {
     const double body = fmax(1 - x * x - 1.4 * y * y - 1.8 * z * z, 0);
@@ -96,4 +100,33 @@ mivox_status run_chain(const trial *asked, numbers *answer) {
     mivox_image_release(vectors);
     mivox_image_release(like);
     return take(answer, field);
+}
+
+/* Only a field that folds is eased, and on such a pair the back ends part ways. So this launches the kernel
+ * alone. */
+static mivox_status ease(mv_scope *scope, void *shared) {
+    enum { COUNT = 777, ARRAYS = 3 };
+    float values[COUNT];
+    mv_array arrays[ARRAYS];
+    for (int k = 0; k < ARRAYS; k++) {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = fabsf(sinf((float)(i * (k + 1))));
+        arrays[k] = mv_scope_copy(scope, values, sizeof values);
+    }
+    mv_launch(mv_kernel_get(scope, &mv_kernels_deformable, "ease", NULL), mv_grid_1d(COUNT, 256),
+              MV_ARRAY(arrays[0]), MV_ARRAY(arrays[1]), MV_ARRAY(arrays[2]), MV_I64(COUNT), MV_F32(2));
+    mv_get(scope, values, arrays[0], 0, sizeof values);
+    numbers *answer = shared;
+    for (int i = 0; i < COUNT; i++)
+        MV_TRY(MV_APPEND(*answer, values[i]));
+    return mv_scope_status(scope);
+}
+
+mivox_status run_easing(const trial *asked, numbers *answer) {
+    mv_device_set devices;
+    MV_TRY(mv_choose_devices(asked->context, (mv_estimate){0}, &devices));
+    mv_scope scope = mv_scope_on(asked->context, devices.items[0]);
+    const mivox_status status = mv_scope_run(&scope, ease, answer);
+    mv_scope_close(&scope);
+    return status;
 }

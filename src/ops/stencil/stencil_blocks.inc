@@ -44,8 +44,7 @@ static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
                                  : component == MV_SOBEL_Y ? dy
                                                            : dz;
             /* NaN spreads from the voxels whose weight is 0 too, and dy has met them all. */
-            VREAL_AT(out + y * block.out_row) =
-                OF_REAL(mv_one_nan)(result * scale + 0 * dy);
+            VREAL_AT(out + y * block.out_row) = OF_REAL(mv_one_nan)(result * scale + 0 * dy);
             for (int i = 0; i < 3; i++) {
                 above[i] = own[i];
                 own[i] = below[i];
