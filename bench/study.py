@@ -1,6 +1,6 @@
 """Times the steps of a study beside their peers, on real scans brought to one size.
 
-    bench/study.py DATA [--device cuda] [--size 512x512x160] [--only WORD] [--no-peers]
+    bench/study.py DATA [--device cuda] [--size 512x512x160] [--only WORD] [--without PEER]
 
 DATA is the folder of MIVOX_TEST_DATA. Peers: SciPy, scikit-image, SimpleITK, connected-components-3d
 and PyRadiomics, and on a GPU cuCIM; one that is not installed is left out. A GPU's inputs are there already.
@@ -214,7 +214,7 @@ def main() -> None:
     parser.add_argument(
         "--only", default="", help="the cases that contain one of these words, parted by commas"
     )
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--without", default="", help="peers to leave out, parted by commas")
     asked = parser.parse_args()
     mivox.configure(strict=True)
     print(
@@ -228,7 +228,9 @@ def main() -> None:
         others = {by: work for by, work in peers.items() if (by == "cuCIM") == (asked.device != "cpu")}
         if asked.device != "cpu":
             others["mivox, two cores"] = on_two_cores(prepare("cpu"))
-        for by, work in {} if asked.no_peers else others.items():
+        for by, work in others.items():
+            if by in asked.without.split(","):
+                continue
             try:
                 theirs = timed(work, 3)
             except ImportError:

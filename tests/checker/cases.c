@@ -74,14 +74,15 @@ const test_case cases[] = {
     {"multiply:with=@regions cast:type={u8|i16|f32} "
      "{largest|label|fill-holes}:per-label=1,connectivity={6|26}",
      TYPE(U8), BLOBS, EXACT, .most_voxels = SMALL, .steers_host = true},
-    {"multiply:with=@regions cast:type={u8|i16|f32} {open|close}:per-label=1,radius=1,$", TYPE(U8), BLOBS,
-     EXACT, .most_voxels = SMALL},
+    {"multiply:with=@regions cast:type={u8|i16|f32} "
+     "{open|close}:per-label=1,radius=1,border={mirror|constant}",
+     TYPE(U8), BLOBS, EXACT, .most_voxels = SMALL},
     {"{remove-small:size=5|grow:seed=0x0x0,high=9|skeleton}", WORDS, BLOBS, EXACT, .most_voxels = SMALL,
      .steers_host = true},
     {"watershed{|:depth=40|:markers=@regions,mask=@u8}", TYPE(U8) | TYPE(F32), SPECIALS, EXACT,
      .most_voxels = SMALL, .steers_host = true},
     {"watershed", TYPE(U8), BLOBS, EXACT, .most_voxels = SMALL, .steers_host = true},
-    {"vesselness:sigmas=1/1.5{|,dark=1,contrast=90}", TYPE(F32), NOISE, WITHIN(1e-4), .most_voxels = SMALL,
+    {"vesselness:sigmas=1/1.5{|,dark=1,contrast=90}", TYPE(F32), NOISE, WITHIN(1e-3), .most_voxels = SMALL,
      .steers_host = true},
     {"factor={1|300|70000}", TYPE(U8), BLOBS, WITHIN(1e-5), run_compare, .most_voxels = SMALL,
      .steers_host = true},

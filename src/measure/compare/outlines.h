@@ -12,6 +12,13 @@ typedef struct mv_outline_shape {
     f32 tolerance;
 } mv_outline_shape;
 
+/* The rows nearest a voxel's own, in order. */
+#define MV_NEAR_ROWS 128
+typedef struct mv_near_row {
+    f32 square; /* of its distance */
+    int y, z;
+} mv_near_row;
+
 /* All zero for a label that is absent. */
 typedef struct mv_label_box {
     u32 voxels, shared;

@@ -115,14 +115,35 @@ static mivox_status add_sums(comparison *self, const outline *own, mv_array gaps
     return mv_scope_status(scope);
 }
 
+/* Each next row lies beside one that is listed, so the candidates are the first unlisted y at each z. */
+static void list_near_rows(const mv_outline_shape *shape, mv_near_row rows[MV_NEAR_ROWS + 3]) {
+    int next_y[MV_NEAR_ROWS] = {0};
+    for (int count = 0; count < MV_NEAR_ROWS;) {
+        mv_near_row best = {INFINITY, 0, 0};
+        for (int z = 0; z < (shape->nz > 1 ? MV_NEAR_ROWS : 1); z++) {
+            const f32 by_y = (f32)next_y[z] * shape->spacing[1], by_z = (f32)z * shape->spacing[2];
+            if (by_z * by_z + by_y * by_y < best.square)
+                best = (mv_near_row){by_z * by_z + by_y * by_y, next_y[z], z};
+        }
+        next_y[best.z]++;
+        for (int y = -best.y; y <= best.y; y += best.y ? 2 * best.y : 1)
+            for (int z = -best.z; z <= best.z; z += best.z ? 2 * best.z : 1)
+                rows[count++] = (mv_near_row){best.square, y, z};
+    }
+}
+
 static mivox_status measure_gaps(comparison *self, const outline *own, const outline *other) {
     mv_scope *scope = self->scope;
     const int mark = mv_scope_mark(scope);
+    mv_near_row rows[MV_NEAR_ROWS + 3];
+    list_near_rows(&self->shape, rows);
+    const mv_array nearest = mv_scope_constant(scope, rows, sizeof rows);
     const mv_array gaps = mv_words(scope, own->point_count),
                    boxes = mv_scope_constant(scope, other->numbered, self->common * sizeof(mv_label_box));
     mv_launch(mv_kernel_get(scope, &mv_kernels_outline_gaps, "find_gaps", NULL), mv_items(own->point_count),
               MV_ARRAY(own->points), MV_ARRAY(own->numbers), MV_ARRAY(boxes), MV_ARRAY(other->cells),
-              MV_ARRAY(other->points), MV_ARRAY(gaps), MV_U32(own->point_count), MV_VALUE(self->shape));
+              MV_ARRAY(other->points), MV_ARRAY(nearest), MV_ARRAY(gaps), MV_U32(own->point_count),
+              MV_VALUE(self->shape));
     MV_TRY(add_sums(self, own, gaps));
     const mv_volume numbers =
         mv_volume_over((mv_volume){MIVOX_U32, own->point_count, 1, 1, NULL, NULL}, own->numbers);

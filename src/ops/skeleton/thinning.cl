@@ -81,10 +81,12 @@ PLAIN_KERNEL(pack_mask, 256)
     }
 }
 
-/* The ends of lines stay. `side` is -1 or 1 along x, and else the words to the neighbour, doubled. */
+/* `changed` has for each word the last turn at which it or a neighbour lost a voxel: six turns later it has
+ * nothing left to give. The ends of lines stay. `side` is -1 or 1 along x, and else the words to the
+ * neighbour, doubled. */
 PLAIN_KERNEL(mark_border, 256)
-(GLOBAL const u32 *RESTRICT bits, GLOBAL const u32 *RESTRICT lists, GLOBAL u32 *RESTRICT marks, u32 room,
- int side, int pitch, int plane) {
+(GLOBAL const u32 *RESTRICT bits, GLOBAL const u32 *RESTRICT lists, GLOBAL u32 *RESTRICT marks,
+ GLOBAL const u32 *RESTRICT changed, u32 turn, u32 room, int side, int pitch, int plane) {
     FOR_ITEMS (item, (i64)lists[GROUP_Y]) {
         const i64 entry = (i64)GROUP_Y * room + item;
         const u32 word = lists[4 + entry], own = bits[word];
@@ -92,6 +94,7 @@ PLAIN_KERNEL(mark_border, 256)
                              : side == 1 ? own >> 1 | bits[word + 1] << 31
                                          : bits[(i64)word + side / 2]);
         u32 marked = 0;
+        border = turn - changed[word] > 6 ? 0 : border;
         u64 rows[9];
         if (border)
             read_rows(bits, word, pitch, plane, rows);
@@ -104,8 +107,8 @@ PLAIN_KERNEL(mark_border, 256)
 }
 
 PLAIN_KERNEL(remove_marked, 256)
-(GLOBAL u32 *bits, GLOBAL const u32 *RESTRICT lists, GLOBAL const u32 *RESTRICT marks, GLOBAL u32 *any,
- u32 room, int parity, int pitch, int plane) {
+(GLOBAL u32 *bits, GLOBAL const u32 *RESTRICT lists, GLOBAL const u32 *RESTRICT marks, GLOBAL u32 *changed,
+ u32 turn, u32 room, int parity, int pitch, int plane) {
     FOR_ITEMS (item, (i64)lists[parity / 2]) {
         const i64 entry = (i64)(parity / 2) * room + item;
         u32 marked = marks[entry] & 0x55555555U << parity % 2, removed = 0;
@@ -117,7 +120,10 @@ PLAIN_KERNEL(remove_marked, 256)
         for (; marked; marked &= marked - 1)
             removed |= is_simple(neighbours_of(rows, lowest_bit(marked))) ? marked & (0 - marked) : 0;
         poke(bits + word, (u32)(rows[4] >> 1) ^ removed);
-        raise_to(any, removed != 0);
+        for (int i = 0; i < 9 && removed; i++)
+            for (int column = -(int)(removed & 1); column <= (int)(removed >> 31); column++)
+                poke(changed + word + (i64)(i / 3 - 1) * plane + (i64)(i % 3 - 1) * pitch + column, turn);
+        raise_to(changed, removed ? turn : 0); /* the first word, which lies outside, speaks for all */
     }
 }
 

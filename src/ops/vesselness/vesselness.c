@@ -12,7 +12,7 @@
 MV_KERNEL_FILE(vesselness);
 
 enum { SIGMAS, CONTRAST, DARK };
-enum { MOST_SCALES = 32, WIDEST_SIGMA = 128, PASS_ROWS = 9 };
+enum { MOST_SCALES = 32, WIDEST_SIGMA = MV_WIDEST_HESSIAN / 4, DEVICE_CHUNKS = 4 };
 
 static const mv_param params[] = {
     [SIGMAS] = {"sigmas", MV_PARAM_TEXT, "the scales, in voxels or such as 1/2/4mm: about the tubes' radii",
@@ -79,7 +79,6 @@ static mivox_status plan(mv_stage *stage) {
     MV_TRY(mv_limit_voxels(&stage->in.geometry, 36));
     if (stage->args[CONTRAST].given && !(stage->args[CONTRAST].number > 0))
         return mv_fail(MIVOX_ERROR_ARGUMENT, "contrast must be above 0");
-    int margin = 0;
     for (int i = 0; i < self->count; i++) {
         mv_hessian_pass *pass = &self->passes[i];
         *pass = (mv_hessian_pass){(int)size[0], (int)size[1], (int)size[2],
@@ -89,22 +88,21 @@ static mivox_status plan(mv_stage *stage) {
             pass->taps[axis] = self->tap_count;
             self->tap_count += 3 * (pass->radius[axis] + 1);
         }
-        margin = (int)mv_max(margin, mv_round_up(pass->radius[0], 8));
     }
-    const int pitch = (int)mv_round_up(size[0], 16) + 2 * margin;
+    const int pitch = (int)mv_round_up(size[0], 64);
     stage->tables = (size_t)self->tap_count * sizeof(f32);
     if (!(self->taps = mv_stage_alloc(stage, stage->tables)))
         return MIVOX_ERROR_MEMORY;
     for (int i = 0; i < self->count; i++) {
-        self->passes[i].margin = margin;
         self->passes[i].pitch = pitch;
         for (int axis = 0; axis < 3; axis++)
             weigh(self->sigmas[i][axis], self->passes[i].radius[axis],
                   self->taps + self->passes[i].taps[axis]);
     }
     stage->out.type = MIVOX_F32;
-    stage->scratch = sizeof(f32) * (double)pitch / (double)size[0] *
-                     (1 + PASS_ROWS * (double)mv_ceil_div(size[2], PASS_ROWS) / (double)size[2]);
+    stage->tables +=
+        sizeof(f32) * (size_t)(pitch * (size[1] + 1) * size[2] + MV_TRIPLE_PITCH(*self->passes) * size[1] *
+                                                                     mv_ceil_div(size[2], DEVICE_CHUNKS));
     stage->cost = 3 * self->count + 0.06 * self->tap_count;
     return MIVOX_OK;
 }
@@ -118,19 +116,19 @@ static mv_grid of_rows(int64_t rows, int64_t width) {
     return (mv_grid){{rows, 1, 1}, {(int)mv_round_up(mv_ceil_div(width, turns), 32), 1, 1}};
 }
 
-/* The CPU takes planes enough for its threads and few enough for its cache, and a device a ninth of them. */
+/* The CPU takes planes enough for its threads and few enough for its cache, and a device a quarter of them.
+ */
 static mivox_status run_scales(const mv_task *task, mv_array wide, mv_array greatest, double contrast) {
     const scales *self = task->stage->state;
     mv_scope *scope = task->scope;
     const int64_t nz = task->in.nz, ny = task->in.ny, pitch = self->passes->pitch,
-                  most = mv_ceil_div(nz, PASS_ROWS),
+                  most = mv_ceil_div(nz, DEVICE_CHUNKS),
                   chunk = scope->device
                               ? most
                               : mv_clamp(task->context->threads * ((int64_t)1 << 16) / (ny * pitch), 1, most);
     const int mark = mv_scope_mark(scope);
     const mv_arg taps = MV_ARRAY(mv_scope_constant(scope, self->taps, (size_t)self->tap_count * sizeof(f32))),
-                 three = MV_ARRAY(mv_words(scope, 3 * chunk * ny * pitch)),
-                 six = MV_ARRAY(mv_words(scope, 6 * chunk * ny * pitch));
+                 three = MV_ARRAY(mv_words(scope, chunk * ny * MV_TRIPLE_PITCH(*self->passes)));
     for (int64_t first = 0; first < nz; first += chunk)
         for (int i = 0; i < self->count; i++) {
             MV_TRY(mv_check_cancelled(task->context));
@@ -141,8 +139,7 @@ static mivox_status run_scales(const mv_task *task, mv_array wide, mv_array grea
             const int64_t rows = pass.planes * ny;
             mv_launch(kernel(scope, "along_z"), of_rows(rows, pitch), MV_ARRAY(wide), three, taps,
                       MV_VALUE(pass));
-            mv_launch(kernel(scope, "along_y"), of_rows(rows, pitch), three, six, taps, MV_VALUE(pass));
-            mv_launch(kernel(scope, "along_x"), of_rows(rows, 256), six, MV_VOXELS(task->out),
+            mv_launch(kernel(scope, "within_planes"), of_rows(rows, 256), three, MV_VOXELS(task->out),
                       MV_ARRAY(greatest), taps, MV_VALUE(pass));
         }
     mv_scope_rewind(scope, mark);
@@ -153,7 +150,7 @@ static mivox_status run(const mv_task *task) {
     const mv_hessian_pass *pass = ((const scales *)task->stage->state)->passes;
     mv_scope *scope = task->scope;
     const int64_t rows = task->in.ny * task->in.nz;
-    const mv_array wide = mv_words(scope, rows * pass->pitch);
+    const mv_array wide = mv_words(scope, (rows + task->in.nz) * pass->pitch);
     if (task->in.type != MIVOX_F32)
         mv_convert_volume(scope, &task->out, &task->in);
     mv_launch(kernel(scope, "widen_rows"), of_rows(rows, pass->nx),

@@ -7,69 +7,111 @@
 #define FLOATS VECTOR(f32)
 #define AT(pointer) LANES_AT(f32, pointer)
 #define WEIGHT(axis, k, order) ALL_LANES(f32, taps[pass.taps[axis] + 3 * (k) + (order)])
-#define ROW(array, plane, y) ((array) + ((i64)(plane)*pass.ny + (y)) * pass.pitch)
+/* A spare row keeps the planes off each other's cache sets. */
+#define ROW(plane, y) (wide + ((i64)(plane) * (pass.ny + 1) + (y)) * pass.pitch)
+#define TILE ((i64)256)
+#define SPAN (TILE + 2 * (i64)MV_WIDEST_HESSIAN + 16)
 
 /* In every kernel a group takes one row. */
 PLAIN_KERNEL(widen_rows, 256)
 (GLOBAL const f32 *RESTRICT in, GLOBAL f32 *RESTRICT wide, mv_hessian_pass pass) {
     GLOBAL const f32 *from = in + (i64)GROUP_X * pass.nx;
-    GLOBAL f32 *to = wide + (i64)GROUP_X * pass.pitch;
+    GLOBAL f32 *to = ROW(GROUP_X / pass.ny, GROUP_X % pass.ny);
     FOR_ALL (x, pass.nx)
-        to[pass.margin + x] = from[x];
+        to[x] = from[x];
     FOR_ALL (x, pass.pitch - pass.nx)
-        to[x < pass.margin ? x : x + pass.nx] = from[x < pass.margin ? 0 : pass.nx - 1];
+        to[pass.nx + x] = from[pass.nx - 1];
 }
+
+#ifdef MV_KERNEL_CODE
+#define AT_ONCE 1
+#else
+#define AT_ONCE 4 /* vectors, which share their weights and addresses */
+#endif
+#define EACH_VECTOR                                                                                          \
+    UNROLL                                                                                                   \
+    for (int i = 0; i < AT_ONCE; i++)
 
 PLAIN_KERNEL(along_z, 256)
 (GLOBAL const f32 *RESTRICT wide, GLOBAL f32 *RESTRICT out, GLOBAL const f32 *RESTRICT taps,
  mv_hessian_pass pass) {
     const int y = GROUP_X / pass.planes, plane = GROUP_X % pass.planes, z = pass.first + plane;
-    FOR_LANES (x, pass.pitch) {
-        const FLOATS own = AT(ROW(wide, z, y) + x);
-        FLOATS smooth = own * WEIGHT(2, 0, 0), slope = ALL_LANES(f32, 0.0F), curve = own * WEIGHT(2, 0, 2);
-        for (int k = 1; k <= pass.radius[2]; k++) {
-            const FLOATS a = AT(ROW(wide, max(z - k, 0), y) + x),
-                         b = AT(ROW(wide, min(z + k, pass.nz - 1), y) + x);
-            smooth = fma_lanes(a + b, WEIGHT(2, k, 0), smooth);
-            slope = fma_lanes(a - b, WEIGHT(2, k, 1), slope);
-            curve = fma_lanes(a + b, WEIGHT(2, k, 2), curve);
+    FOR_ALL (block, pass.pitch / (AT_ONCE * LANES)) {
+        const int x = block * AT_ONCE * LANES;
+        FLOATS smooth[AT_ONCE], slope[AT_ONCE], curve[AT_ONCE];
+        EACH_VECTOR {
+            const FLOATS own = AT(ROW(z, y) + x + (i64)i * LANES);
+            smooth[i] = own * WEIGHT(2, 0, 0);
+            slope[i] = ALL_LANES(f32, 0.0F);
+            curve[i] = own * WEIGHT(2, 0, 2);
         }
-        GLOBAL f32 *to = out + 3 * ((i64)plane * pass.ny + y) * pass.pitch + x;
-        AT(to) = smooth;
-        AT(to + pass.pitch) = slope;
-        AT(to + 2 * (i64)pass.pitch) = curve;
+        for (int k = 1; k <= pass.radius[2]; k++) {
+            GLOBAL const f32 *before = ROW(max(z - k, 0), y) + x,
+                             *after = ROW(min(z + k, pass.nz - 1), y) + x;
+            EACH_VECTOR {
+                const FLOATS a = AT(before + (i64)i * LANES), b = AT(after + (i64)i * LANES);
+                smooth[i] = fma_lanes(a + b, WEIGHT(2, k, 0), smooth[i]);
+                slope[i] = fma_lanes(a - b, WEIGHT(2, k, 1), slope[i]);
+                curve[i] = fma_lanes(a + b, WEIGHT(2, k, 2), curve[i]);
+            }
+        }
+        EACH_VECTOR {
+            GLOBAL f32 *to = out + ((i64)plane * pass.ny + y) * MV_TRIPLE_PITCH(pass) + x + (i64)i * LANES;
+            AT(to) = smooth[i];
+            AT(to + pass.pitch) = slope[i];
+            AT(to + 2 * (i64)pass.pitch) = curve[i];
+        }
     }
 }
 
-/* Gives six rows, which lack only their pass along x: for xx, xy, xz, yy, yz and zz. */
-PLAIN_KERNEL(along_y, 256)
-(GLOBAL const f32 *RESTRICT in, GLOBAL f32 *RESTRICT out, GLOBAL const f32 *RESTRICT taps,
- mv_hessian_pass pass) {
-    const int y = GROUP_X % pass.ny;
-    const i64 pitch = pass.pitch;
-    FOR_LANES (x, pass.pitch) {
-        GLOBAL const f32 *own = in + 3 * pitch * GROUP_X + x;
-        FLOATS xx = AT(own) * WEIGHT(1, 0, 0), yy = AT(own) * WEIGHT(1, 0, 2),
-               xz = AT(own + pitch) * WEIGHT(1, 0, 0), zz = AT(own + 2 * pitch) * WEIGHT(1, 0, 0),
-               xy = ALL_LANES(f32, 0.0F), yz = xy;
-        for (int k = 1; k <= pass.radius[1]; k++) {
-            GLOBAL const f32 *a = own - 3 * pitch * min(k, y), *b = own + 3 * pitch * min(k, pass.ny - 1 - y);
-            const FLOATS sum = AT(a) + AT(b);
-            xx = fma_lanes(sum, WEIGHT(1, k, 0), xx);
-            yy = fma_lanes(sum, WEIGHT(1, k, 2), yy);
-            xy = fma_lanes(AT(a) - AT(b), WEIGHT(1, k, 1), xy);
-            xz = fma_lanes(AT(a + pitch) + AT(b + pitch), WEIGHT(1, k, 0), xz);
-            yz = fma_lanes(AT(a + pitch) - AT(b + pitch), WEIGHT(1, k, 1), yz);
-            zz = fma_lanes(AT(a + 2 * pitch) + AT(b + 2 * pitch), WEIGHT(1, k, 0), zz);
-        }
-        GLOBAL f32 *to = out + 6 * pitch * GROUP_X + x;
-        AT(to) = xx;
-        AT(to + pitch) = xy;
-        AT(to + 2 * pitch) = xz;
-        AT(to + 3 * pitch) = yy;
-        AT(to + 4 * pitch) = yz;
-        AT(to + 5 * pitch) = zz;
+/* Gives six values, a row of `rows` apart, which lack only their pass along x: for xx, xy, xz, yy, yz and zz.
+ */
+DEVICE void along_y(GLOBAL const f32 *RESTRICT own, LOCAL f32 *RESTRICT to, GLOBAL const f32 *RESTRICT taps,
+                    int y, mv_hessian_pass pass) {
+    const i64 pitch = pass.pitch, stride = MV_TRIPLE_PITCH(pass);
+    FLOATS xx = AT(own) * WEIGHT(1, 0, 0), yy = AT(own) * WEIGHT(1, 0, 2),
+           xz = AT(own + pitch) * WEIGHT(1, 0, 0), zz = AT(own + 2 * pitch) * WEIGHT(1, 0, 0),
+           xy = ALL_LANES(f32, 0.0F), yz = xy;
+    GLOBAL const f32 *a = own, *b = own;
+    for (int k = 1; k <= pass.radius[1]; k++) {
+        a -= k <= y ? stride : 0;
+        b += y + k < pass.ny ? stride : 0;
+        const FLOATS sum = AT(a) + AT(b);
+        xx = fma_lanes(sum, WEIGHT(1, k, 0), xx);
+        yy = fma_lanes(sum, WEIGHT(1, k, 2), yy);
+        xy = fma_lanes(AT(a) - AT(b), WEIGHT(1, k, 1), xy);
+        xz = fma_lanes(AT(a + pitch) + AT(b + pitch), WEIGHT(1, k, 0), xz);
+        yz = fma_lanes(AT(a + pitch) - AT(b + pitch), WEIGHT(1, k, 1), yz);
+        zz = fma_lanes(AT(a + 2 * pitch) + AT(b + 2 * pitch), WEIGHT(1, k, 0), zz);
     }
+    AT(to) = xx;
+    AT(to + SPAN) = xy;
+    AT(to + 2 * SPAN) = xz;
+    AT(to + 3 * SPAN) = yy;
+    AT(to + 4 * SPAN) = yz;
+    AT(to + 5 * SPAN) = zz;
+}
+
+DEVICE void along_x(LOCAL const f32 *RESTRICT own, LOCAL f32 *RESTRICT to, GLOBAL const f32 *RESTRICT taps,
+                    mv_hessian_pass pass) {
+    FLOATS xx = AT(own) * WEIGHT(0, 0, 2), yy = AT(own + 3 * SPAN) * WEIGHT(0, 0, 0),
+           yz = AT(own + 4 * SPAN) * WEIGHT(0, 0, 0), zz = AT(own + 5 * SPAN) * WEIGHT(0, 0, 0),
+           xy = ALL_LANES(f32, 0.0F), xz = xy;
+    for (int k = 1; k <= pass.radius[0]; k++) {
+        LOCAL const f32 *a = own - k, *b = own + k;
+        xx = fma_lanes(AT(a) + AT(b), WEIGHT(0, k, 2), xx);
+        xy = fma_lanes(AT(a + SPAN) - AT(b + SPAN), WEIGHT(0, k, 1), xy);
+        xz = fma_lanes(AT(a + 2 * SPAN) - AT(b + 2 * SPAN), WEIGHT(0, k, 1), xz);
+        yy = fma_lanes(AT(a + 3 * SPAN) + AT(b + 3 * SPAN), WEIGHT(0, k, 0), yy);
+        yz = fma_lanes(AT(a + 4 * SPAN) + AT(b + 4 * SPAN), WEIGHT(0, k, 0), yz);
+        zz = fma_lanes(AT(a + 5 * SPAN) + AT(b + 5 * SPAN), WEIGHT(0, k, 0), zz);
+    }
+    AT(to) = xx * pass.sign;
+    AT(to + TILE) = xy * pass.sign;
+    AT(to + 2 * TILE) = xz * pass.sign;
+    AT(to + 3 * TILE) = yy * pass.sign;
+    AT(to + 4 * TILE) = yz * pass.sign;
+    AT(to + 5 * TILE) = zz * pass.sign;
 }
 
 /* exp(-x) - 1 for x from 0, which the compiler can make vector code of. */
@@ -120,59 +162,84 @@ DEVICE f32 lineness(f32 xx, f32 xy, f32 yy) {
     return mean < 0 ? 1 + decay_less_one(2 * ratio * ratio) : 0;
 }
 
+#define H(which, x) h[(which)*TILE + (x)]
+#define NORM(x)                                                                                              \
+    (H(0, x) * H(0, x) + H(3, x) * H(3, x) + H(5, x) * H(5, x) +                                             \
+     2 * (H(1, x) * H(1, x) + H(2, x) * H(2, x) + H(4, x) * H(4, x)))
+#define RESPONSE(x)                                                                                          \
+    (tubeness(H(0, x), H(1, x), H(2, x), H(3, x), H(4, x), H(5, x)) * -decay_less_one(NORM(x) * pass.gain))
+
+/* In a tube the trace is no more than the lowest eigenvalue, and that is the greatest in size. Few voxels
+ * pass this test, so the CPU gathers those into full vectors. */
+DEVICE void raise_to_tubes(LOCAL f32 *RESTRICT h, GLOBAL f32 *RESTRICT to, int width, mv_hessian_pass pass) {
+#ifdef MV_KERNEL_CODE
+    FOR_ALL (x, width) {
+        const f32 response = RESPONSE(x);
+        to[x] = response > to[x] ? response : to[x];
+    }
+#else
+    int places[TILE], count = 0;
+    for (int x = 0; x < width; x++) {
+        const f32 trace = H(0, x) + H(3, x) + H(5, x);
+        places[x] = (trace < 0) & (3.001F * trace * trace >= NORM(x));
+    }
+    for (int x = 0; x < width; x++) {
+        const int passes = places[x];
+        places[count] = x;
+        count += passes;
+    }
+    for (int i = 0; i < count; i++)
+        for (int which = 0; which < 6; which++)
+            H(which, i) = H(which, places[i]);
+    for (int i = 0; i < (count + 15) / 16 * 16; i++)
+        H(0, i) = RESPONSE(i);
+    for (int i = 0; i < count; i++)
+        to[places[i]] = H(0, i) > to[places[i]] ? H(0, i) : to[places[i]];
+#endif
+}
+
 /* With `greatest`, it only raises that to the bits of the Hessian's squared norm. */
-PLAIN_KERNEL(along_x, 256)
+PLAIN_KERNEL(within_planes, 256)
 (GLOBAL const f32 *RESTRICT in, GLOBAL f32 *RESTRICT out, GLOBAL u32 *greatest,
  GLOBAL const f32 *RESTRICT taps, mv_hessian_pass pass) {
-    SHARED f32 h[6][256];
-    const i64 pitch = pass.pitch;
-    for (int start = 0; start < pass.nx; start += 256) {
-        const int width = min(pass.nx - start, 256);
-        FOR_LANES (x, (width + 15) / 16 * 16) {
-            GLOBAL const f32 *own = in + 6 * pitch * GROUP_X + pass.margin + start + x;
-            FLOATS xx = AT(own) * WEIGHT(0, 0, 2), yy = AT(own + 3 * pitch) * WEIGHT(0, 0, 0),
-                   yz = AT(own + 4 * pitch) * WEIGHT(0, 0, 0), zz = AT(own + 5 * pitch) * WEIGHT(0, 0, 0),
-                   xy = ALL_LANES(f32, 0.0F), xz = xy;
-            for (int k = 1; k <= pass.radius[0]; k++) {
-                GLOBAL const f32 *a = own - k, *b = own + k;
-                xx = fma_lanes(AT(a) + AT(b), WEIGHT(0, k, 2), xx);
-                xy = fma_lanes(AT(a + pitch) - AT(b + pitch), WEIGHT(0, k, 1), xy);
-                xz = fma_lanes(AT(a + 2 * pitch) - AT(b + 2 * pitch), WEIGHT(0, k, 1), xz);
-                yy = fma_lanes(AT(a + 3 * pitch) + AT(b + 3 * pitch), WEIGHT(0, k, 0), yy);
-                yz = fma_lanes(AT(a + 4 * pitch) + AT(b + 4 * pitch), WEIGHT(0, k, 0), yz);
-                zz = fma_lanes(AT(a + 5 * pitch) + AT(b + 5 * pitch), WEIGHT(0, k, 0), zz);
-            }
-            AT(h[0] + x) = xx * pass.sign;
-            AT(h[1] + x) = xy * pass.sign;
-            AT(h[2] + x) = xz * pass.sign;
-            AT(h[3] + x) = yy * pass.sign;
-            AT(h[4] + x) = yz * pass.sign;
-            AT(h[5] + x) = zz * pass.sign;
+    SHARED f32 rows[6 * SPAN], h[6 * TILE];
+    const int reach = (pass.radius[0] + 15) / 16 * 16, filled = (pass.nx + 15) / 16 * 16;
+    for (int start = 0; start < pass.nx; start += (int)TILE) {
+        const int width = min(pass.nx - start, (int)TILE), rounded = (width + 15) / 16 * 16;
+        const int from = max(-reach, -start), end = min(rounded + reach, filled - start);
+        LOCAL f32 *own = rows + reach;
+        FOR_LANES (x, end - from)
+            along_y(in + GROUP_X * MV_TRIPLE_PITCH(pass) + start + from + x, own + from + x, taps,
+                    GROUP_X % pass.ny, pass);
+        BARRIER();
+        for (int which = 0; which < 6; which++) {
+            LOCAL f32 *row = own + which * SPAN;
+            FOR_ALL (x, from + reach)
+                row[x - reach] = row[from];
+            FOR_ALL (x, rounded + reach - end)
+                row[end + x] = row[end - 1];
         }
+        BARRIER();
+        FOR_LANES (x, rounded)
+            along_x(own + x, h + x, taps, pass);
+        /* From here a thread reads only what it wrote itself. */
         GLOBAL f32 *to = out + ((i64)pass.first * pass.ny + GROUP_X) * pass.nx + start;
-#define NORM(x)                                                                                              \
-    (h[0][x] * h[0][x] + h[3][x] * h[3][x] + h[5][x] * h[5][x] +                                             \
-     2 * (h[1][x] * h[1][x] + h[2][x] * h[2][x] + h[4][x] * h[4][x]))
+        FOR_ALL (x, pass.is_first ? width : 0)
+            to[x] = 0;
         if (greatest) {
             u32 most = 0;
             FOR_ALL (x, width)
                 most = max(most, NORM(x) < 0x1p127F ? f32_bits(NORM(x)) : 0);
             raise_to(greatest, most);
-            continue;
+        } else if (pass.nz == 1) {
+            FOR_ALL (x, width) {
+                const f32 response =
+                    lineness(H(0, x), H(1, x), H(3, x)) * -decay_less_one(NORM(x) * pass.gain);
+                to[x] = response > to[x] ? response : to[x];
+            }
+        } else {
+            raise_to_tubes(h, to, width, pass);
         }
-        /* A thread reads only what it wrote itself. */
-        if (pass.nz == 1)
-            FOR_ALL (x, width)
-                h[0][x] = lineness(h[0][x], h[1][x], h[3][x]) * -decay_less_one(NORM(x) * pass.gain);
-        else
-            FOR_ALL (x, width)
-                h[0][x] = tubeness(h[0][x], h[1][x], h[2][x], h[3][x], h[4][x], h[5][x]) *
-                          -decay_less_one(NORM(x) * pass.gain);
-        if (pass.is_first)
-            FOR_ALL (x, width)
-                to[x] = h[0][x] > 0 ? h[0][x] : 0;
-        else
-            FOR_ALL (x, width)
-                to[x] = h[0][x] > to[x] ? h[0][x] : to[x];
+        BARRIER();
     }
 }

@@ -73,21 +73,25 @@ static mivox_status spill_basins(flooding *self) {
     mv_scope *scope = self->scope;
     self->sets = mv_words(scope, self->basins);
     self->spills = mv_words(scope, self->basins);
-    const int mark = mv_scope_mark(scope);
-    const mv_array live = mv_filled_words(scope, mv_ceil_div(self->count, 32), 0xFF),
-                   next = mv_words(scope, self->basins), passes = mv_words(scope, 2 * (int64_t)self->basins),
-                   any = mv_words(scope, 1);
+    const int mark = mv_scope_mark(scope), width = scope->device ? 8 : 32, side = scope->device ? 4 : 16;
+    const int64_t words = mv_ceil_div(3 * self->count, 32), bricks = mv_ceil_div(self->relief.nx, width) *
+                                                                     mv_ceil_div(self->relief.ny, side) *
+                                                                     mv_ceil_div(self->relief.nz, side);
+    const mv_array live = mv_filled_words(scope, words, 0), next = mv_words(scope, self->basins),
+                   passes = mv_words(scope, 2 * (int64_t)self->basins), any = mv_words(scope, 1);
     const mv_arg links = MV_ARRAY(self->links), sets = MV_ARRAY(self->sets), basins = MV_VALUE(self->basins),
                  relief = MV_VALUE(self->relief);
     mv_launch(kernel(self, "start_basins"), mv_items(self->basins), sets, MV_ARRAY(self->spills), basins);
+    if (self->basins)
+        mv_launch(kernel(self, "find_edges"), mv_grid_1d(bricks, 32), MV_ARRAY(self->keys), links,
+                  MV_ARRAY(live), MV_I32(width), MV_I32(side), MV_I64(bricks), relief);
     for (bool spilled = self->basins; spilled; spilled = mv_word_at(scope, any, 0)) {
         MV_TRY(mv_check_cancelled(scope->context));
         mv_fill(scope, passes, 0xFF);
         mv_fill(scope, any, 0);
         for (int round = 0; round < 2; round++)
-            mv_launch(kernel(self, "find_passes"), mv_items(mv_ceil_div(self->count, 8)),
-                      MV_ARRAY(self->keys), links, sets, MV_ARRAY(live), MV_ARRAY(passes), MV_I32(round),
-                      MV_I64(self->count), relief);
+            mv_launch(kernel(self, "find_passes"), mv_items(words), MV_ARRAY(self->keys), links, sets,
+                      MV_ARRAY(live), MV_ARRAY(passes), MV_I32(round), MV_I64(words), relief);
         mv_launch(kernel(self, "spill"), mv_items(self->basins), links, sets, MV_ARRAY(passes),
                   MV_ARRAY(next), MV_ARRAY(self->spills), MV_ARRAY(any), basins, relief);
         mv_launch(kernel(self, "follow_spills"), mv_items(self->basins), MV_ARRAY(next), sets, basins);

@@ -9,6 +9,11 @@
  * from the way down, modulo 4. */
 enum { IS_MARKER = 6, IS_OUTSIDE, IS_FLAT, IS_REACHED, STATE_BITS = 4, STATE_MASK = 15 };
 
+#ifdef MV_KERNEL_CODE
+#define PAIR_SLOTS 32
+#else
+#define PAIR_SLOTS 2048
+#endif
 #define SETTLED                                                                                              \
     0x80000000U /* then the rest is the voxel's set, and no longer the voxel that it drains to               \
                  */
@@ -167,32 +172,76 @@ DEVICE void offer_pass(GLOBAL mv_pass_out *passes, u32 set, u32 height, u32 edge
         lower_to(&passes[set].edge, edge);
 }
 
-/* Round 0 finds the height of each unmarked set's lowest pass, and round 1 its edge. `live` has a bit for
- * each voxel that may still have a pass to a later neighbour. */
+DEVICE void keep_edge(GLOBAL u32 *live, u32 edge) {
+    atomic_or(live + edge / 32, 1U << edge % 32);
+}
+
+/* Only the lowest edge between two basins can be a pass. A thread keeps those of a brick in a small table,
+ * and sets their bits in `live`. */
+PLAIN_KERNEL(find_edges, 256)
+(GLOBAL const u32 *RESTRICT keys, GLOBAL const u32 *RESTRICT links, GLOBAL u32 *live, int width, int side,
+ i64 bricks, mv_relief relief) {
+    FOR_ITEMS (brick, bricks) {
+        const int along_x = (relief.nx + width - 1) / width, along_y = (relief.ny + side - 1) / side;
+        const int left = (int)(brick % along_x) * width, top = (int)(brick / along_x % along_y) * side,
+                  front = (int)(brick / along_x / along_y) * side;
+        u32 pairs[PAIR_SLOTS][4]; /* the two sets, the height and the edge */
+        for (int i = 0; i < PAIR_SLOTS; i++)
+            pairs[i][0] = 0;
+        for (int z = front; z < min(front + side, relief.nz); z++)
+            for (int y = top; y < min(top + side, relief.ny); y++) {
+                const u32 first = (u32)PLACE(left, y, z);
+                UNROLL
+                for (u32 axis = 0; axis < 3; axis++) {
+                    const u32 step = (u32)step_of(relief, 3 + (int)axis);
+                    const int length = axis == 0 ? min(width, relief.nx - 1 - left)
+                                       : (axis == 1 ? y + 1 < relief.ny : z + 1 < relief.nz)
+                                           ? min(width, relief.nx - left)
+                                           : 0;
+                    u32 bits = 0;
+                    for (int i = 0; i < length; i++)
+                        bits |= (u32)((links + first)[i] != (links + first + step)[i]) << i;
+                    for (; bits; bits &= bits - 1) {
+                        const u32 at = first + (u32)lowest_bit(bits), low = min(links[at], links[at + step]),
+                                  high = max(links[at], links[at + step]);
+                        if (low >= (SETTLED | MV_MARKED) || high == (SETTLED | MV_UNFLOODED))
+                            continue;
+                        const u32 height = max(keys[at], keys[at + step]), edge = 3 * at + axis;
+                        u32 *own =
+                            pairs[(low * 0x9E3779B1U + high * 0x85EBCA6BU) / (0x80000000U / PAIR_SLOTS * 2)];
+                        if (own[0] != low || own[1] != high) {
+                            if (own[0])
+                                keep_edge(live, own[3]);
+                            own[0] = low, own[1] = high, own[2] = height, own[3] = edge;
+                        }
+                        const u64 lowest = min((u64)own[2] << 32 | own[3], (u64)height << 32 | edge);
+                        own[2] = (u32)(lowest >> 32), own[3] = (u32)lowest;
+                    }
+                }
+            }
+        for (int i = 0; i < PAIR_SLOTS; i++)
+            if (pairs[i][0])
+                keep_edge(live, pairs[i][3]);
+    }
+}
+
+/* Round 0 finds the height of each unmarked set's lowest pass, and round 1 its edge. Edges that can no longer
+ * be one leave `live`. */
 PLAIN_KERNEL(find_passes, 256)
 (GLOBAL const u32 *RESTRICT keys, GLOBAL const u32 *RESTRICT links, GLOBAL const u32 *RESTRICT sets,
- GLOBAL u8 *RESTRICT live, GLOBAL mv_pass_out *passes, int round, i64 count, mv_relief relief) {
-    FOR_ITEMS (item, (count + 7) / 8) {
-        u32 still = 0;
-        for (u32 bits = live[item]; bits && 8 * item + lowest_bit(bits) < count; bits &= bits - 1) {
-            const u32 at = 8 * (u32)item + (u32)lowest_bit(bits), own = set_of(links, sets, at);
-            UNROLL
-            for (u32 axis = 0; axis < 3; axis++) {
-                const i64 near = at + step_of(relief, 3 + (int)axis);
-                if (near >= count || links[near] == links[at])
-                    continue;
-                const u32 other = set_of(links, sets, near);
-                if (other == own || min(own, other) >= MV_MARKED || max(own, other) == MV_UNFLOODED ||
-                    !(sides_at(relief, at) >> (3 + axis) & 1))
-                    continue;
-                const u32 height = max(keys[at], keys[near]);
-                offer_pass(passes, own, height, 3 * at + axis, round);
-                offer_pass(passes, other, height, 3 * at + axis, round);
-                still |= bits & (0 - bits);
+ GLOBAL u32 *RESTRICT live, GLOBAL mv_pass_out *passes, int round, i64 words, mv_relief relief) {
+    FOR_ITEMS (word, words)
+        for (u32 bits = live[word]; bits; bits &= bits - 1) {
+            const u32 edge = 32 * (u32)word + (u32)lowest_bit(bits), end = mv_edge_end(relief, edge);
+            const u32 own = set_of(links, sets, edge / 3), other = set_of(links, sets, end);
+            if (other == own || min(own, other) >= MV_MARKED) {
+                live[word] ^= bits & (0 - bits);
+                continue;
             }
+            const u32 height = max(keys[edge / 3], keys[end]);
+            offer_pass(passes, own, height, edge, round);
+            offer_pass(passes, other, height, edge, round);
         }
-        live[item] = (u8)still;
-    }
 }
 
 /* `next` gets the set that each spills into. Of two that share their pass, the lower number stays. */
