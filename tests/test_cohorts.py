@@ -113,3 +113,21 @@ def test_ranks_give_the_same_table():
     assert (
         shared.returncode == 1 and len(rows(shared.stdout)) == 3 and shared.stdout == run(*arguments).stdout
     )
+
+
+@pytest.mark.unsanitized
+def test_each_subject_has_its_own_mask_and_transform(tmp_path):
+    mivox("phantom", "head", "head.nii", "--size", 32)
+    for scan in SCANS:
+        mivox("convert", "head.nii", scan, "--overwrite")
+    for scan in SCANS[:2]:
+        mivox("filter", scan, scan.replace(".nii.gz", "_head.nii"), "otsu", "dilate:radius=2")
+    masks = ("--moving-mask", "{folder}/{name}_head.nii")
+    refused("register", "head.nii", "--out", "bids2", "--model", "rigid", *masks, *SCANS, saying="1 of 3")
+    table = rows((tmp_path / "bids2/cohort.csv").read_text())
+    assert [row["status"] for row in table] == ["done", "done", "failed"] and "sub-3/anat/T1w_head" in table[
+        2
+    ]["message"]
+    moved = [f"bids2/sub-{n}/anat/T1w/moved.nii.gz" for n in (1, 2)]
+    mivox("batch", "--out", "back", "--steps", "resample:transform={folder}/transform.tfm", *moved)
+    assert (tmp_path / "back/sub-2/anat/T1w/moved.nii.gz").exists()

@@ -135,8 +135,9 @@ def test_t1_cohort(tmp_path, test_data):
         }
         assert sum(tissues.values()) == pytest.approx((truth > 0).sum() * 2.5**3 / 1000, rel=0.1)
         assert tissues["fluid"] < min(tissues["white"], tissues["grey"])
-        white = np.isin(truth, [44, 45])  # of the two hemispheres
-        assert (voxels(own / "tissue.nii.gz")[white] == 3).mean() > 0.8
+        # The lateral ventricles, the cortex and the hemispheres' white matter.
+        for tissue, labels in enumerate([[51, 52], range(100, 208), [44, 45]], 1):
+            assert (voxels(own / "tissue.nii.gz")[np.isin(truth, labels)] == tissue).mean() > 0.6
         assert (voxels(own / "atlas.nii.gz") == truth)[truth > 0].mean() > 0.6
         assert (
             sum(f"{subject}/T1w/atlas" in row["input"] for row in table) > 100

@@ -109,7 +109,7 @@ def surface(
 
 
 def surfaces(
-    labels: Any, *, smooth: int | None = None, spacing: ArrayLike | None = None, device: str | None = None
+    labels: Any, *, smooth: int = 0, spacing: ArrayLike | None = None, device: str | None = None
 ) -> dict[int, Surface]:
     """A surface for each label but 0, also of layers that overlap. The arguments are those of `surface`."""
     source = as_image(labels, near(labels, _context.on(device)), spacing)

@@ -70,7 +70,8 @@ const test_case cases[] = {
     {"clahe{|:tile=5,bins=20}", TYPE(I16), NOISE, WITHIN(1e-4), .most_voxels = SMALL, .steers_host = true},
     {"{otsu:classes=4|select:labels=-900-70/200}", ALL, SPECIALS, EXACT, .most_voxels = SMALL,
      .steers_host = true},
-    {"gaussian:sigma=1,order=1x2x0,$", TYPE(I16) | TYPE(F64), NOISE, ROUNDED, .most_voxels = SMALL},
+    {"gaussian:sigma=1,order=1x2x0,border=constant", TYPE(I16) | TYPE(F64), NOISE, ROUNDED,
+     .most_voxels = SMALL},
     {"multiply:with=@regions cast:type={u8|i16|f32} "
      "{largest|label|fill-holes}:per-label=1,connectivity={6|26}",
      TYPE(U8), BLOBS, EXACT, .most_voxels = SMALL, .steers_host = true},
