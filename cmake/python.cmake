@@ -18,6 +18,7 @@ foreach(source IN LISTS python_sources)
   get_filename_component(name ${source} NAME)
   file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
 endforeach()
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/mivox/ndimage ${package}/ndimage SYMBOLIC)
 add_custom_command(OUTPUT ${package}/_operators.py
                    COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/python/make_operators.py $<TARGET_FILE:mivox>
                            ${package}/_operators.py
@@ -42,6 +43,7 @@ if(SKBUILD)
   install(TARGETS mivox_python DESTINATION mivox COMPONENT python)
   install(TARGETS mivox_python_command DESTINATION mivox/bin COMPONENT python)
   install(FILES ${python_sources} ${package}/_operators.py DESTINATION mivox COMPONENT python)
+  install(DIRECTORY python/mivox/ndimage DESTINATION mivox COMPONENT python PATTERN __pycache__ EXCLUDE)
   install(FILES python/mivox_command.py DESTINATION . COMPONENT python)
   install(CODE "set(LIBRARY \"$<TARGET_FILE:mivox>\")
                 set(PATCHELF \"${PATCHELF}\")

@@ -2,6 +2,7 @@
 #ifndef MIVOX_H
 #define MIVOX_H
 
+#include "arrays.h"
 #include "base.h"
 #include "context.h"
 #include "custom.h"

@@ -75,6 +75,8 @@ mivox_status run_light(const trial *asked, numbers *answer);
 mivox_status run_pulse(const trial *asked, numbers *answer);
 mivox_status run_tomography(const trial *asked, numbers *answer);
 mivox_status run_tracker(const trial *asked, numbers *answer);
+/* arrays.c */
+mivox_status run_arrays(const trial *asked, numbers *answer);
 /* registration.c */
 mivox_status run_registration(const trial *asked, numbers *answer);
 mivox_status run_easing(const trial *asked, numbers *answer);

@@ -1,0 +1,226 @@
+"""Arrays of NumPy, CuPy and PyTorch, and their way into the library's calls on arrays."""
+
+import functools
+import math
+import struct
+import sys
+from ctypes import byref, c_char, c_void_p
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import _context, _cuda
+from .._arrays import TYPES as VOXEL_TYPES
+from .._arrays import array_over
+from .._errors import UnsupportedError
+from .._image import Image, near
+from .._library import check, lib
+from ._routes import on_card
+
+#: NumPy's, or on a card CuPy's or PyTorch's.
+Array: TypeAlias = Any
+DType: TypeAlias = np.dtype[Any]
+Size: TypeAlias = tuple[int, ...]  # x, y, z and volumes
+
+BOOL, U8, I32, F32, F64 = (np.dtype(name) for name in ("bool", "u1", "i4", "f4", "f8"))
+TYPES = {**VOXEL_TYPES, BOOL: 0, np.dtype("i8"): 8, np.dtype("u8"): 9}
+_ARRAY = struct.Struct("PP5q")  # a mivox_array
+_Result = c_char * _ARRAY.size
+# From here on a result takes the library's memory, which is reused, and Ctrl-C can stop the call.
+_LARGE_BYTES = 1 << 20
+
+
+@functools.cache
+def _torch_dtype(dtype: Any) -> DType:
+    return np.dtype(str(dtype).rpartition(".")[2])
+
+
+def dtype_of(array: Array) -> DType:
+    dtype = array.dtype
+    return dtype if isinstance(dtype, np.dtype) else _torch_dtype(dtype)
+
+
+def _own_dtype(array: Array, dtype: DType) -> Any:
+    return getattr(sys.modules["torch"], dtype.name) if _cuda.is_torch(array) else dtype
+
+
+def as_type(array: Array, dtype: DType) -> Array:
+    """As NumPy converts, and without a copy where it has that type."""
+    return array.to(_own_dtype(array, dtype)) if _cuda.is_torch(array) else array.astype(dtype, copy=False)
+
+
+def transposed(array: Array, order: tuple[int, ...]) -> Array:
+    return array.permute(order).contiguous() if _cuda.is_torch(array) else array.transpose(order).copy()
+
+
+def on_host(values: Any, dtype: Any = None) -> Any:
+    """A small argument, such as weights."""
+    array = np.asarray(_cuda.on_host(values) if on_card(values) else values)
+    if array.dtype.kind == "c":
+        raise UnsupportedError("complex numbers")
+    return array if dtype is None else array.astype(dtype, copy=False)
+
+
+def taken(values: Any) -> Array:
+    """An input, which has elements of a type that the library knows."""
+    array = values if type(values) is np.ndarray or on_card(values) else np.asarray(values)
+    dtype = dtype_of(array)
+    if dtype not in TYPES:
+        if dtype.isnative or dtype.newbyteorder("=") not in TYPES:
+            raise UnsupportedError(f"the type {dtype}")
+        array = array.astype(dtype.newbyteorder("="))
+    if not array.ndim or 0 in array.shape:
+        raise UnsupportedError("an array that is empty or has no axes")
+    return array
+
+
+def truths(array: Array) -> Array:
+    """One byte an element, which is zero for false."""
+    return array if dtype_of(array) in (BOOL, U8) else array != 0
+
+
+def destination(output: Any, default: DType, shape: tuple[int, ...]) -> tuple[DType, Array]:
+    """The result's type, and the array that the caller gave for it or None."""
+    if output is None:
+        return default, None
+    given = output if isinstance(output, np.ndarray) or on_card(output) else None
+    if given is None and not isinstance(output, type | np.dtype | str):
+        raise UnsupportedError("an output that is neither an array nor a type")
+    if given is not None and tuple(given.shape) != tuple(shape):
+        raise RuntimeError("output shape not correct")
+    dtype = np.dtype(output) if given is None else dtype_of(given)
+    if dtype not in TYPES:
+        raise UnsupportedError(f"an output of type {dtype}")
+    return dtype, given
+
+
+def delivered(result: Array, given: Array) -> Array:
+    if given is None or given is result:
+        return result
+    given[...] = result
+    return given
+
+
+def described(array: Array, size: Size, kept: list[Any]) -> bytes:
+    """A mivox_array. `kept` receives what must live as long as it is used."""
+    if type(array) is np.ndarray:
+        flags = array.flags
+        if not (flags.c_contiguous and flags.aligned):
+            array = array.copy()
+        kept.append(array)
+        return _ARRAY.pack(array.ctypes.data, 0, TYPES[array.dtype], *size)
+    number = TYPES[dtype_of(array)]
+    if number > TYPES[F64]:
+        array = array.reshape(-1).view(_own_dtype(array, F64))
+    image = Image.__new__(Image)._wrap(array.reshape(size[::-1]), _context.on(None), None, None)
+    kept.append(image)
+    return _ARRAY.pack(0, image._handle.value, number, *size)
+
+
+def call(settings: _context.Settings, is_long: bool, function: Any, *arguments: Any) -> None:
+    context = _context.borrow(settings)
+    try:
+        context.call(function, context.handle, *arguments, interruptible=is_long)
+    finally:
+        _context.give_back(settings, context)
+
+
+class Wanted(NamedTuple):
+    """A result, and the array that it may be written to."""
+
+    dtype: DType
+    shape: tuple[int, ...]
+    size: Size
+    given: Array = None
+
+
+def _is_direct(given: Array, kept: list[Any]) -> bool:
+    return (
+        type(given) is np.ndarray
+        and given.flags.carray
+        and not any(type(each) is np.ndarray and np.may_share_memory(each, given) for each in kept)
+    )
+
+
+def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], *arguments: Any) -> Array:
+    """Calls a function whose first parameters are a context, an input and a result."""
+    dtype, shape, result_size, given = wanted
+    settings, is_host = _context.on(None), type(array) is np.ndarray
+    source = described(array, size, kept)
+    is_large = not is_host or math.prod(shape) * dtype.itemsize >= _LARGE_BYTES
+    is_direct = given is not None and _is_direct(given, kept)
+    if is_direct or not is_large:
+        result = given if is_direct else np.empty(shape, dtype)
+        target = _ARRAY.pack(result.ctypes.data, 0, TYPES[dtype], *result_size)
+        call(settings, is_large or array.nbytes >= _LARGE_BYTES, function, source, target, *arguments)
+        return delivered(result, given)
+    made, image = _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[dtype], *result_size)), Image._empty()
+    try:
+        call(settings if is_host else near(array, settings), True, function, source, made, *arguments)
+    finally:
+        image._handle.value = _ARRAY.unpack(made.raw)[1]
+    if not is_host:
+        return delivered(_cuda.like(array, image).view(_own_dtype(array, dtype)).reshape(shape), given)
+    address = c_void_p()
+    check(lib.mivox_image_edit_voxels(image._handle, byref(address)))
+    return delivered(array_over(address, shape, dtype.str, image._handle, True), given)
+
+
+def size_of(shape: tuple[int, ...]) -> Size:
+    return *(*shape[::-1], 1, 1)[:3], math.prod(shape[:-3])
+
+
+class Folding(NamedTuple):
+    """An array of any rank as volumes, each of whose axes is one of those filtered or a run of others."""
+
+    order: tuple[int, ...] | None  # how its axes must first be transposed
+    size: Size
+    axes: tuple[int, ...]  # for each of x, y and z, the array's axis; or -1 for none that is filtered
+
+    def along(self, values: Any, otherwise: Any) -> list[Any]:
+        return [otherwise if axis < 0 else values[axis] for axis in self.axes]
+
+    def run(
+        self,
+        function: Any,
+        array: Array,
+        dtype: DType,
+        shape: tuple[int, ...],
+        given: Array,
+        kept: list[Any],
+        *arguments: Any,
+    ) -> Array:
+        """`shape`, the result's, differs from the array's only along the filtered axes."""
+        size = self.size
+        if shape != array.shape:
+            size = (
+                *(n if axis < 0 else shape[axis] for n, axis in zip(size, self.axes, strict=False)),
+                size[3],
+            )
+        if self.order is None:
+            return run(function, array, self.size, Wanted(dtype, shape, size, given), kept, *arguments)
+        wanted = Wanted(dtype, tuple(shape[axis] for axis in self.order), size)
+        result = run(function, transposed(array, self.order), self.size, wanted, kept, *arguments)
+        return delivered(transposed(result, tuple(map(self.order.index, range(len(shape))))), given)
+
+
+@functools.lru_cache(maxsize=256)
+def folding(shape: tuple[int, ...], filtered: tuple[int, ...]) -> Folding:
+    if len(filtered) > 3:
+        raise UnsupportedError("more than three filtered axes")
+    groups: list[tuple[int, int]] = []
+    for axis, length in enumerate(shape):
+        if axis not in filtered and groups and groups[-1][0] < 0 and len(shape) > 3:
+            length *= groups.pop()[1]
+        groups.append((axis if axis in filtered else -1, length))
+    order = None
+    has_short_rows = groups[-1][0] < 0 and groups[-1][1] < 16 and filtered and math.prod(shape) > 4096
+    if has_short_rows or len(groups) > 4 or (len(groups) == 4 and groups[0][0] >= 0):
+        others = tuple(axis for axis in range(len(shape)) if axis not in filtered)
+        order = others + filtered
+        groups = [
+            (-1, math.prod(shape[axis] for axis in others)),
+            *((axis, shape[axis]) for axis in filtered),
+        ]
+    axes, size = zip(*[*groups[::-1], *[(-1, 1)] * 3][:4], strict=True)
+    return Folding(order, size, axes[:3])

@@ -1,0 +1,382 @@
+"""Filters that go along one axis at a time."""
+
+import functools
+import math
+import operator
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import UnsupportedError
+from .._library import lib
+from ._arguments import before, border, chosen_axes, each, number, one_axis
+from ._arrays import (
+    F64,
+    Array,
+    DType,
+    Wanted,
+    as_type,
+    delivered,
+    destination,
+    dtype_of,
+    on_host,
+    run,
+    size_of,
+    taken,
+)
+from ._routes import originals, public
+
+SUM, MINIMUM, MAXIMUM, MEAN, RANK = range(5)
+_LINE = struct.Struct("6id")  # a mivox_array_line
+# SciPy's running means and extremes cost the same for any size, and overtake ours about here.
+_LONGEST_BOX = 160
+
+
+class Line(NamedTuple):
+    axis: int
+    size: int
+    before: int
+    reduction: int
+    border: int
+    weights: bytes = b""
+
+
+def filter_lines(array: Array, lines: Sequence[Line], cval: Any, dtype: DType, given: Array = None) -> Array:
+    shape, value = tuple(array.shape), number(cval)
+    if not lines:
+        result = as_type(array, dtype)
+        if given is not None or result is not array:
+            return delivered(result, given)
+        return array.clone() if hasattr(array, "clone") else array.copy()
+    packed = weights = b""
+    for axis, size, ahead, reduction, rule, factors in lines:
+        if size > _LONGEST_BOX and reduction != SUM and type(array) is np.ndarray and originals():
+            raise UnsupportedError("SciPy is quicker with so long a window")
+        stride = math.prod(shape[axis + 1 :])
+        if max(stride, shape[axis], size) >= 1 << 31:
+            raise UnsupportedError("more than 2^31 elements")
+        packed += _LINE.pack(stride, shape[axis], size, ahead, reduction, rule, value)
+        weights += factors
+    volumes = size_of(shape)
+    wanted = Wanted(dtype, shape, volumes, given)
+    return run(lib.mivox_array_filter_lines, array, volumes, wanted, [], packed, len(lines), weights)
+
+
+def cut_to(array: Array, dtype: DType, given: Array = None) -> Array:
+    """Converts as SciPy's filters do when they store a result."""
+    if dtype_of(array) == dtype:
+        return delivered(array, given)
+    return filter_lines(array, [Line(array.ndim - 1, 1, 0, MAXIMUM, 0)], 0, dtype, given)
+
+
+def _filtered(array: Array, lines: Sequence[Line], cval: Any, output: Any) -> Array:
+    return filter_lines(array, lines, cval, *destination(output, dtype_of(array), array.shape))
+
+
+def _weighted(axis: int, weights: bytes, mode: Any) -> Line:
+    return Line(axis, len(weights) // 8, len(weights) // 16, SUM, border(mode), weights)
+
+
+def _correlation(
+    input: Any, weights: Any, axis: Any, output: Any, mode: Any, cval: Any, origin: Any, flipped: bool
+) -> Array:
+    array, weights = taken(input), on_host(weights, F64)
+    if weights.ndim != 1 or not weights.size:
+        raise RuntimeError("no filter weights given")
+    ahead, factors = before(weights.size, origin, flipped), weights[:: -1 if flipped else 1].tobytes()
+    line = Line(one_axis(axis, array.ndim), weights.size, ahead, SUM, border(mode), factors)
+    return _filtered(array, [line], cval, output)
+
+
+@public
+def correlate1d(
+    input: Any,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Correlates each line along an axis with the weights."""
+    return _correlation(input, weights, axis, output, mode, cval, origin, False)
+
+
+@public
+def convolve1d(
+    input: Any,
+    weights: Any,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Convolves each line along an axis with the weights."""
+    return _correlation(input, weights, axis, output, mode, cval, origin, True)
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _gaussian_weights(sigma: Any, order: int, radius: int) -> bytes:
+    """A derivative is the bell times a polynomial, since (p g)' = (p' - x p / variance) g."""
+    places, variance = np.arange(-radius, radius + 1), sigma * sigma
+    bell = np.exp(-0.5 / variance * places**2)
+    bell = bell / bell.sum()
+    if order:
+        factors = np.eye(1, order + 1)[0]
+        for _ in range(order):
+            factors = np.append(factors[1:] * np.arange(1, order + 1), 0) + np.append(
+                0, factors[:-1] * (1 / -variance)
+            )
+        bell = (places[:, None] ** np.arange(order + 1)).dot(factors) * bell
+    return bell[::-1].astype(F64).tobytes()
+
+
+def _gaussian(axis: int, sigma: Any, order: Any, mode: Any, truncate: Any, radius: Any) -> Line:
+    radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
+    if not isinstance(radius, int | np.integer) or radius < 0 or operator.index(order) < 0 or not sigma:
+        raise ValueError("sigma must be positive, and order and radius non-negative integers")
+    sigma = sigma if isinstance(sigma, int | float | np.generic) else on_host(sigma)[()]
+    return _weighted(axis, _gaussian_weights(sigma, int(order), int(radius)), mode)
+
+
+def _gaussians(
+    axes: Sequence[int], sigma: Any, order: Any, mode: Any, truncate: Any = 4.0, radius: Any = None
+) -> list[Line]:
+    count = len(axes)
+    settings = zip(
+        axes, each(sigma, count), each(order, count), each(mode, count), each(radius, count), strict=True
+    )
+    return [
+        _gaussian(axis, width, nth, rule, truncate, reach)
+        for axis, width, nth, rule, reach in settings
+        if width > 1e-15
+    ]
+
+
+@public
+def gaussian_filter1d(
+    input: Any,
+    sigma: Any,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+) -> Array:
+    """A Gaussian, or one of its derivatives, along an axis."""
+    array = taken(input)
+    return _filtered(
+        array, [_gaussian(one_axis(axis, array.ndim), sigma, order, mode, truncate, radius)], cval, output
+    )
+
+
+@public
+def gaussian_filter(
+    input: Any,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: Any = None,
+    axes: Any = None,
+) -> Array:
+    """A Gaussian, or one of its derivatives."""
+    array = taken(input)
+    return _filtered(
+        array, _gaussians(chosen_axes(axes, array.ndim), sigma, order, mode, truncate, radius), cval, output
+    )
+
+
+def _box(axis: int, size: Any, origin: Any, reduction: int, mode: Any) -> Line:
+    if operator.index(size) < 1:
+        raise RuntimeError("incorrect filter size")
+    return Line(axis, int(size), before(int(size), origin), reduction, border(mode))
+
+
+def boxes(axes: Sequence[int], size: Any, origin: Any, reduction: int, mode: Any) -> list[Line]:
+    settings = zip(axes, each(size, len(axes)), each(origin, len(axes)), each(mode, len(axes)), strict=True)
+    return [
+        _box(axis, int(length), shift, reduction, rule)
+        for axis, length, shift, rule in settings
+        if length > 1
+    ]
+
+
+def _box_along(
+    input: Any, size: Any, axis: Any, output: Any, mode: Any, cval: Any, origin: Any, reduction: int
+) -> Array:
+    array = taken(input)
+    return _filtered(array, [_box(one_axis(axis, array.ndim), size, origin, reduction, mode)], cval, output)
+
+
+@public
+def uniform_filter1d(
+    input: Any,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """The mean of a window along an axis."""
+    return _box_along(input, size, axis, output, mode, cval, origin, MEAN)
+
+
+@public
+def minimum_filter1d(
+    input: Any,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """The minimum of a window along an axis."""
+    return _box_along(input, size, axis, output, mode, cval, origin, MINIMUM)
+
+
+@public
+def maximum_filter1d(
+    input: Any,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """The maximum of a window along an axis."""
+    return _box_along(input, size, axis, output, mode, cval, origin, MAXIMUM)
+
+
+@public
+def uniform_filter(
+    input: Any,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """The mean of a box."""
+    array = taken(input)
+    return _filtered(array, boxes(chosen_axes(axes, array.ndim), size, origin, MEAN, mode), cval, output)
+
+
+def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, middle: int) -> Array:
+    array = taken(input)
+    axis, modes = one_axis(axis, array.ndim), each(mode, array.ndim)
+    lines = [_weighted(axis, struct.pack("3d", -1, 0, 1), modes[axis])]
+    lines += [
+        _weighted(other, struct.pack("3d", 1, middle, 1), modes[other])
+        for other in range(array.ndim)
+        if other != axis
+    ]
+    return _filtered(array, lines, cval, output)
+
+
+@public
+def prewitt(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
+    """Differences along an axis, summed over three places along the others."""
+    return _edges(input, axis, output, mode, cval, 1)
+
+
+@public
+def sobel(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
+    """Differences along an axis, weighted 1, 2, 1 along the others."""
+    return _edges(input, axis, output, mode, cval, 2)
+
+
+def _over_axes(
+    input: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    axes: Any,
+    derivative: Callable[[Sequence[int], int, Any], list[Line]],
+    magnitude: bool = False,
+) -> Array:
+    """The sum of a derivative along each axis, or the root of that of its squares, in the result's type."""
+    array = taken(input)
+    dtype, given = destination(output, dtype_of(array), array.shape)
+    chosen, total = chosen_axes(axes, array.ndim), None
+    if not chosen or sorted(chosen) != list(chosen):
+        raise UnsupportedError("no axes, or axes that are out of order")
+    for axis, rule in zip(chosen, each(mode, len(chosen)), strict=True):
+        term = filter_lines(array, derivative(chosen, axis, rule), cval, dtype)
+        if magnitude:
+            term *= term
+        total = term if total is None else operator.iadd(total, term)
+    assert total is not None
+    if magnitude:
+        total = (
+            np.sqrt(total, total, casting="unsafe")
+            if type(total) is np.ndarray
+            else as_type(total**0.5, dtype)
+        )
+    return delivered(total, given)
+
+
+@public
+def laplace(
+    input: Any, output: Any = None, mode: Any = "reflect", cval: Any = 0.0, *, axes: Any = None
+) -> Array:
+    """The sum of the second differences along the axes."""
+    weights = struct.pack("3d", 1, -2, 1)
+    return _over_axes(input, output, mode, cval, axes, lambda _, axis, rule: [_weighted(axis, weights, rule)])
+
+
+def _gaussian_derivative(
+    sigma: Any, order: int, settings: dict[str, Any], axes: Sequence[int], axis: int, mode: Any
+) -> list[Line]:
+    return _gaussians(axes, sigma, [order * (other == axis) for other in axes], mode, **settings)
+
+
+@public
+def gaussian_laplace(
+    input: Any,
+    sigma: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    *,
+    axes: Any = None,
+    **kwargs: Any,
+) -> Array:
+    """The sum of a Gaussian's second derivatives."""
+    return _over_axes(
+        input, output, mode, cval, axes, functools.partial(_gaussian_derivative, sigma, 2, kwargs)
+    )
+
+
+@public
+def gaussian_gradient_magnitude(
+    input: Any,
+    sigma: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    *,
+    axes: Any = None,
+    **kwargs: Any,
+) -> Array:
+    """The length of a Gaussian's gradient along `axes`. The other axes are smoothed too."""
+    array = taken(input)
+
+    def derivative(_: Sequence[int], axis: int, rule: Any) -> list[Line]:
+        return _gaussian_derivative(sigma, 1, kwargs, range(array.ndim), axis, rule)
+
+    return _over_axes(array, output, mode, cval, axes, derivative, magnitude=True)

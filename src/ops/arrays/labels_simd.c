@@ -1,0 +1,118 @@
+/* Measures of each label. The array is cut into a few parts with a table each, which are joined in order, so
+ * that the answer does not depend on the threads. */
+#include <math.h>
+#include <string.h>
+
+#include "core/parallel.h"
+#include "ops/arrays/arrays.h"
+
+enum { COLUMNS = MIVOX_MEASURE_COLUMNS, BATCH = 512, MOST_PARTS = 16 };
+
+typedef struct survey {
+    const mv_elements *in, *labels;
+    int measures, count, parts;
+    double *tables;
+    const double *sums; /* of an earlier pass, from which the spreads take their means */
+} survey;
+
+/* `other` describes later elements. NaN ranks above infinity. */
+DEVICE void join(double *row, const double *other, int measures) {
+    if (row[0] == 0) {
+        memcpy(row, other, COLUMNS * sizeof *row);
+        return;
+    }
+    row[0] += other[0];
+    if (measures == MIVOX_EXTREMES) {
+        if (other[1] < row[1] || (isnan(row[1]) && !isnan(other[1])))
+            row[1] = other[1], row[3] = other[3];
+        if (other[2] >= row[2] || isnan(other[2]))
+            row[2] = other[2], row[4] = other[4];
+    } else if (measures == MIVOX_BOXES) {
+        for (int axis = 1; axis <= 3; axis++) {
+            row[axis] = other[axis] < row[axis] ? other[axis] : row[axis];
+            row[axis + 3] = other[axis + 3] > row[axis + 3] ? other[axis + 3] : row[axis + 3];
+        }
+    } else {
+        for (int column = 1; column < 5; column++)
+            row[column] += other[column];
+    }
+}
+
+/* Adds the elements of a run that have one label. */
+static void add_stretch(const survey *job, double *table, int label, mv_run run, const double *values) {
+    const int length = run.end - run.x;
+    double found[COLUMNS] = {length}, *row = table + (size_t)label * COLUMNS;
+    if (job->measures == MIVOX_BOXES) {
+        join(row, (const double[]){length, run.x, run.y, run.z, run.end - 1, run.y, run.z}, MIVOX_BOXES);
+    } else if (job->measures == MIVOX_EXTREMES) {
+        for (int i = 0; i < length; i++) {
+            const double index = run.row + run.x + i;
+            if (row[0] != 0 && values[i] >= row[1] && values[i] < row[2])
+                found[1]++;
+            else
+                join(row, (const double[COLUMNS]){1, values[i], values[i], index, index}, MIVOX_EXTREMES);
+        }
+        row[0] += found[1];
+    } else {
+        const double *sums = job->sums ? job->sums + (size_t)label * COLUMNS : NULL;
+        double sum = 0, second = 0;
+        if (sums)
+            for (int i = 0; i < length; i++)
+                sum += values[i], second += (values[i] - sums[1] / sums[0]) * (values[i] - sums[1] / sums[0]);
+        else if (job->measures == MIVOX_MOMENTS)
+            for (int i = 0; i < length; i++)
+                sum += values[i], second += values[i] * (run.x + i);
+        else
+            for (int i = 0; i < length; i++)
+                sum += values[i];
+        join(row, (const double[COLUMNS]){length, sum, second, sum * run.y, sum * run.z}, MIVOX_SUMS);
+    }
+}
+
+static void load(const mv_elements *array, int64_t first, int count, double *restrict to) {
+    const u8 *restrict from = array->memory.host;
+    MV_WITH_TYPE(array->type, for (int i = 0; i < count; i++) to[i] = mv_element(from, KNOWN, first + i))
+}
+
+static mivox_status survey_part(void *shared, int64_t part, int worker) {
+    (void)worker;
+    const survey *job = shared;
+    const mv_runs runs = mv_runs_of(job->in->size, BATCH);
+    double *table = job->tables + part * job->count * COLUMNS, values[BATCH], labels[BATCH];
+    memset(table, 0, (size_t)job->count * COLUMNS * sizeof *table);
+    for (int64_t item = part * runs.count / job->parts; item < (part + 1) * runs.count / job->parts; item++) {
+        const mv_run run = mv_run_at(runs, item);
+        const int length = run.end - run.x;
+        load(job->labels, run.row + run.x, length, labels);
+        if (job->measures != MIVOX_BOXES)
+            load(job->in, run.row + run.x, length, values);
+        for (int i = 0, end = 1; i < length; i = end++) {
+            while (end < length && labels[end] == labels[i])
+                end++;
+            mv_run stretch = run;
+            stretch.x = run.x + i;
+            stretch.end = run.x + end;
+            if (labels[i] >= 0 && labels[i] < job->count)
+                add_stretch(job, table, (int)labels[i], stretch, values + i);
+        }
+    }
+    return MIVOX_OK;
+}
+
+mivox_status MV_SIMD(mv_measure_labels)(mv_scope *scope, const mv_elements *in, const mv_elements *labels,
+                                        int measures, int count, double *table) {
+    const size_t cells = (size_t)count * COLUMNS;
+    survey job = {in, labels, measures, count,
+                  .parts = (int)mv_clamp(mv_element_count(in) / (65536 + 4 * (int64_t)cells), 1, MOST_PARTS)};
+    job.tables = mv_scope_alloc(scope, (size_t)job.parts * cells * sizeof *table).host;
+    MV_TRY(mv_scope_status(scope));
+    for (int pass = 0; pass <= (measures == MIVOX_SPREADS); pass++) {
+        job.sums = pass ? table : NULL;
+        MV_TRY(mv_parallel(scope->context, job.parts, survey_part, &job));
+        memcpy(table, job.tables, cells * sizeof *table);
+        for (size_t cell = cells; cell < (size_t)job.parts * cells; cell += COLUMNS)
+            if (job.tables[cell] != 0)
+                join(table + cell % cells, job.tables + cell, measures);
+    }
+    return MIVOX_OK;
+}

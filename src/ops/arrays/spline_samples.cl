@@ -1,0 +1,167 @@
+// variants: ORDER=0|1|3|9
+/* A spline at any coordinates. ORDER=9 serves the rarer orders. */
+#include "ops/arrays/spline.h"
+
+#if ORDER == 9
+#define ITS_ORDER how->order
+#define FOR_TAPS(k, axis) for (int k = 0; k < TAPS(axis); k++)
+#else
+#define ITS_ORDER ORDER
+#define FOR_TAPS(k, axis)                                                                                    \
+    UNROLL                                                                                                   \
+    for (int k = 0; k <= ORDER; k++)                                                                         \
+        if (k < TAPS(axis))
+#endif
+#define TAPS(axis) (axes >> (axis)&1 ? ITS_ORDER + 1 : 1)
+#define ROOM (ORDER == 9 ? 6 : ORDER + 1)
+
+/* Anywhere, and with SciPy's order of products, which decides how a whole result rounds at a half. */
+DEVICE f64 sample_anywhere(GLOBAL const u8 *in, const mv_sampling *how, i64 volume, const f64 *at) {
+    const int axes = how->axes;
+    int index[3][ROOM] = {{0}};
+    f64 weights[3][ROOM] = {{0}}, sum = 0;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        index[axis][0] = axes >> axis & 1 ? 0 : (int)at[axis];
+        weights[axis][0] = 1;
+        if (axes >> axis & 1 &&
+            !mv_spline_taps(at[axis], how->size[axis], ITS_ORDER, how->border, index[axis], weights[axis]))
+            return how->value;
+    }
+    for (int k = 0; k < TAPS(2); k++)
+        for (int j = 0; j < TAPS(1); j++) {
+            const i64 row = volume + ((i64)index[2][k] * how->size[1] + index[1][j]) * how->size[0];
+            FOR_TAPS(i, 0) {
+                const bool is_constant = (index[2][k] | index[1][j] | index[0][i]) < 0;
+                const f64 value = is_constant ? how->value : mv_element(in, how->in_type, row + index[0][i]);
+                sum += value * weights[2][k] * weights[1][j] * weights[0][i];
+            }
+        }
+    return sum;
+}
+
+/* Where every tap is in the array. */
+DEVICE f64 sample_inside(GLOBAL const u8 *in, int type, const mv_sampling *how, int axes, i64 volume,
+                         const f64 *at) {
+    f64 weights[3][ROOM] = {{0}}, sum = 0;
+    const i64 nx = how->size[0], plane = nx * how->size[1];
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const int knot = (int)(ITS_ORDER & 1 ? at[axis] : at[axis] + 0.5);
+        weights[axis][0] = 1;
+        if (axes >> axis & 1)
+            mv_spline_weights(at[axis] - knot, ITS_ORDER, weights[axis]);
+        volume += (knot - (TAPS(axis) - 1) / 2) * (axis == 2 ? plane : axis ? nx : 1);
+    }
+    if (ORDER == 0)
+        return mv_element(in, type, volume);
+    if (how->out_type != MV_F32S && how->out_type != MV_F64S) {
+        FOR_TAPS(k, 2)
+        FOR_TAPS(j, 1)
+        FOR_TAPS(i, 0) sum += mv_element(in, type, volume + k * plane + j * nx + i) * weights[2][k] *
+                              weights[1][j] * weights[0][i];
+        return sum;
+    }
+    f64 columns[ROOM] = {0};
+    FOR_TAPS(k, 2) FOR_TAPS(j, 1) {
+        const f64 weight = weights[2][k] * weights[1][j];
+        FOR_TAPS(i, 0) {
+            const f64 term = mv_element(in, type, volume + k * plane + j * nx + i) * weight;
+            columns[i] = k || j ? columns[i] + term : term;
+        }
+    }
+    FOR_TAPS(i, 0) sum += columns[i] * weights[0][i];
+    return sum;
+}
+
+#ifdef MV_KERNEL_CODE
+#define BATCH 1
+#else
+#define BATCH 64
+#endif
+enum { INSIDE, EDGE, BEYOND };
+
+/* Finds the coordinates of some elements of a row, and what each is near. */
+DEVICE void locate(GLOBAL const u8 *listed, const mv_sampling *how, mv_runs runs, mv_run run, int count,
+                   f64 *RESTRICT at, int *RESTRICT zones) {
+    const i64 each = (i64)runs.nx * runs.ny * runs.nz, first = run.row - run.volume * each + run.x;
+    const int last_axis = how->axes >> 2 ? 2 : how->axes >> 1;
+    for (int l = 0; l < count; l++)
+        zones[l] = INSIDE;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        f64 *line = at + axis * BATCH;
+        const int step = axis == 0, start = axis == 2 ? run.z : axis ? run.y : run.x;
+        if (!(how->axes >> axis & 1)) {
+            for (int l = 0; l < count; l++)
+                line[l] = how->mapping == MV_MAP_LISTED ? 0 : start + l * step;
+            continue;
+        }
+        if (how->mapping == MV_MAP_MATRIX) {
+            const f64 *row = how->matrix + 3 * axis,
+                      base = how->offset[axis] + run.z * row[2] + run.y * row[1];
+            for (int l = 0; l < count; l++)
+                line[l] = base + (run.x + l) * row[0] + how->margin;
+        } else if (how->mapping == MV_MAP_AXES) {
+            for (int l = 0; l < count; l++)
+                line[l] = mv_zoomed(how, axis, start + l * step);
+        } else if (how->listed_type == MV_F32S) {
+            for (int l = 0; l < count; l++)
+                line[l] = mv_element(listed, MV_F32S, (last_axis - axis) * each + first + l) + how->margin;
+        } else {
+            for (int l = 0; l < count; l++)
+                line[l] = mv_element(listed, MV_F64S, (last_axis - axis) * each + first + l) + how->margin;
+        }
+        const f64 end = how->size[axis] - 1,
+                  reach = ITS_ORDER ? (ITS_ORDER - 1) * 0.5 + (ITS_ORDER & 1 ? 0 : 1e-6) : 0;
+        const int outside = how->border == MV_BORDER_CUT ? BEYOND : EDGE;
+        for (int l = 0; l < count; l++) {
+            const int zone = (line[l] >= reach) & (line[l] < end - reach) ? (int)INSIDE
+                             : (line[l] >= 0) & (line[l] <= end)          ? (int)EDGE
+                                                                          : outside;
+            zones[l] = zone > zones[l] ? zone : zones[l];
+        }
+    }
+}
+
+#define SAMPLE_INSIDE(type, axes)                                                                            \
+    for (int l = 0; l < count; l++)                                                                          \
+        if (zones[l] == INSIDE) {                                                                            \
+            const f64 point[3] = {at[l], at[BATCH + l], at[2 * BATCH + l]};                                  \
+            values[l] = sample_inside(in, type, &how, axes, volume, point);                                  \
+        }
+
+PLAIN_KERNEL(sample_spline, 256)
+(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT listed, GLOBAL u8 *RESTRICT out, mv_sampling how,
+ mv_runs runs) {
+    FOR_ITEMS (item, runs.count)
+        for (mv_run run = mv_run_at(runs, item); run.x < run.end; run.x += BATCH) {
+            const int count = BATCH == 1 ? 1 : min(BATCH, run.end - run.x);
+            const i64 volume = (i64)run.volume * how.size[0] * how.size[1] * how.size[2];
+            f64 at[3 * BATCH], values[BATCH];
+            int zones[BATCH];
+            locate(listed, &how, runs, run, count, at, zones);
+            for (int l = 0; l < count; l++)
+                values[l] = how.value;
+#if ORDER == 1
+            if (how.axes == 7)
+                MV_WITH_USUAL_TYPE(how.in_type, SAMPLE_INSIDE(KNOWN, 7))
+#else
+            if (ORDER == 3 && how.axes == 7 && how.in_type == MV_F64S) {
+                SAMPLE_INSIDE(MV_F64S, 7)
+            }
+#endif
+            else if (how.in_type == MV_F64S) {
+                SAMPLE_INSIDE(MV_F64S, how.axes)
+            } else {
+                SAMPLE_INSIDE(how.in_type, how.axes)
+            }
+            for (int l = 0; l < count; l++)
+                if (zones[l] == EDGE) {
+                    const f64 point[3] = {at[l], at[BATCH + l], at[2 * BATCH + l]};
+                    values[l] = sample_anywhere(in, &how, volume, point);
+                }
+            MV_WITH_TYPE(how.out_type, for (int l = 0; l < count; l++)
+                                           mv_set_rounded(out, KNOWN, (i64)run.row + run.x + l, values[l]))
+        }
+}

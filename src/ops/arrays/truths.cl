@@ -1,0 +1,114 @@
+/* Binary erosion on one bit an element. Each row has whole words of border on both sides, and there are rows
+ * of it too, so a place in the window is a fixed number of words and bits from any element. */
+#include "ops/arrays/elements.h"
+
+DEVICE u32 bits_of(GLOBAL const u8 *bytes, int count) {
+    u32 bits = 0;
+#ifdef MV_KERNEL_CODE
+    if (count == 32 && (u64)bytes % 8 == 0)
+#else
+    if (count == 32)
+#endif
+    {
+        UNROLL
+        for (int i = 0; i < 4; i++) {
+            u64 eight;
+#ifdef MV_KERNEL_CODE
+            eight = ((GLOBAL const u64 *)bytes)[i];
+#else
+            memcpy(&eight, bytes + 8 * i, 8);
+#endif
+            const u64 low = 0x7F7F7F7F7F7F7F7F, tops = (((eight & low) + low) | eight) & ~low;
+            bits |= (u32)((tops >> 7) * 0x0102040810204080 >> 56) << 8 * i;
+        }
+        return bits;
+    }
+    for (int i = 0; i < count; i++)
+        bits |= (u32)(bytes[i] != 0) << i;
+    return bits;
+}
+
+/* `pad` counts words along x, apart from its size. With `ones` it reads nothing, and sets every element. */
+PLAIN_KERNEL(pack_truths, 256)
+(GLOBAL const u8 *RESTRICT in, GLOBAL u32 *RESTRICT out, mv_padding pad, mv_runs runs, int margin, u32 flip,
+ u32 outside, int ones) {
+    FOR_ITEMS (item, runs.count) {
+        const mv_run run = mv_run_at(runs, item);
+        const int row = mv_source_row(pad, run);
+        for (int word = run.x; word < run.end; word++) {
+            const int x = (word - pad.before[0]) * 32,
+                      count = row < 0 || x < 0 ? 0 : clamp(pad.size[0] - x, 0, 32);
+            const u32 inside = count == 32 ? ~0U : (1U << count) - 1;
+            const u32 bits = ones || !count ? ~0U : bits_of(in + row + x, count) ^ flip;
+            out[margin + run.row + word] = (bits & inside) | (outside & ~inside);
+        }
+    }
+}
+
+#ifdef MV_KERNEL_CODE
+#define WORDS 1
+#define EACH(l) for (int l = 0; l < WORDS; l++)
+#else
+#define WORDS 32
+#define EACH(l) _Pragma("GCC unroll 7") for (int l = 0; l < WORDS; l++)
+#endif
+
+/* Only the bits of `mask` change. `taps` holds pairs of words and bits. */
+PLAIN_KERNEL(erode_truths, 256)
+(GLOBAL const u32 *RESTRICT in, GLOBAL u32 *RESTRICT out, GLOBAL const u32 *RESTRICT mask, int margin,
+ int items, GLOBAL const int *RESTRICT taps, int count, GLOBAL int *changed) {
+    FOR_ITEMS (item, items) {
+        const i64 first = margin + item * WORDS;
+        u32 all[WORDS], moved = 0;
+        EACH(l) all[l] = ~0U;
+        for (int k = 0; k < count; k++) {
+            GLOBAL const u32 *tap = in + first + taps[2 * k];
+            const int shift = taps[2 * k + 1];
+            EACH(l) all[l] &= tap[l] >> shift | tap[l + 1] << 1 << (31 - shift);
+        }
+        EACH(l) {
+            const u32 flips = (all[l] ^ in[first + l]) & mask[first + l];
+            out[first + l] = in[first + l] ^ flips;
+            moved |= flips;
+        }
+#ifdef MV_KERNEL_CODE
+        if (moved)
+            *changed = 1;
+#else
+        if (moved && !__atomic_load_n(changed, __ATOMIC_RELAXED))
+            atomic_or(changed, 1);
+#endif
+    }
+}
+
+/* The runs count bytes of bits, each of which gives eight elements. */
+PLAIN_KERNEL(unpack_truths, 256)
+(GLOBAL const u8 *RESTRICT in, GLOBAL u8 *RESTRICT out, mv_padding pad, mv_runs runs, int margin, u32 flip) {
+    FOR_ITEMS (item, runs.count) {
+        mv_run run = mv_run_at(runs, item);
+        GLOBAL u8 *row = out + (i64)(run.row / runs.nx) * pad.size[0];
+        run.y += pad.before[1];
+        run.z += pad.before[2];
+        GLOBAL const u8 *bits = in + 4 * ((i64)margin + mv_padded_row(pad, run) + pad.before[0]);
+        for (int i = run.x; i < run.end; i++) {
+            const u64 spread = (u64)(u8)(bits[i] ^ flip) * 0x0101010101010101 & 0x8040201008040201;
+            const u64 eight = (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
+            const int count = min(pad.size[0] - 8 * i, 8);
+#ifdef MV_KERNEL_CODE
+            if (count == 8 && (u64)row % 8 == 0)
+                ((GLOBAL u64 *)row)[i] = eight;
+#else
+            if (count == 8)
+                memcpy(row + 8 * i, &eight, 8);
+#endif
+            else
+                for (int k = 0; k < count; k++)
+                    row[8 * i + k] = (u8)(eight >> 8 * k);
+        }
+    }
+}
+
+PLAIN_KERNEL(flag_truths, 256)(GLOBAL const u8 *RESTRICT in, int type, GLOBAL u8 *RESTRICT out, int count) {
+    FOR_ITEMS (item, count)
+        out[item] = fabs(mv_element(in, type, item)) > 0;
+}
