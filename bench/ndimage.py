@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Times mivox.ndimage beside scipy.ndimage, or on the GPU beside cupyx.scipy.ndimage."""
+
+import argparse
+import functools
+import importlib
+import statistics
+import time
+
+import mivox
+import mivox.ndimage
+import numpy as np
+
+
+def calls(xp, shape):
+    """Each as the function's name, a note, and its arguments."""
+    head = np.asarray(mivox.phantom("head", tuple(max(length, 16) for length in shape)))
+    head = head[tuple(slice(length) for length in shape)].astype(np.int16)
+    mask = head > np.median(head)
+    places = np.indices(shape) * 0.97 + np.sin(np.indices(shape)[::-1] / 20) * 3
+    labels = (np.indices(shape) // 16 * np.reshape([400, 20, 1], (3, 1, 1, 1))).sum(0).astype(np.int32)
+    ball = ((np.indices((5, 5, 5)) - 2) ** 2).sum(0) <= 4
+    turn = [[1, 0.1, 0], [-0.1, 0.95, 0.2], [0.02, -0.2, 1.05]]
+    weights, index = np.random.default_rng(1).random((3, 3, 3)), np.arange(1, max(labels.max(), 2))
+    i16, f32, f64, mask, places, labels, ball, turn, weights, index = map(
+        xp.asarray,
+        (head, head.astype("f4"), head.astype("f8"), mask, places, labels, ball, turn, weights, index),
+    )
+    return [
+        ("gaussian_filter", "f32, sigma 2", f32, 2),
+        ("gaussian_filter", "i16, sigma 1", i16, 1),
+        ("gaussian_laplace", "f64, sigma 1.5", f64, 1.5),
+        ("uniform_filter", "f32, 5", f32, 5),
+        ("sobel", "f32", f32),
+        ("correlate", "f32, 3x3x3", f32, weights),
+        ("correlate", "f64, 3x3x3", f64, weights),
+        ("median_filter", "i16, 3", i16, 3),
+        ("median_filter", "f32, 5", f32, 5),
+        ("median_filter", "i16, 1x4x4", i16, (1, 4, 4)),
+        ("percentile_filter", "f32, 80, 3", f32, 80, 3),
+        ("maximum_filter", "f32, 7", f32, 7),
+        ("white_tophat", "i16, ball of 2", i16, None, ball),
+        ("binary_erosion", "ball of 2", mask, ball),
+        ("binary_closing", "3 iterations", mask, None, 3, None, 0, None, 0, xp is not np),
+        ("binary_fill_holes", "", mask),
+        ("label", "", mask),
+        ("distance_transform_edt", "", mask),
+        ("distance_transform_edt", "sampling 2.5, 0.7, 0.7", mask, (2.5, 0.7, 0.7)),
+        ("mean", "f32, by label", f32, labels, index),
+        ("zoom", "f32, 1.3, cubic", f32, 1.3),
+        ("rotate", "f32, cubic", f32, 20, (1, 2)),
+        ("affine_transform", "f32, linear", f32, turn, 0.0, None, None, 1),
+        ("map_coordinates", "f64, cubic", f64, places),
+    ]
+
+
+def timed(call, wait, repeats):
+    times = []
+    for _ in range(repeats + 1):
+        wait()
+        started = time.perf_counter()
+        result = call()
+        wait()
+        times.append(time.perf_counter() - started)
+    return result[0] if isinstance(result, tuple) else result, min(times) * 1000
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--gpu", action="store_true", help="use CuPy's arrays")
+    parser.add_argument("--shape", type=int, nargs=3, default=(128, 256, 256))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", default="", help="only functions whose name contains this")
+    asked = parser.parse_args()
+    xp = importlib.import_module("cupy") if asked.gpu else np
+    peer = importlib.import_module("cupyx.scipy.ndimage" if asked.gpu else "scipy.ndimage")
+    wait = xp.cuda.runtime.deviceSynchronize if asked.gpu else lambda: None
+    ratios = []
+    print(
+        f"| Call | mivox, ms | {'CuPy' if asked.gpu else 'SciPy'}, ms | Times as fast | Largest difference |"
+    )
+    print("|---|--:|--:|--:|--:|")
+    for name, note, *arguments in calls(xp, tuple(asked.shape)):
+        if asked.only not in name:
+            continue
+        (got, ours), (wanted, theirs) = (
+            timed(functools.partial(getattr(module, name), *arguments), wait, asked.repeats)
+            for module in (mivox.ndimage, peer)
+        )
+        ratios.append(theirs / ours)
+        gap = float(xp.nan_to_num(abs(got.astype("f8") - wanted)).max())
+        print(f"| `{name}` {note} | {ours:.3g} | {theirs:.3g} | {ratios[-1]:.1f} | {gap:.1g} |", flush=True)
+    print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.1f} | |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,191 @@
+"""mivox.ndimage as a stand-in for scipy.ndimage, and the steps that share its filters."""
+
+import importlib
+import inspect
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.ndimage
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import median_filter
+from support import python_package
+
+pytestmark = pytest.mark.unsanitized
+mivox = python_package()
+ndi = importlib.import_module("mivox.ndimage")
+VOLUME = np.random.default_rng(1).integers(-500, 500, (12, 30, 41)).astype(np.int16)
+
+SCIPYS_TESTS = """
+import sys, pytest, mivox.ndimage as ndi
+mivox = sys.modules["mivox"]
+mivox.configure(device="cpu")
+ndi.install()
+status = pytest.main(["--pyargs", "scipy.ndimage.tests", "-q", "-c", "/dev/null", "-m", "not slow",
+                      "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"])
+ours = sum(route.calls for route in ndi.routes() if route.library == "mivox")
+assert ours > 0.6 * sum(route.calls for route in ndi.routes())
+sys.exit(status)
+"""
+
+
+def python(*arguments, folder):
+    paths = f"{mivox.__path__[0]}/.."
+    command = [sys.executable, *arguments]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done
+
+
+def test_scipys_own_tests_pass(tmp_path):
+    python("-c", SCIPYS_TESTS, folder=tmp_path)
+
+
+def test_names_and_defaults_are_scipys():
+    def parameters(function):
+        return [(p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()]
+
+    assert set(ndi.__all__) == set(scipy.ndimage.__all__)
+    for name in ndi.__all__:
+        assert parameters(getattr(ndi, name)) == parameters(getattr(scipy.ndimage, name)), name
+
+
+def test_install_reaches_names_already_imported_and_uninstall_restores_them():
+    theirs = scipy.ndimage.median_filter
+    ndi.install()
+    ndi.install()
+    try:
+        assert scipy.ndimage.median_filter is median_filter is ndi.median_filter
+    finally:
+        ndi.uninstall()
+    assert scipy.ndimage.median_filter is median_filter is theirs is not ndi.median_filter
+
+
+def test_routes_say_who_answered_and_why():
+    ndi.routes(reset=True)
+    ndi.sobel(VOLUME)
+    ndi.sobel(VOLUME)
+    assert ndi.sobel(VOLUME * 1j).dtype == complex
+    assert ndi.routes() == [("sobel", "mivox", "", 2), ("sobel", "scipy", "the type complex128", 1)]
+
+
+def test_a_script_runs_unedited(tmp_path):
+    (tmp_path / "sibling.py").write_text("from scipy.ndimage import label")
+    (tmp_path / "count.py").write_text(
+        "import sys, sibling\nprint(sibling.label([1, 0, 1])[1], *sys.argv[1:])"
+    )
+    done = python("-m", "mivox.ndimage", "--routes", "count.py", "--flag", folder=tmp_path)
+    assert (done.stdout, done.stderr.split()) == ("2 --flag\n", ["1", "label", "mivox"])
+
+
+def test_without_scipy_the_rest_says_that_it_needs_it(tmp_path):
+    code = """
+import sys
+sys.modules["scipy"] = None
+import mivox.ndimage as ndi, pytest
+assert ndi.rotate([[1, 2], [3, 4]], 90).tolist() == [[2, 4], [1, 3]]
+pytest.raises(NotImplementedError, ndi.fourier_shift, [1.0], 1).match("needs SciPy")
+pytest.raises(RuntimeError, ndi.sobel, [1.0], mode="edge").match("boundary mode")
+"""
+    python("-c", code, folder=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("gaussian_filter", [1]),
+        ("median_filter", [3]),
+        ("laplace", []),
+        ("shift", [0.3]),
+        ("binary_erosion", []),
+    ],
+)
+def test_the_output_may_be_the_input(name, arguments):
+    array = VOLUME > -400 if name.startswith("binary") else VOLUME.copy()
+    wanted = getattr(scipy.ndimage, name)(array, *arguments)
+    assert getattr(ndi, name)(array, *arguments, output=array) is array
+    assert_array_equal(array, wanted)
+
+
+def test_large_results_are_writable_and_their_own():
+    array = np.tile(VOLUME, (4, 4, 4))
+    first, second = ndi.sobel(array), ndi.sobel(array)
+    first[:] = 0
+    assert_array_equal(second, scipy.ndimage.sobel(array))
+
+
+def test_distances_beyond_what_f32_tells_apart():
+    mask = np.ones((3, 5000), bool)
+    mask[0, 0] = False
+    assert_array_equal(ndi.distance_transform_edt(mask), scipy.ndimage.distance_transform_edt(mask))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_threads_and_forks():
+    wanted = scipy.ndimage.laplace(VOLUME)
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(ndi.laplace, [VOLUME] * 16))
+    with multiprocessing.get_context("fork").Pool(2) as processes:
+        results += processes.map_async(ndi.laplace, [VOLUME] * 4).get(60)
+    assert all(np.array_equal(result, wanted) for result in results)
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_arrays_stay_on_their_card(library):
+    module = pytest.importorskip("cupy") if library == "cupy" else pytest.importorskip("torch")
+    if not any(device["name"].startswith("cuda") for device in mivox.devices()):
+        pytest.skip("there is no CUDA device")
+    send = module.asarray if library == "cupy" else lambda array: module.from_numpy(array).cuda()
+    for name, array, *arguments in [
+        ("gaussian_filter", VOLUME, 1),
+        ("gaussian_gradient_magnitude", VOLUME / 7, 1),
+        ("white_tophat", VOLUME.astype(np.int64), 3),
+        ("binary_closing", VOLUME > 0),
+        ("binary_fill_holes", VOLUME > -300),
+        ("rotate", VOLUME / 7, 20, (0, 2)),
+        ("distance_transform_edt", VOLUME > -450, (2, 1, 1.1)),
+        ("distance_transform_cdt", VOLUME > -450),
+    ]:
+        given = send(array)
+        got, wanted = getattr(ndi, name)(given, *arguments), getattr(scipy.ndimage, name)(array, *arguments)
+        assert type(got) is type(given) and got.device == given.device
+        got = got.get() if library == "cupy" else got.cpu().numpy()
+        assert got.dtype == wanted.dtype
+        assert_allclose(got, wanted, rtol=1e-10, atol=1e-9, err_msg=name)
+
+
+def test_rank_step(device):
+    got = mivox.rank(VOLUME, size=(1, 4, 3), before=(0, 1, 1), percentile=80, border="wrap", device=device)
+    assert_array_equal(
+        got, scipy.ndimage.percentile_filter(VOLUME, 80, (1, 4, 3), mode="wrap", origin=(0, -1, 0))
+    )
+    with pytest.raises(ValueError, match="border"):
+        mivox.rank(VOLUME, size=3, border="wrap+warp")
+
+
+def test_correlate_step_has_a_border_for_each_axis(device):
+    rows, columns = np.array([1.0, 2, -4]), np.array([3.0, 0, 1, 5])
+    wanted = scipy.ndimage.correlate1d(
+        scipy.ndimage.correlate1d(VOLUME, rows, 1, "f4", "mirror"), columns, mode="wrap"
+    )
+    assert_array_equal(
+        mivox.correlate(VOLUME, np.outer(rows, columns), border="wrap+mirror", device=device), wanted
+    )
+
+
+def test_propagate_and_nearest_zero_steps(device):
+    seeds, within, footprint = VOLUME > 495, VOLUME > 100, np.array([[[1, 1], [0, 1], [1, 0]]], np.uint8)
+    got = mivox.propagate(seeds, steps=0, within=within, device=device)
+    assert_array_equal(got, scipy.ndimage.binary_propagation(seeds, mask=within))
+    got = mivox.propagate(seeds, footprint=footprint, steps=2, device=device)
+    assert_array_equal(got, scipy.ndimage.binary_dilation(seeds, footprint, 2, brute_force=True))
+    got = mivox.propagate(~seeds * 0.5, steps=2, shrink=True, outside=True, device=device)
+    assert_array_equal(got, scipy.ndimage.binary_erosion(~seeds, iterations=2, border_value=1))
+    indices = scipy.ndimage.distance_transform_edt(~seeds, (3, 1, 1), False, True)
+    assert_array_equal(mivox.nearest_zero(~seeds, "y", spacing=(3, 1, 1), device=device), indices[1])
