@@ -106,7 +106,7 @@ def _coefficients(array: Array, spline: Spline, axes: Sequence[int], output: Any
     turns = [tuple(axes)] if dtype.kind == "f" and len(axes) <= 3 else [(axis,) for axis in axes]
     for turn in turns:
         fold, last = folding(tuple(array.shape), turn), given if turn is turns[-1] else None
-        arguments = last if dtype == F64 else None, [], spline.packed(_bits(fold), MATRIX)
+        arguments: tuple[Any, ...] = last if dtype == F64 else None, [], spline.packed(_bits(fold), MATRIX)
         array = cut_to(
             fold.run(lib.mivox_array_spline_filter, array, F64, tuple(array.shape), *arguments), dtype, last
         )

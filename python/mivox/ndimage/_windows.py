@@ -87,7 +87,7 @@ def _filter(
     rank: int = 0,
 ) -> Array:
     fold, packed = window.packed(array, reduction, rank)
-    arguments = [], packed, footprint, weights
+    arguments: tuple[Any, ...] = [], packed, footprint, weights
     function, shape, own = lib.mivox_array_filter_window, tuple(array.shape), dtype_of(array)
     if weights or dtype == own:
         return fold.run(function, array, dtype, shape, given, *arguments)
@@ -193,11 +193,13 @@ class Element(NamedTuple):
             if flipped:
                 lines = [line._replace(before=line.size - 1 - line.before) for line in lines]
             return _box_extreme(array, lines, cval, dtype, given)
-        heights = None if structure is None else on_host(structure, F64) * (-1 if reduction == MINIMUM else 1)
+        heights: Any = (
+            None if structure is None else on_host(structure, F64) * (-1 if reduction == MINIMUM else 1)
+        )
         if heights is not None and footprint is not None and heights.shape != footprint.shape:
             raise RuntimeError("the structure and the footprint differ in shape")
         window = placed(
-            array, np.shape(footprint if heights is None else heights), origin, mode, cval, axes, flipped
+            array, (footprint if heights is None else heights).shape, origin, mode, cval, axes, flipped
         )
         if not holds(dtype_of(array), window.value):
             raise UnsupportedError("a cval that the input's type does not hold")
