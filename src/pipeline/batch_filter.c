@@ -73,7 +73,7 @@ static mivox_status hash_image(mivox_image *image, uint64_t *hash) {
 
 static mivox_status hash_transform(const mivox_transform *transform, uint64_t *hash) {
     for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
-        *hash = mv_hash(*hash, (int[]){(int)link->kind, link->is_inverted}, 2 * sizeof(int));
+        *hash = mv_hash(*hash, (uint8_t[]){(uint8_t)link->kind, link->is_inverted}, 2);
         *hash = mv_hash(*hash, &link->matrix, sizeof link->matrix);
         if (link->vectors)
             MV_TRY(hash_image(link->vectors, hash));

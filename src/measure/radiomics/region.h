@@ -22,8 +22,7 @@ typedef struct mv_region {
 
 /* Zeroed. NULL after a failure, which sticks in the scratch scope. */
 static inline void *mv_region_alloc(const mv_region *region, int64_t count, size_t size) {
-    void *memory = mv_scope_alloc(region->scratch, (size_t)count * size + 1).host;
-    return memory ? __builtin_memset(memory, 0, (size_t)count * size) : NULL;
+    return mv_scope_zeros(region->scratch, (size_t)count * size + 1).host;
 }
 
 /* A share's part of an entropy in bits. */

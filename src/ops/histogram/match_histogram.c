@@ -8,6 +8,7 @@
 
 /* Results closer than the range over this share a piece, which keeps the table in cache. */
 enum { MOST_PIECES = 1 << 18 };
+enum { BLOCK = 2048, TOP_BITS = 16 };
 
 static const mv_param params[] = {
     {"like", MV_PARAM_IMAGE, "the image whose histogram the result gets, of any size", .required = true},
@@ -19,21 +20,44 @@ typedef struct ranking {
     int64_t count;
 } ranking;
 
-/* Sorts the finite voxels into `keys`. */
+/* Without `keys` it counts the finite voxels by their keys' top bits. With them, it deals the keys out to
+ * those places. */
+static void deal(mivox_type type, const void *voxels, int64_t count, int64_t *places, u64 *keys) {
+    double block[BLOCK];
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        const int64_t part = mv_min(BLOCK, count - first);
+        mv_voxels_load(type, voxels, first, part, block);
+        for (int64_t i = 0; i < part; i++) {
+            if (!isfinite(block[i]))
+                continue;
+            const u64 key = mv_key_of_number(block[i]);
+            const int64_t place = places[key >> (64 - TOP_BITS)]++;
+            if (keys)
+                keys[place] = key;
+        }
+    }
+}
+
+/* Sorts the finite voxels into `keys`, in piles that need little spare memory. */
 static mivox_status rank(mivox_type type, const void *voxels, int64_t count, mv_scope *host,
                          ranking *ranked) {
     const int mark = mv_scope_mark(host);
-    u64 *spare = mv_scope_alloc(host, (size_t)count * sizeof(u64)).host;
+    int64_t *places = mv_scope_zeros(host, sizeof *places << TOP_BITS).host, largest = 1;
     MV_TRY(mv_scope_status(host));
-    mv_voxels_load(type, voxels, 0, count, (double *)spare);
+    deal(type, voxels, count, places, NULL);
     ranked->count = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double value;
-        memcpy(&value, spare + i, sizeof value);
-        if (isfinite(value))
-            ranked->keys[ranked->count++] = mv_key_of_number(value);
+    for (int pile = 0; pile < 1 << TOP_BITS; pile++) {
+        largest = mv_max(largest, places[pile]);
+        ranked->count += places[pile];
+        places[pile] = ranked->count - places[pile];
     }
-    mv_sort_keys(ranked->keys, spare, ranked->count);
+    u64 *spare = mv_scope_alloc(host, (size_t)largest * sizeof *spare).host;
+    MV_TRY(mv_scope_status(host));
+    deal(type, voxels, count, places, ranked->keys);
+    for (int64_t pile = 0, first = 0; pile < 1 << TOP_BITS; first = places[pile++]) {
+        MV_TRY(mv_check_cancelled(host->context));
+        mv_sort_keys(ranked->keys + first, spare, places[pile] - first);
+    }
     mv_scope_rewind(host, mark);
     return MIVOX_OK;
 }

@@ -34,7 +34,7 @@ typedef struct scales {
 static mivox_status read_sigmas(const mv_stage *stage, scales *self) {
     const mv_param length = {"sigmas", MV_PARAM_LENGTHS, .high = INFINITY};
     const mivox_geometry *geometry = &stage->in.geometry;
-    mv_value given[MOST_SCALES];
+    mv_value given[MOST_SCALES] = {0};
     char item[256];
     double unit = 0; /* the last one's, which serves those without */
     for (const char *list = stage->args[SIGMAS].text; mv_next_item(&list, item); self->count++) {
