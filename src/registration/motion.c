@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/content.h"
 #include "core/system.h"
 #include "engine/call.h"
 #include "engine/job.h"
@@ -57,8 +58,8 @@ static mivox_status fit_unlike(mv_scope *scope, mivox_motion *self, int64_t inde
     return status ? mv_fail_within(status, "volume %lld", (long long)index) : MIVOX_OK;
 }
 
-static mivox_status move_back(mv_scope *scope, const mivox_motion *self, int64_t index, mv_volume moved,
-                              mv_layout *result) {
+static mivox_status move_back(mv_scope *scope, const mivox_motion *self, int64_t index, double outside,
+                              mv_volume moved, mv_layout *result) {
     const mv_layout layout = mv_layout_of(self->series);
     mivox_options *options = NULL;
     mivox_transform *transform;
@@ -66,7 +67,8 @@ static mivox_status move_back(mv_scope *scope, const mivox_motion *self, int64_t
     MV_TRY(mv_transform_of(&self->maps[index], &transform));
     mivox_status status = mivox_options_create(&options);
     if (!status && !(status = mivox_options_set_transform(options, "transform", transform)))
-        status = mv_call_plan(scope->context, &mv_resample_op, &layout, options, &call, "order=3");
+        status = mv_call_plan(scope->context, &mv_resample_op, &layout, options, &call, "order=3,value=%.17g",
+                              outside);
     const int mark = mv_scope_mark(scope);
     const mv_volume volume = mv_read_volume(scope, self->series, index);
     if (!status && !(status = mv_scope_status(scope))) {
@@ -95,10 +97,12 @@ static mivox_status run(mv_scope *scope, void *shared) {
     const mv_array all = mv_scope_write(scope, &self->corrected->buffer);
     mv_volume moved = mv_volume_of(self->corrected->type, &self->series->geometry);
     MV_TRY(mv_volume_alloc(scope, &moved));
-    mv_layout layout;
+    mv_layout layout = mv_layout_of(self->series);
+    double outside;
+    MV_TRY(mv_surrounding_value(&layout, &outside));
     for (int64_t index = 0; index < self->count; index++) {
         MV_TRY(mv_progress(scope->context, "resampling", (double)index / (double)self->count));
-        MV_TRY(move_back(scope, self, index, moved, &layout));
+        MV_TRY(move_back(scope, self, index, outside, moved, &layout));
         mv_copy(scope, all, (size_t)index * mv_volume_bytes(&moved), mv_array_of(&moved), 0,
                 mv_volume_bytes(&moved));
     }

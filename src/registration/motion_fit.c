@@ -2,7 +2,7 @@
  * reference's, so one Hessian serves every step of every volume. */
 #include <string.h>
 
-#include "core/memory.h"
+#include "core/matrix.h"
 #include "engine/call.h"
 #include "ops/registry.h"
 #include "registration/algebra.h"
@@ -55,23 +55,12 @@ static void smooth(const fitter *self, const level *at, int64_t volume) {
     mv_scope_rewind(self->scope, mark);
 }
 
-/* By Gauss and Jordan. The ridge holds still what the image cannot show, such as a slice's tilt. */
+/* The ridge holds still what the image cannot show, such as a slice's tilt. */
 static void invert(double a[MV_UNKNOWNS][MV_UNKNOWNS]) {
     const double ridge = 1e-5 * (a[0][0] + a[1][1] + a[2][2]);
     for (int k = 0; k < GAIN; k++)
         a[k][k] += ridge;
-    for (int k = 0; k < MV_UNKNOWNS; k++) {
-        const double pivot = 1 / a[k][k];
-        a[k][k] = 1;
-        for (int column = 0; column < MV_UNKNOWNS; column++)
-            a[k][column] *= pivot;
-        for (int row = 0; row < MV_UNKNOWNS; row++) {
-            const double share = row == k ? 0 : a[row][k];
-            a[row][k] -= share;
-            for (int column = 0; column < MV_UNKNOWNS; column++)
-                a[row][column] -= share * a[k][column];
-        }
-    }
+    mv_invert_in_place(a[0], MV_UNKNOWNS);
 }
 
 static f32 steepness(const mv_sample_point *point) {

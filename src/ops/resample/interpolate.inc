@@ -4,9 +4,7 @@
 
 /* Voxels may also come from something other than an array. */
 #ifndef READ_VOXEL
-#ifndef MV_KERNEL_CODE
 #define READS_ROWS
-#endif
 #define VOXEL_SOURCE GLOBAL const IN *
 #define READ_VOXEL(voxels, offset) (voxels)[offset]
 #endif
@@ -59,7 +57,26 @@ DEVICE REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int
 
 #ifdef READS_ROWS
 /* The same as below, a row of four at a time, where no tap is mirrored. */
-DEVICE REAL TYPED(interpolate_rows)(const REAL *voxels, const int *size, REAL weights[][4]) {
+DEVICE REAL TYPED(interpolate_rows)(GLOBAL const REAL *voxels, const int *size, REAL weights[][4]) {
+#ifdef MV_KERNEL_CODE
+    const REAL base = voxels[0];
+    REAL sum = 0;
+    UNROLL
+    for (int k = 0; k < 4; k++) {
+        REAL plane = 0;
+        UNROLL
+        for (int j = 0; j < 4; j++) {
+            GLOBAL const REAL *row = voxels + (u32)((k * size[1] + j) * size[0]);
+            REAL line = 0;
+            UNROLL
+            for (int i = 0; i < 4; i++)
+                line = fma(row[i] - base, weights[0][i], line);
+            plane = fma(line, weights[1][j], plane);
+        }
+        sum = fma(plane, weights[2][k], sum);
+    }
+    return base + sum;
+#else
     typedef REAL row __attribute__((vector_size(4 * sizeof(REAL)), aligned(sizeof(REAL)), may_alias));
     const REAL base = voxels[0];
     row sum = {0};
@@ -73,6 +90,7 @@ DEVICE REAL TYPED(interpolate_rows)(const REAL *voxels, const int *size, REAL we
     }
     return base + ((sum[0] * weights[0][0] + sum[1] * weights[0][1]) +
                    (sum[2] * weights[0][2] + sum[3] * weights[0][3]));
+#endif
 }
 #endif
 
@@ -81,12 +99,14 @@ DEVICE REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *
     int indices[3][4];
     REAL weights[3][4], along_z[4];
 #ifdef READS_ROWS
-    const i64 x = (position[0] >> 32) - 1, y = (position[1] >> 32) - 1, z = (position[2] >> 32) - 1;
+    const int x = (int)(position[0] >> 32) - 1, y = (int)(position[1] >> 32) - 1,
+              z = (int)(position[2] >> 32) - 1;
     if (order == 3 && sizeof(IN) == sizeof(REAL) && (x | y | z) >= 0 && x + 3 < size[0] && y + 3 < size[1] &&
         z + 3 < size[2]) {
         for (int axis = 0; axis < 3; axis++)
             TYPED(cubic_weights)(position[axis], weights[axis]);
-        return TYPED(interpolate_rows)((const REAL *)(const void *)voxels + (z * size[1] + y) * size[0] + x,
+        return TYPED(interpolate_rows)((GLOBAL const REAL *)(GLOBAL const void *)voxels +
+                                           ((OFFSET)z * size[1] + y) * size[0] + x,
                                        size, weights);
     }
 #endif
