@@ -105,6 +105,50 @@ def measure_targets(folder: Path, device: str, cases: int, seed: int) -> None:
         )
 
 
+def measure_flawed(folder: Path, device: str, cases: int, seed: int) -> None:
+    """Up to three targets, under a background, leakage, and optics other than those that are given."""
+    rng, wrong, rows = np.random.default_rng(seed), 0, []
+    for case in range(cases):
+        centres = draw_centres(rng, 3, 10, 5, np.inf)[: case % 4]
+        points = np.reshape([rod(centre, 1, 2)[0] for centre in centres], (-1, 3))
+        optics = rng.choice([0.022, 0.026, 0.03, 0.035, 0.04]), rng.choice([0.9, 1, 1.1])
+        flaws = 10 ** rng.uniform(-5.3, -4), rng.uniform(0, 5e-4), optics
+        amount = 0.01 * 2 * np.pi
+        tables = measure_points(folder, points, [amount / 8] * len(points), 0.01, rng, *flaws)
+        mivox("fdot", "reconstruct", folder, *MEDIUM, *tables, "--device", device)
+        found = read_table(folder / "targets.csv")
+        wrong += len(found) != len(centres)
+        for row in found if len(found) == len(centres) else []:
+            off = np.linalg.norm(centres - [row["x_mm"], row["y_mm"], row["z_mm"]], axis=1).min()
+            missed = abs(row["amount_mm2"] - amount)
+            rows.append(
+                (
+                    off,
+                    100 * missed / amount,
+                    off < 2 * row["position_sd_mm"],
+                    missed < 2 * row["amount_sd_mm2"],
+                )
+            )
+    off, missed, *covered = np.array(rows).T
+    print_header(
+        "Wrong counts",
+        "error, mm",
+        "worst",
+        "amount, %",
+        "worst",
+        "place within 2 SD, %",
+        "amount within 2 SD, %",
+    )
+    print_row(
+        f"{wrong} of {cases}",
+        off.mean(),
+        off.max(),
+        missed.mean(),
+        missed.max(),
+        *(100 * c.mean() for c in covered),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
@@ -115,6 +159,8 @@ def main() -> None:
         measure_light(Path(scratch), arguments.device)
         print()
         measure_targets(Path(scratch), arguments.device, arguments.cases, arguments.seed)
+        print()
+        measure_flawed(Path(scratch), arguments.device, 5 * arguments.cases, arguments.seed)
 
 
 if __name__ == "__main__":

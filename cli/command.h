@@ -13,7 +13,7 @@
             return tried_;                                                                                   \
     } while (0)
 
-enum { MOST_FLAGS = 48, MOST_IMAGES = 8 };
+enum { MOST_FLAGS = 64, MOST_IMAGES = 8 };
 
 typedef struct flag {
     const char *name;  /* without the dashes */

@@ -36,11 +36,18 @@ static const flag flags[] = {
     {"gates", "N", "forward: how many times to cut that into (default: 100)", true},
     {"yield", "FILE", "simulate: an image of the yield in 1/mm, on any grid", true},
     {"spheres", "LIST", "simulate: X,Y,Z,RADIUS,YIELD, with / between several", true},
+    {"background", "YIELD", "simulate: a uniform yield in all tissue, in 1/mm", true},
+    {"leakage", "SHARE", "simulate: how much of the excitation passes the emission filter", true},
     {"noise", "PERCENT", "simulate: Gaussian noise on each reading (default: 0)", true},
     {"seed", "N", "simulate: picks the noise (default: 1)", true},
     {"camera", "WxH", "simulate: also take pictures of so many pixels", true},
     {"measurements", "FILE",
      "reconstruct: a table of source, detector, excitation, emission, and perhaps frame", true},
+    {"control", "FILE", "reconstruct: such a table of the body with no fluorophore, to subtract", true},
+    {"keep-optics", NULL, "reconstruct: do not refine mua and musp from the excitation", true},
+    {"no-background", NULL, "reconstruct: fit neither a background nor leakage", true},
+    {"calibration", "YIELD", "reconstruct: the yield of 1 uM of the dye in 1/mm, to give concentrations",
+     true},
     {"solver", "NAME", "reconstruct: sparse (default) or art", true},
     {"sparsity", "SHARE", "reconstruct: raise it for noisy readings (default: 0.002)", true},
     {"sweeps", "N", "reconstruct: of ART (default: 30)", true},
@@ -56,6 +63,8 @@ static const flag flags[] = {
     {"camera-angle", "DEGREES", "camera: from the laser (default: 180)", true},
     {0},
 };
+
+_Static_assert(sizeof flags / sizeof *flags <= MOST_FLAGS, "an invocation holds every flag");
 
 typedef mivox_status (*task_fn)(mivox_fdot *model, const mivox_options *options);
 

@@ -1,5 +1,7 @@
 """Exact solutions of the diffusion equation with Robin walls, and helpers for `mivox fdot`."""
 
+import functools
+
 import numpy as np
 from scipy import optimize, special
 
@@ -27,6 +29,9 @@ def read_table(path):
 def ring(radius, count, heights):
     angles = 2 * np.pi * np.arange(count) / count
     return np.array([[radius * np.cos(a), radius * np.sin(a), z] for z in heights for a in angles])
+
+
+SOURCES, DETECTORS = ring(14, 24, [25]), ring(15, 48, range(16, 35, 3))
 
 
 def bessel_steps(x, orders):
@@ -91,21 +96,41 @@ def rod(centre, radius, height):
     return centre + ring(radius / np.sqrt(2), 4, levels * height / 2), volumes
 
 
-def measure_points(folder, targets, amounts, noise, rng):
-    """Writes what 24 sources and 336 detectors see of point targets in the 15x50 cylinder. Gives flags."""
-    exact, sources, detectors = Cylinder(15, 50, 0.03, 1), ring(14, 24, [25]), ring(15, 48, range(16, 35, 3))
-    first = exact.at_wall(sources[0], detectors).reshape(7, 48)
-    excitation = np.array([np.roll(first, 2 * s, axis=1).ravel() for s in range(24)])
-    exact = Cylinder(15, 50, 0.03, 1, finest=2.2)  # targets lie far from the wall
-    emission = sum(
-        amount * np.outer(exact.inside(target, sources, 45), exact.at_wall(target, detectors, 45))
-        for target, amount in zip(targets, amounts, strict=True)
+@functools.cache
+def far_light(mua, musp):
+    """From each source to each detector: the light, and what a unit of yield everywhere adds.
+
+    That is its derivative by the absorption alone, so the diffusion must stay as it is.
+    """
+    first, second = (
+        Cylinder(15, 50, mua + change, musp - change).at_wall(SOURCES[0], DETECTORS).reshape(7, 48)
+        for change in (0, 1e-5)
     )
-    s, d = np.nonzero(sources[:, :2] @ detectors[:, :2].T < -0.25 * 14 * 15)
+    return [
+        np.array([np.roll(one, 2 * s, axis=1).ravel() for s in range(24)])
+        for one in (first, (first - second) / 1e-5)
+    ]
+
+
+def measure_points(
+    folder, targets, amounts, noise, rng, background=0, leakage=0, optics=(0.03, 1), name="m.csv"
+):
+    """Writes what 24 sources and 336 detectors see of point targets in the 15x50 cylinder. Gives flags."""
+    excitation, glow = far_light(*optics)
+    exact = Cylinder(15, 50, *optics, finest=2.2)  # targets lie far from the wall
+    emission = (
+        background * glow
+        + leakage * excitation
+        + sum(
+            amount * np.outer(exact.inside(target, SOURCES, 45), exact.at_wall(target, DETECTORS, 45))
+            for target, amount in zip(targets, amounts, strict=True)
+        )
+    )
+    s, d = np.nonzero(SOURCES[:, :2] @ DETECTORS[:, :2].T < -0.25 * 14 * 15)
     light = np.c_[excitation[s, d], emission[s, d]] * rng.normal(1, noise, (len(s), 2))
     header = "source,detector,excitation,emission"
-    np.savetxt(folder / "m.csv", np.c_[s, d, light], "%d,%d,%.6e,%.6e", header=header, comments="")
-    return [*layout(folder, sources, detectors), "--measurements", folder / "m.csv"]
+    np.savetxt(folder / name, np.c_[s, d, light], "%d,%d,%.6e,%.6e", header=header, comments="")
+    return [*layout(folder, SOURCES, DETECTORS), "--measurements", folder / name]
 
 
 def two_layers(distances, thickness, top, bottom, depth):

@@ -30,13 +30,14 @@ MIVOX_API void mivox_fdot_destroy(mivox_fdot *model);
  *   results  readings; fluence with fields; transient with duration */
 MIVOX_API mivox_status mivox_fdot_forward(mivox_fdot *model, const mivox_options *options);
 /* The measurements, or the camera's pictures, that a given yield would cause.
- *   options  yield, spheres, noise, seed; camera, pixel, axis-pixel, camera-angle
+ *   options  yield, spheres, background, leakage, noise, seed; camera, pixel, axis-pixel, camera-angle
  *   results  measurements, true_yield; excitation and emission with camera */
 MIVOX_API mivox_status mivox_fdot_simulate(mivox_fdot *model, const mivox_options *options);
-/* The yield that explains measurements or pictures. Later calls reuse the light fields of the first.
+/* The yield that explains measurements or pictures. Later calls reuse the light fields of the first,
+ * unless they call for other optics.
  *   options  measurements; or excitation, emission, dark, saturation, bin, pixel, axis-pixel, camera-angle;
- *            gain, solver, sparsity, sweeps, relaxation
- *   results  yield, targets, fit; binned with pictures */
+ *            gain, control, keep-optics, no-background, calibration, solver, sparsity, sweeps, relaxation
+ *   results  yield, targets, fit; binned with pictures; concentration with a calibration */
 MIVOX_API mivox_status mivox_fdot_reconstruct(mivox_fdot *model, const mivox_options *options);
 
 /* The names of the latest task's results, from 0; NULL past the last. */

@@ -175,6 +175,7 @@ class Tomography:
         the command's others, such as `sparsity`, or the pictures `excitation` and `emission` with `pixel`.
         """
         flags.update(measurements=_table("measurements", measurements), solver=solver)
+        flags["control"] = _table("measurements", flags.get("control"))
         return self._perform(lib.mivox_fdot_reconstruct, **flags)
 
     @property

@@ -101,6 +101,7 @@ mivox_status mivox_fdot_create(mivox_context *context, const mivox_options *opti
     if (!made)
         return mv_team_agree(context, mv_fail_memory());
     made->context = context;
+    made->decay_factor = 1;
     mv_sources *before = mv_sources_use(&made->model_files);
     const mivox_status status = mv_team_agree(context, mv_sources_return(before, set_up(made, options)));
     if (status)
@@ -118,6 +119,7 @@ void mivox_fdot_destroy(mivox_fdot *model) {
     mv_arena_clear(&model->sources.arena);
     mv_arena_clear(&model->detectors.arena);
     mv_arena_clear(&model->body.arena);
+    mv_arena_clear(&model->body.systems_arena);
     mv_sources_clear(&model->model_files);
     mv_sources_clear(&model->task_files);
     free(model);

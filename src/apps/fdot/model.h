@@ -71,11 +71,14 @@ typedef struct mv_fdot_result {
 
 /* A row of the table of targets. */
 typedef struct mv_target_row {
-    double number, world[3], amount, peak, spread, frame;
+    double number, world[3], amount, peak, spread, frame, amount_sd, position_sd, pmol;
 } mv_target_row;
-#define MV_TARGET_COLUMNS "target,x_mm,y_mm,z_mm,amount_mm2,peak_per_mm,spread_mm,frame"
+#define MV_TARGET_COLUMNS                                                                                    \
+    "target,x_mm,y_mm,z_mm,amount_mm2,peak_per_mm,spread_mm,frame,amount_sd_mm2,position_sd_mm,amount_pmol"
 
-enum { MV_MOST_RESULTS = 10, MV_MOST_WARNINGS = 12 };
+enum { MV_MOST_RESULTS = 10, MV_MOST_WARNINGS = 12, MV_MOST_BACKGROUNDS = 15 };
+/* The kinds of stray light are this, and then each tissue's background. */
+enum { MV_LEAKAGE };
 
 /* What the latest call found. */
 typedef struct mv_findings {
@@ -83,7 +86,10 @@ typedef struct mv_findings {
     mv_fdot_result results[MV_MOST_RESULTS];
     int result_count;
     int frames, rounds;
-    double misfits[MV_HISTORY]; /* of the first frame, in percent, after each round */
+    double misfits[MV_HISTORY];            /* of the first frame, in percent, after each round */
+    double misfit;                         /* of the worst frame, in percent */
+    double stray[1 + MV_MOST_BACKGROUNDS]; /* the mean of the frames */
+    double calibration;                    /* the yield of 1 uM, or 0 */
     double fields_ms, first_frame_ms, later_frames_ms;
 } mv_findings;
 
@@ -104,6 +110,9 @@ struct mivox_fdot {
     f32 *rows;         /* for ART: each field by itself, sources first */
     i32 *support;      /* the cells that the latest sparse solution used */
     i32 support_count;
+    f32 *backgrounds; /* what a unit of yield in each tissue gives, as mv_jacobian_overlap does */
+    int background_labels[MV_MOST_BACKGROUNDS], background_count;
+    double decay_factor; /* how many times as fast the light fades as with the optics that were given */
 
     mv_sources model_files, task_files; /* what was read, and so is never replaced by a result */
     mv_findings findings;
@@ -125,6 +134,9 @@ mivox_status mv_fdot_refuse(const mv_param *listed, const mv_value *values, int 
 mivox_status mv_fdot_load(mivox_context *context, const mv_value *value, mivox_image **image);
 /* Reads exactly `count` numbers parted by commas from the start of `text`. Gives their end, or NULL. */
 const char *mv_fdot_numbers(const char *text, int count, double *numbers);
+
+/* optics.c */
+mivox_status mv_fdot_set_decay(mivox_fdot *model, double factor);
 
 /* medium.c */
 mivox_status mv_fdot_build_body(mivox_fdot *model, const mv_value *values);
@@ -161,6 +173,7 @@ const double *mv_fdot_table(const mivox_fdot *model, const char *name, i64 *rows
 mivox_status mv_fdot_need_findings(const mivox_fdot *model);
 void mv_fdot_drop_findings(mivox_fdot *model);
 /* describe.c */
+mv_optics mv_fdot_mean_optics(const mivox_fdot *model); /* of the excitation */
 void mv_fdot_json(const mivox_fdot *model, mv_text *text);
 /* report.c */
 mivox_status mv_fdot_report(const mivox_fdot *model, const char *title, const char *path);

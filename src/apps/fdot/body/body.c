@@ -186,6 +186,19 @@ static mivox_status assemble_span(void *shared, int64_t span, int thread) {
     return MIVOX_OK;
 }
 
+static mivox_status build_systems(const mivox_context *context, mv_body *body) {
+    mv_arena_clear(&body->systems_arena);
+    for (int colour = 0; colour < body->colours; colour++) {
+        mv_multigrid_level *level = body->systems[colour].levels;
+        *level = body->systems->levels[0];
+        MV_TAKE(&body->systems_arena, level->cells, body->count);
+    }
+    MV_TRY(mv_parallel(context, mv_ceil_div(body->count, MV_CELL_SPAN), assemble_span, body));
+    for (int colour = 0; colour < body->colours; colour++)
+        MV_TRY(mv_hierarchy_build(&body->systems[colour], &body->systems_arena));
+    return MIVOX_OK;
+}
+
 mivox_status mv_body_assemble(const mivox_context *context, mv_body *body) {
     MV_TRY(number_cells(body, body->systems->levels));
     body->colours = 1;
@@ -194,13 +207,15 @@ mivox_status mv_body_assemble(const mivox_context *context, mv_body *body) {
         if (optics[0].mua != optics[1].mua || optics[0].musp != optics[1].musp)
             body->colours = 2;
     }
-    for (int colour = 0; colour < body->colours; colour++) {
-        mv_multigrid_level *level = body->systems[colour].levels;
-        *level = body->systems->levels[0];
-        MV_TAKE(&body->arena, level->cells, body->count);
-    }
-    MV_TRY(mv_parallel(context, mv_ceil_div(body->count, MV_CELL_SPAN), assemble_span, body));
-    for (int colour = 0; colour < body->colours; colour++)
-        MV_TRY(mv_hierarchy_build(&body->systems[colour], &body->arena));
-    return MIVOX_OK;
+    return build_systems(context, body);
+}
+
+mivox_status mv_body_scale_optics(const mivox_context *context, mv_body *body, double absorption,
+                                  double scattering) {
+    for (i32 cell = 0; cell < body->count; cell++)
+        for (int colour = 0; colour < MV_COLOURS; colour++) {
+            mv_optics *optics = &body->voxels[mv_voxel_of(body, cell)].optics[colour];
+            *optics = (mv_optics){(f32)(optics->mua * absorption), (f32)(optics->musp * scattering)};
+        }
+    return build_systems(context, body);
 }

@@ -26,6 +26,7 @@ typedef struct mv_tissue_voxel {
     f32 wall[3]; /* the wall's outward area over the voxel's volume, but for flat walls */
     f32 depth;   /* of its centre below that wall */
     i32 cell;    /* -1 outside */
+    u16 label;   /* of most of its tissue, in a label volume */
 } mv_tissue_voxel;
 
 /* One level of the multigrid hierarchy. Red cells come first, and touch only black ones. */
@@ -47,7 +48,7 @@ typedef struct mv_hierarchy {
 } mv_hierarchy;
 
 typedef struct mv_body {
-    mv_arena arena;
+    mv_arena arena, systems_arena;
     mv_shape shape;
     mivox_geometry grid;
     double extent[3], voxel_volume, finest_side, coarsest_side;
@@ -111,6 +112,9 @@ mivox_status mv_body_lay_grid(mv_body *body, const mv_affine *frame, const doubl
 void mv_body_fill_shape(mv_body *body, const mv_optics optics[MV_COLOURS]);
 /* Makes the filled voxels into cells and builds their systems. */
 mivox_status mv_body_assemble(const mivox_context *context, mv_body *body);
+/* Multiplies every tissue's mua and musp, and builds the systems again. */
+mivox_status mv_body_scale_optics(const mivox_context *context, mv_body *body, double absorption,
+                                  double scattering);
 
 /* Adds the coarser levels to a hierarchy that has its first. */
 mivox_status mv_hierarchy_build(mv_hierarchy *hierarchy, mv_arena *arena);

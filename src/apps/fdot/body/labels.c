@@ -144,7 +144,8 @@ static u16 label_at(const atlas *map, const i64 at[3]) {
 /* Weighs each label voxel by how much of it lies in this one. A face is open where there is tissue on both
  * sides. */
 static mv_tissue_voxel average(const atlas *map, const i64 voxel[3]) {
-    double from[3], to[3], filled = 0, open[3] = {0}, sums[MV_COLOURS][2] = {{0}};
+    double from[3], to[3], filled = 0, open[3] = {0}, sums[MV_COLOURS][2] = {{0}}, lead = 0;
+    u16 leader = 0;
     i64 first[3], last[3], at[3];
     for (int axis = 0; axis < 3; axis++) {
         const double length = (double)(map->high[axis] - map->low[axis]) / (double)map->body->grid.size[axis];
@@ -166,6 +167,9 @@ static mv_tissue_voxel average(const atlas *map, const i64 voxel[3]) {
                         (to[axis] - from[axis]);
                 const double weight = share[0] * share[1] * share[2];
                 filled += weight;
+                lead += label == leader ? weight : -weight; /* Boyer and Moore's vote */
+                leader = lead < 0 ? label : leader;
+                lead = fabs(lead);
                 for (int colour = 0; colour < MV_COLOURS; colour++) {
                     sums[colour][0] += weight * map->tissues[label].optics[colour].mua;
                     sums[colour][1] += weight * map->tissues[label].optics[colour].musp;
@@ -177,7 +181,8 @@ static mv_tissue_voxel average(const atlas *map, const i64 voxel[3]) {
                         open[axis] += weight / share[axis];
                 }
             }
-    mv_tissue_voxel result = {.filled = (f32)filled, .open = {(f32)open[0], (f32)open[1], (f32)open[2]}};
+    mv_tissue_voxel result = {
+        .filled = (f32)filled, .open = {(f32)open[0], (f32)open[1], (f32)open[2]}, .label = leader};
     for (int colour = 0; colour < MV_COLOURS && filled > 0; colour++)
         result.optics[colour] = (mv_optics){(f32)(sums[colour][0] / filled), (f32)(sums[colour][1] / filled)};
     return result;

@@ -124,6 +124,7 @@ static mivox_status forward(mivox_fdot *model, const mv_value *values, mv_arena 
     if (!values[DURATION].given)
         MV_TRY(mv_fdot_refuse(params, values, GATES, GATES, "a duration, in ns"));
     MV_TRY(mv_fdot_need_detectors(model));
+    MV_TRY(mv_fdot_set_decay(model, 1));
     MV_TRY(mv_fdot_choose_devices(model, model->sources.count));
     const double start = mv_now_ms();
     MV_TRY(add_readings(model, values[FIELDS].integer, scratch));

@@ -35,7 +35,7 @@ void mv_fdot_drop_fields(mivox_fdot *model) {
     }
     mv_arena_clear(&model->kept);
     model->predicted = NULL;
-    model->rows = NULL;
+    model->rows = model->backgrounds = NULL;
     model->support = NULL;
     model->support_count = 0;
 }

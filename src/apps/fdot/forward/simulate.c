@@ -5,17 +5,20 @@
 #include "apps/fdot/forward/survey.h"
 #include "apps/fdot/instrument/camera.h"
 #include "core/parallel.h"
+#include "core/random.h"
 #include "core/system.h"
 
 /* On the built-in stage a source is read by the detectors within 75 degrees of the far side. */
 #define FAR_SIDE (-0.25)
 
-enum { YIELD = MV_CAMERA_PARAM_COUNT, SPHERES, NOISE, SEED, CAMERA, PARAM_COUNT };
+enum { YIELD = MV_CAMERA_PARAM_COUNT, SPHERES, BACKGROUND, LEAKAGE, NOISE, SEED, CAMERA, PARAM_COUNT };
 
 static const mv_param params[PARAM_COUNT + 1] = {
     MV_CAMERA_PARAMS,
     [YIELD] = {"yield", .kind = MV_PARAM_IMAGE},
     [SPHERES] = {"spheres", .kind = MV_PARAM_TEXT},
+    [BACKGROUND] = {"background", MV_PARAM_NUMBER, .high = 1e6},
+    [LEAKAGE] = {"leakage", MV_PARAM_NUMBER, .high = 1},
     [NOISE] = {"noise", MV_PARAM_NUMBER, .high = 100},
     [SEED] = {"seed", MV_PARAM_INTEGER, .fallback = "1", .high = INFINITY},
     [CAMERA] = {"camera", MV_PARAM_LENGTHS, .low = 1, .high = 16384},
@@ -110,7 +113,7 @@ static mivox_status deposit_spheres(simulation *job, const char *list) {
 static mivox_status place_yield(mivox_fdot *model, const mv_value *values, simulation *job,
                                 mv_arena *scratch) {
     const mv_body *body = &model->body;
-    if (!values[YIELD].given && !values[SPHERES].given)
+    if (!values[YIELD].given && !values[SPHERES].given && !values[BACKGROUND].given && !values[LEAKAGE].given)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "yield is missing: give an image in 1/mm, or spheres");
     MV_TAKE(scratch, job->amounts, body->count);
     MV_TAKE(scratch, job->glow, body->count);
@@ -131,10 +134,14 @@ static mivox_status place_yield(mivox_fdot *model, const mv_value *values, simul
                      100 * job->outside / (job->inside + job->outside));
     f32 *voxels;
     MV_TRY(mv_fdot_add_volumes(model, "true_yield", 1, &voxels));
-    for (i32 i = 0; i < body->count && job->inside > 0; i++) {
+    for (i32 i = 0; i < body->count; i++) {
+        const double background = values[BACKGROUND].number * mv_cells(body)[i].filled * body->voxel_volume;
         voxels[mv_voxel_of(body, i)] = (f32)(job->amounts[i] / body->voxel_volume);
-        job->glow[i] = (f32)(job->amounts[i] / job->inside / body->voxel_volume);
+        job->amounts[i] += background;
+        job->inside += background;
     }
+    for (i32 i = 0; i < body->count && job->inside > 0; i++)
+        job->glow[i] = (f32)(job->amounts[i] / job->inside / body->voxel_volume);
     return MIVOX_OK;
 }
 
@@ -194,12 +201,9 @@ static mivox_status find_light(mv_survey *survey, const void *shared) {
                     : MIVOX_OK;
 }
 
-/* SplitMix64, between 0 and 1. */
+/* Between 0 and 1. */
 static double uniform(u64 *state) {
-    u64 bits = *state += 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return ((double)((bits ^ bits >> 31) >> 12) + 0.5) * 0x1p-52;
+    return ((double)(mv_scramble(*state += 0x9E3779B97F4A7C15) >> 12) + 0.5) * 0x1p-52;
 }
 
 static double with_noise(double value, double percent, u64 *state) {
@@ -258,6 +262,7 @@ static mivox_status simulate(mivox_fdot *model, const mv_value *values, mv_arena
         MV_TRY(mv_fdot_refuse(params, values, MV_CAMERA_PIXEL, MV_CAMERA_ANGLE, "a camera, as COLUMNSxROWS"));
     MV_TRY(values[CAMERA].given ? prepare_camera(model, values, &job) : mv_fdot_need_detectors(model));
     MV_TRY(place_yield(model, values, &job, scratch));
+    MV_TRY(mv_fdot_set_decay(model, 1));
     MV_TRY(mv_fdot_choose_devices(model, 2 * mv_round_up(model->sources.count, MV_BLOCK)));
     const double start = mv_now_ms();
     const i64 pairs = (i64)model->sources.count * model->detectors.count;
@@ -271,9 +276,14 @@ static mivox_status simulate(mivox_fdot *model, const mv_value *values, mv_arena
     for (int colour = 0; colour < MV_COLOURS; colour++) {
         mv_team_sum(model->context, job.readings[colour], (size_t)pairs);
         mv_team_sum_floats(model->context, job.stacks[colour], pixels);
+    }
+    for (i64 i = 0; i < pairs; i++)
+        job.readings[MV_EMISSION][i] += values[LEAKAGE].number * job.readings[MV_EXCITATION][i];
+    for (i64 i = 0; i < pixels; i++)
+        job.stacks[MV_EMISSION][i] += (f32)values[LEAKAGE].number * job.stacks[MV_EXCITATION][i];
+    for (int colour = 0; colour < MV_COLOURS; colour++)
         for (i64 i = 0; i < pixels && values[NOISE].number > 0; i++)
             job.stacks[colour][i] = (f32)with_noise(job.stacks[colour][i], values[NOISE].number, &state);
-    }
     return pairs ? add_measurements(model, &job, values[NOISE].number, &state) : MIVOX_OK;
 }
 

@@ -4,8 +4,7 @@
 
 #include "apps/fdot/inverse/inverse.h"
 
-/* The light's mean rate of decay in the box around the sources and detectors. */
-static double mean_decay(const mivox_fdot *model, int colour) {
+double mv_mean_decay(const mivox_fdot *model, int colour) {
     const mv_body *body = &model->body;
     const mv_fdot_points *sets[] = {&model->sources, &model->detectors};
     i64 low[3] = {INT64_MAX, INT64_MAX, INT64_MAX}, high[3] = {0}, at[3];
@@ -29,39 +28,30 @@ static double mean_decay(const mivox_fdot *model, int colour) {
     return filled > 0 ? sum / filled : 0;
 }
 
-void mv_field_maker_open(mv_field_maker *maker, mivox_fdot *model, mv_shard *shard) {
+mivox_status mv_make_fields(mivox_fdot *model, mv_light *light, i64 block, mv_array fields) {
     const mv_body *body = &model->body;
-    mv_workspace *workspace = &shard->workspace;
-    maker->model = model;
-    mv_light_open(&maker->light, workspace, body, model->settings, &shard->record);
-    maker->voxels =
-        mv_scope_copy(&workspace->scope, body->systems->levels->voxel, (size_t)body->count * sizeof(i32));
-    maker->places = mv_scope_zeros(&workspace->scope, mv_block_bytes(3));
-    f32 facts[MV_GRID_FACTS] = {(f32)body->grid.size[0], (f32)body->grid.size[1]};
-    for (int axis = 0; axis < 3; axis++)
-        facts[MV_GRID_SIDES + axis] = (f32)body->grid.spacing[axis];
-    for (int colour = 0; colour < MV_COLOURS; colour++) {
-        if (colour < body->colours)
-            facts[MV_GRID_DECAY] = (f32)mean_decay(model, colour);
-        maker->grids[colour] = mv_scope_copy(&workspace->scope, facts, sizeof facts);
-    }
-}
-
-mivox_status mv_make_fields(mv_field_maker *maker, i64 block, mv_array fields) {
-    mivox_fdot *model = maker->model;
-    mv_workspace *workspace = maker->light.workspace;
+    mv_workspace *workspace = light->workspace;
+    mv_scope *scope = &workspace->scope;
     const int colour = block < mv_blocks_of(&model->sources) ? MV_EXCITATION : MV_EMISSION;
     const mv_fdot_points *points = colour == MV_EXCITATION ? &model->sources : &model->detectors;
     block -= colour == MV_EXCITATION ? 0 : mv_blocks_of(&model->sources);
-    MV_TRY(mv_shard_solve(model, &maker->light, points, colour, block, fields));
+    MV_TRY(mv_shard_solve(model, light, points, colour, block, fields));
     f32 places[3][MV_BLOCK] = {{0}};
     for (int lane = 0; lane < mv_block_width(points, block); lane++)
         for (int axis = 0; axis < 3; axis++)
             places[axis][lane] = (f32)points->places[block * MV_BLOCK + lane][axis];
-    mv_put(&workspace->scope, maker->places, 0, places, sizeof places);
+    f32 facts[MV_GRID_FACTS] = {(f32)body->grid.size[0], (f32)body->grid.size[1]};
+    for (int axis = 0; axis < 3; axis++)
+        facts[MV_GRID_SIDES + axis] = (f32)body->grid.spacing[axis];
+    facts[MV_GRID_DECAY] = (f32)mv_mean_decay(model, colour);
+    const int mark = mv_scope_mark(scope);
     mv_run_field_pass(workspace,
-                      (mv_field_pass){MV_PASS_correct_anisotropy, 0, model->body.count, .list = maker->voxels,
-                                      .out = fields, .in = maker->places, .second_in = maker->grids[colour],
+                      (mv_field_pass){MV_PASS_correct_anisotropy, 0, body->count,
+                                      .list = mv_scope_constant(scope, body->systems->levels->voxel,
+                                                                (size_t)body->count * sizeof(i32)),
+                                      .out = fields, .in = mv_scope_copy(scope, places, sizeof places),
+                                      .second_in = mv_scope_copy(scope, facts, sizeof facts),
                                       .given.factor = 1 / MV_POWER});
-    return mv_scope_status(&workspace->scope);
+    mv_scope_rewind(scope, mark);
+    return mv_scope_status(scope);
 }

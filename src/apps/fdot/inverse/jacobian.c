@@ -4,6 +4,8 @@
 #include "apps/fdot/inverse/inverse.h"
 #include "core/memory.h"
 
+MV_KERNEL_FILE(overlap);
+
 enum { TILE = MV_BLOCK * MV_BLOCK, GATHERED_BLOCK = MV_MOST_GATHERED * MV_BLOCK };
 
 i64 mv_weight_count(const mivox_fdot *model) {
@@ -26,7 +28,7 @@ static bool holds(const mivox_fdot *model, const mv_shard *shard, i64 block) {
 }
 
 /* Every job starts here, so that the CPU can take over from a device at any point. */
-static mivox_status need_fields(mivox_fdot *model, mv_shard *shard) {
+mivox_status mv_shard_need_fields(mivox_fdot *model, mv_shard *shard) {
     if (shard->fields)
         return MIVOX_OK;
     const i64 source_blocks = mv_blocks_of(&model->sources),
@@ -51,17 +53,17 @@ static mivox_status need_fields(mivox_fdot *model, mv_shard *shard) {
         if (holds(model, shard, block))
             shard->fields[block] = mv_scope_zeros(&workspace->scope, mv_block_bytes(cells));
     const int mark = mv_scope_mark(&workspace->scope);
-    mv_field_maker maker;
-    mv_field_maker_open(&maker, model, shard);
+    mv_light light;
+    mv_light_open(&light, workspace, &model->body, model->settings, &shard->record);
     for (i64 block = 0; block < blocks; block++)
         if (holds(model, shard, block))
-            MV_TRY(mv_make_fields(&maker, block, shard->fields[block]));
+            MV_TRY(mv_make_fields(model, &light, block, shard->fields[block]));
     mv_scope_rewind(&workspace->scope, mark);
     return mv_scope_status(&workspace->scope);
 }
 
 static mivox_status predict(mivox_fdot *model, mv_shard *shard, void *shared) {
-    MV_TRY(need_fields(model, shard));
+    MV_TRY(mv_shard_need_fields(model, shard));
     if (shard != model->shards)
         return MIVOX_OK;
     f32 *seen = shared;
@@ -80,7 +82,7 @@ static mivox_status predict(mivox_fdot *model, mv_shard *shard, void *shared) {
 }
 
 mivox_status mv_jacobian_prepare(mivox_fdot *model) {
-    if (model->predicted && !model->rows)
+    if (model->predicted)
         return MIVOX_OK;
     mv_fdot_drop_fields(model);
     f32 *seen;
@@ -115,7 +117,7 @@ static bool is_blank(const f32 *tile) {
 }
 
 static mivox_status project(mivox_fdot *model, mv_shard *shard, void *shared) {
-    MV_TRY(need_fields(model, shard));
+    MV_TRY(mv_shard_need_fields(model, shard));
     const projection *job = shared;
     const i64 source_blocks = mv_blocks_of(&model->sources), cells = model->body.count;
     mv_workspace *workspace = &shard->workspace;
@@ -145,7 +147,7 @@ typedef struct gathering {
 } gathering;
 
 static mivox_status gather(mivox_fdot *model, mv_shard *shard, void *shared) {
-    MV_TRY(need_fields(model, shard));
+    MV_TRY(mv_shard_need_fields(model, shard));
     const gathering *job = shared;
     const i64 source_blocks = mv_blocks_of(&model->sources), count = mv_gathered_count(model);
     mv_workspace *workspace = &shard->workspace;
@@ -164,8 +166,77 @@ static mivox_status gather(mivox_fdot *model, mv_shard *shard, void *shared) {
 mivox_status mv_jacobian_gather(mivox_fdot *model, const i32 *cells, int count, f32 *values) {
     gathering job = {.count = count, .values = values};
     for (int i = 0; i < 8 * count; i++)
-        job.listed[i] = cells[i / 8];
+        job.listed[i] = (i32)mv_max(cells[i / 8], 0);
     MV_TRY(mv_run_on_shards(model, gather, &job));
     add_shards(model, values, mv_gathered_count(model));
+    return MIVOX_OK;
+}
+
+mivox_status mv_cell_groups_start(mv_cell_groups *groups, i64 most_cells, int most_groups,
+                                  mv_arena *scratch) {
+    *groups = (mv_cell_groups){0};
+    MV_TAKE(scratch, groups->cells, most_cells + 1);
+    MV_TAKE(scratch, groups->weights, most_cells + 1);
+    MV_TAKE(scratch, groups->ends, most_groups);
+    return MIVOX_OK;
+}
+
+/* The groups are cut into spans, which the kernel sums. */
+typedef struct overlapping {
+    const mv_cell_groups *groups;
+    i32 *starts, *owners, spans;
+    f32 *sums, *parts;
+} overlapping;
+
+static mivox_status overlap(mivox_fdot *model, mv_shard *shard, void *shared) {
+    MV_TRY(mv_shard_need_fields(model, shard));
+    const overlapping *job = shared;
+    const i64 source_blocks = mv_blocks_of(&model->sources), count = mv_weight_count(model);
+    mv_scope *scope = &shard->workspace.scope;
+    const int mark = mv_scope_mark(scope);
+    const mv_array cells =
+        mv_scope_constant(scope, job->groups->cells, (size_t)job->groups->length * sizeof(i32));
+    const mv_array weights =
+        mv_scope_constant(scope, job->groups->weights, (size_t)job->groups->length * sizeof(f32));
+    const mv_array starts = mv_scope_constant(scope, job->starts, (size_t)(job->spans + 1) * sizeof(i32));
+    const mv_array out = mv_scope_alloc(scope, (size_t)job->spans * TILE * sizeof(f32));
+    f32 *parts = job->parts + (shard - model->shards) * job->spans * TILE;
+    for (i64 tile = 0; tile < count / TILE; tile++) {
+        if (!mv_shard_owns(model, shard, tile / source_blocks))
+            continue;
+        mv_launch(mv_kernel_get(scope, &mv_kernels_overlap, "overlap", NULL),
+                  mv_grid_1d((i64)MV_BLOCK * job->spans, MV_BLOCK),
+                  MV_ARRAY(shard->fields[tile % source_blocks]),
+                  MV_ARRAY(shard->fields[source_blocks + tile / source_blocks]), MV_ARRAY(cells),
+                  MV_ARRAY(weights), MV_ARRAY(starts), MV_ARRAY(out));
+        mv_get(scope, parts, out, 0, out.bytes);
+        for (i64 span = 0; span < job->spans; span++) {
+            f32 *sums = job->sums + job->owners[span] * count + tile * TILE;
+            const bool goes_on = span && job->owners[span - 1] == job->owners[span];
+            for (int i = 0; i < TILE; i++)
+                sums[i] = (goes_on ? sums[i] : 0) + parts[span * TILE + i];
+        }
+    }
+    mv_scope_rewind(scope, mark);
+    return MIVOX_OK;
+}
+
+mivox_status mv_jacobian_overlap(mivox_fdot *model, const mv_cell_groups *groups, f32 *sums,
+                                 mv_arena *scratch) {
+    enum { LEAST_SPAN = 256, USUAL_SPANS = 128 };
+    const i32 length = (i32)mv_max(LEAST_SPAN, mv_ceil_div(groups->length, USUAL_SPANS));
+    overlapping job = {groups, .sums = sums};
+    MV_TAKE(scratch, job.starts, USUAL_SPANS + groups->count + 1);
+    MV_TAKE(scratch, job.owners, USUAL_SPANS + groups->count);
+    for (int group = 0; group < groups->count; group++)
+        for (; job.starts[job.spans] < groups->ends[group]; job.spans++) {
+            job.owners[job.spans] = group;
+            job.starts[job.spans + 1] = (i32)mv_min(job.starts[job.spans] + length, groups->ends[group]);
+        }
+    if (!job.spans)
+        return MIVOX_OK;
+    MV_TAKE(scratch, job.parts, (i64)model->shard_count * job.spans * TILE);
+    MV_TRY(mv_run_on_shards(model, overlap, &job));
+    mv_team_sum_floats(model->context, sums, groups->count * mv_weight_count(model));
     return MIVOX_OK;
 }

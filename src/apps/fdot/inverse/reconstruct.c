@@ -8,9 +8,9 @@
 #include "apps/fdot/inverse/inverse.h"
 #include "core/system.h"
 
-/* No detector sees light this dim, and the squares of its inverse would overflow. */
-#define LEAST_PREDICTED 1e-15
-#define POOR_FIT 20.0 /* percent */
+/* Misfits in percent: the first earns a warning, and the second is no fit at all. */
+#define POOR_FIT 20.0
+#define NO_FIT 40.0
 
 enum {
     MEASUREMENTS = MV_CAMERA_PARAM_COUNT,
@@ -20,6 +20,10 @@ enum {
     SATURATION,
     BIN,
     GAIN,
+    CONTROL,
+    KEEP_OPTICS,
+    NO_BACKGROUND,
+    CALIBRATION,
     SOLVER,
     SPARSITY,
     SWEEPS,
@@ -39,6 +43,10 @@ static const mv_param params[PARAM_COUNT + 1] = {
     [SATURATION] = {"saturation", .kind = MV_PARAM_NUMBER},
     [BIN] = {"bin", MV_PARAM_NUMBER, .fallback = "2.5", .low = 0.01, .high = 100},
     [GAIN] = {"gain", MV_PARAM_NUMBER, .fallback = "1", .low = 1e-12, .high = 1e12},
+    [CONTROL] = {"control", .kind = MV_PARAM_IMAGE},
+    [KEEP_OPTICS] = {"keep-optics", .kind = MV_PARAM_FLAG},
+    [NO_BACKGROUND] = {"no-background", .kind = MV_PARAM_FLAG},
+    [CALIBRATION] = {"calibration", MV_PARAM_NUMBER, .low = 1e-12, .high = 1e12},
     [SOLVER] = {"solver", MV_PARAM_CHOICE, .choices = solvers},
     [SPARSITY] = {"sparsity", MV_PARAM_NUMBER, .fallback = "0.002", .low = 1e-5, .high = 1},
     [SWEEPS] = {"sweeps", MV_PARAM_INTEGER, .fallback = "30", .low = 1, .high = 1e6},
@@ -120,6 +128,7 @@ static mivox_status take_ratios(mivox_fdot *model, const mv_sheet *sheet, double
         const mv_measurement reading = {.source = mv_points_find(&model->sources, cells[SOURCE_CELL]),
                                         .detector = mv_points_find(&model->detectors, cells[DETECTOR_CELL]),
                                         .frame = isnan(cells[FRAME_CELL]) ? 0 : cells[FRAME_CELL],
+                                        .excitation = cells[EXCITATION_CELL],
                                         .ratio = cells[EMISSION_CELL] / cells[EXCITATION_CELL] / gain};
         if (reading.source < 0)
             return mv_sheet_fail(sheet, row, "there is no source %.0f", cells[SOURCE_CELL]);
@@ -140,11 +149,36 @@ static mivox_status take_ratios(mivox_fdot *model, const mv_sheet *sheet, double
     return MIVOX_OK;
 }
 
+/* A control's ratios are averaged over its frames. */
+static mivox_status take_control(mivox_fdot *model, const mv_value *values, mv_arena *scratch,
+                                 const series *all) {
+    const i64 detectors = model->detectors.count;
+    mv_sheet sheet;
+    series control = {0};
+    double(*sums)[2];
+    MV_TRY(mv_sheet_read(&values[CONTROL], "control", columns, scratch, &sheet));
+    MV_TRY(take_ratios(model, &sheet, values[GAIN].number, scratch, &control));
+    MV_TAKE(scratch, sums, model->sources.count * detectors);
+    for (const mv_measurement *reading = control.readings; reading < control.readings + control.count;
+         reading++) {
+        sums[reading->source * detectors + reading->detector][0] += reading->ratio;
+        sums[reading->source * detectors + reading->detector][1]++;
+    }
+    for (mv_measurement *reading = all->readings; reading < all->readings + all->count; reading++) {
+        const double *sum = sums[reading->source * detectors + reading->detector];
+        if (!sum[1])
+            return mv_fail(MIVOX_ERROR_DATA, "%s has no reading of source %.0f at detector %.0f", sheet.name,
+                           model->sources.ids[reading->source], model->detectors.ids[reading->detector]);
+        reading->control = sum[0] / sum[1];
+    }
+    return MIVOX_OK;
+}
+
 static mivox_status drop_unreachable(mivox_fdot *model, series *all) {
     const i64 before = all->count;
     all->count = 0;
     for (const mv_measurement *reading = all->readings; reading < all->readings + before; reading++)
-        if (mv_predicted(model, reading) > LEAST_PREDICTED) {
+        if (mv_predicted(model, reading) > MV_LEAST_PREDICTED) {
             all->frames += !all->count || reading->frame != all->readings[all->count - 1].frame;
             all->readings[all->count++] = *reading;
         }
@@ -160,37 +194,57 @@ static mivox_status drop_unreachable(mivox_fdot *model, series *all) {
     return MIVOX_OK;
 }
 
-static double misfit_of(const mv_fdot_frame *frame) {
-    double missed = 0, total = 0;
+/* Refuses a fit that misses most of the light. Readings around zero are only noise, which no fit follows. */
+static mivox_status judge_fit(const mv_fdot_frame *frame, double *misfit) {
+    double missed = 0, total = 0, sum = 0;
     for (const mv_measurement *reading = frame->readings; reading < frame->readings + frame->count;
          reading++) {
         missed += pow(reading->ratio - reading->fitted, 2);
         total += pow(reading->ratio, 2);
+        sum += reading->ratio;
     }
-    return total > 0 ? 100 * sqrt(missed / total) : 0;
+    *misfit = total > 0 && sum > 5 * sqrt(total) ? 100 * sqrt(missed / total) : 0;
+    return *misfit < NO_FIT
+               ? MIVOX_OK
+               : mv_fail(MIVOX_ERROR_DATA,
+                         "no yield explains these readings, as the best misses them by %.0f%%: are they in "
+                         "order, and the sources and detectors numbered and placed as in their tables?",
+                         *misfit);
 }
 
 typedef struct outcome {
     mv_target targets[MV_MOST_TARGETS];
     int count;
-    double frame, misfit;
+    double frame, misfit, stray[1 + MV_MOST_BACKGROUNDS];
     bool unfinished;
 } outcome;
 
 static mivox_status solve_frame(mivox_fdot *model, const mv_value *values, mv_fdot_frame *frame,
                                 mv_arena *scratch, f32 *yield, outcome *found) {
     const mv_body *body = &model->body;
+    found->frame = frame->readings->frame;
+    for (i64 m = 0; m < frame->count; m++)
+        frame->largest = fmax(frame->largest, frame->readings[m].ratio);
+    if (frame->largest == 0)
+        return MIVOX_OK;
+    frame->has_control = values[CONTROL].given;
+    frame->stray_count = values[NO_BACKGROUND].integer ? 0 : 1 + model->background_count;
     MV_TAKE(scratch, frame->amounts, body->count);
-    MV_TRY(values[SOLVER].integer == ART
-               ? mv_solve_art(model, frame, (int)values[SWEEPS].integer, values[RELAXATION].number, scratch)
-               : mv_solve_sparse(model, frame, values[SPARSITY].number, scratch));
+    MV_TRY(mv_solve_sparse(model, frame, values[SPARSITY].number, scratch));
+    MV_TRY(mv_keep_significant(model, frame, scratch));
+    if (values[SOLVER].integer == ART && frame->target_count) {
+        frame->unfinished = false;
+        MV_TRY(mv_solve_art(model, frame, (int)values[SWEEPS].integer, values[RELAXATION].number, scratch));
+        MV_TRY(mv_keep_significant(model, frame, scratch));
+    }
     for (i32 i = 0; i < body->count; i++)
         if (frame->amounts[i] > 0)
             yield[mv_voxel_of(body, i)] = (f32)(frame->amounts[i] / body->voxel_volume);
-    found->frame = frame->readings->frame;
-    found->misfit = misfit_of(frame);
     found->unfinished = frame->unfinished;
-    return mv_find_targets(body, frame->amounts, scratch, found->targets, &found->count);
+    found->count = frame->target_count;
+    memcpy(found->targets, frame->targets, sizeof found->targets);
+    memcpy(found->stray, frame->stray, sizeof found->stray);
+    return judge_fit(frame, &found->misfit);
 }
 
 static mivox_status solve_frames(mivox_fdot *model, const mv_value *values, const series *all,
@@ -215,6 +269,14 @@ static mivox_status solve_frames(mivox_fdot *model, const mv_value *values, cons
             memcpy(findings->misfits, frame.misfits, sizeof frame.misfits);
         }
     }
+    const i64 voxels = all->frames * mv_volume_voxels(&model->body.grid);
+    if (values[CALIBRATION].given) {
+        f32 *concentration;
+        findings->calibration = values[CALIBRATION].number;
+        MV_TRY(mv_fdot_add_volumes(model, "concentration", all->frames, &concentration));
+        for (i64 i = 0; i < voxels; i++)
+            concentration[i] = (f32)(yield[i - voxels] / findings->calibration);
+    }
     findings->frames = all->frames;
     findings->solver = solvers[values[SOLVER].integer];
     return MIVOX_OK;
@@ -228,7 +290,10 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
         targets += outcomes[k].count;
         unfinished += outcomes[k].unfinished;
         worst = fmax(worst, outcomes[k].misfit);
+        for (int kind = 0; kind <= model->background_count; kind++)
+            model->findings.stray[kind] += outcomes[k].stray[kind] / all->frames;
     }
+    model->findings.misfit = worst;
     if (unfinished)
         mv_fdot_warn(model,
                      "the sparse solver did not converge in %d of %d frames: for a widespread yield raise "
@@ -242,8 +307,16 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
     for (const outcome *found = outcomes; found < outcomes + all->frames; found++)
         for (int k = 0; k < found->count; k++) {
             const mv_target *t = &found->targets[k];
-            *next++ = (mv_target_row){
-                k + 1, {t->world[0], t->world[1], t->world[2]}, t->amount, t->peak, t->spread, found->frame};
+            *next++ =
+                (mv_target_row){k + 1,
+                                {t->world[0], t->world[1], t->world[2]},
+                                t->amount,
+                                t->peak,
+                                t->spread,
+                                found->frame,
+                                t->amount_sd,
+                                t->position_sd,
+                                model->findings.calibration ? t->amount / model->findings.calibration : NAN};
         }
     MV_TRY(mv_fdot_add_table(model, "fit", "source,detector,measured,fitted,frame", all->count, &row));
     for (const mv_measurement *r = all->readings; r < all->readings + all->count; r++, row += 5)
@@ -262,9 +335,19 @@ static mivox_status reconstruct(mivox_fdot *model, const mv_value *values, mv_ar
                : mv_fdot_refuse(params, values, SWEEPS, RELAXATION, "the solver art"));
     MV_TRY(read_input(model, values, scratch, &sheet));
     MV_TRY(take_ratios(model, &sheet, values[GAIN].number, scratch, &all));
+    if (values[CONTROL].given)
+        MV_TRY(take_control(model, values, scratch, &all));
     MV_TRY(mv_fdot_choose_devices(model, model->sources.count + model->detectors.count));
     const double start = mv_now_ms();
-    MV_TRY(values[SOLVER].integer == ART ? mv_art_prepare(model, scratch) : mv_jacobian_prepare(model));
+    i64 first_frame = 0;
+    while (first_frame < all.count && all.readings[first_frame].frame == all.readings->frame)
+        first_frame++;
+    MV_TRY(mv_refine_optics(model, all.readings, first_frame, !values[KEEP_OPTICS].integer, scratch));
+    MV_TRY(mv_jacobian_prepare(model));
+    if (!values[NO_BACKGROUND].integer)
+        MV_TRY(mv_background_prepare(model, scratch));
+    if (values[SOLVER].integer == ART)
+        MV_TRY(mv_art_prepare(model, scratch));
     model->findings.fields_ms = mv_now_ms() - start;
     MV_TRY(drop_unreachable(model, &all));
     outcome *outcomes;

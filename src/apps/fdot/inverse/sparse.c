@@ -2,7 +2,8 @@
  *
  *   |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2
  *
- * where b is the weighted ratios and B the weighted Jacobian with columns of unit length.
+ * where b is the weighted ratios and B the weighted Jacobian with columns of unit length. Each kind of stray
+ * light is one more column, which goes by a negative number among the cells.
  *
  * Few cells end up lit. So each round finds the cells that would help most, with one pass over the fields,
  * and then solves exactly over those and the ones lit so far. */
@@ -20,9 +21,9 @@
 #define LEAST_RIDGE 3e-5
 #define MOST_RIDGE 4e-4
 #define COMPACT_CELLS 12
-#define NOISE_FLOOR 0.05 /* of the largest ratio; above it, noise is taken as relative */
-#define BLIND 1e-3       /* of the longest column; weighting shorter ones up would only magnify noise */
-#define SETTLED 1e-3     /* of the penalty */
+#define BLIND 1e-3    /* of the longest column; weighting shorter ones up would only magnify noise */
+#define SETTLED 1e-3  /* of the penalty */
+#define NOISE_SLOPE 6 /* in deviations: pure noise has none steeper */
 #define LEAST_FILLED 0.25f
 
 enum { PEAKS = 24, MOST_ROUNDS = MV_HISTORY };
@@ -36,18 +37,32 @@ typedef struct solver {
     i32 (*lanes)[2];      /* where its two fields are among the gathered ones */
     i64 *places;          /* and where its weight goes */
     f32 *weights, *slopes, *scales, *gathered;
-    f32 *columns;
+    f32 *columns, *strays;
+    int stray_count; /* twice the kinds after a control, which may have had more or less */
+    double whole;    /* the squared length of b with no control */
     double penalty, ridge;
     mv_nnls nnls;
     i32 cells[MV_NNLS_SLOTS];
     int offered[MV_MOST_GATHERED], offered_count;
 } solver;
 
-static double weight_of(const mv_measurement *reading, double largest) {
-    return NOISE_FLOOR * largest / (fmax(reading->ratio, 0) + NOISE_FLOOR * largest);
+static mivox_status set_up_strays(solver *s, mv_arena *scratch) {
+    const mv_fdot_frame *frame = s->frame;
+    s->stray_count = frame->stray_count * (1 + frame->has_control);
+    MV_TAKE(scratch, s->strays, s->stray_count * s->length + 1);
+    for (int k = 0; k < s->stray_count; k++) {
+        f32 *column = s->strays + k * s->length;
+        for (i64 m = 0; m < frame->count; m++)
+            column[m] = (f32)(mv_reading_weight(frame, &frame->readings[m]) *
+                              mv_stray_ratio(s->model, k % frame->stray_count, &frame->readings[m]));
+        const double length = sqrt(MV_SIMD_PICK(mv_dot_product)(column, column, s->length));
+        for (i64 m = 0; m < frame->count && length > 0; m++)
+            column[m] *= (f32)((k < frame->stray_count ? 1 : -1) / length);
+    }
+    return MIVOX_OK;
 }
 
-static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
+static mivox_status set_up(solver *s, mv_arena *scratch) {
     const mivox_fdot *model = s->model;
     MV_TAKE(scratch, s->data, s->length);
     MV_TAKE(scratch, s->residual, s->length);
@@ -60,8 +75,9 @@ static mivox_status set_up(solver *s, double largest, mv_arena *scratch) {
     MV_TAKE(scratch, s->gathered, model->shard_count * mv_gathered_count(model));
     for (i64 m = 0; m < s->frame->count; m++) {
         const mv_measurement *reading = &s->frame->readings[m];
-        const double weight = weight_of(reading, largest);
-        s->data[m] = s->residual[m] = (f32)(weight * reading->ratio / largest);
+        const double weight = mv_reading_weight(s->frame, reading), unit = weight / s->frame->largest;
+        s->data[m] = s->residual[m] = (f32)(unit * (reading->ratio - reading->control));
+        s->whole += pow(unit * reading->ratio, 2);
         s->gains[m] = (f32)(weight / mv_predicted(model, reading));
         s->places[m] = mv_weight_place(model, reading);
         s->weights[s->places[m]] += s->gains[m] * s->gains[m];
@@ -103,8 +119,14 @@ static void shortlist(const f32 *slopes, i32 cell, i32 *list, int *count, int ro
 /* The steepest cells crowd around one focus, so the steepest local peaks are taken too. */
 static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
     const mv_cell *cells = mv_cells(&s->model->body);
-    for (int i = 0; i < s->nnls.free_count; i++)
-        s->slopes[s->cells[s->nnls.free[i]]] = 0;
+    bool is_lit[2 * (1 + MV_MOST_BACKGROUNDS)] = {0};
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const i32 cell = s->cells[s->nnls.free[i]];
+        if (cell < 0)
+            is_lit[-1 - cell] = true;
+        else
+            s->slopes[cell] = 0;
+    }
     i32 others[MV_MOST_GATHERED];
     int peak_count = 0, other_count = 0;
     const f32 least = (f32)(s->penalty * (1 + SETTLED));
@@ -119,6 +141,10 @@ static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
         else
             shortlist(s->slopes, i, others, &other_count, MV_MOST_GATHERED);
     }
+    for (int k = 0; k < s->stray_count; k++)
+        if (!is_lit[k] &&
+            MV_SIMD_PICK(mv_dot_product)(s->strays + k * s->length, s->residual, s->length) > least)
+            chosen[peak_count++] = -1 - k;
     other_count = (int)mv_min(other_count, MV_MOST_GATHERED - peak_count);
     memcpy(chosen + peak_count, others, (size_t)other_count * sizeof *others);
     return peak_count + other_count;
@@ -132,9 +158,12 @@ static mivox_status build_column(void *shared, int64_t k, int thread) {
     (void)thread;
     solver *s = shared;
     const int slot = s->offered[k];
-    const f32 *fields = s->gathered + k * MV_BLOCK, scale = s->scales[s->cells[slot]];
+    const i32 cell = s->cells[slot];
+    const f32 *fields = s->gathered + k * MV_BLOCK, scale = s->scales[mv_max(cell, 0)];
     f32 *column = column_of(s, slot);
-    for (i64 m = 0; m < s->length; m++)
+    if (cell < 0)
+        memcpy(column, s->strays + (-1 - cell) * s->length, (size_t)s->length * sizeof *column);
+    for (i64 m = 0; m < s->length && cell >= 0; m++)
         column[m] = s->gains[m] * fields[s->lanes[m][0]] * fields[s->lanes[m][1]] * scale;
     s->nnls.target[slot] = MV_SIMD_PICK(mv_dot_product)(column, s->data, s->length) - s->penalty;
     return MIVOX_OK;
@@ -210,7 +239,10 @@ static mivox_status solve_sharply(solver *s, double sparsity) {
     MV_TRY(find_slopes(s));
     for (i32 i = 0; i < model->body.count; i++)
         s->penalty = s->slopes[i] > s->penalty ? s->slopes[i] : s->penalty;
-    s->penalty *= sparsity;
+    const double squares = MV_SIMD_PICK(mv_dot_product)(s->data, s->data, s->length);
+    if (s->penalty < NOISE_SLOPE * sqrt(squares / fmax((double)s->frame->count, MV_INDEPENDENT_READINGS)))
+        return MIVOX_OK;
+    s->penalty *= sparsity * sqrt(s->whole / squares); /* a control takes light away, and not noise */
     s->ridge = LEAST_RIDGE;
     /* The optimum is unique, so starting from the frame before changes only how soon it is found. */
     for (i32 done = 0; done < model->support_count; done += MV_MOST_GATHERED)
@@ -218,15 +250,18 @@ static mivox_status solve_sharply(solver *s, double sparsity) {
     if (model->support_count)
         MV_TRY(find_slopes(s));
     MV_TRY(iterate(s));
-    model->support_count = s->nnls.free_count;
+    model->support_count = 0;
     for (int i = 0; i < s->nnls.free_count; i++)
-        model->support[i] = s->cells[s->nnls.free[i]];
+        if (s->cells[s->nnls.free[i]] >= 0)
+            model->support[model->support_count++] = s->cells[s->nnls.free[i]];
     return MIVOX_OK;
 }
 
 static mivox_status smooth(solver *s) {
     double sum = 0, squares = 0;
     for (int i = 0; i < s->nnls.free_count; i++) {
+        if (s->cells[s->nnls.free[i]] < 0)
+            continue;
         sum += s->nnls.value[s->nnls.free[i]];
         squares += pow(s->nnls.value[s->nnls.free[i]], 2);
     }
@@ -243,30 +278,23 @@ static mivox_status smooth(solver *s) {
     return iterate(s);
 }
 
-static mivox_status solve(solver *s, double largest, double sparsity, mv_arena *scratch) {
+static mivox_status solve(solver *s, double sparsity, mv_arena *scratch) {
     mivox_fdot *model = s->model;
     if (!model->support)
         MV_TAKE(&model->kept, model->support, MV_NNLS_SLOTS);
-    MV_TRY(set_up(s, largest, scratch));
+    MV_TRY(set_up(s, scratch));
+    MV_TRY(set_up_strays(s, scratch));
     MV_TRY(solve_sharply(s, sparsity));
     MV_TRY(smooth(s));
     for (int i = 0; i < s->nnls.free_count; i++) {
         const i32 cell = s->cells[s->nnls.free[i]];
-        s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * largest;
-    }
-    for (i64 m = 0; m < s->frame->count; m++) {
-        mv_measurement *reading = &s->frame->readings[m];
-        reading->fitted = (s->data[m] - s->residual[m]) * largest / weight_of(reading, largest);
+        if (cell >= 0)
+            s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * s->frame->largest;
     }
     return MIVOX_OK;
 }
 
 mivox_status mv_solve_sparse(mivox_fdot *model, mv_fdot_frame *frame, double sparsity, mv_arena *scratch) {
-    double largest = 0;
-    for (i64 m = 0; m < frame->count; m++)
-        largest = fmax(largest, frame->readings[m].ratio);
-    if (largest == 0)
-        return MIVOX_OK;
     solver *s;
     MV_TAKE(scratch, s, 1);
     s->model = model;
@@ -281,7 +309,7 @@ mivox_status mv_solve_sparse(mivox_fdot *model, mv_fdot_frame *frame, double spa
     s->nnls.gram = memory;
     s->nnls.factor = memory + triangle;
     s->columns = (f32 *)(memory + 2 * triangle);
-    const mivox_status status = solve(s, largest, sparsity, scratch);
+    const mivox_status status = solve(s, sparsity, scratch);
     mv_free(memory);
     return status;
 }

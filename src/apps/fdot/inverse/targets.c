@@ -1,6 +1,7 @@
 /* Foci: the hills of the blurred yield that a clear valley parts from higher ones. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "apps/fdot/inverse/inverse.h"
 
@@ -24,6 +25,10 @@ static int highest_first(const void *a, const void *b) {
 static int strongest_first(const void *a, const void *b) {
     const double first = ((const mv_target *)a)->amount, second = ((const mv_target *)b)->amount;
     return (first < second) - (first > second);
+}
+
+void mv_sort_targets(mv_fdot_frame *frame) {
+    qsort(frame->targets, (size_t)frame->target_count, sizeof *frame->targets, strongest_first);
 }
 
 /* Diffuses along the open links, in steps that leave each cell at least half of what it has. */
@@ -92,8 +97,9 @@ static void add_to_target(const mv_body *body, i32 cell, double amount, mv_targe
     }
 }
 
-/* A long target comes out as a row of lumps. While this runs, a spread is the sum of amount * radius^2. */
-static bool join_two(mv_target *targets, int *count) {
+/* A long target comes out as a row of lumps. While this runs, a spread is the sum of amount * radius^2, and
+ * `hills` has a bit for each hill of a target. */
+static bool join_two(mv_target *targets, u64 *hills, int *count) {
     for (mv_target *a = targets; a < targets + *count; a++)
         for (mv_target *b = a + 1; b < targets + *count; b++) {
             double squared = 0;
@@ -107,14 +113,19 @@ static bool join_two(mv_target *targets, int *count) {
             a->spread += b->spread + squared * share * a->amount;
             a->amount += b->amount;
             a->peak = fmax(a->peak, b->peak);
+            hills[a - targets] |= hills[b - targets];
             *b = targets[--*count];
+            hills[b - targets] = hills[*count];
             return true;
         }
     return false;
 }
 
-mivox_status mv_find_targets(const mv_body *body, const double *amounts, mv_arena *scratch,
-                             mv_target targets[MV_MOST_TARGETS], int *count) {
+mivox_status mv_find_targets(const mv_body *body, mv_fdot_frame *frame, u8 *owners, mv_arena *scratch) {
+    const double *amounts = frame->amounts;
+    mv_target *targets = frame->targets;
+    int *count = &frame->target_count;
+    u64 hills[MV_MOST_TARGETS];
     f32 *heights, *spare;
     i32 *above, tops[MV_MOST_TARGETS];
     spot *spots;
@@ -141,17 +152,24 @@ mivox_status mv_find_targets(const mv_body *body, const double *amounts, mv_aren
     for (const spot *at = spots; at < spots + lit && *count < MV_MOST_TARGETS; at++)
         if (above[at->cell] == at->cell + 1 && at->height >= LEAST_HILL * highest) {
             tops[*count] = at->cell;
+            hills[*count] = (u64)1 << *count;
             targets[(*count)++] = (mv_target){0};
         }
+    memset(owners, MV_MOST_TARGETS, (size_t)body->count);
     for (const spot *at = spots; at < spots + lit; at++)
         for (int k = 0; k < *count && amounts[at->cell] > 0; k++)
-            if (tops[k] == top_of(above, at->cell))
+            if (tops[k] == top_of(above, at->cell)) {
                 add_to_target(body, at->cell, amounts[at->cell], &targets[k]);
-    while (join_two(targets, count))
+                owners[at->cell] = (u8)k;
+            }
+    while (join_two(targets, hills, count))
         continue;
-    qsort(targets, (size_t)*count, sizeof *targets, strongest_first);
-    while (*count && targets[*count - 1].amount == 0)
-        --*count;
+    for (const spot *at = spots; at < spots + lit; at++) {
+        int k = 0;
+        while (k < *count && (owners[at->cell] == MV_MOST_TARGETS || !(hills[k] >> owners[at->cell] & 1)))
+            k++;
+        owners[at->cell] = (u8)(k < *count ? k : MV_MOST_TARGETS);
+    }
     for (int k = 0; k < *count; k++)
         targets[k].spread = sqrt(fmax(targets[k].spread, 0) / targets[k].amount);
     return MIVOX_OK;

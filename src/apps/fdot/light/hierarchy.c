@@ -2,12 +2,14 @@
 #include <string.h>
 
 #include "apps/fdot/body/body.h"
+#include "core/matrix.h"
 #include "core/numbers.h"
 
 enum { SOLVED_DIRECTLY = 128 };
 
 static mivox_status number_parents(mv_multigrid_level *fine, mv_multigrid_level *coarse, mv_arena *arena,
                                    mv_arena *scratch) {
+    *coarse = (mv_multigrid_level){0};
     for (int axis = 0; axis < 3; axis++)
         coarse->size[axis] = (fine->size[axis] + 1) / 2;
     const i64 total = coarse->size[0] * coarse->size[1] * coarse->size[2];
@@ -72,7 +74,6 @@ static mivox_status merge(const mv_multigrid_level *fine, mv_multigrid_level *co
     return MIVOX_OK;
 }
 
-/* Gauss-Jordan in place. The matrix is diagonally dominant, so it needs no pivoting. */
 static mivox_status invert(const mv_multigrid_level *level, f32 *inverse, mv_arena *scratch) {
     const i64 n = level->count;
     double *matrix;
@@ -84,21 +85,7 @@ static mivox_status invert(const mv_multigrid_level *level, f32 *inverse, mv_are
             matrix[i * n + level->cells[i].next[face]] -= level->cells[i].link[face];
         }
     }
-    for (i64 k = 0; k < n; k++) {
-        double *pivot = matrix + k * n;
-        const double scale = 1 / pivot[k];
-        pivot[k] = 1;
-        for (i64 j = 0; j < n; j++)
-            pivot[j] *= scale;
-        for (double *row = matrix; row < matrix + n * n; row += n) {
-            const double factor = row[k];
-            if (row == pivot || factor == 0)
-                continue;
-            row[k] = 0;
-            for (i64 j = 0; j < n; j++)
-                row[j] -= factor * pivot[j];
-        }
-    }
+    mv_invert_in_place(matrix, n);
     for (i64 i = 0; i < n * n; i++)
         inverse[i] = (f32)matrix[i];
     return MIVOX_OK;

@@ -163,6 +163,6 @@ double MV_SIMD(mv_row_step)(f32 *x, f32 step, const f32 *const last[2], const f3
     SUM_OVER(length, {
         const vf32 moved = mv_fma_f32(step * MV_AT(vf32, a + at), MV_AT(vf32, b + at), MV_AT(vf32, x + at));
         MV_AT(vf32, x + at) = moved;
-        sum = mv_fma_f32(moved * MV_AT(vf32, c + at), MV_AT(vf32, d + at), sum);
+        sum = mv_fma_f32((vf32)((vi32)moved & (moved > 0)) * MV_AT(vf32, c + at), MV_AT(vf32, d + at), sum);
     });
 }

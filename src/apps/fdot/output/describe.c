@@ -6,6 +6,29 @@
 
 enum { MOST_LISTED = 10 };
 
+mv_optics mv_fdot_mean_optics(const mivox_fdot *model) {
+    double mua = 0, musp = 0;
+    for (i32 cell = 0; cell < model->body.count; cell++) {
+        mua += mv_tissue_of(&model->body, cell)->optics->mua;
+        musp += mv_tissue_of(&model->body, cell)->optics->musp;
+    }
+    return (mv_optics){(f32)(mua / model->body.count), (f32)(musp / model->body.count)};
+}
+
+static void add_fit(const mivox_fdot *model, mv_text *text) {
+    const mv_findings *found = &model->findings;
+    const mv_optics optics = mv_fdot_mean_optics(model);
+    mv_text_printf(text,
+                   ",\n  \"misfit_percent\": %.4g,\n  \"decay_factor\": %.5g,\n  \"mean_mua\": %.5g,\n  "
+                   "\"mean_musp\": %.5g,\n"
+                   "  \"leakage\": %.5g,\n  \"background_per_mm\": {",
+                   found->misfit, model->decay_factor, optics.mua, optics.musp, found->stray[MV_LEAKAGE]);
+    for (int k = 0; k < model->background_count; k++)
+        mv_text_printf(text, "%s\"%d\": %.5g", k ? ", " : "", (int)mv_max(model->background_labels[k], 1),
+                       found->stray[1 + k]);
+    mv_text_printf(text, "}");
+}
+
 void mv_fdot_json(const mivox_fdot *model, mv_text *text) {
     const mv_findings *found = &model->findings;
     const mv_light_record record = mv_fdot_record(model);
@@ -31,6 +54,8 @@ void mv_fdot_json(const mivox_fdot *model, mv_text *text) {
     if (found->frames)
         mv_text_printf(text, ",\n  \"frames\": %d,\n  \"rounds\": %d,\n  \"first_frame_ms\": %.3f",
                        found->frames, found->rounds, found->first_frame_ms);
+    if (found->frames)
+        add_fit(model, text);
     if (found->frames > 1)
         mv_text_printf(text, ",\n  \"further_frame_ms\": %.3f", found->later_frames_ms / (found->frames - 1));
     mv_text_printf(text, ",\n  \"warnings\": [");
@@ -57,11 +82,21 @@ static void describe_plainly(const mivox_fdot *model, mv_text *text) {
     for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row++) {
         if (found->frames > 1)
             mv_text_printf(text, "frame %.0f, ", row->frame);
-        mv_text_printf(text, "target %.0f: at %.2f, %.2f, %.2f mm, amount %.3g mm2\n", row->number,
-                       row->world[0], row->world[1], row->world[2], row->amount);
+        mv_text_printf(text, "target %.0f: at %.2f, %.2f, %.2f mm (+-%.2f), amount %.3g mm2 (+-%.0f%%)",
+                       row->number, row->world[0], row->world[1], row->world[2], row->position_sd,
+                       row->amount, ceil(100 * row->amount_sd / row->amount));
+        if (found->calibration)
+            mv_text_printf(text, ", or %.3g pmol", row->pmol);
+        mv_text_printf(text, "\n");
     }
     if (rows > MOST_LISTED)
         mv_text_printf(text, "and %" PRId64 " more\n", rows - MOST_LISTED);
+    const mv_optics optics = mv_fdot_mean_optics(model);
+    if (found->frames)
+        mv_text_printf(
+            text, "misfit %.1f%%, with mua %.3g/mm and musp %.3g/mm%s, background %.2g/mm and leakage %.2g\n",
+            found->misfit, optics.mua, optics.musp, model->decay_factor != 1 ? " (refined)" : "",
+            found->stray[1], found->stray[MV_LEAKAGE]);
 }
 
 mivox_status mivox_fdot_describe(const mivox_fdot *model, mivox_text_format format, char **text) {

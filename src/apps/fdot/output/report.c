@@ -29,13 +29,29 @@ typedef struct page {
 static void add_facts(page *p) {
     const mivox_fdot *model = p->model;
     const mv_findings *found = &model->findings;
-    const i64 *size = model->body.grid.size;
     mv_report *report = &p->report;
     i64 targets;
     if (found->frames) {
         mv_fdot_table(p->model, "targets", &targets);
         mv_report_fact(report, found->frames > 1 ? "Targets in all frames" : "Targets", "%" PRId64, targets);
+        const mv_optics optics = mv_fdot_mean_optics(model);
+        mv_report_fact(report, "Misfit", "%.1f%%", found->misfit);
+        mv_report_fact(report, model->decay_factor != 1 ? "Mean µa, µs′, refined" : "Mean µa, µs′, as given",
+                       "%.3g, %.3g /mm", optics.mua, optics.musp);
+        mv_report_fact(report,
+                       model->background_count > 1 ? "Background of the largest tissue" : "Background",
+                       "%.2g /mm", found->stray[1]);
+        mv_report_fact(report, "Leakage", "%.2g", found->stray[MV_LEAKAGE]);
     }
+    for (int i = 0; i < model->warning_count; i++)
+        mv_report_warning(report, "Warning: %s.", model->warnings[i]);
+}
+
+static void add_run(page *p) {
+    const mivox_fdot *model = p->model;
+    const mv_findings *found = &model->findings;
+    const i64 *size = model->body.grid.size;
+    mv_report *report = &p->report;
     mv_report_fact(report, "Sources × detectors", "%d × %d", model->sources.count, model->detectors.count);
     mv_report_fact(report, "Grid", "%" PRId64 " × %" PRId64 " × %" PRId64, size[0], size[1], size[2]);
     mv_report_fact(report, "Voxel", "%.2g mm", model->body.coarsest_side);
@@ -45,8 +61,6 @@ static void add_facts(page *p) {
     if (found->frames)
         mv_report_fact(report, "Reconstruction", "%.0f ms, %s",
                        found->first_frame_ms + found->later_frames_ms, found->solver);
-    for (int i = 0; i < model->warning_count; i++)
-        mv_report_warning(report, "Warning: %s.", model->warnings[i]);
 }
 
 static void find_lit_planes(page *p, const f32 *yield) {
@@ -74,7 +88,8 @@ static mivox_status make_images(page *p, mivox_image *yield) {
     MV_TRY(mivox_image_voxels(yield, &frames));
     f32 *anatomy = anatomy_voxels, *mean = mean_voxels;
     const i64 count = mv_volume_voxels(&body->grid), volumes = yield->geometry.size[3];
-    p->scale = (mv_scale){MV_MAP_INFERNO, 0, 1e-30, "yield (1/mm)"};
+    p->scale = (mv_scale){MV_MAP_INFERNO, 0, 1e-30,
+                          p->model->findings.calibration ? "concentration (µM)" : "yield (1/mm)"};
     for (i64 i = 0; i < count; i++) {
         const mv_tissue_voxel *voxel = &body->voxels[i];
         anatomy[i] = voxel->cell < 0 ? 0 : voxel->filled * (f32)(0.05 + mv_decay(*voxel->optics));
@@ -127,10 +142,14 @@ static void add_yield(page *p, const mv_fdot_result *yield) {
     mv_report_section(report, p->model->findings.frames > 1 ? "Yield, as the mean of the frames" : "Yield");
     if (!mv_report_check(report, make_images(p, yield->image)))
         return;
+    if (p->scale.high <= 1e-30) {
+        mv_report_text(report, "There is none above the background.");
+        return;
+    }
     for (int projected = 0; projected < 2; projected++) {
         mv_canvas canvas = {0};
         if (mv_report_check(report, draw(p, "all", projected ? "max" : "none", p->peak, &canvas)))
-            mv_report_picture(report, &canvas, NULL,
+            mv_report_picture(report, &canvas, &p->scale,
                               projected ? "Maximum projections"
                                         : "Slices through the highest yield. Brighter grey attenuates more.");
         mv_canvas_destroy(&canvas);
@@ -150,20 +169,25 @@ static void add_targets(page *p) {
     const mv_target_row *row = (const mv_target_row *)mv_fdot_table(p->model, "targets", &rows);
     mv_report_section(&p->report, "Targets");
     if (!row) {
-        mv_report_text(&p->report, "The readings show no fluorescence.");
+        mv_report_text(&p->report, "Nothing stands out from the background and the noise.");
         return;
     }
-    mv_report_table(&p->report,
-                    (const char *[]){"Frame", "Target", "x (mm)", "y (mm)", "z (mm)", "Amount (mm²)",
-                                     "Spread (mm)", NULL},
-                    rows > MOST_LISTED ? "The first rows of targets.csv"
-                                       : "Positions are LPS. The amount is yield times volume.");
+    mv_report_table(
+        &p->report,
+        (const char *[]){"Frame", "Target", "x (mm)", "y (mm)", "z (mm)", "± (mm)",
+                         p->model->findings.calibration ? "Amount (pmol)" : "Amount (mm²)", "± (%)",
+                         "Spread (mm)", NULL},
+        rows > MOST_LISTED
+            ? "The first rows of targets.csv"
+            : "Positions are LPS. The amount is summed over the volume, and ± is one standard deviation.");
     for (i64 i = 0; i < mv_min(rows, MOST_LISTED); i++, row++) {
         mv_report_number(&p->report, row->frame, 0);
         mv_report_number(&p->report, row->number, 0);
         for (int axis = 0; axis < 3; axis++)
             mv_report_number(&p->report, row->world[axis], 2);
-        mv_report_cell(&p->report, "%.3g", row->amount);
+        mv_report_number(&p->report, row->position_sd, 2);
+        mv_report_cell(&p->report, "%.3g", p->model->findings.calibration ? row->pmol : row->amount);
+        mv_report_number(&p->report, 100 * row->amount_sd / row->amount, 1);
         mv_report_number(&p->report, row->spread, 2);
     }
 }
@@ -266,10 +290,13 @@ mivox_status mv_fdot_report(const mivox_fdot *model, const char *title, const ch
     add_facts(&p);
     if (model->findings.frames)
         add_targets(&p);
-    const mv_fdot_result *yield = mv_fdot_find(model, model->findings.frames ? "yield" : "true_yield");
+    const mv_fdot_result *yield = mv_fdot_find(model, model->findings.calibration ? "concentration"
+                                                      : model->findings.frames    ? "yield"
+                                                                                  : "true_yield");
     if (yield)
         add_yield(&p, yield);
     mv_report_section(&p.report, "Readings and convergence");
+    add_run(&p);
     if (model->findings.frames)
         add_fit(&p);
     add_readings(&p, "readings", (const char *[]){NULL}, 1, "fluence (1/mm²)");

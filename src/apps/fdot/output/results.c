@@ -132,7 +132,9 @@ static mivox_status save_table(const mv_fdot_result *result, const char *path) {
     mv_text_printf(&text, "%s\n", result->columns);
     for (i64 i = 0; i < size[0] * size[1]; i++) {
         const bool whole = values[i] == floor(values[i]) && fabs(values[i]) < 0x1p53;
-        mv_text_printf(&text, "%.*g%c", whole ? 17 : 7, values[i] + 0.0, (i + 1) % size[0] ? ',' : '\n');
+        if (!isnan(values[i]))
+            mv_text_printf(&text, "%.*g", whole ? 17 : 7, values[i] + 0.0);
+        mv_text_append(&text, (i + 1) % size[0] ? "," : "\n", 1);
     }
     return mv_text_save(&text, path);
 }
@@ -142,12 +144,18 @@ static const struct task_file {
     const char *task, *name;
     const char *with, *without; /* the options that decide whether it is written */
 } task_files[] = {
-    {"forward", "readings.csv", NULL, NULL},          {"forward", "fluence.nii.gz", "fields", NULL},
-    {"forward", "transient.csv", "duration", NULL},   {"simulate", "excitation.nii.gz", "camera", NULL},
-    {"simulate", "emission.nii.gz", "camera", NULL},  {"simulate", "true_yield.nii.gz", NULL, NULL},
-    {"simulate", "measurements.csv", NULL, "camera"}, {"reconstruct", "binned.csv", "excitation", NULL},
-    {"reconstruct", "yield.nii.gz", NULL, NULL},      {"reconstruct", "targets.csv", NULL, NULL},
+    {"forward", "readings.csv", NULL, NULL},
+    {"forward", "fluence.nii.gz", "fields", NULL},
+    {"forward", "transient.csv", "duration", NULL},
+    {"simulate", "excitation.nii.gz", "camera", NULL},
+    {"simulate", "emission.nii.gz", "camera", NULL},
+    {"simulate", "true_yield.nii.gz", NULL, NULL},
+    {"simulate", "measurements.csv", NULL, "camera"},
+    {"reconstruct", "binned.csv", "excitation", NULL},
+    {"reconstruct", "yield.nii.gz", NULL, NULL},
+    {"reconstruct", "targets.csv", NULL, NULL},
     {"reconstruct", "fit.csv", NULL, NULL},
+    {"reconstruct", "concentration.nii.gz", "calibration", NULL},
 };
 
 /* Another task's files stay, as one folder may hold a simulation and its reconstruction. */
