@@ -10,14 +10,19 @@ enum { AIRWAY, POSES, SPACE, SIMULATE };
 
 static const flag flags[] = {
     [AIRWAY] = {"airway", "FILE", "a centreline (CSV, .vtk or .vtp), or a mask", false},
-    [POSES] = {"poses", "FILE", "a CSV table or a PLUS sequence; - answers standard input line by line",
-               false},
+    [POSES] = {"poses", "FILE",
+               "a CSV table or a PLUS sequence; igtl://HOST:PORT; or - to answer standard input", false},
     [SPACE] = {"space", "lps|ras", "the axes of the centreline and the poses (default lps)", true},
     [SIMULATE] = {"simulate", NULL, "write a simulated procedure instead, in the airway or in a grown one",
                   false},
     {"tool", "NAME", "the tool to follow, where the file has several", true},
     {"reference", "NAME", "a PLUS tool that poses are taken relative to", true},
     {"matrix", "FILE", "4 rows of 4 numbers that take the tracker's space to the CT's", true},
+    {"survey", "FILE", "in place of a matrix: a recording of a pass through both lungs", true},
+    {"target", "X,Y,Z", "give the route to this point, the next turn and the way left", true},
+    {"serve", "[HOST:]PORT", "send the tip to OpenIGTLink clients; only on this machine unless HOST is given",
+     true},
+    {"timeout", "SECONDS", "end when the server has sent no pose for so long (default: never)", true},
     {"rate", "HZ", "poses a second, for a table without times", true},
     {"ct-phase", "PHASE", "inspiration (default) or expiration", true},
     {"particles", "N", "default 4096", true},
@@ -58,8 +63,14 @@ static mivox_status read_airway(invocation *call, mivox_airway **airway) {
 static mivox_status track(invocation *call, const mivox_airway *airway) {
     if (call->values[SIMULATE])
         return mivox_track_simulate(call->context, airway, call->words[0], call->options);
-    if (strcmp(call->values[POSES], "-") != 0)
-        return mivox_track(call->context, airway, call->values[POSES], call->words[0], call->options);
+    if (strcmp(call->values[POSES], "-") != 0) {
+        char *summary;
+        const mivox_status status = mivox_track_with_summary(call->context, airway, call->values[POSES],
+                                                             call->words[0], call->options, &summary);
+        if (summary)
+            print_and_free(summary);
+        return status;
+    }
     TRY(mivox_declare_input("/dev/stdin"));
     line_buffer line = {0};
     (void)signal(SIGPIPE, SIG_IGN); /* the files are still wanted */
@@ -88,7 +99,8 @@ const command track_command = {
     .name = "track",
     .usage = "OUTDIR --airway FILE --poses FILE",
     .summary = "Follow a bronchoscope's tip through the airway, with breathing taken out",
-    .details = "Writes track.csv, branches.csv and report.html. Its accuracy is known only from simulation.",
+    .details = "Writes track.csv, branches.csv, registration.txt and report.html.\nIts accuracy is known "
+               "only from simulation.",
     .example = "mivox track result --airway airway.nii.gz --poses poses.csv",
     .least_words = 1,
     .most_words = 1,

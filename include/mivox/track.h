@@ -30,25 +30,39 @@ typedef struct mivox_pose {
 /* Set struct_size before passing one. */
 typedef struct mivox_estimate {
     size_t struct_size;
-    double position[3]; /* of the tip in the CT; NaN until a pose has been valid */
-    double spread;      /* mm: the root mean square error that the filter expects of itself */
-    double breath;      /* about 0 in the CT's own phase, and 1 in the opposite one */
-    int32_t branch;     /* 0 is the trachea; -1 with no position */
-    int32_t lost;       /* 1 while the poses do not fit the airway */
+    double position[3];  /* of the tip in the CT; NaN until a pose has been valid */
+    double spread;       /* mm: the root mean square error that the filter expects of itself */
+    double breath;       /* about 0 in the CT's own phase, and 1 in the opposite one */
+    int32_t branch;      /* 0 is the trachea; -1 with no position */
+    int32_t lost;        /* 1 while the poses do not fit the airway */
+    double direction[3]; /* of the tip in the CT; the airway's own if the poses have none */
+    /* The error of the registration so far, at the carina: in mm, and in radians about each axis. */
+    double shift[3], rotation[3];
+    /* With a target; else NaN, -1 and "". Lengths are along the airway, in mm. */
+    double remaining; /* to the point that is nearest to the target */
+    double turn_in;   /* to the next fork: negative to withdraw from a wrong branch, and NaN after the last */
+    int32_t next_branch; /* to take there */
+    char turn[12];       /* which way that lies in the patient: left, right, up, down, front or back */
 } mivox_estimate;
 
-/* Options are particles, seed and ct-phase. The context and the airway must outlive the tracker, and the
- * context's device settings must not change meanwhile. */
+/* Options are particles, seed, ct-phase, and target as X,Y,Z. The context and the airway must outlive the
+ * tracker, and the context's device settings must not change meanwhile. */
 MIVOX_API mivox_status mivox_tracker_create(mivox_context *context, const mivox_airway *airway,
                                             const mivox_options *options, mivox_tracker **tracker);
 MIVOX_API mivox_status mivox_tracker_update(mivox_tracker *tracker, const mivox_pose *pose,
                                             mivox_estimate *estimate);
 MIVOX_API void mivox_tracker_destroy(mivox_tracker *tracker);
 
-/* Tracks a file of poses, and writes track.csv, branches.csv and report.html in `folder`. Options are
- * the tracker's, and tool, reference, matrix, space, rate and overwrite. */
+/* Tracks a file of poses, or those of the OpenIGTLink server igtl://HOST:PORT until the context is cancelled.
+ * It writes the files of docs/track.md in `folder`. Options are the tracker's, and tool, reference, matrix,
+ * survey, space, rate, serve, timeout and overwrite. */
 MIVOX_API mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, const char *poses,
                                    const char *folder, const mivox_options *options);
+/* The same, with a few lines on how it went, to be freed with mivox_free. A stream has them after a failure
+ * too. */
+MIVOX_API mivox_status mivox_track_with_summary(mivox_context *context, const mivox_airway *airway,
+                                                const char *poses, const char *folder,
+                                                const mivox_options *options, char **summary);
 
 /* Gives the next line of a CSV table, which must last until the next call, or NULL at the end. */
 typedef const char *(*mivox_next_line_fn)(void *user);

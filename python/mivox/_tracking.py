@@ -35,6 +35,13 @@ class _Estimate(ctypes.Structure):
         ("breath", c_double),
         ("branch", c_int32),
         ("lost", c_int32),
+        ("direction", c_double * 3),
+        ("shift", c_double * 3),
+        ("rotation", c_double * 3),
+        ("remaining", c_double),
+        ("turn_in", c_double),
+        ("next_branch", c_int32),
+        ("turn", ctypes.c_char * 12),
     )
 
 
@@ -46,6 +53,13 @@ class Estimate(SimpleNamespace):  # not a tuple, which could never gain a field
     breath: float  #: about 0 in the CT's own phase, and 1 in the opposite one
     branch: int  #: 0 is the trachea; -1 with no position
     lost: bool  #: whether the poses have stopped fitting the airway
+    direction: tuple[float, ...]  #: of the tip; the airway's own if the poses have none
+    shift: tuple[float, ...]  #: the error of the registration so far, at the carina, in millimetres
+    rotation: tuple[float, ...]  #: and in radians about each axis
+    remaining: float  #: millimetres along the airway to the target; NaN without one
+    turn_in: float  #: to the next fork: negative to withdraw from a wrong branch, and NaN after the last
+    next_branch: int  #: to take there, or -1
+    turn: str  #: which way that lies in the patient, such as "left"
 
 
 class Airway:
@@ -90,10 +104,11 @@ class Tracker:
         particles: int | None = None,
         seed: int | None = None,
         ct_phase: Literal["inspiration", "expiration"] | None = None,
+        target: ArrayLike | None = None,
         device: str | None = None,
     ) -> None:
         settings, tree = _context.on(device), _airway(airway)
-        given = options(settings, particles=particles, seed=seed, ct_phase=ct_phase)
+        given = options(settings, particles=particles, seed=seed, ct_phase=ct_phase, target=target)
         self._filter = _context.Resident(settings, lib.mivox_tracker_destroy, tree)
         self._filter.create(lib.mivox_tracker_create, tree._handle, given)
 
@@ -121,6 +136,13 @@ class Tracker:
             breath=found.breath,
             branch=found.branch,
             lost=bool(found.lost),
+            direction=tuple(found.direction),
+            shift=tuple(found.shift),
+            rotation=tuple(found.rotation),
+            remaining=found.remaining,
+            turn_in=found.turn_in,
+            next_branch=found.next_branch,
+            turn=found.turn.decode(),
         )
 
 

@@ -1,6 +1,7 @@
-/* Reads the input as a centreline, and as poses. */
+/* Reads the input as a centreline, as poses, and as an OpenIGTLink message. */
 #include <string.h>
 
+#include "apps/track/igtl/message.h"
 #include "apps/track/poses.h"
 #include "harness.h"
 
@@ -23,5 +24,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (!mv_pose_reader_start(&reader))
         mv_parse_poses(&reader, content, size);
     free(content);
+
+    for (int version = 1; version <= 2; version++) { /* as a body, since few inputs would pass for a header */
+        mv_igtl_pose poses[2];
+        mv_igtl_parse_poses(&(mv_igtl_header){version, "TDATA", .size = size}, bytes, poses, 2);
+        mv_igtl_parse_poses(&(mv_igtl_header){version, "POSITION", .size = size}, bytes, poses, 2);
+    }
     return 0;
 }

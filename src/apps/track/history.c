@@ -1,6 +1,7 @@
 #include "apps/track/history.h"
 
 #include "core/numbers.h"
+#include "core/text.h"
 
 /* Breathing and an ordinary registration error leave most poses nearer to the wall than this. */
 #define NEAR_MM 15.0
@@ -12,7 +13,10 @@ void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_est
                               {sensor[0], sensor[1], sensor[2]},
                               {tip[0], tip[1], tip[2]},
                               estimate->breath,
-                              estimate->spread};
+                              estimate->spread,
+                              isnan(*tip) ? NAN : (double)estimate->branch,
+                              estimate->remaining,
+                              mv_point_of(estimate->shift)};
     if (history->count == MV_KEPT_MOMENTS) {
         history->count /= 2;
         history->halvings++;
@@ -22,6 +26,7 @@ void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_est
     if (history->poses++ % ((int64_t)1 << history->halvings) == 0)
         history->moments[history->count++] = moment;
     history->last_time = pose->time;
+    history->last = *estimate;
     history->dropouts += isnan(sensor[0]) != 0;
     history->lost += estimate->lost;
     const double correction = mv_apart(moment.sensor, moment.tip);
@@ -30,6 +35,25 @@ void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_est
         history->correction += correction;
         history->spread += estimate->spread;
     }
+}
+
+mivox_status mv_history_describe(const mv_history *history, char **described) {
+    const mivox_estimate *last = &history->last;
+    const double poses = (double)history->poses, estimates = (double)history->estimates;
+    mv_text text = {0};
+    mv_text_printf(&text, "%.0f poses in %.0f s: %.1f%% dropouts, and lost for %.1f%%\n", poses,
+                   history->last_time - history->moments->time, 100 * (double)history->dropouts / poses,
+                   100 * (double)history->lost / poses);
+    if (estimates > 0)
+        mv_text_printf(
+            &text,
+            "corrected by %.1f mm on average, with a spread of %.1f mm\n"
+            "the registration is off by %.1f, %.1f, %.1f mm and %.1f degrees\nthe tip ends in branch %d\n",
+            history->correction / estimates, history->spread / estimates, last->shift[0], last->shift[1],
+            last->shift[2], mv_apart(mv_point_of(last->rotation), (mv_point){0}) * 180 / M_PI, last->branch);
+    if (!isnan(last->remaining))
+        mv_text_printf(&text, "%.0f mm of the route to the target are left\n", last->remaining);
+    return mv_text_finish(&text, described);
 }
 
 /* NaN if there is no valid pose. */
@@ -61,5 +85,6 @@ const char *mv_registration_advice(const mv_history *history, const mivox_airway
     const char *slip = mv_likely_slip(history, airway);
     if (slip || !(share_near(history, airway, 1, false) < 0.5))
         return slip;
-    return "register the tracker to the CT with --matrix, and check the units (mm) and RAS or LPS (--space)";
+    return "register the tracker to the CT with --matrix or --survey, and check the units (mm) and RAS or "
+           "LPS (--space)";
 }

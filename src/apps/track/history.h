@@ -2,14 +2,15 @@
 #ifndef MV_TRACK_HISTORY_H
 #define MV_TRACK_HISTORY_H
 
-#include "apps/track/airway/airway.h"
+#include "apps/track/guide.h"
 
 enum { MV_KEPT_MOMENTS = 8192 };
 
 typedef struct mv_moment {
     double time;
     mv_point sensor, tip;
-    double breath, spread;
+    double breath, spread, branch, remaining;
+    mv_point shift;
 } mv_moment;
 
 /* Start from {0}. When it is full, every other moment goes. */
@@ -18,6 +19,7 @@ typedef struct mv_history {
     int count, halvings;
     int64_t poses, dropouts, lost, estimates;
     double last_time, correction, spread; /* the last two are sums */
+    mivox_estimate last;
 } mv_history;
 
 void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_estimate *estimate);
@@ -27,7 +29,10 @@ const char *mv_registration_advice(const mv_history *history, const mivox_airway
 /* The same, but only if a wrong space or unit explains it. */
 const char *mv_likely_slip(const mv_history *history, const mivox_airway *airway);
 
-mivox_status mv_write_track_report(const mv_history *history, const mivox_airway *airway, const char *source,
-                                   const char *device, const char *path);
+mivox_status mv_history_describe(const mv_history *history, char **text);
+/* `guide` may be NULL. */
+mivox_status mv_write_track_report(const mv_history *history, const mivox_airway *airway,
+                                   const mv_guide *guide, const char *source, const char *device,
+                                   const char *path);
 
 #endif

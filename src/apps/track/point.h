@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "core/geometry.h"
+
 typedef struct mv_point {
     double x, y, z;
 } mv_point;
@@ -47,6 +49,27 @@ static inline mv_point mv_unit(mv_point a, mv_point fallback) {
 static inline mv_point mv_square_to(mv_point axis, mv_point wanted) {
     const mv_point other = fabs(axis.x) < 0.7 ? (mv_point){1, 0, 0} : (mv_point){0, 1, 0};
     return mv_unit(mv_moved(wanted, -mv_dot(wanted, axis), axis), mv_unit(mv_cross(axis, other), other));
+}
+
+static inline mv_point mv_turned(const mv_affine *map, mv_point a) {
+    const double(*m)[4] = map->m;
+    return (mv_point){m[0][0] * a.x + m[0][1] * a.y + m[0][2] * a.z,
+                      m[1][0] * a.x + m[1][1] * a.y + m[1][2] * a.z,
+                      m[2][0] * a.x + m[2][1] * a.y + m[2][2] * a.z};
+}
+
+static inline mv_point mv_mapped(const mv_affine *map, mv_point a) {
+    return mv_moved(mv_turned(map, a), 1, (mv_point){map->m[0][3], map->m[1][3], map->m[2][3]});
+}
+
+static inline mv_point mv_point_of(const double numbers[3]) {
+    return (mv_point){numbers[0], numbers[1], numbers[2]};
+}
+
+static inline void mv_point_store(mv_point point, float words[3]) {
+    words[0] = (float)point.x;
+    words[1] = (float)point.y;
+    words[2] = (float)point.z;
 }
 
 #endif

@@ -101,6 +101,15 @@ static bool is_one_of(const char *text, const char *const *words) {
     return *words != NULL;
 }
 
+void mv_tool_point_along(mv_affine *tool, double w, double x, double y, double z) {
+    const double norm = w * w + x * x + y * y + z * z;
+    if (norm > 0.5 && norm < 2) {
+        tool->m[0][2] = 2 * (x * z + w * y);
+        tool->m[1][2] = 2 * (y * z - w * x);
+        tool->m[2][2] = w * w - x * x - y * y + z * z;
+    }
+}
+
 /* Only the position and the z axis are filled in. False for a dropout. */
 static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
     static const char *const denials[] = {"0", "false", "no", NULL};
@@ -120,11 +129,7 @@ static bool place_of_row(const mv_table *table, i64 row, mv_affine *tool) {
     if (norm == 0 && cells[X] == 0 && cells[Y] == 0 && cells[Z] == 0)
         return false;
     *tool = (mv_affine){{{0, 0, 0, cells[X]}, {0, 0, 0, cells[Y]}, {0, 0, 0, cells[Z]}}};
-    if (norm > 0.5 && norm < 2) {
-        tool->m[0][2] = 2 * (x * z + w * y);
-        tool->m[1][2] = 2 * (y * z - w * x);
-        tool->m[2][2] = w * w - x * x - y * y + z * z;
-    }
+    mv_tool_point_along(tool, w, x, y, z);
     return true;
 }
 

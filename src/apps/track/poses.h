@@ -7,6 +7,8 @@
 #include "core/params.h"
 #include "io/text/table.h"
 
+#define MV_LARGEST_RECORDING (4096 * MV_MIB)
+
 /* Entries of a table of parameters. */
 enum {
     MV_POSES_SPACE,
@@ -14,6 +16,7 @@ enum {
     MV_POSES_REFERENCE,
     MV_POSES_MATRIX,
     MV_POSES_RATE,
+    MV_POSES_SURVEY,
     MV_POSES_PARAM_COUNT
 };
 /* clang-format off */
@@ -22,7 +25,8 @@ enum {
     {"tool", MV_PARAM_TEXT, .help = "the tool to follow"}, \
     {"reference", MV_PARAM_TEXT, .help = "the tool that poses are taken relative to"}, \
     {"matrix", MV_PARAM_TEXT, .help = "a file with the matrix from the tracker to the CT"}, \
-    {"rate", MV_PARAM_NUMBER, "poses a second, for a table without times", .low = 1e-3, .high = 1e6}
+    {"rate", MV_PARAM_NUMBER, "poses a second, for a table without times", .low = 1e-3, .high = 1e6}, \
+    {"survey", MV_PARAM_TEXT, .help = "a recording through the airways, in place of a matrix"}
 /* clang-format on */
 
 /* Takes each pose in turn. `line` is where it stands in its file. */
@@ -40,7 +44,7 @@ typedef struct mv_pose_reader {
     int64_t count;
 } mv_pose_reader;
 
-/* Loads the matrix. */
+/* Loads the matrix, if there is one. */
 mivox_status mv_pose_reader_start(mv_pose_reader *reader);
 /* A whole file of either kind, which ends with a zero byte. */
 mivox_status mv_parse_poses(mv_pose_reader *reader, const char *content, size_t size);
@@ -54,5 +58,12 @@ mivox_status mv_pass_on_pose(mv_pose_reader *reader, double time, const mv_affin
 mivox_status mv_parse_sequence(mv_pose_reader *reader, const char *content);
 /* An mv_headings_fn that leaves one tool's headings, under plain names. */
 mivox_status mv_choose_tool(void *reader, const char **headings, int count);
+
+/* survey.c: sets the reader's matrix to that which lays the survey's poses in the airway. */
+mivox_status mv_register_survey(const mivox_context *context, const mivox_airway *airway, double breath_sign,
+                                mv_pose_reader *reader);
+
+/* The z axis of a quaternion that is about of unit length, or else zeros. */
+void mv_tool_point_along(mv_affine *tool, double w, double x, double y, double z);
 
 #endif

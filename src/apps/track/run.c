@@ -3,18 +3,31 @@
 #include <string.h>
 
 #include "apps/track/history.h"
-#include "apps/track/poses.h"
+#include "apps/track/igtl/igtl.h"
 #include "apps/track/tracker.h"
 #include "core/files.h"
 #include "core/transaction.h"
 #include "io/formats.h"
 
-#define HEADER "time,x,y,z,branch,spread_mm"
-#define LARGEST_FILE (4096 * MV_MIB)
-enum { FIRST_ADVICE_AT = 40, MOST_WARNINGS = 10, BYTES_A_POSE = 70, WRITE_EVERY_BYTES = 1 << 16 };
+#define HEADER "time,x,y,z,branch,spread_mm,dx,dy,dz"
+#define GUIDED_HEADER HEADER ",remaining_mm,turn_in_mm,turn,next_branch"
+enum {
+    ROW_SIZE = 320,
+    FIRST_ADVICE_AT = 40,
+    MOST_WARNINGS = 10,
+    BYTES_A_POSE = 70,
+    WRITE_EVERY_BYTES = 1 << 16
+};
 
-static const mv_param params[] = {MV_TRACKER_PARAMS, MV_POSES_PARAMS, MV_OVERWRITE_PARAM, {0}};
-enum { OVERWRITE = MV_COUNT(params) - 2 };
+static const mv_param params[] = {
+    MV_TRACKER_PARAMS,
+    MV_POSES_PARAMS,
+    {"serve", MV_PARAM_TEXT, .help = "the port at which OpenIGTLink clients get the tip"},
+    {"timeout", MV_PARAM_NUMBER, "the seconds without a server's pose that end the run", .low = 0.01,
+     .high = INFINITY},
+    MV_OVERWRITE_PARAM,
+    {0}};
+enum { POSES = MV_TRACKER_PARAM_COUNT, SERVE = POSES + MV_POSES_PARAM_COUNT, TIMEOUT, OVERWRITE };
 
 typedef struct run {
     mivox_context *context;
@@ -22,6 +35,8 @@ typedef struct run {
     const char *folder;
     mivox_answer_fn answer;
     void *user;
+    char **summary;
+    mv_igtl_server *server;
     double expected_poses; /* 0 for a stream */
 
     mv_value values[MV_COUNT(params)];
@@ -63,28 +78,49 @@ static mivox_status keep_up(run *self) {
     return mv_output_go_live(&self->output);
 }
 
+static const char *header_of(const run *self) {
+    return self->values[MV_TRACKER_TARGET].given ? GUIDED_HEADER : HEADER;
+}
+
+static void write_row(const run *self, double time, const mivox_estimate *estimate,
+                      char row[static ROW_SIZE]) {
+    const double *tip = estimate->position, *way = estimate->direction;
+    const size_t length =
+        (size_t)(isnan(*tip)
+                     ? mv_format(row, ROW_SIZE, "%.15g,,,,,,,,", time)
+                     : mv_format(row, ROW_SIZE, "%.15g,%.3f,%.3f,%.3f,%d,%.3f,%.4f,%.4f,%.4f", time, tip[0],
+                                 tip[1], tip[2], estimate->branch, estimate->spread, way[0], way[1], way[2]));
+    if (!self->values[MV_TRACKER_TARGET].given)
+        return;
+    if (isnan(*tip))
+        mv_format(row + length, ROW_SIZE - length, ",,,,");
+    else if (isnan(estimate->turn_in))
+        mv_format(row + length, ROW_SIZE - length, ",%.1f,,,", estimate->remaining);
+    else
+        mv_format(row + length, ROW_SIZE - length, ",%.1f,%.1f,%s,%d", estimate->remaining, estimate->turn_in,
+                  estimate->turn, estimate->next_branch);
+}
+
 static mivox_status take_pose(void *shared, const mivox_pose *pose, int64_t line) {
     run *self = shared;
     mivox_estimate estimate = {.struct_size = sizeof estimate};
-    char row[256];
+    char row[ROW_SIZE];
     MV_TRY(mivox_tracker_update(self->tracker, pose, &estimate));
-    const double *tip = estimate.position;
-    if (isnan(*tip))
-        mv_format(row, sizeof row, "%.15g,,,,,", pose->time);
-    else
-        mv_format(row, sizeof row, "%.15g,%.3f,%.3f,%.3f,%d,%.3f", pose->time, tip[0], tip[1], tip[2],
-                  estimate.branch, estimate.spread);
+    write_row(self, pose->time, &estimate, row);
     mv_text_printf(&self->rows, "%s\n", row);
     mv_history_add(&self->history, pose, &estimate);
-    if (self->answer) {
+    if (self->expected_poses == 0)
         MV_TRY(keep_up(self));
+    if (self->answer)
         self->answer(self->user, row);
-    }
-    if (self->answer && self->history.poses == FIRST_ADVICE_AT)
+    if (self->server && !isnan(*estimate.position))
+        mv_igtl_send(self->server, pose->time, &estimate, self->values[POSES + MV_POSES_SPACE].integer);
+    if (self->expected_poses == 0 && self->history.poses == FIRST_ADVICE_AT)
         advise(self);
     if (estimate.lost != self->lost && self->warnings++ < MOST_WARNINGS)
-        mv_warn(self->context, "line %lld: %s at %.10g s", (long long)line,
-                estimate.lost ? "the filter is lost" : "the filter has found the tip again", pose->time);
+        mv_warn(self->context, "%s %lld: %s at %.10g s", mv_is_igtl(self->reader.name) ? "pose" : "line",
+                (long long)line, estimate.lost ? "the filter is lost" : "the filter has found the tip again",
+                pose->time);
     self->lost = estimate.lost;
     if (self->rows.length > WRITE_EVERY_BYTES)
         MV_TRY(write_rows(self));
@@ -96,14 +132,36 @@ static mivox_status take_pose(void *shared, const mivox_pose *pose, int64_t line
 
 static mivox_status start(run *self, const char *name) {
     char path[MV_PATH_SIZE];
-    self->reader = (mv_pose_reader){
-        .name = name, .values = self->values + MV_TRACKER_PARAM_COUNT, .take = take_pose, .shared = self};
+    self->reader =
+        (mv_pose_reader){.name = name, .values = self->values + POSES, .take = take_pose, .shared = self};
     MV_TRY(mv_pose_reader_start(&self->reader));
+    if (self->values[TIMEOUT].given && !mv_is_igtl(name))
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "timeout is for the poses of a server, igtl://HOST:PORT");
+    if (self->values[POSES + MV_POSES_SURVEY].given)
+        MV_TRY(mv_register_survey(self->context, self->airway,
+                                  self->values[MV_TRACKER_CT_PHASE].integer ? -1 : 1, &self->reader));
+    if (self->values[SERVE].given)
+        MV_TRY(mv_igtl_listen(self->values[SERVE].text, &self->server));
     MV_TRY(mv_tracker_create(self->context, self->airway, self->values,
+                             self->values[POSES + MV_POSES_SPACE].integer,
                              self->expected_poses > 0 ? self->expected_poses : 1e4, &self->tracker));
     MV_TRY(mivox_airway_write(self->context, self->airway, path_of(self, "branches.csv", path), NULL));
-    mv_text_printf(&self->rows, HEADER "\n");
+    if (mv_tracker_guide(self->tracker))
+        MV_TRY(mv_guide_write(mv_tracker_guide(self->tracker), path_of(self, "route.csv", path)));
+    mv_text_printf(&self->rows, "%s\n", header_of(self));
     return mv_output_open(&self->output, path_of(self, "track.csv", path));
+}
+
+/* As --matrix takes it, with the same --space. */
+static mivox_status write_registration(const run *self, const char *path) {
+    const double sign = self->values[POSES + MV_POSES_SPACE].integer ? -1 : 1;
+    const mv_affine matrix = mv_affine_chain(self->reader.to_ct, mv_tracker_correction(self->tracker),
+                                             (mv_affine){{{sign, 0, 0, 0}, {0, sign, 0, 0}, {0, 0, 1, 0}}});
+    mv_text text = {0};
+    for (int i = 0; i < 12; i++)
+        mv_text_printf(&text, "%.9g%s", matrix.m[i / 4][i % 4] + 0.0, i % 4 < 3 ? " " : "\n");
+    mv_text_printf(&text, "0 0 0 1\n");
+    return mv_text_save(&text, path);
 }
 
 static mivox_status write_results(run *self) {
@@ -116,8 +174,12 @@ static mivox_status write_results(run *self) {
         return mv_fail(MIVOX_ERROR_DATA, "%s: most poses are far from the airway; %s", name, slip);
     advise(self);
     MV_TRY(write_rows(self));
-    return mv_write_track_report(&self->history, self->airway, slash ? slash + 1 : name,
-                                 mv_tracker_device(self->tracker), path_of(self, "report.html", path));
+    MV_TRY(write_registration(self, path_of(self, "registration.txt", path)));
+    if (self->summary)
+        MV_TRY(mv_history_describe(&self->history, self->summary));
+    return mv_write_track_report(&self->history, self->airway, mv_tracker_guide(self->tracker),
+                                 slash ? slash + 1 : name, mv_tracker_device(self->tracker),
+                                 path_of(self, "report.html", path));
 }
 
 /* What was tracked of a stream is kept even if it ends in a failure. */
@@ -129,6 +191,7 @@ static mivox_status finish(run *self, mivox_status status) {
     if (!written && self->live)
         written = mv_commit(mv_transaction_current());
     written = mivox_transaction_end(written);
+    mv_igtl_close(self->server);
     mivox_tracker_destroy(self->tracker);
     mv_text_discard(&self->rows);
     free(self);
@@ -138,8 +201,9 @@ static mivox_status finish(run *self, mivox_status status) {
 /* Unless it fails, it must be followed by `finish`. `poses` is NULL for a stream. */
 static mivox_status begin(mivox_context *context, const mivox_airway *airway, const char *poses,
                           const char *folder, const mivox_options *options, run **begun) {
-    static const char *const names[] = {"track.csv", "branches.csv", "report.html", NULL};
-    static const mv_results results = {names, .first = "track.csv", .marked = "report.html",
+    static const char *const names[] = {"track.csv", "branches.csv", "registration.txt", "report.html", NULL};
+    static const char *const possible[] = {"route.csv", NULL};
+    static const mv_results results = {names, possible, .first = "track.csv", .marked = "report.html",
                                        .mark = "<h1>Bronchoscope tracking<"};
     run *self = *begun = calloc(1, sizeof *self);
     if (!self)
@@ -167,15 +231,28 @@ static mivox_status begin(mivox_context *context, const mivox_airway *airway, co
 
 mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, const char *poses,
                          const char *folder, const mivox_options *options) {
+    return mivox_track_with_summary(context, airway, poses, folder, options, NULL);
+}
+
+mivox_status mivox_track_with_summary(mivox_context *context, const mivox_airway *airway, const char *poses,
+                                      const char *folder, const mivox_options *options, char **summary) {
+    if (summary)
+        *summary = NULL;
     MV_REQUIRE(context);
     MV_REQUIRE(airway);
     MV_REQUIRE(poses);
     MV_REQUIRE(folder);
     run *self;
-    MV_TRY(begin(context, airway, poses, folder, options, &self));
+    MV_TRY(begin(context, airway, mv_is_igtl(poses) ? NULL : poses, folder, options, &self));
+    self->summary = summary;
+    if (mv_is_igtl(poses)) {
+        const mivox_status status = start(self, poses);
+        const double timeout = self->values[TIMEOUT].given ? self->values[TIMEOUT].number : INFINITY;
+        return finish(self, status ? status : mv_igtl_follow(context, &self->reader, timeout));
+    }
     char *content = NULL;
     size_t size = 0;
-    mivox_status status = mv_file_load(poses, LARGEST_FILE, &content, &size);
+    mivox_status status = mv_file_load(poses, MV_LARGEST_RECORDING, &content, &size);
     self->expected_poses = 1 + (double)size / BYTES_A_POSE;
     if (!status)
         status = start(self, poses);
@@ -186,7 +263,7 @@ mivox_status mivox_track(mivox_context *context, const mivox_airway *airway, con
 }
 
 static mivox_status follow_lines(run *self, mv_table *table, mivox_next_line_fn next) {
-    self->answer(self->user, HEADER);
+    self->answer(self->user, header_of(self));
     mv_table_keep_empty_rows(table); /* whoever sends one waits for an answer */
     for (const char *line; (line = next(self->user));) {
         MV_TRY(mv_table_feed(table, line));

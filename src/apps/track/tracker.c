@@ -19,6 +19,12 @@
 /* A pose this far from the two before it, which agree, is a glitch until the next one confirms it. */
 #define GLITCH_MM 15.0
 #define OUTSIDE_MM 40.0
+/* While the spread is small, the registration's leeway shrinks from the widest. */
+#define SURE_MM 2.0
+#define SETTLING_S 10.0
+#define WIDEST_MM 15.0F
+/* What the particles do not know of: an airway is not quite its centreline and radius. */
+#define UNMODELLED_MM 0.7
 
 const char *const mv_ct_phases[] = {"inspiration", "expiration", NULL};
 
@@ -27,6 +33,7 @@ struct mivox_tracker {
     const mivox_airway *airway;
     mv_airway_routes routes;
     mv_lung lung;
+    mv_guide guide;
     mv_scope scope;
     mv_particles *particles;
     int count;
@@ -39,6 +46,7 @@ struct mivox_tracker {
     int recent_count;
     double jitter; /* the sensor's mean absolute second difference */
     double misfit;
+    double followed; /* seconds since it began, or was lost */
     mivox_estimate estimate;
 };
 
@@ -68,6 +76,7 @@ static mivox_status set_up(mivox_tracker *tracker, double poses) {
     MV_TRY(mv_airway_routes_create(tracker->airway, &tracker->routes));
     MV_TRY(mv_choose_devices(tracker->context, estimate, &devices));
     tracker->scope = mv_scope_on(tracker->context, devices.items[0]);
+    mv_point_store(tracker->lung.carina, tracker->frame.pivot);
     tracker->frame.tickets = tracker->routes.tickets;
     tracker->frame.stations = tracker->routes.stations;
     const mivox_status status = start_particles(tracker);
@@ -75,20 +84,31 @@ static mivox_status set_up(mivox_tracker *tracker, double poses) {
 }
 
 mivox_status mv_tracker_create(mivox_context *context, const mivox_airway *airway, const mv_value *values,
-                               double poses, mivox_tracker **created) {
+                               bool is_ras, double poses, mivox_tracker **created) {
     mivox_tracker *tracker = malloc(sizeof *tracker);
     if (!tracker)
         return mv_fail_memory();
-    *tracker = (mivox_tracker){
-        .context = context,
-        .airway = airway,
-        .lung = mv_lung_of(airway),
-        .count = (int)values[MV_TRACKER_PARTICLES].integer,
-        .seed = (u64)values[MV_TRACKER_SEED].integer,
-        .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
-        .jitter = 1,
-        .estimate = {sizeof(mivox_estimate), {NAN, NAN, NAN}, .spread = NAN, .breath = NAN, .branch = -1}};
-    const mivox_status status = set_up(tracker, poses);
+    *tracker = (mivox_tracker){.context = context,
+                               .airway = airway,
+                               .lung = mv_lung_of(airway),
+                               .count = (int)values[MV_TRACKER_PARTICLES].integer,
+                               .seed = (u64)values[MV_TRACKER_SEED].integer,
+                               .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
+                               .jitter = 1,
+                               .estimate = {sizeof(mivox_estimate),
+                                            {NAN, NAN, NAN},
+                                            .spread = NAN,
+                                            .breath = NAN,
+                                            .branch = -1,
+                                            .direction = {NAN, NAN, NAN},
+                                            .remaining = NAN,
+                                            .turn_in = NAN,
+                                            .next_branch = -1}};
+    const mv_value *target = &values[MV_TRACKER_TARGET];
+    mivox_status status =
+        target->given ? mv_guide_create(airway, target->text, is_ras, &tracker->guide) : MIVOX_OK;
+    if (!status)
+        status = set_up(tracker, poses);
     if (status)
         mivox_tracker_destroy(tracker);
     *created = status ? NULL : tracker;
@@ -103,7 +123,7 @@ mivox_status mivox_tracker_create(mivox_context *context, const mivox_airway *ai
     MV_REQUIRE(tracker);
     mv_value values[MV_TRACKER_PARAM_COUNT];
     MV_TRY(mv_params_parse(params, options, values));
-    return mv_tracker_create(context, airway, values, 1e5, tracker);
+    return mv_tracker_create(context, airway, values, false, 1e5, tracker);
 }
 
 void mivox_tracker_destroy(mivox_tracker *tracker) {
@@ -111,6 +131,7 @@ void mivox_tracker_destroy(mivox_tracker *tracker) {
         return;
     mv_particles_destroy(tracker->particles);
     mv_airway_routes_destroy(&tracker->routes);
+    free(tracker->guide.ahead);
     free(tracker);
 }
 
@@ -118,20 +139,33 @@ const char *mv_tracker_device(const mivox_tracker *tracker) {
     return mv_device_name(tracker->scope.device);
 }
 
+const mv_guide *mv_tracker_guide(const mivox_tracker *tracker) {
+    return tracker->guide.ahead ? &tracker->guide : NULL;
+}
+
+mv_affine mv_tracker_correction(const mivox_tracker *tracker) {
+    const double pivot[3] = {tracker->lung.carina.x, tracker->lung.carina.y, tracker->lung.carina.z};
+    const mv_affine shift = mv_translation(tracker->estimate.shift, 1);
+    const mv_affine turn = mv_affine_chain(mv_translation(pivot, -1), mv_rotation(tracker->estimate.rotation),
+                                           mv_translation(pivot, 1));
+    const mv_affine error = mv_affine_then(&turn, &shift);
+    return mv_inverse(&error);
+}
+
 /* How well a node explains the pose with typical breathing, as a log likelihood. */
 static double plausibility(const mivox_tracker *tracker, const mv_airway_node *node, mv_point sensor,
                            mv_point direction) {
-    const double amplitude = 2.5 + 15 * mv_breathing_gain(&tracker->lung, node->at).z;
-    const double breath = tracker->running && !tracker->estimate.lost ? tracker->estimate.breath : 0.5;
+    const double amplitude = mv_usual_lift(&tracker->lung, node->at);
+    const bool follows = tracker->running && !tracker->estimate.lost;
+    const double breath = follows ? tracker->estimate.breath : 0.5;
     mv_point miss = mv_minus(sensor, node->at);
     miss.z -= tracker->frame.breath_sign * breath * amplitude;
-    const double across = 9 + 0.2 * node->radius * node->radius,
+    const double across = (follows ? 9 : 49) + 0.2 * node->radius * node->radius,
                  along = across + 0.12 * amplitude * amplitude;
     const double fit = (miss.x * miss.x + miss.y * miss.y) / across + miss.z * miss.z / along;
     if (!tracker->frame.has_direction || fit > 100)
         return -0.5 * fit;
-    const mv_point tangent =
-        mv_unit(mv_minus(node->at, tracker->airway->nodes.items[node->parent].at), direction);
+    const mv_point tangent = mv_airway_tangent(tracker->airway, node);
     return -0.5 * fit + 5 * (mv_dot(tangent, direction) - 1);
 }
 
@@ -197,9 +231,23 @@ static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *sum
     estimate->position[2] = tip.z;
     const double variance = fmax(features[MV_TIP_SQUARED] - mv_dot(offset, offset), 0);
     /* A lost filter knows no better than the sensor. */
-    estimate->spread = sqrt(variance + (estimate->lost ? mv_dot(offset, offset) + 100 : 0));
+    estimate->spread =
+        sqrt(variance + UNMODELLED_MM * UNMODELLED_MM + (estimate->lost ? mv_dot(offset, offset) + 100 : 0));
     estimate->breath = features[MV_BREATH];
-    estimate->branch = mv_airway_nearest(tracker->airway, tip)->branch;
+    for (int axis = 0; axis < 3; axis++) {
+        estimate->shift[axis] = features[MV_SHIFT + axis];
+        estimate->rotation[axis] = features[MV_ROTATION + axis] / MV_LEVER_MM;
+    }
+    const mv_airway_node *node = mv_airway_nearest(tracker->airway, tip);
+    const mv_affine correction = mv_tracker_correction(tracker);
+    const float *own = tracker->frame.direction;
+    const mv_point direction = mv_unit(mv_turned(&correction, (mv_point){own[0], own[1], own[2]}),
+                                       mv_airway_tangent(tracker->airway, node));
+    memcpy(estimate->direction, (double[]){direction.x, direction.y, direction.z},
+           sizeof estimate->direction);
+    estimate->branch = node->branch;
+    if (tracker->guide.ahead)
+        mv_guide_from(&tracker->guide, node, estimate);
 }
 
 static mivox_status step(mivox_tracker *tracker, double seconds) {
@@ -209,7 +257,18 @@ static mivox_status step(mivox_tracker *tracker, double seconds) {
     frame->restart_share = !tracker->running      ? 1
                            : !frame->has_position ? 0
                                                   : (float)seconds * (tracker->estimate.lost ? 4 : 0.2F);
-    frame->restart_cost = tracker->estimate.lost ? 0 : 6;
+    frame->restart_cost = tracker->estimate.lost || !tracker->running ? 0 : 6;
+    /* The longer a registration has served, the likelier a misfit is to be a wrong branch. */
+    tracker->followed = frame->restart_cost > 0 ? tracker->followed + seconds : 0;
+    frame->doubt_cost = (float)fmin(4 + tracker->followed / 5, 15);
+    const double settling = frame->restart_cost == 0             ? 0
+                            : tracker->estimate.spread < SURE_MM ? seconds / SETTLING_S
+                                                                 : 0;
+    frame->leeway =
+        frame->restart_cost == 0 ? WIDEST_MM : (float)(frame->leeway - settling * (frame->leeway + 3));
+    for (int axis = 0; axis < 3; axis++)
+        frame->settled[axis] += (float)(seconds / (0.5 + SETTLING_S * (1 - frame->leeway / WIDEST_MM)) *
+                                        (tracker->estimate.shift[axis] - frame->settled[axis]));
     const mivox_status status = mv_particles_step(tracker->particles, frame, &summary);
     if (status)
         return leave_device(tracker, status);
@@ -247,11 +306,10 @@ static mivox_status take_pose(mivox_tracker *tracker, const mivox_pose *pose, do
         tracker->seen_at = pose->time;
         frame->has_position = 1;
         frame->has_direction = mv_dot(direction, direction) > 0;
-        memcpy(frame->sensor, (float[]){(float)sensor.x, (float)sensor.y, (float)sensor.z},
-               sizeof frame->sensor);
-        memcpy(frame->direction, (float[]){(float)direction.x, (float)direction.y, (float)direction.z},
-               sizeof frame->direction);
-        suggest_places(tracker, sensor, direction);
+        mv_point_store(sensor, frame->sensor);
+        mv_point_store(direction, frame->direction);
+        const mv_affine correction = mv_tracker_correction(tracker);
+        suggest_places(tracker, mv_mapped(&correction, sensor), direction);
     }
     if (tracker->running)
         MV_TRY(step(tracker, seconds));
@@ -267,7 +325,7 @@ mivox_status mivox_tracker_update(mivox_tracker *tracker, const mivox_pose *pose
     MV_REQUIRE(pose);
     MV_REQUIRE(estimate);
     MV_REQUIRE(tracker->particles);
-    if (pose->struct_size < sizeof *pose || estimate->struct_size < sizeof *estimate)
+    if (pose->struct_size < sizeof *pose || estimate->struct_size < offsetof(mivox_estimate, direction))
         return mv_fail(MIVOX_ERROR_ARGUMENT, "set the struct_size of the pose and of the estimate");
     if (!isfinite(pose->time))
         return mv_fail(MIVOX_ERROR_DATA, "the time is not a finite number");
@@ -279,7 +337,7 @@ mivox_status mivox_tracker_update(mivox_tracker *tracker, const mivox_pose *pose
     tracker->time = pose->time;
     MV_TRY(take_pose(tracker, pose, seconds));
     const size_t size = estimate->struct_size;
-    *estimate = tracker->estimate;
+    memcpy(estimate, &tracker->estimate, size < sizeof *estimate ? size : sizeof *estimate);
     estimate->struct_size = size;
     return MIVOX_OK;
 }

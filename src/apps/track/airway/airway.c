@@ -126,9 +126,20 @@ static mivox_status subdivide(mivox_airway *airway) {
     return status;
 }
 
+/* By Murray's law, an airway's cube is the sum of its branches'. */
+static void guess_radii(mivox_airway *airway) {
+    const double trachea_mm = 8, least_mm = 1.2;
+    for (mv_airway_node *node = airway->nodes.items; node < airway->nodes.items + airway->nodes.count; node++)
+        node->radius = fmax(trachea_mm * cbrt((double)node->leaves / airway->nodes.items->leaves) *
+                                exp(-node->depth / 500),
+                            least_mm);
+}
+
 mivox_status mv_airway_finish(mivox_airway *airway, mivox_status status, mivox_airway **finished) {
     if (!status)
         status = order_and_measure(airway);
+    if (!status && airway->lacks_radii)
+        guess_radii(airway);
     if (!status)
         status = subdivide(airway);
     *finished = status ? NULL : malloc(sizeof **finished);

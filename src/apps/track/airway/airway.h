@@ -26,6 +26,7 @@ typedef struct mv_airway_node {
 struct mivox_airway {
     MV_SHORT_LIST(mv_airway_node) nodes;
     int branches;
+    bool lacks_radii;   /* until it is finished: they are then guessed */
     mv_sources sources; /* the files that it was read from */
 };
 
@@ -36,6 +37,12 @@ mivox_status mv_airway_finish(mivox_airway *airway, mivox_status status, mivox_a
 
 /* The node whose wall is nearest to the point, or that the point is deepest inside. */
 const mv_airway_node *mv_airway_nearest(const mivox_airway *airway, mv_point point);
+
+/* Away from the root. */
+static inline mv_point mv_airway_tangent(const mivox_airway *airway, const mv_airway_node *node) {
+    node += node->parent < 0;
+    return mv_unit(mv_minus(node->at, airway->nodes.items[node->parent].at), (mv_point){0, 0, -1});
+}
 
 extern const char *const mv_spaces[];
 /* clang-format off */

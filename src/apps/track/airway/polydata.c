@@ -60,7 +60,7 @@ static mivox_status check(const mv_polydata *data) {
     const i64 points = data->points.count / 3;
     if (!points || !data->ends.count)
         return mv_fail(MIVOX_ERROR_DATA, "it holds no lines, so is no centreline");
-    if (data->radii.count != points)
+    if (data->radii.count && data->radii.count != points)
         return mv_fail(
             MIVOX_ERROR_DATA,
             "it has no radius for each point, in an array called MaximumInscribedSphereRadius or Radius");
@@ -78,7 +78,8 @@ static mivox_status check(const mv_polydata *data) {
 static mv_airway_node point_of(const mv_polydata *data, i64 place) {
     const i64 index = (i64)data->indices.items[place];
     const double *at = data->points.items + 3 * index;
-    return (mv_airway_node){.at = {at[0], at[1], at[2]}, .radius = data->radii.items[index]};
+    return (mv_airway_node){.at = {at[0], at[1], at[2]},
+                            .radius = data->radii.count ? data->radii.items[index] : 1};
 }
 
 /* The node that the point is a repeat of, or -1. `hint` is tried first, with those just after it. */
@@ -124,15 +125,17 @@ static mivox_status join_line(const mv_polydata *data, i64 first, i64 last, mivo
     return MIVOX_OK;
 }
 
-/* Lines have no agreed direction, so the root is the widest of the tree's ends. */
+/* Lines have no agreed direction, so the root is the widest of the tree's ends, or with no radii the highest.
+ */
 static void choose_root(mivox_airway *airway) {
     mv_airway_node *nodes = airway->nodes.items;
     int root = 0;
     for (int i = 1; i < airway->nodes.count; i++)
         nodes[nodes[i].parent].children++;
     for (int i = 1; i < airway->nodes.count; i++)
-        if (!nodes[i].children &&
-            (nodes[i].radius > nodes[root].radius || (root == 0 && nodes->children > 1)))
+        if (!nodes[i].children && ((airway->lacks_radii ? nodes[i].at.z > nodes[root].at.z
+                                                        : nodes[i].radius > nodes[root].radius) ||
+                                   (root == 0 && nodes->children > 1)))
             root = i;
     for (int i = 0; i < airway->nodes.count; i++)
         nodes[i].children = 0;
@@ -146,6 +149,7 @@ static void choose_root(mivox_airway *airway) {
 
 static mivox_status join_lines(const mv_polydata *data, mivox_airway *airway) {
     MV_TRY(check(data));
+    airway->lacks_radii = !data->radii.count;
     bool *joined = calloc((size_t)data->ends.count, sizeof *joined);
     mivox_status status = joined ? MIVOX_OK : mv_fail_memory();
     i64 left = data->ends.count;

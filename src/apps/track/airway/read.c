@@ -20,7 +20,7 @@ static const mv_column columns[] = {
     {"x", .unit = "mm"},
     {"y", .unit = "mm"},
     {"z", .unit = "mm"},
-    {"radius|r", .unit = "mm"},
+    {"radius|r", .unit = "mm", .optional = true},
     {0},
 };
 
@@ -48,11 +48,13 @@ static mivox_status add_row(const mv_table *table, const numbered *ids, int row,
                        "this is a second point without a parent, but a centreline is one tree");
     const mv_point at = {mv_table_number(table, row, X), mv_table_number(table, row, Y),
                          mv_table_number(table, row, Z)};
-    return mv_airway_add(airway, at, mv_table_number(table, row, RADIUS), parent ? parent->row : -1);
+    return mv_airway_add(airway, at, airway->lacks_radii ? 1 : mv_table_number(table, row, RADIUS),
+                         parent ? parent->row : -1);
 }
 
 static mivox_status add_rows(const mv_table *table, numbered *ids, mivox_airway *airway) {
     const int count = (int)mv_table_rows(table);
+    airway->lacks_radii = !mv_table_has(table, RADIUS);
     for (int row = 0; row < count; row++)
         ids[row] = (numbered){mv_table_number(table, row, ID), row};
     qsort(ids, (size_t)count, sizeof *ids, by_id);

@@ -2,8 +2,9 @@
  *
  *     centreline(depth) + radius * lumen offset + registration error + breath * amplitude(depth)
  *
- * A particle draws what is discrete or far from linear: the route, the pace, the breathing rate and
- * whether the patient coughs. An extended Kalman filter of its own carries the rest. */
+ * A particle draws what is discrete or far from linear: the route, the pace, the breathing rate,
+ * whether the patient coughs, and whether the registration is poor. An extended Kalman filter of its own
+ * carries the rest. */
 #include "apps/track/model/bronchoscope.h"
 #include "apps/track/particles/model.inc"
 
@@ -13,15 +14,16 @@
 #include "apps/track/model/kalman.inc"
 #include "apps/track/model/priors.h"
 
-enum { ROUTE = MV_FEATURES, PACE, BREATH_RATE, COUGHS, MEANS, COVARIANCES = MEANS + STATES };
+enum { ROUTE = MV_FEATURES, PACE, BREATH_RATE, COUGHS, IS_POOR, MEANS, COVARIANCES = MEANS + STATES };
 enum { PAUSED, CAREFUL, QUICK };
 enum {
     DEPTH,
     SPEED,
-    LUMEN,                    /* two, in radii */
-    TILT = LUMEN + 2,         /* two: the tip's direction less the centreline's */
-    REGISTRATION = TILT + 2,  /* three */
-    SWING = REGISTRATION + 3, /* two: an oscillator, whose first is the breath less its mean */
+    LUMEN,                       /* two, in radii */
+    TILT = LUMEN + 2,            /* two: the tip's direction less the centreline's */
+    REGISTRATION = TILT + 2,     /* three */
+    ROTATION = REGISTRATION + 3, /* three */
+    SWING = ROTATION + 3,        /* two: an oscillator, whose first is the breath less its mean */
     MEAN_BREATH = SWING + 2,
     TRACHEAL, /* the amplitude along z that every airway has */
     BASAL     /* three: what the lung base has besides */
@@ -35,6 +37,7 @@ typedef struct station {
 typedef struct draws {
     REALS keeps_place, keeps_all; /* 0 for one that jumps to `depth`, or also restarts */
     REALS depth;
+    REALS keeps_registration, is_poor, turns_poor;
     REALS keeps_speed, speed_variance;
     REALS log_weight;
 } draws;
@@ -95,6 +98,13 @@ DEVICE void draw(draws *drawn, REALS *state, const FRAME *frame, GLOBAL const fl
                                ? 0.9F + 1.6F * u[5]
                                : LANE(state[BREATH_RATE]) + BREATH_RATE_DRIFT * sqrt(seconds) * (u[5] - 0.5F);
         const float push = pace == PAUSED ? PAUSED_PUSH : pace == CAREFUL ? CAREFUL_PUSH : QUICK_PUSH;
+        const bool is_adrift = restarts && frame->restart_cost == 0,
+                   was_poor = !is_adrift && LANE(state[IS_POOR]) > 0;
+        const bool turns_poor = !was_poor && u[6] < (is_adrift ? POOR_SHARE : DOUBTS * seconds);
+        LANE(drawn->keeps_registration) = is_adrift ? 0.0F : 1.0F;
+        LANE(drawn->turns_poor) = turns_poor ? 1.0F : 0.0F;
+        LANE(drawn->is_poor) = LANE(state[IS_POOR]) = was_poor || turns_poor ? 1.0F : 0.0F;
+        log_weight -= turns_poor && !is_adrift ? frame->doubt_cost : 0;
         LANE(state[ROUTE]) = route;
         LANE(state[PACE]) = pace;
         LANE(state[COUGHS]) = coughs;
@@ -117,6 +127,7 @@ DEVICE void forget(REALS *mean, REALS *covariance, int i, REALS keeps, REALS pri
 DEVICE void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME *frame) {
     const REALS here = drawn->keeps_place, all = drawn->keeps_all, zero = ALL_LANES(f32, 0.0F);
     forget(mean, covariance, DEPTH, here, drawn->depth, 3);
+    COVARIANCE(DEPTH, DEPTH) += drawn->turns_poor * (POOR_SHIFT_MM * POOR_SHIFT_MM / 2);
     forget(mean, covariance, SPEED, all, zero, 8);
     UNROLL
     for (int i = 0; i < 2; i++) {
@@ -127,8 +138,11 @@ DEVICE void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME
     }
     UNROLL
     for (int i = 0; i < 3; i++) {
-        forget(mean, covariance, REGISTRATION + i, all, zero, REGISTRATION_MM);
-        COVARIANCE(REGISTRATION + i, REGISTRATION + i) += (all - here) * JUMP_REGISTRATION_VARIANCE;
+        forget(mean, covariance, REGISTRATION + i, drawn->keeps_registration, zero, GOOD_SHIFT_MM);
+        forget(mean, covariance, ROTATION + i, drawn->keeps_registration, zero, GOOD_ROTATION_MM);
+        COVARIANCE(REGISTRATION + i, REGISTRATION + i) +=
+            (1 - here) * JUMP_REGISTRATION_VARIANCE + drawn->turns_poor * (POOR_SHIFT_MM * POOR_SHIFT_MM);
+        COVARIANCE(ROTATION + i, ROTATION + i) += drawn->turns_poor * (POOR_ROTATION_MM * POOR_ROTATION_MM);
     }
     forget(mean, covariance, MEAN_BREATH, all, ALL_LANES(f32, 0.5F), MEAN_BREATH_DEVIATION);
     forget(mean, covariance, TRACHEAL, all, ALL_LANES(f32, frame->breath_sign * 2.5F), 1.2F);
@@ -136,9 +150,9 @@ DEVICE void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME
 }
 
 /* A state that wanders about its rest with this deviation, and forgets at this rate. */
-DEVICE void wander(REALS *mean, REALS *covariance, int i, float rest, float deviation, REALS forgets) {
+DEVICE void wander(REALS *mean, REALS *covariance, int i, REALS rest, float deviation, REALS forgets) {
     const REALS keep = 1 / (1 + forgets);
-    fade(mean, covariance, i, keep, ALL_LANES(f32, rest), (1 - keep * keep) * (deviation * deviation));
+    fade(mean, covariance, i, keep, rest, (1 - keep * keep) * (deviation * deviation));
 }
 
 DEVICE void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS breath_rate,
@@ -153,22 +167,22 @@ DEVICE void predict(REALS *mean, REALS *covariance, const draws *drawn, REALS br
     /* Whatever the model gets wrong about the airway shows only as the tip travels. */
     UNROLL
     for (int i = 0; i < 2; i++) {
-        wander(mean, covariance, LUMEN + i, 0, LUMEN_DEVIATION,
+        wander(mean, covariance, LUMEN + i, zero, LUMEN_DEVIATION,
                LUMEN_FORGETS * seconds + LUMEN_FORGETS_A_MM * travel);
-        wander(mean, covariance, TILT + i, 0, TILT_DEVIATION,
+        wander(mean, covariance, TILT + i, zero, TILT_DEVIATION,
                TILT_FORGETS * seconds + TILT_FORGETS_A_MM * travel);
         fade(mean, covariance, SWING + i, 1 / (1 + SWING_DRAG * seconds), zero,
              (i ? SWING_RATE_NOISE : SWING_NOISE) * seconds);
     }
     UNROLL
     for (int i = 0; i < 3; i++) {
-        wander(mean, covariance, REGISTRATION + i, 0, REGISTRATION_MM,
+        wander(mean, covariance, REGISTRATION + i, drawn->is_poor * frame->settled[i], GOOD_SHIFT_MM,
                REGISTRATION_FORGETS * seconds + REGISTRATION_FORGETS_A_MM * travel);
-        wander(mean, covariance, BASAL + i, frame->breath_sign * (i < 2 ? 2.0F : 15.0F), i < 2 ? 3.0F : 6.0F,
-               AMPLITUDE_FORGETS * seconds + AMPLITUDE_FORGETS_A_MM * travel);
+        wander(mean, covariance, BASAL + i, zero + frame->breath_sign * (i < 2 ? 2.0F : 15.0F),
+               i < 2 ? 3.0F : 6.0F, AMPLITUDE_FORGETS * seconds + AMPLITUDE_FORGETS_A_MM * travel);
     }
-    wander(mean, covariance, MEAN_BREATH, 0.5F, MEAN_BREATH_DEVIATION, MEAN_BREATH_FORGETS * seconds);
-    wander(mean, covariance, TRACHEAL, frame->breath_sign * 2.5F, 1.2F,
+    wander(mean, covariance, MEAN_BREATH, zero + 0.5F, MEAN_BREATH_DEVIATION, MEAN_BREATH_FORGETS * seconds);
+    wander(mean, covariance, TRACHEAL, zero + frame->breath_sign * 2.5F, 1.2F,
            AMPLITUDE_FORGETS * seconds + AMPLITUDE_FORGETS_A_MM * travel);
 }
 
@@ -216,19 +230,25 @@ DEVICE REALS take_in_pose(REALS *change, REALS *covariance, const REALS *mean, c
     for (int axis = 0; axis < 3; axis++) {
         const float is_z = axis == 2 ? 1.0F : 0.0F;
         const REALS amplitude = is_z * mean[TRACHEAL] + here->gain[axis] * mean[BASAL + axis];
-        const int states[8] = {DEPTH, LUMEN,       LUMEN + 1, REGISTRATION + axis,
-                               SWING, MEAN_BREATH, TRACHEAL,  BASAL + axis};
-        const REALS slopes[8] = {here->tangent[axis],
-                                 here->radius * here->across[0][axis],
-                                 here->radius * here->across[1][axis],
-                                 ALL_LANES(f32, 1.0F),
-                                 amplitude,
-                                 amplitude,
-                                 is_z * breath,
-                                 here->gain[axis] * breath};
+        const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+        const int states[10] = {DEPTH,       LUMEN,    LUMEN + 1,    REGISTRATION + axis, SWING,
+                                MEAN_BREATH, TRACHEAL, BASAL + axis, ROTATION + next,     ROTATION + last};
+        const float ahead = (frame->sensor[last] - frame->pivot[last]) / MV_LEVER_MM,
+                    behind = (frame->pivot[next] - frame->sensor[next]) / MV_LEVER_MM;
+        const REALS slopes[10] = {here->tangent[axis],
+                                  here->radius * here->across[0][axis],
+                                  here->radius * here->across[1][axis],
+                                  ALL_LANES(f32, 1.0F),
+                                  amplitude,
+                                  amplitude,
+                                  is_z * breath,
+                                  here->gain[axis] * breath,
+                                  ALL_LANES(f32, ahead),
+                                  ALL_LANES(f32, behind)};
         const REALS residual =
-            -(tip_along(here, mean, axis) + mean[REGISTRATION + axis] + breath * amplitude);
-        *misfit += observe(change, covariance, 8, states, slopes, residual, noise, &variance);
+            -(tip_along(here, mean, axis) + mean[REGISTRATION + axis] + ahead * mean[ROTATION + next] +
+              behind * mean[ROTATION + last] + breath * amplitude);
+        *misfit += observe(change, covariance, 10, states, slopes, residual, noise, &variance);
         volume *= variance;
     }
     if (frame->has_direction) {
@@ -261,17 +281,21 @@ DEVICE float beyond(float value, float low, float high, float scale) {
 }
 
 /* A Gaussian prior lets a wrong branch hide in states that no patient has. This is their cost a second. */
-DEVICE REALS implausibility(const REALS *mean, const FRAME *frame) {
+DEVICE REALS implausibility(const REALS *mean, REALS is_poor, const FRAME *frame) {
     REALS cost = ALL_LANES(f32, 0.0F);
     EACH_LANE {
 #define MEAN(i) LANE(mean[i])
         const float lumen = sqrt(MEAN(LUMEN) * MEAN(LUMEN) + MEAN(LUMEN + 1) * MEAN(LUMEN + 1));
-        const float registration =
-            sqrt(MEAN(REGISTRATION) * MEAN(REGISTRATION) + MEAN(REGISTRATION + 1) * MEAN(REGISTRATION + 1) +
-                 MEAN(REGISTRATION + 2) * MEAN(REGISTRATION + 2));
+        float strayed = 0;
+        UNROLL
+        for (int i = 0; i < 3; i++) {
+            const float gap = MEAN(REGISTRATION + i) - LANE(is_poor) * frame->settled[i];
+            strayed += gap * gap;
+        }
         const float sign = frame->breath_sign;
         LANE(cost) =
-            WALL_COST * beyond(lumen, 0, WALL_RADII, 0.2F) + PATIENT_COST * beyond(registration, 0, 5, 2) +
+            WALL_COST * beyond(lumen, 0, WALL_RADII, 0.2F) +
+            PATIENT_COST * beyond(sqrt(strayed), 0, 2.5F * GOOD_SHIFT_MM + LANE(is_poor) * frame->leeway, 2) +
             BREATH_COST * beyond(MEAN(MEAN_BREATH) + MEAN(SWING), 0, 1.15F, 0.15F) +
             PATIENT_COST *
                 (beyond(sign * MEAN(TRACHEAL), 0.5F, 5, 1) + beyond(sign * MEAN(BASAL + 2), 4, 28, 3) +
@@ -301,7 +325,7 @@ DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float 
     for (int i = 0; i < STATES; i++) {
         mean[i] += change[i];
     }
-    const REALS cost = implausibility(mean, frame);
+    const REALS cost = implausibility(mean, drawn.is_poor, frame);
     state[MV_MISFIT] += 6 * state[COUGHS] + cost / 10;
     state[MV_BREATH] = mean[MEAN_BREATH] + mean[SWING];
     state[MV_TIP_SQUARED] =
@@ -310,6 +334,8 @@ DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float 
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
         state[MV_TIP_X + axis] = tip_along(&here, mean, axis) + change[DEPTH] * here.tangent[axis];
+        state[MV_SHIFT + axis] = mean[REGISTRATION + axis];
+        state[MV_ROTATION + axis] = mean[ROTATION + axis];
         state[MV_TIP_SQUARED] += state[MV_TIP_X + axis] * state[MV_TIP_X + axis];
     }
     return drawn.log_weight - frame->seconds * cost;

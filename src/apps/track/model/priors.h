@@ -32,7 +32,14 @@
 #define TILT_FORGETS 0.2F
 #define TILT_FORGETS_A_MM 0.03F
 
-#define REGISTRATION_MM 2.0F
+/* A registration is good or poor. Each has a deviation of its shift along an axis, and of its rotation about
+ * one, in millimetres at MV_LEVER_MM. Now and then one that seemed good is tried as poor. */
+#define GOOD_SHIFT_MM 2.0F
+#define GOOD_ROTATION_MM 0.5F
+#define POOR_SHIFT_MM 6.0F
+#define POOR_ROTATION_MM 3.5F
+#define POOR_SHARE 0.3F
+#define DOUBTS 0.5F
 #define REGISTRATION_FORGETS 0.0005F
 #define REGISTRATION_FORGETS_A_MM 0.001F
 

@@ -19,8 +19,11 @@ mv_lung mv_lung_of(const mivox_airway *airway) {
     for (const mv_airway_node *node = carina; node < end; node++) /* the last that nearly all is below */
         if (node->leaves > 0.85 * leaves && node->depth > carina->depth && node->children)
             carina = node;
-    mv_lung lung = {
-        .top = carina->at.z + 50, .base = carina->at.z - 90, .midline = carina->at.x, .half_width = 50};
+    mv_lung lung = {.top = carina->at.z + 50,
+                    .base = carina->at.z - 90,
+                    .midline = carina->at.x,
+                    .half_width = 50,
+                    .carina = carina->at};
     for (const mv_airway_node *node = airway->nodes.items; node < end; node++) {
         lung.base = fmin(lung.base, node->at.z);
         lung.half_width = fmax(lung.half_width, fabs(node->at.x - lung.midline));
@@ -71,12 +74,6 @@ static mv_point smoothed(const mv_point *path, int count, int at, double sigma) 
     return mv_moved((mv_point){0}, 1 / weights, sum);
 }
 
-static void store(float *words, mv_point point) {
-    words[0] = (float)point.x;
-    words[1] = (float)point.y;
-    words[2] = (float)point.z;
-}
-
 static void lay_route(const mivox_airway *airway, const mv_airway_node *leaf, const int *first_tickets,
                       const mv_lung *lung, float *stations) {
     const int count = station_count(leaf);
@@ -103,10 +100,10 @@ static void lay_route(const mivox_airway *airway, const mv_airway_node *leaf, co
                                    smoothed(path, count, (int)mv_max(i - 1, 0), TANGENT_SMOOTHING_MM)),
                           tangent);
         normal = mv_square_to(tangent, normal); /* carried along, so that it never twists */
-        store(station + MV_STATION_POSITION, at);
-        store(station + MV_STATION_TANGENT, tangent);
-        store(station + MV_STATION_NORMAL, normal);
-        store(station + MV_STATION_GAIN, mv_breathing_gain(lung, at));
+        mv_point_store(at, station + MV_STATION_POSITION);
+        mv_point_store(tangent, station + MV_STATION_TANGENT);
+        mv_point_store(normal, station + MV_STATION_NORMAL);
+        mv_point_store(mv_breathing_gain(lung, at), station + MV_STATION_GAIN);
     }
 }
 

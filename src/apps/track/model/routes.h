@@ -17,11 +17,16 @@ void mv_airway_routes_destroy(mv_airway_routes *routes);
 /* Where the lung is taken to lie: its top and base along z, and its middle and reach along x. */
 typedef struct mv_lung {
     double top, base, midline, half_width;
+    mv_point carina;
 } mv_lung;
 
 mv_lung mv_lung_of(const mivox_airway *airway);
 /* How much of the lung base's breathing a point shares, along each axis. */
 mv_point mv_breathing_gain(const mv_lung *lung, mv_point at);
+/* How far a usual patient's breathing lifts a point, from one extreme to the other. */
+static inline double mv_usual_lift(const mv_lung *lung, mv_point at) {
+    return 2.5 + 15 * mv_breathing_gain(lung, at).z;
+}
 
 /* The unit tangent, a unit vector across it, and the rest of a route's station. */
 typedef struct mv_station {

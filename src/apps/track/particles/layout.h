@@ -11,7 +11,7 @@
     (((i64)(particle) / MV_PARTICLE_ROW * (words) + (word)) * MV_PARTICLE_ROW + (particle) % MV_PARTICLE_ROW)
 
 /* The first words of a particle are averaged. Every model has at least so many. */
-#define MV_FEATURES 6
+#define MV_FEATURES 12
 #define MV_NO_WEIGHT (-1e30F)
 
 typedef struct mv_particle_step {
