@@ -28,7 +28,7 @@ def profiled(folder, array, steps, device, *flags):
 
 def names_a_file(op):
     return any(
-        p["kind"] in ("image", "kernel", "file", "operand")
+        p["kind"] in ("image", "kernel", "file", "operand", "table")
         and f"{p['name']}=" in op["example"]
         and "." in op["example"].partition(f"{p['name']}=")[2]
         for p in op["parameters"]
@@ -40,12 +40,13 @@ WITH_THE_VALUE = {
     "nlm": "nlm:patch=1,search=2,strength=60",
     "diffuse": "diffuse:iterations=5,conductance=90",
     "window": "window:low=-300,high=400",
+    "clip": "clip:low=-300,high=400",
 }
 EXAMPLES = [
     (op["example"], op["slabs"] and name not in WITH_THE_VALUE)
     for name, op in OPERATORS.items()
     if not names_a_file(op)
-] + [(step, True) for step in WITH_THE_VALUE.values()]
+] + [(step, True) for step in [*WITH_THE_VALUE.values(), "gaussian:sigma=1.5,order=1x0x2"]]
 
 
 @pytest.mark.parametrize(("step", "can_be_cut"), EXAMPLES)
