@@ -62,7 +62,8 @@ def test_every_operator_agrees_across_devices_threads_and_slabs(tmp_path, device
     if device == "cpu" or result.dtype.kind != "f":
         assert_same(result, expected)
     else:
-        np.testing.assert_allclose(result, expected, rtol=0, atol=4e-5 * np.abs(expected).max())
+        largest = np.abs(expected[np.isfinite(expected)]).max()
+        np.testing.assert_allclose(result, expected, rtol=0, atol=4e-5 * largest)
     if can_be_cut:
         cut, profile = profiled(tmp_path, array, step, f"{device},{device}", *spacing)
         assert_same(cut, result)
