@@ -29,6 +29,8 @@ def border(mode: Any, borders: dict[str, int] = BORDERS) -> int:
 
 
 def number(value: Any) -> float:
+    if type(value) is float:
+        return value
     if isinstance(value, complex | np.complexfloating | str):
         raise UnsupportedError("a value that is no real number")
     return float(value)
@@ -56,14 +58,14 @@ def chosen_axes(axes: Any, ndim: int) -> Sequence[int]:
     chosen = [one_axis(axis, ndim) for axis in (axes if isinstance(axes, Iterable) else [axes])]
     if len(set(chosen)) != len(chosen):
         raise ValueError("axes must be unique")
-    return chosen
+    return tuple(chosen)
 
 
 def spread(values: Sequence[Any], axes: Sequence[int], ndim: int, otherwise: Any) -> list[Any]:
     """Values for some axes, as values for all."""
     if isinstance(axes, range):
         return list(values)
-    if sorted(axes) != axes:
+    if sorted(axes) != list(axes):
         raise UnsupportedError("a footprint whose axes are out of order")
     return [values[axes.index(axis)] if axis in axes else otherwise for axis in range(ndim)]
 

@@ -4,7 +4,7 @@ import functools
 import math
 import struct
 import sys
-from ctypes import byref, c_char, c_void_p
+from ctypes import addressof, byref, c_char, c_void_p
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,7 +55,8 @@ def transposed(array: Array, order: tuple[int, ...]) -> Array:
 
 def on_host(values: Any, dtype: Any = None) -> Any:
     """A small argument, such as weights."""
-    array = np.asarray(_cuda.on_host(values) if on_card(values) else values)
+    is_plain = type(values) in (np.ndarray, list, tuple)
+    array = np.asarray(values if is_plain or not on_card(values) else _cuda.on_host(values))
     if array.dtype.kind == "c":
         raise UnsupportedError("complex numbers")
     return array if dtype is None else array.astype(dtype, copy=False)
@@ -101,6 +102,11 @@ def delivered(result: Array, given: Array) -> Array:
     return given
 
 
+def address_of(array: Array) -> int:
+    """Of a contiguous array. The first way is several times quicker."""
+    return addressof(c_char.from_buffer(array)) if array.flags.writeable else array.ctypes.data
+
+
 def described(array: Array, size: Size, kept: list[Any]) -> bytes:
     """A mivox_array. `kept` receives what must live as long as it is used."""
     if type(array) is np.ndarray:
@@ -108,7 +114,7 @@ def described(array: Array, size: Size, kept: list[Any]) -> bytes:
         if not (flags.c_contiguous and flags.aligned):
             array = array.copy()
         kept.append(array)
-        return _ARRAY.pack(array.ctypes.data, 0, TYPES[array.dtype], *size)
+        return _ARRAY.pack(address_of(array), 0, TYPES[array.dtype], *size)
     number = TYPES[dtype_of(array)]
     if number > TYPES[F64]:
         array = array.reshape(-1).view(_own_dtype(array, F64))
@@ -151,7 +157,7 @@ def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any]
     is_direct = given is not None and _is_direct(given, kept)
     if is_direct or not is_large:
         result = given if is_direct else np.empty(shape, dtype)
-        target = _ARRAY.pack(result.ctypes.data, 0, TYPES[dtype], *result_size)
+        target = _ARRAY.pack(address_of(result), 0, TYPES[dtype], *result_size)
         call(settings, is_large or array.nbytes >= _LARGE_BYTES, function, source, target, *arguments)
         return delivered(result, given)
     made, image = _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[dtype], *result_size)), Image._empty()
@@ -166,6 +172,7 @@ def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any]
     return delivered(array_over(address, shape, dtype.str, image._handle, True), given)
 
 
+@functools.lru_cache(maxsize=256)
 def size_of(shape: tuple[int, ...]) -> Size:
     return *(*shape[::-1], 1, 1)[:3], math.prod(shape[:-3])
 

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _context
 from .._errors import UnsupportedError
 from .._library import lib
-from ._arrays import Array, call, described, size_of, taken
+from ._arrays import Array, address_of, call, described, size_of, taken
 from ._routes import public
 
 SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
@@ -28,7 +28,7 @@ def _table(array: Array, labels: Array, measures: int, count: int) -> Array:
     table, size = np.empty((count, _COLUMNS)), size_of(array.shape)
     kept: list[Any] = []
     arrays = described(array, size, kept), described(labels, size, kept)
-    arguments = *arrays, measures, count, c_void_p(table.ctypes.data)
+    arguments = *arrays, measures, count, c_void_p(address_of(table))
     call(_context.on(None), array.size > 1 << 18, lib.mivox_array_measure, *arguments)
     return table
 

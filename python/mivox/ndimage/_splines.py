@@ -1,5 +1,6 @@
 """Interpolation."""
 
+import functools
 import math
 import operator
 import struct
@@ -81,6 +82,7 @@ class Spline(NamedTuple):
         )
 
 
+@functools.lru_cache(maxsize=256)
 def _bits(fold: Folding) -> int:
     return sum(1 << slot for slot, axis in enumerate(fold.axes) if axis >= 0)
 
@@ -99,8 +101,8 @@ def _sampled(dtype: DType, given: Array, sample: Any) -> Array:
 
 def _coefficients(array: Array, spline: Spline, axes: Sequence[int], output: Any) -> Array:
     dtype, given = destination(output, dtype_of(array), array.shape)
-    spline.packed(1, MATRIX)
     if spline.order < 2:
+        spline.packed(1, MATRIX)  # which checks it
         return filter_lines(array, [], 0, dtype, given)
     # A whole type cuts the values after each axis.
     turns = [tuple(axes)] if dtype.kind == "f" and len(axes) <= 3 else [(axis,) for axis in axes]

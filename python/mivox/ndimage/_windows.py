@@ -1,5 +1,6 @@
 """Filters over a footprint, and grey morphology."""
 
+import functools
 import math
 import operator
 import struct
@@ -19,6 +20,7 @@ from ._arrays import (
     Array,
     DType,
     Folding,
+    Size,
     as_type,
     delivered,
     destination,
@@ -34,40 +36,44 @@ _WINDOW = struct.Struct("12id")  # a mivox_array_window
 
 
 class Window(NamedTuple):
-    """Each sequence has a value for every axis of the array."""
+    """Each tuple has a value for every axis of the array."""
 
-    sizes: Sequence[int]
-    before: Sequence[int]
-    borders: Sequence[int]
+    sizes: tuple[int, ...]
+    before: tuple[int, ...]
+    borders: tuple[int, ...]
     value: float
 
     def packed(
         self, array: Array, reduction: int, rank: int = 0, iterations: int = 0
     ) -> tuple[Folding, bytes]:
-        fold = folding(tuple(array.shape), tuple(axis for axis, size in enumerate(self.sizes) if size > 1))
-        rule = next((self.borders[axis] for axis in fold.axes if axis >= 0), 0)
-        along = *fold.along(self.sizes, 1), *fold.along(self.before, 0), *fold.along(self.borders, rule)
+        fold, along = _folded(array.shape, *self[:3])
         return fold, _WINDOW.pack(*along, reduction, rank, iterations, self.value)
 
 
-def placed(
-    array: Array,
-    shape: tuple[int, ...],
-    origin: Any,
-    mode: Any,
-    cval: Any,
-    axes: Sequence[int],
-    flipped: bool = False,
-) -> Window:
-    """The window of a footprint that spans those axes."""
+@functools.lru_cache(maxsize=256)
+def _folded(shape: Size, sizes: Size, ahead: Size, borders: Size) -> tuple[Folding, Size]:
+    fold = folding(tuple(shape), tuple(axis for axis, size in enumerate(sizes) if size > 1))
+    rule = next((borders[axis] for axis in fold.axes if axis >= 0), 0)
+    return fold, (*fold.along(sizes, 1), *fold.along(ahead, 0), *fold.along(borders, rule))
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _spans(ndim: int, shape: Size, origin: Any, axes: Sequence[int], flipped: bool) -> tuple[Size, Size]:
     if len(shape) != len(axes) or 0 in shape:
         raise RuntimeError("the footprint must have an axis for each that is filtered, and not be empty")
     ahead = [before(size, shift, flipped) for size, shift in zip(shape, each(origin, len(axes)), strict=True)]
-    rule, value, ndim = border(mode), number(cval), array.ndim
+    return tuple(spread(shape, axes, ndim, 1)), tuple(spread(ahead, axes, ndim, 0))
+
+
+def placed(
+    array: Array, shape: Size, origin: Any, mode: Any, cval: Any, axes: Sequence[int], flipped: bool = False
+) -> Window:
+    """The window of a footprint that spans those axes."""
+    origin = origin if type(origin) is int else tuple(map(operator.index, each(origin, len(axes))))
+    rule, value = border(mode), number(cval)
     return Window(
-        spread(shape, axes, ndim, 1),
-        spread(ahead, axes, ndim, 0),
-        [rule] * ndim,
+        *_spans(array.ndim, shape, origin, axes, flipped),
+        (rule,) * array.ndim,
         value if rule == CONSTANT else 0.0,
     )
 
@@ -144,6 +150,8 @@ def _check_size(size: Any, footprint: Any) -> None:
 
 def _box_extreme(array: Array, lines: list[Line], cval: Any, dtype: DType, given: Array) -> Array:
     """The whole box at once, in the array's own type, where that is quicker than its axes in turn."""
+    if math.prod(array.shape) < 4096:
+        return filter_lines(array, lines, cval, dtype, given)
     places, rules, value = (
         math.prod(line.size for line in lines),
         {line.border for line in lines},
@@ -152,7 +160,7 @@ def _box_extreme(array: Array, lines: list[Line], cval: Any, dtype: DType, given
     is_plain = (
         len(rules) == 1 and WRAP not in rules and all(line.size == 2 * line.before + 1 for line in lines)
     )
-    is_tuned = is_plain and array.ndim <= 3 and math.prod(array.shape) >= 4096 and places < 1 << 21
+    is_tuned = is_plain and array.ndim <= 3 and places < 1 << 21
     value = value if CONSTANT in rules else 0.0
     is_tuned = is_tuned and math.isfinite(value) and (dtype.itemsize < 8 or dtype == F64)
     if not (
@@ -165,7 +173,9 @@ def _box_extreme(array: Array, lines: list[Line], cval: Any, dtype: DType, given
     sizes, ahead, borders = [1] * array.ndim, [0] * array.ndim, [0] * array.ndim
     for line in lines:
         sizes[line.axis], ahead[line.axis], borders[line.axis] = line.size, line.before, line.border
-    return _filter(array, Window(sizes, ahead, borders, value), lines[0].reduction, dtype, given)
+    return _filter(
+        array, Window(tuple(sizes), tuple(ahead), tuple(borders), value), lines[0].reduction, dtype, given
+    )
 
 
 class Element(NamedTuple):

@@ -2,6 +2,10 @@
 #ifndef MV_OPS_ARRAYS_ELEMENTS_H
 #define MV_OPS_ARRAYS_ELEMENTS_H
 
+#ifndef MV_KERNEL_CODE
+#include <math.h>
+#endif
+
 #include "device/qualifiers.h"
 #include "ops/common/border_index.h"
 
@@ -62,7 +66,7 @@ DEVICE f64 mv_element(GLOBAL const u8 *array, int type, i64 i) {
 
 /* These give what x86 does for a number out of range, on every back end. */
 DEVICE i32 mv_cut_32(f64 value) {
-    return (i32)(value > -2147483648.0 && value < 2147483648.0 ? value : -2147483648.0);
+    return (i32)(fabs(value) < 0x1p31 ? value : -0x1p31);
 }
 
 DEVICE i64 mv_cut_64(f64 value) {

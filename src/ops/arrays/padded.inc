@@ -3,18 +3,37 @@
 #define RUN MV_DEVICE_RUN
 #define FIRST_X run.part
 #define STEP runs.per_row
-#define EACH(l)                                                                                              \
+#define PACK(type) type
+#define PACK_LANES 1
+#define TAP(corner, p) (corner)[(p)*STEP]
+#define WHERE(condition) (-(T)(condition))
+#define LEAST min
+#define MOST max
+#define LANE_OF(packs, l) (packs)[l]
+#define EACH_INSIDE(l)                                                                                       \
     UNROLL                                                                                                   \
-    for (int l = 0; l < RUN; l++)
+    for (int l = 0; l < RUN; l++)                                                                            \
+        if (FIRST_X + l * STEP < runs.nx)
 #else
+#include <core/vector.h> /* in angle brackets, so that it is not pasted into kernels */
 #define RUN (MV_CPU_RUN_BYTES / (int)sizeof(T))
 #define FIRST_X run.x
 #define STEP 1
-/* Unrolled first, the loop would not become vector code. */
-#define EACH(l) _Pragma("GCC unroll 7") for (int l = 0; l < RUN; l++)
+#define PACK(type) JOIN(v, type)
+#define PACK_LANES MV_LANES(T)
+#define TAP(corner, p) MV_AT(const PACK(T), (corner) + (p)*PACK_LANES)
+#define WHERE(condition) ((PACK(T))(condition))
+#define LEAST JOIN(mv_min_, T)
+#define MOST JOIN(mv_max_, T)
+#define LANE_OF(packs, l) ((const T *)(packs))[l]
+#define EACH_INSIDE(l) INDEPENDENT for (i64 l = 0; l < run.end - run.x; l++)
 #endif
-#define EACH_INSIDE(l)                                                                                       \
-    for (int l = 0, inside = min(RUN, (runs.nx - FIRST_X + STEP - 1) / STEP); l < inside; l++)
+/* A run is some packs: vectors on the CPU, and single numbers on a device. WHERE sets all bits or none. */
+#define PACKS (RUN / PACK_LANES)
+#define EACH_PACK(p)                                                                                         \
+    UNROLL                                                                                                   \
+    for (int p = 0; p < PACKS; p++)
+#define EACH(l) for (int l = 0; l < RUN; l++)
 #define RESULT_AT(l) ((i64)run.row + FIRST_X + (l)*STEP)
 
 DEVICE void pad_run(GLOBAL const u8 *RESTRICT in, int type, GLOBAL T *RESTRICT out, mv_padding pad,

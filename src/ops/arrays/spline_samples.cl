@@ -58,8 +58,9 @@ DEVICE f64 sample_inside(GLOBAL const u8 *in, int type, const mv_sampling *how, 
     if (how->out_type != MV_F32S && how->out_type != MV_F64S) {
         FOR_TAPS(k, 2)
         FOR_TAPS(j, 1)
-        FOR_TAPS(i, 0) sum += mv_element(in, type, volume + k * plane + j * nx + i) * weights[2][k] *
-                              weights[1][j] * weights[0][i];
+        FOR_TAPS(i, 0)
+        sum += mv_element(in, type, volume + k * plane + j * nx + i) * weights[2][k] * weights[1][j] *
+               weights[0][i];
         return sum;
     }
     f64 columns[ROOM] = {0};
@@ -131,6 +132,98 @@ DEVICE void locate(GLOBAL const u8 *listed, const mv_sampling *how, mv_runs runs
             values[l] = sample_inside(in, type, &how, axes, volume, point);                                  \
         }
 
+#if !defined(MV_KERNEL_CODE) && (ORDER == 1 || ORDER == 3)
+typedef f64 quad __attribute__((vector_size(32), aligned(8), may_alias));
+
+/* In three axes, for a float result: the weights of many points at once, and then four taps at once. */
+DEVICE void sample_batch(const u8 *in, int type, const mv_sampling *how, i64 volume, int count, const f64 *at,
+                         const int *zones, f64 *RESTRICT values) {
+    const i64 nx = how->size[0], plane = nx * how->size[1];
+    f64 w[3][ROOM][BATCH];
+    int corners[BATCH] = {0};
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const int stride = (int)(axis == 2 ? plane : axis ? nx : 1);
+        const f64 end = how->size[axis] - 1;
+        for (int l = 0; l < count; l++) {
+            const f64 given = at[axis * BATCH + l], low = given > 0 ? given : 0,
+                      point = low < end ? low : end;
+            const int knot = (int)point;
+            f64 weights[ROOM];
+            mv_spline_weights(point - knot, ORDER, weights);
+            UNROLL
+            for (int k = 0; k <= ORDER; k++)
+                w[axis][k][l] = weights[k];
+            corners[l] += (knot - ORDER / 2) * stride;
+        }
+    }
+    for (int l = 0; l < count; l++) {
+        if (zones[l] != INSIDE)
+            continue;
+        const i64 corner = volume + corners[l];
+#define E(offset) mv_element(in, type, corner + (offset))
+#if ORDER == 1
+        const quad both = (quad){E(0), E(1), E(nx), E(nx + 1)} * w[2][0][l] +
+                          (quad){E(plane), E(plane + 1), E(plane + nx), E(plane + nx + 1)} * w[2][1][l];
+        values[l] = (both[0] * w[1][0][l] + both[2] * w[1][1][l]) * w[0][0][l] +
+                    (both[1] * w[1][0][l] + both[3] * w[1][1][l]) * w[0][1][l];
+#else
+        quad planes[4];
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const f64 *row = (const f64 *)in + corner + k * plane;
+            planes[k] =
+                ((*(const quad *)row * w[1][0][l] + *(const quad *)(row + nx) * w[1][1][l]) +
+                 (*(const quad *)(row + 2 * nx) * w[1][2][l] + *(const quad *)(row + 3 * nx) * w[1][3][l])) *
+                w[2][k][l];
+        }
+        const quad sum = (planes[0] + planes[1]) + (planes[2] + planes[3]);
+        values[l] = (sum[0] * w[0][0][l] + sum[1] * w[0][1][l]) + (sum[2] * w[0][2][l] + sum[3] * w[0][3][l]);
+        (void)type;
+#endif
+    }
+}
+
+/* The same for order 1 from f32 to f32, in f32. Elements that are not inside read the array's first. */
+DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const f64 *at, const int *zones,
+                        f64 *RESTRICT values) {
+    typedef f32 four __attribute__((vector_size(16), may_alias));
+    typedef u64 two __attribute__((vector_size(16)));
+    typedef u64 pair __attribute__((aligned(4), may_alias));
+    const int nx = how->size[0], plane = nx * how->size[1];
+    _Alignas(64) f32 shares[3][BATCH], squares[BATCH][4];
+    int corners[BATCH];
+    for (int l = 0; l < count; l++) {
+        u32 corner = 0;
+        UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            const int knot = mv_cut_32(at[axis * BATCH + l]);
+            shares[axis][l] = (f32)(at[axis * BATCH + l] - knot);
+            corner += (u32)knot * (u32)(axis == 2 ? plane : axis ? nx : 1);
+        }
+        corners[l] = zones[l] == INSIDE ? (int)corner : 0;
+    }
+    for (int l = 0; l < count; l++) {
+        const f32 *low = in + corners[l], *high = low + plane;
+        *(four *)squares[l] =
+            (four)(two){*(const pair *)low, *(const pair *)(low + nx)} * (1 - shares[2][l]) +
+            (four)(two){*(const pair *)high, *(const pair *)(high + nx)} * shares[2][l];
+    }
+    const f32 outside = (f32)how->value;
+    for (int l = 0; l < count; l++) {
+        const f32 *square = squares[l], x = shares[0][l], y = shares[1][l];
+        const f32 value =
+            (square[0] * (1 - y) + square[2] * y) * (1 - x) + (square[1] * (1 - y) + square[3] * y) * x;
+        values[l] = zones[l] == INSIDE ? value : outside;
+    }
+}
+#define IN_BATCHES (how.axes == 7 && (how.out_type == MV_F32S || how.out_type == MV_F64S))
+#else
+#define IN_BATCHES false
+#define blend_batch(...) (void)0
+#define sample_batch(in, type, ...) (void)(type)
+#endif
+
 PLAIN_KERNEL(sample_spline, 256)
 (GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT listed, GLOBAL u8 *RESTRICT out, mv_sampling how,
  mv_runs runs) {
@@ -143,20 +236,27 @@ PLAIN_KERNEL(sample_spline, 256)
             locate(listed, &how, runs, run, count, at, zones);
             for (int l = 0; l < count; l++)
                 values[l] = how.value;
-#if ORDER == 1
-            if (how.axes == 7)
-                MV_WITH_USUAL_TYPE(how.in_type, SAMPLE_INSIDE(KNOWN, 7))
-#else
-            if (ORDER == 3 && how.axes == 7 && how.in_type == MV_F64S) {
-                SAMPLE_INSIDE(MV_F64S, 7)
-            }
-#endif
-            else if (how.in_type == MV_F64S) {
+            int nearest = BEYOND;
+            for (int l = 0; l < count; l++)
+                nearest = zones[l] < nearest ? zones[l] : nearest;
+            if (nearest != INSIDE) {
+                /* nothing here takes the quick ways */
+            } else if (IN_BATCHES && ORDER == 1 && how.in_type == MV_F32S && how.out_type == MV_F32S) {
+                blend_batch((const f32 *)in + volume, &how, count, at, zones, values);
+            } else if (IN_BATCHES && (ORDER == 1 || how.in_type == MV_F64S)) {
+                MV_WITH_USUAL_TYPE(ORDER == 1 ? how.in_type : (int)MV_F64S,
+                                   sample_batch(in, KNOWN, &how, volume, count, at, zones, values))
+            } else if (how.in_type == MV_F64S) {
                 SAMPLE_INSIDE(MV_F64S, how.axes)
+            } else if (ORDER == 1 && how.axes == 7) {
+                MV_WITH_USUAL_TYPE(how.in_type, SAMPLE_INSIDE(KNOWN, 7))
             } else {
                 SAMPLE_INSIDE(how.in_type, how.axes)
             }
+            int edges = 0;
             for (int l = 0; l < count; l++)
+                edges |= zones[l] & EDGE;
+            for (int l = 0; l < count && edges; l++)
                 if (zones[l] == EDGE) {
                     const f64 point[3] = {at[l], at[BATCH + l], at[2 * BATCH + l]};
                     values[l] = sample_anywhere(in, &how, volume, point);

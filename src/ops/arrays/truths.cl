@@ -2,8 +2,20 @@
  * of it too, so a place in the window is a fixed number of words and bits from any element. */
 #include "ops/arrays/elements.h"
 
+#if !defined(MV_KERNEL_CODE) && defined(__AVX2__)
+#include <immintrin.h>
+#define HAS_BYTE_MASKS 1
+#else
+#define HAS_BYTE_MASKS 0
+#endif
+
 DEVICE u32 bits_of(GLOBAL const u8 *bytes, int count) {
     u32 bits = 0;
+#if HAS_BYTE_MASKS
+    if (count == 32)
+        return ~(u32)_mm256_movemask_epi8(
+            _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)bytes), _mm256_setzero_si256()));
+#endif
 #ifdef MV_KERNEL_CODE
     if (count == 32 && (u64)bytes % 8 == 0)
 #else
@@ -35,23 +47,35 @@ PLAIN_KERNEL(pack_truths, 256)
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         const int row = mv_source_row(pad, run);
+        GLOBAL u32 *words = out + margin + run.row;
+        const int whole_end = row < 0 ? 0 : min(run.end, pad.before[0] + pad.size[0] / 32);
         for (int word = run.x; word < run.end; word++) {
+            for (; word >= pad.before[0] && word < whole_end; word++)
+                words[word] = ones ? ~0U : bits_of(in + row + (word - pad.before[0]) * 32, 32) ^ flip;
+            if (word == run.end)
+                break;
             const int x = (word - pad.before[0]) * 32,
                       count = row < 0 || x < 0 ? 0 : clamp(pad.size[0] - x, 0, 32);
             const u32 inside = count == 32 ? ~0U : (1U << count) - 1;
             const u32 bits = ones || !count ? ~0U : bits_of(in + row + x, count) ^ flip;
-            out[margin + run.row + word] = (bits & inside) | (outside & ~inside);
+            words[word] = (bits & inside) | (outside & ~inside);
         }
     }
 }
 
 #ifdef MV_KERNEL_CODE
 #define WORDS 1
-#define EACH(l) for (int l = 0; l < WORDS; l++)
+#define PACK u32
 #else
+#include <core/vector.h> /* in angle brackets, so that it is not pasted into kernels */
 #define WORDS 32
-#define EACH(l) _Pragma("GCC unroll 7") for (int l = 0; l < WORDS; l++)
+#define PACK vu32
 #endif
+#define PACK_WORDS ((int)sizeof(PACK) / 4)
+#define EACH(p)                                                                                              \
+    UNROLL                                                                                                   \
+    for (int p = 0; p < WORDS / PACK_WORDS; p++)
+#define AT(words, p) (*(GLOBAL PACK *)((words) + (p)*PACK_WORDS))
 
 /* Only the bits of `mask` change. `taps` holds pairs of words and bits. */
 PLAIN_KERNEL(erode_truths, 256)
@@ -59,18 +83,25 @@ PLAIN_KERNEL(erode_truths, 256)
  int items, GLOBAL const int *RESTRICT taps, int count, GLOBAL int *changed) {
     FOR_ITEMS (item, items) {
         const i64 first = margin + item * WORDS;
-        u32 all[WORDS], moved = 0;
-        EACH(l) all[l] = ~0U;
+        PACK all[WORDS / PACK_WORDS], any = {0};
+        EACH(p) all[p] = ~any;
         for (int k = 0; k < count; k++) {
             GLOBAL const u32 *tap = in + first + taps[2 * k];
             const int shift = taps[2 * k + 1];
-            EACH(l) all[l] &= tap[l] >> shift | tap[l + 1] << 1 << (31 - shift);
+            if (shift) {
+                EACH(p) all[p] &= AT(tap, p) >> shift | AT(tap + 1, p) << (32 - shift);
+            } else {
+                EACH(p) all[p] &= AT(tap, p);
+            }
         }
-        EACH(l) {
-            const u32 flips = (all[l] ^ in[first + l]) & mask[first + l];
-            out[first + l] = in[first + l] ^ flips;
-            moved |= flips;
+        EACH(p) {
+            const PACK flips = (all[p] ^ AT(in + first, p)) & AT(mask + first, p);
+            AT(out + first, p) = AT(in + first, p) ^ flips;
+            any |= flips;
         }
+        u32 moved = 0;
+        for (int i = 0; i < PACK_WORDS; i++)
+            moved |= ((const u32 *)&any)[i];
 #ifdef MV_KERNEL_CODE
         if (moved)
             *changed = 1;
@@ -90,6 +121,16 @@ PLAIN_KERNEL(unpack_truths, 256)
         run.y += pad.before[1];
         run.z += pad.before[2];
         GLOBAL const u8 *bits = in + 4 * ((i64)margin + mv_padded_row(pad, run) + pad.before[0]);
+#if HAS_BYTE_MASKS
+        for (; run.x + 4 <= run.end && 8 * run.x + 32 <= pad.size[0]; run.x += 4) {
+            const __m256i word = _mm256_set1_epi32((int)(*(const u32 *)(bits + run.x) ^ flip));
+            const __m256i which =
+                _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
+            const __m256i picked =
+                _mm256_shuffle_epi8(word, which) & _mm256_set1_epi64x((i64)0x8040201008040201);
+            _mm256_storeu_si256((void *)(row + 8 * run.x), _mm256_min_epu8(picked, _mm256_set1_epi8(1)));
+        }
+#endif
         for (int i = run.x; i < run.end; i++) {
             const u64 spread = (u64)(u8)(bits[i] ^ flip) * 0x0101010101010101 & 0x8040201008040201;
             const u64 eight = (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;

@@ -46,17 +46,16 @@ PLAIN_KERNEL(extreme, 256)
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const T *corner = in + mv_padded_row(pad, run) + FIRST_X;
-        T best[RUN];
-        EACH(l) best[l] = most ? (T)TOP : (T)(TOP - 1);
-        for (int k = 0; k < count && most; k++) {
-            GLOBAL const T *tap = corner + offsets[k];
-            EACH(l) best[l] = tap[l * STEP] > best[l] ? tap[l * STEP] : best[l];
+        PACK(T) best[PACKS], kept[PACKS];
+        EACH_PACK(p) best[p] = TAP(corner + offsets[0], p);
+        for (int k = 1; k < count && most; k++) {
+            EACH_PACK(p) best[p] = MOST(best[p], TAP(corner + offsets[k], p));
         }
-        for (int k = 0; k < count && !most; k++) {
-            GLOBAL const T *tap = corner + offsets[k];
-            EACH(l) best[l] = tap[l * STEP] < best[l] ? tap[l * STEP] : best[l];
+        for (int k = 1; k < count && !most; k++) {
+            EACH_PACK(p) best[p] = LEAST(best[p], TAP(corner + offsets[k], p));
         }
-        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), best[l]))
+        EACH_PACK(p) kept[p] = best[p];
+        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(kept, l)))
     }
 }
 
@@ -68,21 +67,21 @@ PLAIN_KERNEL(search_rank, 256)
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const T *corner = in + mv_padded_row(pad, run) + FIRST_X;
         const UNSIGNED first = type <= MV_I8 ? (UNSIGNED)128 : TOP;
-        T found[RUN], trial[RUN];
-        UNSIGNED below[RUN];
-        EACH(l) found[l] = (T)(0 - first);
+        const PACK(UNSIGNED) zero = {0};
+        PACK(T) found[PACKS], trial[PACKS];
+        PACK(UNSIGNED) below[PACKS];
+        EACH_PACK(p) found[p] = (PACK(T))(zero - first);
         for (UNSIGNED bit = first; bit; bit >>= 1) {
-            EACH(l) {
-                trial[l] = (T)((UNSIGNED)found[l] + bit);
-                below[l] = 0;
+            EACH_PACK(p) {
+                trial[p] = (PACK(T))((PACK(UNSIGNED))found[p] + bit);
+                below[p] = zero;
             }
             for (int k = 0; k < count; k++) {
-                GLOBAL const T *tap = corner + offsets[k];
-                EACH(l) below[l] += tap[l * STEP] < trial[l];
+                EACH_PACK(p) below[p] -= (PACK(UNSIGNED))WHERE(TAP(corner + offsets[k], p) < trial[p]);
             }
-            EACH(l) found[l] = below[l] <= (UNSIGNED)rank ? trial[l] : found[l];
+            EACH_PACK(p) found[p] ^= (found[p] ^ trial[p]) & WHERE(below[p] <= (UNSIGNED)rank);
         }
-        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), found[l]))
+        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
     }
 }
 

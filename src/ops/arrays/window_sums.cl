@@ -17,14 +17,14 @@ PLAIN_KERNEL(weigh, 256)
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const f64 *corner = in + mv_padded_row(pad, run) + FIRST_X;
-        f64 sums[RUN];
-        EACH(l) sums[l] = 0;
+        const PACK(f64) zero = {0};
+        PACK(f64) sums[PACKS], kept[PACKS];
+        EACH_PACK(p) sums[p] = zero;
         for (int k = 0; k < count; k++) {
-            GLOBAL const f64 *tap = corner + offsets[k];
-            const f64 weight = weights[k];
-            EACH(l) sums[l] += weight * tap[l * STEP];
+            EACH_PACK(p) sums[p] += weights[k] * TAP(corner + offsets[k], p);
         }
-        MV_WITH_TYPE(type, EACH_INSIDE(l) mv_set_element(out, KNOWN, RESULT_AT(l), sums[l]))
+        EACH_PACK(p) kept[p] = sums[p];
+        MV_WITH_TYPE(type, EACH_INSIDE(l) mv_set_element(out, KNOWN, RESULT_AT(l), LANE_OF(kept, l)))
     }
 }
 
