@@ -50,5 +50,8 @@ mivox_status mv_run_batch(mivox_context *context, const mv_batch_job *job, const
 
 /* Adds options, which may be NULL, to a job's settings. */
 uint64_t mv_hash_options(uint64_t hash, const mivox_options *options);
+/* What all inputs share counts by its content. */
+mivox_status mv_hash_image(mivox_image *image, uint64_t *hash);
+mivox_status mv_hash_transform(const mivox_transform *transform, uint64_t *hash);
 
 #endif

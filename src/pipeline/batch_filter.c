@@ -63,24 +63,6 @@ static void release(void *result) {
     mivox_image_release(result);
 }
 
-static mivox_status hash_image(mivox_image *image, uint64_t *hash) {
-    const void *voxels;
-    MV_TRY(mivox_image_voxels(image, &voxels));
-    *hash = mv_hash(*hash, &image->geometry, sizeof image->geometry);
-    *hash = mv_hash(mv_hash_text(*hash, mivox_type_name(image->type)), voxels, image->buffer.bytes);
-    return MIVOX_OK;
-}
-
-static mivox_status hash_transform(const mivox_transform *transform, uint64_t *hash) {
-    for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
-        *hash = mv_hash(*hash, (uint8_t[]){(uint8_t)link->kind, link->is_inverted}, 2);
-        *hash = mv_hash(*hash, &link->matrix, sizeof link->matrix);
-        if (link->vectors)
-            MV_TRY(hash_image(link->vectors, hash));
-    }
-    return MIVOX_OK;
-}
-
 static mivox_status hash_value(const mv_param *param, const mv_value *value, uint64_t *hash) {
     const bool is_table = param->kind == MV_PARAM_TABLE;
     /* Records of version 1 know one of ITK's linear transforms by its text. */
@@ -92,11 +74,11 @@ static mivox_status hash_value(const mv_param *param, const mv_value *value, uin
                                                                                 : value->text);
     free(itk_text);
     if (value->transform && !is_itk)
-        return hash_transform(value->transform, hash);
+        return mv_hash_transform(value->transform, hash);
     const mivox_label *label; /* a table's names are part of the result */
     for (size_t i = 0; is_table && (label = mivox_image_label(value->image, i)); i++)
         *hash = mv_hash(mv_hash_text(*hash, label->name), &label->colour, sizeof label->colour);
-    return value->image ? hash_image(value->image, hash) : MIVOX_OK;
+    return value->image ? mv_hash_image(value->image, hash) : MIVOX_OK;
 }
 
 /* Files that steps name count by their content, so an edited kernel makes the outputs stale. */

@@ -5,6 +5,7 @@
 #include "core/hash.h"
 #include "core/numbers.h"
 #include "core/options.h"
+#include "core/transform.h"
 #include "io/formats.h"
 #include "pipeline/batch_files.h"
 
@@ -16,6 +17,24 @@ uint64_t mv_hash_options(uint64_t hash, const mivox_options *options) {
         in_any_order +=
             mv_hash_text(mv_hash_text(MV_HASH_START, options->entries[i].name), options->entries[i].text);
     return mv_hash(hash, &in_any_order, sizeof in_any_order);
+}
+
+mivox_status mv_hash_image(mivox_image *image, uint64_t *hash) {
+    const void *voxels;
+    MV_TRY(mivox_image_voxels(image, &voxels));
+    *hash = mv_hash(*hash, &image->geometry, sizeof image->geometry);
+    *hash = mv_hash(mv_hash_text(*hash, mivox_type_name(image->type)), voxels, image->buffer.bytes);
+    return MIVOX_OK;
+}
+
+mivox_status mv_hash_transform(const mivox_transform *transform, uint64_t *hash) {
+    for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
+        *hash = mv_hash(*hash, (uint8_t[]){(uint8_t)link->kind, link->is_inverted}, 2);
+        *hash = mv_hash(*hash, &link->matrix, sizeof link->matrix);
+        if (link->vectors)
+            MV_TRY(mv_hash_image(link->vectors, hash));
+    }
+    return MIVOX_OK;
 }
 
 void mv_batch_locate_folder(mv_batch *batch) {

@@ -17,6 +17,7 @@ typedef struct cohort {
     mivox_image *fixed;
     mivox_options *each;
     const mv_value *values; /* of mv_register_params */
+    uint64_t settings;      /* a hash of the files that all share */
 } cohort;
 
 static mivox_status declare(const void *shared, mivox_context *context, const char *path) {
@@ -83,6 +84,16 @@ static void release(void *result) {
     mivox_registration_destroy(result);
 }
 
+static mivox_status set_start(mivox_context *context, const char *name, const mv_value *value, cohort *self) {
+    mivox_transform *start;
+    MV_TRY(mv_read_transform_value(context, value, &start));
+    mivox_status status = mv_hash_transform(start, &self->settings);
+    if (!status)
+        status = mivox_options_set_transform(self->each, name, start);
+    mivox_transform_release(start);
+    return status;
+}
+
 /* Reads what all share, and checks the options. */
 static mivox_status prepare(mivox_context *context, const char *fixed, const mivox_options *read_options,
                             const mivox_options *options, mv_value *values, cohort *self) {
@@ -91,15 +102,18 @@ static mivox_status prepare(mivox_context *context, const char *fixed, const miv
     MV_TRY(mv_params_parse(params, options, values));
     MV_TRY(mivox_options_create(&self->each));
     MV_TRY(mivox_read(context, fixed, read_options, &self->fixed));
+    MV_TRY(mv_hash_image(self->fixed, &self->settings));
     for (int i = MV_BATCH_PARAM_COUNT; params[i].name; i++) {
         if (!values[i].given)
             continue;
-        if (values[i].transform)
-            return mv_fail(MIVOX_ERROR_ARGUMENT, "for many images, give the start as a file");
-        if (params[i].kind != MV_PARAM_IMAGE || mv_is_pattern(&params[i], &values[i]))
+        if (!mv_names_a_file(params[i].kind) || mv_is_pattern(&params[i], &values[i])) {
             MV_TRY(mivox_options_set(self->each, params[i].name, values[i].text));
-        else
+        } else if (params[i].kind == MV_PARAM_TRANSFORM) {
+            MV_TRY(set_start(context, params[i].name, &values[i], self));
+        } else {
             MV_TRY(set_mask(context, params[i].name, &values[i], self->each));
+            MV_TRY(mv_hash_image(mv_options_find(self->each, params[i].name)->image, &self->settings));
+        }
     }
     return MIVOX_OK;
 }
@@ -112,7 +126,8 @@ mivox_status mivox_register_batch(mivox_context *context, const char *fixed, con
     MV_REQUIRE(folder);
     MV_REQUIRE(inputs || !count);
     mv_value values[MV_MAX_PARAMS];
-    cohort self = {.values = values + MV_BATCH_PARAM_COUNT};
+    cohort self = {.values = values + MV_BATCH_PARAM_COUNT,
+                   .settings = mv_hash_text(MV_HASH_START, "register " MIVOX_VERSION)};
     mv_sources sources = {0}, *before = mv_sources_use(&sources);
     mivox_status status = prepare(context, fixed, read_options, options, values, &self);
     status = mv_sources_return(before, status);
@@ -122,7 +137,7 @@ mivox_status mivox_register_batch(mivox_context *context, const char *fixed, con
         .columns = ",rotation_degrees,volume_ratio,overlap,agreement,log_jacobian_sd,folded_share",
         .ending = "",
         .names = mv_registration_files,
-        .settings = mv_hash_options(mv_hash_text(MV_HASH_START, "register " MIVOX_VERSION), self.each),
+        .settings = mv_hash_options(self.settings, self.each),
         .sources = &sources,
         .read_options = read_options,
         .values = values,
