@@ -39,6 +39,13 @@ def test_a_known_gain_is_found_better_than_by_n4(tmp_path, device, seed):
     assert ours[inside].mean() == pytest.approx(itk.GetArrayFromImage(image)[inside].mean(), rel=0.01)
 
 
+def test_one_wild_voxel_does_not_rescale_the_rest(tmp_path):
+    values = 100 + np.random.default_rng(4).standard_normal((20, 24, 24))
+    values[10, 10, 10] = 1e9
+    result = corrected(tmp_path, itk.GetImageFromArray(values), "bias:mask=in.nii")
+    assert np.median(result) == pytest.approx(100, rel=0.01)
+
+
 @pytest.mark.parametrize("shape", [(150, 170), (30, 44, 50)])
 def test_even_tissues_come_out_even_and_are_left_alone(tmp_path, shape):
     random = np.random.default_rng(2)

@@ -256,13 +256,15 @@ mivox_status mv_fit_gain(mv_scope *host, const mv_lattice *lattice, const f32 *v
     }
     for (int k = 0; k < TERMS; k++)
         gain->coefficients[k] = unknowns[k] * self.scale[k];
-    self.width = window_widths[0]; /* so that no value is clipped */
+    self.width = window_widths[0]; /* so that only wild values are clipped */
     self.lowest = middle / self.count - 0.5 * BINS * self.width / BINS_A_WIDTH;
     place_samples(&self, gain->coefficients);
     for (int i = 0; i < self.count; i++) {
+        if (self.places[i] <= REACH || self.places[i] >= BINS - REACH - 2)
+            continue;
         before += expf(self.logarithms[i] - (f32)(middle / self.count));
         after += expf((self.places[i] - 0.5F * BINS) * (f32)(self.width / BINS_A_WIDTH));
     }
-    gain->coefficients[0] = log(after / before); /* the mean stays */
+    gain->coefficients[0] = before > 0 ? log(after / before) : 0; /* the mean stays */
     return MIVOX_OK;
 }
