@@ -185,6 +185,53 @@ def test_many_images_go_to_one_template_and_resume(tmp_path):
         assert float(rows[f"{name}.nii"]["rotation_degrees"]) == pytest.approx(20, abs=0.3)
 
 
+def test_a_changed_template_mask_or_start_makes_the_results_again(tmp_path):
+    fixed = head(shrink=6)
+    itk.WriteImage(fixed, tmp_path / "a.nii")
+    changes = [
+        lambda n: itk.WriteImage(fixed * n, tmp_path / "template.nii"),
+        lambda n: itk.WriteImage(fixed > 10 * n, tmp_path / "mask.nii"),
+        lambda n: itk.WriteTransform(itk.TranslationTransform(3, (n, 0, 0)), tmp_path / "start.tfm"),
+    ]
+
+    def status():
+        flags = "--model", "rigid", "--fixed-mask", "mask.nii", "--initial", "start.tfm"
+        mivox("register", "template.nii", "--out", "all", "a.nii", *flags, cwd=tmp_path)
+        return next(csv.DictReader((tmp_path / "all/cohort.csv").read_text().splitlines()))["status"]
+
+    for change in changes:
+        change(1)
+    assert [status(), status()] == ["done", "kept"]
+    for change in changes:
+        change(2)
+        assert status() == "done"
+
+
+@pytest.mark.parametrize("padded", ["fixed", "moving"])
+def test_a_padded_slab_is_not_stretched_over_the_whole_head(tmp_path, device, padded):
+    whole = head(shrink=4)
+    values = itk.GetArrayFromImage(whole)
+    values[:16] = values[28:] = 0
+    slab, truth = like(whole, values), rigid(np.random.default_rng(7), whole, 10, 5)
+    fixed, moving = (slab, whole) if padded == "fixed" else (whole, slab)
+    out = register(tmp_path, fixed, displaced(moving, truth), device=device)
+    assert error_mm(field_transform(itk.ReadImage(out / "warp.nii.gz")), truth, landmarks(slab)) < 1.5
+
+
+def test_pictures_without_a_spacing_give_transforms_that_stay_2d(tmp_path):
+    fixed = itk.GetImageFromArray(itk.GetArrayFromImage(head(shrink=2))[45].astype("u1"))
+    truth = itk.Euler2DTransform(middle(fixed), 0.5, (4, -3))
+    itk.WriteImage(fixed, tmp_path / "fixed.png")
+    itk.WriteImage(itk.Resample(fixed, truth.GetInverse()), tmp_path / "moving.png")
+    mivox("register", "fixed.png", "moving.png", "out", cwd=tmp_path)
+    mivox("transform", "inverse:out/transform.tfm", "back.mat", cwd=tmp_path)
+    points, back = landmarks(fixed), itk.ReadTransform(tmp_path / "back.mat")
+    assert back.GetDimension() == 2
+    assert error_mm(back, truth.GetInverse(), points) < 0.2
+    assert error_mm(field_transform(itk.ReadImage(tmp_path / "out/warp.nii.gz")), truth, points) < 0.5
+    assert json.loads((tmp_path / "out/summary.json").read_text())["shift_mm"] is None
+
+
 def test_a_users_file_in_the_folder_is_kept(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/report.html").write_text("mine")

@@ -41,6 +41,7 @@ mivox_status mv_transform_add(mivox_transform *transform, const mv_link *link) {
                        "it with mivox transform IN.mat OUT.tfm --fixed FILE --moving FILE");
     if (last && !last->vectors && !link->vectors) {
         last->matrix = mv_affine_then(&last->matrix, &link->matrix);
+        last->is_flat |= link->is_flat;
         return MIVOX_OK;
     }
     if (transform->count == MV_MOST_LINKS)

@@ -19,6 +19,7 @@ typedef struct mv_link {
     mv_affine matrix;
     mivox_image *vectors; /* of f32, for a field or spline; else NULL */
     bool is_inverted;     /* likewise */
+    bool is_flat;         /* a matrix that its file called 2D */
 } mv_link;
 
 /* A point goes through the links in order. No two matrices are neighbours, and FLIRT's stands alone. */

@@ -4,7 +4,7 @@
 #include "engine/call.h"
 #include "ops/registry.h"
 #include "registration/algebra.h"
-#include "registration/linear.h"
+#include "registration/gaps.h"
 
 MV_KERNEL_FILE(deformable);
 
@@ -22,6 +22,7 @@ enum { MOST_LEVELS = 10, STEPS_BETWEEN_WEIGHINGS = 10, MOST_EASINGS = 40 };
 #define MOMENTUM 0.7
 #define ENERGY_MOMENTUM 0.99
 #define LEAST_JACOBIAN 0.05
+#define MOST_GAP 0.1 /* the share of a window at which it stops counting */
 
 /* Where contrasts differ, an edge in one image may have none in the other, and a supple warp would follow it.
  */
@@ -37,6 +38,7 @@ typedef struct stage {
     mv_size size, moving_size;
     int64_t count;
     mv_map to_moving, fine;
+    int padded;
     mv_call *box, *smooth_gradient, *smooth_field;
     mv_field field, momentum, one, other;
     mv_volume warped, weights, energy, fixed_means, fixed_squares;
@@ -74,14 +76,32 @@ static mivox_status plan_filters(stage *self, double coarseness, double smoothne
                         FIELD_SIGMA * sqrt(smoothness) * coarseness);
 }
 
+/* The rim of a gap is an edge that the other image lacks, so a window that reaches one does not count. */
+static void weigh(const stage *self) {
+    mv_scope *scope = self->scope;
+    const bool is_fixed = self->padded == MV_FIXED;
+    const mv_volume gaps = self->padded == MV_NEITHER ? (mv_volume){0} : self->one.along[0],
+                    nearness = self->one.along[1],
+                    own = is_fixed ? self->fixed->content : self->fixed->values,
+                    theirs = is_fixed ? self->moving->values : self->moving->content;
+    mv_launch(kernel(scope, "weigh"), mv_grid_over(&self->fixed->geometry), MV_VOXELS(self->fixed->mask),
+              MV_VOXELS(self->moving->mask), MV_FIELD(self->field), MV_VOXELS(self->weights), MV_VOXELS(own),
+              MV_VOXELS(theirs), MV_VOXELS(gaps), MV_VALUE(self->size), MV_VALUE(self->moving_size),
+              MV_VALUE(self->to_moving), MV_I32(is_fixed), MV_F32(MV_BRIGHT));
+    if (self->padded == MV_NEITHER)
+        return;
+    filter(self, self->box, gaps, nearness);
+    mv_fill(scope, mv_array_of(&gaps), 0);
+    mv_launch(kernel(scope, "ease"), mv_grid_1d(self->count, 256), MV_VOXELS(self->weights), MV_VOXELS(gaps),
+              MV_VOXELS(nearness), MV_I64(self->count), MV_F32(1 / MOST_GAP));
+}
+
 static void take_step(const stage *self, int step) {
     mv_scope *scope = self->scope;
     const mv_grid voxels = mv_grid_over(&self->fixed->geometry), items = mv_grid_1d(self->count, 256);
     const mv_field *one = &self->one, *other = &self->other;
     if (step % STEPS_BETWEEN_WEIGHINGS == 0)
-        mv_launch(kernel(scope, "weigh"), voxels, MV_VOXELS(self->fixed->mask), MV_VOXELS(self->moving->mask),
-                  MV_FIELD(self->field), MV_VOXELS(self->weights), MV_VALUE(self->size),
-                  MV_VALUE(self->moving_size), MV_VALUE(self->to_moving));
+        weigh(self);
     mv_launch(kernel(scope, "warp_moving"), voxels, MV_VOXELS(self->fixed->values),
               MV_VOXELS(self->moving->values), MV_FIELD(self->field), MV_VOXELS(self->warped),
               MV_VOXELS(one->along[1]), MV_VOXELS(one->along[2]), MV_VALUE(self->size),
@@ -224,6 +244,7 @@ static mivox_status fit_levels(mv_scope *scope, const mv_level natives[2], const
                       mv_volume_voxels(&fixed->geometry),
                       mv_map_of(mv_affine_chain(mv_geometry_affine(&fixed->geometry), linear->map,
                                                 mv_to_voxels(&moving->geometry))),
+                      .padded = linear->padded,
                       .field = fields[level]};
         const int mark = mv_scope_mark(scope);
         mivox_status status = plan_filters(&self, ldexp(finest, level), smoothness);

@@ -19,11 +19,14 @@ PLAIN_KERNEL(warp_moving, 256)
     }
 }
 
-/* How much each voxel counts: nothing outside either mask, or beyond the moving image. */
+/* How much each voxel counts: nothing outside either mask, or beyond the moving image. `gaps`, if given,
+ * says how far one image is blank where the other is bright: `own` and `theirs` are the content of the one
+ * and the values of the other. */
 PLAIN_KERNEL(weigh, 256)
 (GLOBAL const f32 *RESTRICT fixed_mask, GLOBAL const f32 *RESTRICT moving_mask, GLOBAL const f32 *RESTRICT ux,
- GLOBAL const f32 *RESTRICT uy, GLOBAL const f32 *RESTRICT uz, GLOBAL f32 *RESTRICT weights, mv_size size,
- mv_size moving_size, mv_map map) {
+ GLOBAL const f32 *RESTRICT uy, GLOBAL const f32 *RESTRICT uz, GLOBAL f32 *RESTRICT weights,
+ GLOBAL const f32 *RESTRICT own, GLOBAL const f32 *RESTRICT theirs, GLOBAL f32 *RESTRICT gaps, mv_size size,
+ mv_size moving_size, mv_map map, int is_fixed_padded, f32 bright) {
     FOR_VOXELS (x, y, z, size.x, size.y) {
         const int i = AT(x, y, z);
         const f32 a = (f32)x + ux[i], b = (f32)y + uy[i], c = (f32)z + uz[i];
@@ -32,6 +35,11 @@ PLAIN_KERNEL(weigh, 256)
         weights[i] = (mv_is_within(moving_size, p, q, r, 0.01F) ? 1.0F : 0.0F) *
                      (fixed_mask ? fixed_mask[i] : 1) *
                      (moving_mask ? mv_value_at(moving_mask, mv_corners_at(moving_size, p, q, r)) : 1);
+        if (gaps) {
+            const f32 there = mv_value_at(theirs, mv_corners_at(moving_size, p, q, r));
+            const f32 content = is_fixed_padded ? own[i] : there, value = is_fixed_padded ? there : own[i];
+            gaps[i] = (1 - content) * min(value / bright, 1.0F);
+        }
     }
 }
 
@@ -173,7 +181,7 @@ PLAIN_KERNEL(mark_folds, 256)
     }
 }
 
-/* Moves a component towards its smoothed self, near the marked voxels. */
+/* Moves values towards others, such as their smoothed selves, near the marked voxels. */
 PLAIN_KERNEL(ease, 256)
 (GLOBAL f32 *RESTRICT u, GLOBAL const f32 *RESTRICT smooth, GLOBAL const f32 *RESTRICT nearness, i64 count,
  f32 gain) {

@@ -15,6 +15,7 @@ typedef struct mv_linear_fit {
     double agreement;      /* of the edges: 0 for no better than a little way off, and 1 for perfect */
     bool contrasts_differ; /* many edges rise in one image and fall in the other */
     bool is_sure;          /* it agrees so well that no other pose would be the true one */
+    int padded;            /* the image that is blank where the other shows anatomy: see gaps.h */
 } mv_linear_fit;
 
 /* `start` is NULL to search for one. Fails if what it finds is no match. */

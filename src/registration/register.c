@@ -9,6 +9,7 @@
 #include "engine/job.h"
 #include "io/transforms/transforms.h"
 #include "registration/algebra.h"
+#include "registration/gaps.h"
 #include "registration/registration.h"
 
 const char *const mv_model_names[] = {"rigid", "affine", "deformable", NULL};
@@ -49,6 +50,7 @@ static mivox_status run(mv_scope *scope, void *shared) {
         mv_affine_chain(mv_inverse(&scans[MV_FIXED].to_world), self->fit.map, scans[MV_MOVING].to_world);
     if (self->model != MV_DEFORMABLE)
         return MIVOX_OK;
+    MV_TRY(mv_find_padded(scans, &self->fit.map, &self->fit.padded));
     const mv_field field = mv_new_field(scope, &scans[MV_FIXED].geometry);
     MV_TRY(mv_fit_deformable(scope, natives, &self->fit, asked->smoothness, &field));
     return mv_finish_fields(scope, scans, natives, &field, self);
@@ -96,19 +98,19 @@ static mivox_status check_pair(const mv_scan scans[2]) {
 }
 
 static mivox_status read_mask(mivox_context *context, const mv_value *value, const mivox_image *image,
-                              mivox_image **mask) {
+                              const char *role, mivox_image **mask) {
     mivox_image *given;
     MV_TRY(mv_read_image_value(context, value, &given));
     const mivox_status status = given ? mv_image_on_grid(context, given, &image->geometry, mask) : MIVOX_OK;
     mivox_image_release(given);
-    return status ? mv_fail_within(status, "the mask %s", value->text) : MIVOX_OK;
+    return status ? mv_fail_within(status, "the %s mask", role) : MIVOX_OK;
 }
 
 static mivox_status fit(mivox_context *context, const mv_value *values, request *asked) {
     mivox_registration *self = asked->registration;
     for (int image = 0; image < 2; image++)
         MV_TRY(read_mask(context, &values[MV_REGISTER_FIXED_MASK + image], self->images[image],
-                         &asked->masks[image]));
+                         image == MV_FIXED ? "fixed" : "moving", &asked->masks[image]));
     const double started = mv_now_ms();
     for (int image = 0; image < 2; image++)
         MV_TRY(mv_scan_survey(&asked->scans[image], self->images[image], asked->masks[image],
@@ -168,8 +170,11 @@ void mivox_registration_destroy(mivox_registration *self) {
 
 mivox_status mivox_registration_transform(const mivox_registration *self, mivox_transform **transform) {
     MV_REQUIRE(self);
-    return self->warp ? mivox_transform_from_field(self->warp, transform)
-                      : mv_transform_of(&self->linear, transform);
+    if (self->warp)
+        return mivox_transform_from_field(self->warp, transform);
+    MV_TRY(mv_transform_of(&self->linear, transform));
+    (*transform)->links->is_flat = self->dimensions == 2;
+    return MIVOX_OK;
 }
 
 void mivox_registration_matrix(const mivox_registration *self, double matrix[12]) {

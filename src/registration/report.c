@@ -25,6 +25,7 @@ static mivox_status cut(const cutter *self, mivox_image *image, int panel, mivox
     place = mv_affine_then(&place, &self->scene.frame);
     mivox_geometry geometry = mv_geometry(3, section->width, section->height, 1);
     mv_geometry_set_affine(&geometry, &place);
+    geometry.spacing_known = image->geometry.spacing_known;
     mivox_image *like;
     MV_TRY(mv_image_new(MIVOX_F32, &geometry, &like));
     const mivox_status status = mv_move_image(self->context, image, like, NULL, "1", plane);

@@ -11,12 +11,13 @@
 #include "ops/resample/chain.h"
 #include "registration/registration.h"
 
-/* 2 if it leaves z alone and nothing in it is 3D. A matrix does not remember, so its images decide. */
+/* 2 if it leaves z alone and nothing in it is 3D. For a bare matrix, its images decide. */
 static int dimensions_of(const mivox_transform *transform, const mivox_image *like) {
     bool is_flat = like && like->geometry.size[2] == 1 &&
                    (like->geometry.dimensions == 2 || like->meaning.components == 2);
     for (int i = 0; i < transform->count; i++)
-        is_flat |= transform->links[i].vectors && transform->links[i].vectors->meaning.components == 2;
+        is_flat |= transform->links[i].is_flat ||
+                   (transform->links[i].vectors && transform->links[i].vectors->meaning.components == 2);
     for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
         const double(*m)[4] = link->matrix.m;
         is_flat &= link->vectors ? link->vectors->meaning.components == 2

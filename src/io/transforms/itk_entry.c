@@ -100,7 +100,9 @@ static mivox_status add_matrix(const mv_itk_entry *self, int n, mivox_transform 
         for (int column = 0; column < n; column++)
             map.m[row][3] -= map.m[row][column] * centre[column];
     }
-    return mv_transform_add_matrix(transform, &map);
+    MV_TRY(mv_transform_add_matrix(transform, &map));
+    transform->links[transform->count - 1].is_flat |= n == 2;
+    return MIVOX_OK;
 }
 
 /* The fixed parameters are the grid's size, origin, spacing and direction. */
