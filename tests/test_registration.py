@@ -232,6 +232,13 @@ def test_pictures_without_a_spacing_give_transforms_that_stay_2d(tmp_path):
     assert json.loads((tmp_path / "out/summary.json").read_text())["shift_mm"] is None
 
 
+def test_a_rigid_run_stays_rigid_from_a_start_that_stretches(tmp_path):
+    fixed = head(shrink=5)
+    itk.WriteTransform(itk.ScaleTransform(3, (1, 1.2, 0.9)), tmp_path / "start.tfm")
+    out = register(tmp_path, fixed, fixed, "--model", "rigid", "--initial", "start.tfm")
+    assert error_mm(itk.ReadTransform(out / "transform.tfm"), itk.Euler3DTransform(), landmarks(fixed)) < 0.2
+
+
 def test_a_users_file_in_the_folder_is_kept(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/report.html").write_text("mine")

@@ -46,13 +46,19 @@ typedef struct fitting {
     mv_information information[LEVELS];
 } fitting;
 
-double mv_turn_degrees(const mv_affine *map) {
+/* The nearest rotation, with the same shift. */
+static mv_affine unstretched(const mv_affine *map) {
     mv_affine turn = *map;
     for (int round = 0; round < 20; round++) { /* Newton's iteration for the polar decomposition */
         const mv_affine inverse = mv_inverse(&turn);
         for (int i = 0; i < 9; i++)
             turn.m[i / 3][i % 3] = (turn.m[i / 3][i % 3] + inverse.m[i % 3][i / 3]) / 2;
     }
+    return turn;
+}
+
+double mv_turn_degrees(const mv_affine *map) {
+    const mv_affine turn = unstretched(map);
     return acos(fmax(fmin((turn.m[0][0] + turn.m[1][1] + turn.m[2][2] - 1) / 2, 1), -1)) * 180 / M_PI;
 }
 
@@ -207,7 +213,8 @@ static mv_affine map_of(const fitting *self, const mv_affine *pose) {
 
 /* With no effort it climbs from `start` alone. */
 static mivox_status attempt(const fitting *self, const mv_affine *start, int effort, mv_linear_fit *fit) {
-    mv_affine poses[MV_MOST_POSES] = {pose_of(self, start)};
+    const mv_affine first = pose_of(self, start);
+    mv_affine poses[MV_MOST_POSES] = {self->is_affine ? first : unstretched(&first)};
     mv_score scores[MV_MOST_POSES];
     int count = effort > 1 ? MV_MOST_POSES - 1 : effort ? STARTS : 0;
     const mv_level *middle = &self->levels[MIDDLE][!self->own];
