@@ -189,3 +189,11 @@ def test_propagate_and_nearest_zero_steps(device):
     assert_array_equal(got, scipy.ndimage.binary_erosion(~seeds, iterations=2, border_value=1))
     indices = scipy.ndimage.distance_transform_edt(~seeds, (3, 1, 1), False, True)
     assert_array_equal(mivox.nearest_zero(~seeds, "y", spacing=(3, 1, 1), device=device), indices[1])
+
+
+def test_linear_interpolation_keeps_flat_regions_and_infinities():
+    array = np.full((9, 20, 30), 7, np.float32)
+    array[4, 10, 10] = np.inf
+    matrix = [[1, 0.1, 0], [-0.1, 0.95, 0.2], [0.02, -0.2, 1.05]]
+    wanted = scipy.ndimage.affine_transform(array, matrix, 0.123, order=1)
+    assert_array_equal(ndi.affine_transform(array, matrix, 0.123, order=1), wanted)

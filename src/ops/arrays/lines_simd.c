@@ -22,7 +22,8 @@ typedef struct pass {
 
 /* NaN ranks above infinity. */
 MV_INLINE vf64 extreme(vf64 best, vf64 value, bool most) {
-    const vi64 takes = most ? (value > best) | (value != value) : (value < best) | (best != best);
+    const vf64 tested = most ? value : best;
+    const vi64 is_nan = ~(tested <= INFINITY), takes = (most ? value > best : value < best) | is_nan;
     return (vf64)(((vi64)value & takes) | ((vi64)best & ~takes));
 }
 

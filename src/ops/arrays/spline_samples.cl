@@ -184,8 +184,10 @@ DEVICE void sample_batch(const u8 *in, int type, const mv_sampling *how, i64 vol
     }
 }
 
-/* The same for order 1 from f32 to f32, in f32. Elements that are not inside read the array's first. */
-DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const f64 *at, const int *zones,
+/* The same for order 1 from f32 to f32, in f32. Elements that are not inside read the array's first. Blending
+ * by differences keeps a flat region exact; it makes NaN of an infinity, so those are left to the slow way.
+ */
+DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const f64 *at, int *RESTRICT zones,
                         f64 *RESTRICT values) {
     typedef f32 four __attribute__((vector_size(16), may_alias));
     typedef u64 two __attribute__((vector_size(16)));
@@ -205,16 +207,18 @@ DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const 
     }
     for (int l = 0; l < count; l++) {
         const f32 *low = in + corners[l], *high = low + plane;
-        *(four *)squares[l] =
-            (four)(two){*(const pair *)low, *(const pair *)(low + nx)} * (1 - shares[2][l]) +
-            (four)(two){*(const pair *)high, *(const pair *)(high + nx)} * shares[2][l];
+        const four below = (four)(two){*(const pair *)low, *(const pair *)(low + nx)};
+        const four above = (four)(two){*(const pair *)high, *(const pair *)(high + nx)};
+        *(four *)squares[l] = below + (above - below) * shares[2][l];
     }
     const f32 outside = (f32)how->value;
     for (int l = 0; l < count; l++) {
         const f32 *square = squares[l], x = shares[0][l], y = shares[1][l];
-        const f32 value =
-            (square[0] * (1 - y) + square[2] * y) * (1 - x) + (square[1] * (1 - y) + square[3] * y) * x;
+        const f32 left = square[0] + (square[2] - square[0]) * y,
+                  right = square[1] + (square[3] - square[1]) * y;
+        const f32 value = left + (right - left) * x;
         values[l] = zones[l] == INSIDE ? value : outside;
+        zones[l] = (zones[l] == INSIDE) & !(fabs(value) < INFINITY) ? (int)EDGE : zones[l];
     }
 }
 #define IN_BATCHES (how.axes == 7 && (how.out_type == MV_F32S || how.out_type == MV_F64S))
