@@ -8,10 +8,17 @@
 PLAIN_KERNEL(warp, 256)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, GLOBAL const f32 *RESTRICT field, mv_sampling grid,
  mv_displacement displacement, OUT outside) {
+#ifndef MV_KERNEL_CODE
+    mv_field_cell cell = mv_field_cell_of(&displacement);
+#endif
     FOR_VOXELS (x, y, z, grid.out_size[0], grid.out_size[1]) {
         f32 shift[3];
         i64 position[3];
+#ifdef MV_KERNEL_CODE
         mv_shift_at(field, &displacement, x, y, z, shift);
+#else
+        mv_shift_along(field, &displacement, &cell, x, y, z, shift);
+#endif
         UNROLL
         for (int axis = 0; axis < 3; axis++)
             position[axis] = mv_position_of(&grid, axis, x, y, z) + mv_fixed_point(shift[axis]);

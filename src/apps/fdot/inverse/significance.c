@@ -142,7 +142,7 @@ static double drop_weak(const assessor *self) {
 
 /* With the targets from `first` up to `end` free to move, sets their uncertainties. */
 static void find_uncertainties(const assessor *self, int first, int end, double noise) {
-    bool chosen[TARGET_COLUMNS * MV_MOST_TARGETS + 2 + MV_MOST_BACKGROUNDS];
+    bool chosen[TARGET_COLUMNS * MV_MOST_TARGETS + 2 + MV_MOST_BACKGROUNDS] = {0};
     for (int k = 0; k < self->count; k++)
         chosen[k] = k >= self->first_stray ? self->is_used[k]
                                            : k / TARGET_COLUMNS >= first && k / TARGET_COLUMNS < end &&
