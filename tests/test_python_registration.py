@@ -91,7 +91,8 @@ def test_transforms_multiply_as_matrices_and_survive_pickling(tmp_path):
 
 def test_motion_of_an_array():
     still = itk.GetArrayFromImage(head(shrink=4))
-    found = mivox.motion(np.stack([np.roll(still, step, 2) for step in (0, 1, -2)]), reference=0, spacing=4)
+    series = np.stack([np.roll(still, step, 2) for step in (0, 1, -2)])
+    found = mivox.motion(np.where(series > 0, series, np.nan), reference=0, spacing=4)
     np.testing.assert_allclose(found.parameters["trans_x"], [0, 4, -8], atol=0.05)
     np.testing.assert_allclose(found.transforms[1]([0, 0, 0]), [4, 0, 0], atol=0.1)
     np.testing.assert_allclose(

@@ -55,7 +55,12 @@ static mivox_status fit_unlike(mv_scope *scope, mivox_motion *self, int64_t inde
     mv_scope_rewind(scope, mark);
     for (int image = 0; image < 2; image++)
         mivox_image_release(images[image]);
-    return status ? mv_fail_within(status, "volume %lld", (long long)index) : MIVOX_OK;
+    return status != MIVOX_ERROR_DATA
+               ? status
+               : mv_fail(status,
+                         "volume %lld is blank, or shows nothing of the reference: correct the parts of "
+                         "the series around it, which the step volumes gives",
+                         (long long)index);
 }
 
 static mivox_status move_back(mv_scope *scope, const mivox_motion *self, int64_t index, double outside,
@@ -110,6 +115,31 @@ static mivox_status run(mv_scope *scope, void *shared) {
     return mv_image_inherit(self->corrected, &layout);
 }
 
+/* A reference to the series, or to a copy with 0 for what is not finite, which smoothing would spread. */
+static mivox_status make_finite(mivox_image *series, mivox_image **finite) {
+    const int64_t count =
+        series->type == mv_float_type(series->type) ? mv_total_voxels(&series->geometry) : 0;
+    const void *from = NULL;
+    void *to;
+    int64_t first = 0;
+    if (count)
+        MV_TRY(mivox_image_voxels(series, &from));
+    while (first < count && (series->type == MIVOX_F32 ? isfinite(((const f32 *)from)[first])
+                                                       : isfinite(((const f64 *)from)[first])))
+        first++;
+    if (first == count) {
+        *finite = mivox_image_retain(series);
+        return MIVOX_OK;
+    }
+    MV_TRY(mv_image_allocate(series->type, &series->geometry, finite, &to));
+    for (int64_t i = 0; i < count; i++) {
+        const double value = mv_voxel_load(series->type, from, i);
+        mv_voxel_store(series->type, to, i, isfinite(value) ? value : 0);
+    }
+    const mv_layout layout = mv_layout_of(series);
+    return mv_image_inherit(*finite, &layout);
+}
+
 static mivox_status check_series(const mivox_image *series, const mv_value *reference) {
     const int64_t *size = series->geometry.size;
     if (size[3] < 2 || series->meaning.components > 1)
@@ -137,17 +167,17 @@ mivox_status mivox_correct_motion(mivox_context *context, mivox_image *series, c
     mivox_motion *self = malloc(sizeof *self);
     if (!self)
         return mv_fail_memory();
-    *self = (mivox_motion){mivox_image_retain(series), .count = count,
+    *self = (mivox_motion){.count = count,
                            .reference = reference.given ? reference.integer : count / 2,
                            .maps = calloc((size_t)count, sizeof *self->maps),
                            .likeness = calloc((size_t)count, sizeof *self->likeness)};
     const double started = mv_now_ms(),
                  core_ms = (double)count * 8 + (double)mv_total_voxels(&series->geometry) * 3e-5;
-    const mivox_status status =
-        self->maps && self->likeness
-            ? mv_run_job(context, "the motion correction", &series->buffer,
-                         (mv_estimate){core_ms / fmin(context->threads, 8), 5 + core_ms / 40}, run, self)
-            : mv_fail_memory();
+    mivox_status status =
+        self->maps && self->likeness ? make_finite(series, &self->series) : mv_fail_memory();
+    if (!status)
+        status = mv_run_job(context, "the motion correction", &series->buffer,
+                            (mv_estimate){core_ms / fmin(context->threads, 8), 5 + core_ms / 40}, run, self);
     self->ms = mv_now_ms() - started;
     if (status)
         mivox_motion_destroy(self);
