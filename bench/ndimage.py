@@ -21,7 +21,7 @@ def calls(xp, shape):
     labels = (np.indices(shape) // 16 * np.reshape([400, 20, 1], (3, 1, 1, 1))).sum(0).astype(np.int32)
     ball = ((np.indices((5, 5, 5)) - 2) ** 2).sum(0) <= 4
     turn = [[1, 0.1, 0], [-0.1, 0.95, 0.2], [0.02, -0.2, 1.05]]
-    weights, index = np.random.default_rng(1).random((3, 3, 3)), np.arange(1, max(labels.max(), 2))
+    weights, index = np.random.default_rng(1).random((3, 3, 3)), np.unique(labels)
     i16, f32, f64, mask, places, labels, ball, turn, weights, index = map(
         xp.asarray,
         (head, head.astype("f4"), head.astype("f8"), mask, places, labels, ball, turn, weights, index),

@@ -208,9 +208,8 @@ class Element(NamedTuple):
         )
         if heights is not None and footprint is not None and heights.shape != footprint.shape:
             raise RuntimeError("the structure and the footprint differ in shape")
-        window = placed(
-            array, (footprint if heights is None else heights).shape, origin, mode, cval, axes, flipped
-        )
+        places: Any = footprint if heights is None else heights
+        window = placed(array, places.shape, origin, mode, cval, axes, flipped)
         if not holds(dtype_of(array), window.value):
             raise UnsupportedError("a cval that the input's type does not hold")
         return _filter(

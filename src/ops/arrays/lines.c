@@ -28,12 +28,13 @@ static int axis_of(const mv_elements *array, const mivox_array_line *line) {
     return -1;
 }
 
-/* Whether the filters are one smoothing of f32, which the Gaussian's code does in a single pass. */
+/* Whether the filters are one smoothing of floats, or in f64 an even derivative, which the Gaussian's code
+ * does in a single pass. */
 static bool as_smoothing(const mv_elements *in, const mv_elements *out, const mivox_array_line *lines,
                          int count, const double *weights, mv_separable *filter) {
     static const double one = 1;
-    if (in->type != MIVOX_F32 || out->type != MIVOX_F32 || in->size[3] > 1 || in->size[0] < 16 ||
-        mv_element_count(in) < MV_WORTH_TUNING || lines->border == MIVOX_BORDER_WRAP)
+    if ((in->type != MIVOX_F32 && in->type != MIVOX_F64) || out->type != in->type || in->size[3] > 1 ||
+        in->size[0] < 16 || mv_element_count(in) < MV_WORTH_TUNING || lines->border == MIVOX_BORDER_WRAP)
         return false;
     *filter =
         (mv_separable){.border = {lines->border, lines->border == MIVOX_BORDER_CONSTANT ? lines->value : 0}};
@@ -48,7 +49,7 @@ static bool as_smoothing(const mv_elements *in, const mv_elements *out, const mi
         double sum = 0;
         for (int k = 0; k < line->size; k++)
             sum += weights[k] < 0 ? NAN : weights[k];
-        if (!(fabs(sum - 1) < 1e-9))
+        if (!(fabs(sum - 1) < 1e-9) && (in->type == MIVOX_F32 || filter->border.value != 0))
             return false;
         filter->radius[axis] = line->before;
         filter->weights[axis] = (double *)weights;
@@ -69,7 +70,7 @@ static void launch(mv_scope *scope, const mv_elements *in, const mv_elements *ou
 mivox_status mv_filter_lines(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                              const mivox_array_line *lines, int count, const double *weights) {
     mv_separable smoothing;
-    if (as_smoothing(in, out, lines, count, weights, &smoothing))
+    if ((in->type == MIVOX_F32 || !scope->device) && as_smoothing(in, out, lines, count, weights, &smoothing))
         return mv_run_separable(
             &(mv_task){
                 .scope = scope, .context = scope->context, .in = mv_as_volume(in), .out = mv_as_volume(out)},
