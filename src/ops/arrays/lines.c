@@ -31,7 +31,7 @@ static int axis_of(const mv_elements *array, const mivox_array_line *line) {
 /* Whether the filters are one smoothing of floats, or in f64 an even derivative, which the Gaussian's code
  * does in a single pass. */
 static bool as_smoothing(const mv_elements *in, const mv_elements *out, const mivox_array_line *lines,
-                         int count, const double *weights, mv_separable *filter) {
+                         int count, int skipped, const double *weights, mv_separable *filter) {
     static const double one = 1;
     if ((in->type != MIVOX_F32 && in->type != MIVOX_F64) || out->type != in->type || in->size[3] > 1 ||
         in->size[0] < 16 || mv_element_count(in) < MV_WORTH_TUNING || lines->border == MIVOX_BORDER_WRAP)
@@ -41,6 +41,8 @@ static bool as_smoothing(const mv_elements *in, const mv_elements *out, const mi
     for (int axis = 0; axis < 3; axis++)
         filter->weights[axis] = (double *)&one;
     for (const mivox_array_line *line = lines; line < lines + count; weights += line++->size) {
+        if (line - lines == skipped)
+            continue;
         const int axis = axis_of(in, line);
         if (axis < 0 || filter->radius[axis] || line->border != lines->border ||
             line->value != lines->value || line->before != line->size / 2 || line->size == 1 ||
@@ -70,11 +72,27 @@ static void launch(mv_scope *scope, const mv_elements *in, const mv_elements *ou
 mivox_status mv_filter_lines(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                              const mivox_array_line *lines, int count, const double *weights) {
     mv_separable smoothing;
-    if ((in->type == MIVOX_F32 || !scope->device) && as_smoothing(in, out, lines, count, weights, &smoothing))
+    if ((in->type == MIVOX_F32 || !scope->device) &&
+        as_smoothing(in, out, lines, count, -1, weights, &smoothing))
         return mv_run_separable(
             &(mv_task){
                 .scope = scope, .context = scope->context, .in = mv_as_volume(in), .out = mv_as_volume(out)},
             &smoothing);
+    /* A derivative along one axis can go first, and leave the others to that code. */
+    const double *own = weights;
+    for (int i = 0; i < count && count > 1 && in->type == MIVOX_F32 && lines[i].reduction == MV_SUM;
+         own += lines[i++].size) {
+        if (lines[i].value != 0 || !as_smoothing(in, out, lines, count, i, weights, &smoothing))
+            continue;
+        const mv_elements between = mv_new_elements(scope, out->type, out->size);
+        MV_TRY(mv_scope_status(scope));
+        MV_TRY(mv_filter_lines(scope, in, &between, lines + i, 1, own));
+        const mv_task task = {.scope = scope,
+                              .context = scope->context,
+                              .in = mv_as_volume(&between),
+                              .out = mv_as_volume(out)};
+        return mv_run_separable(&task, &smoothing);
+    }
     const mv_elements spare = count > 1 ? mv_new_elements(scope, out->type, out->size) : *out;
     for (int i = 0; i < count; i++) {
         MV_TRY(mv_scope_status(scope));
