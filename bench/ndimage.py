@@ -6,13 +6,14 @@ import functools
 import importlib
 import statistics
 import time
+from typing import Any
 
 import mivox
 import mivox.ndimage
 import numpy as np
 
 
-def calls(xp, shape):
+def calls(xp: Any, shape: tuple[int, ...]) -> list[tuple[Any, ...]]:
     """Each as the function's name, a note, and its arguments."""
     head = np.asarray(mivox.phantom("head", tuple(max(length, 16) for length in shape)))
     head = head[tuple(slice(length) for length in shape)].astype(np.int16)
@@ -54,7 +55,7 @@ def calls(xp, shape):
     ]
 
 
-def timed(call, wait, repeats):
+def timed(call: Any, wait: Any, repeats: int) -> tuple[Any, float]:
     times = []
     for _ in range(repeats + 1):
         wait()
@@ -65,7 +66,7 @@ def timed(call, wait, repeats):
     return result[0] if isinstance(result, tuple) else result, min(times) * 1000
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true", help="use CuPy's arrays")
     parser.add_argument("--shape", type=int, nargs=3, default=(128, 256, 256))

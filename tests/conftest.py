@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ import pytest
 pytest.register_assert_rewrite("support", "browser")
 
 import support  # noqa: E402
+
+# With several workers, the first process imports the class of each warning that they report.
+sys.path.append(str(support.BUILD / "python"))
 
 DATA = Path(os.environ["MIVOX_TEST_DATA"]).resolve() if os.environ.get("MIVOX_TEST_DATA") else None
 

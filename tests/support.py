@@ -68,7 +68,7 @@ def python_package():
     if not (BUILD / "CMakeCache.txt").exists():
         return pytest.importorskip("mivox")
     folder = str(BUILD / "python")
-    if folder not in sys.path:
+    if folder != sys.path[0]:
         sys.path.insert(0, folder)
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, os.environ.get("PYTHONPATH")]))
     return __import__("mivox")

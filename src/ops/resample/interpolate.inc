@@ -99,14 +99,17 @@ DEVICE REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *
     int indices[3][4];
     REAL weights[3][4], along_z[4];
 #ifdef READS_ROWS
-    const int x = (int)(position[0] >> 32) - 1, y = (int)(position[1] >> 32) - 1,
-              z = (int)(position[2] >> 32) - 1;
-    if (order == 3 && sizeof(IN) == sizeof(REAL) && (x | y | z) >= 0 && x + 3 < size[0] && y + 3 < size[1] &&
-        z + 3 < size[2]) {
+    int first[3];
+    bool is_whole = order == 3;
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = (int)(position[axis] >> 32) - 1;
+        is_whole &= first[axis] >= 0 && first[axis] + 3 < size[axis];
+    }
+    if (is_whole) {
         for (int axis = 0; axis < 3; axis++)
             TYPED(cubic_weights)(position[axis], weights[axis]);
         return TYPED(interpolate_rows)((GLOBAL const REAL *)(GLOBAL const void *)voxels +
-                                           ((OFFSET)z * size[1] + y) * size[0] + x,
+                                           ((OFFSET)first[2] * size[1] + first[1]) * size[0] + first[0],
                                        size, weights);
     }
 #endif

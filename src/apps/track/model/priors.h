@@ -19,7 +19,7 @@
 /* Ways out of a wrong branch: a jump to any likely place, or another try at a fork just passed. */
 #define JUMPS 0.5F
 #define JUMP_COST 4.0F
-#define JUMP_REGISTRATION_VARIANCE 0.5F
+#define JUMP_REGISTRATION_VARIANCE 0.1F
 #define RETRIES 1.0F
 #define RETRY_REACH_MM 8.0F
 #define COMMITTED_MM 8.0F /* the route bends this far before it forks */
@@ -37,7 +37,7 @@
 #define GOOD_SHIFT_MM 2.0F
 #define GOOD_ROTATION_MM 0.5F
 #define POOR_SHIFT_MM 6.0F
-#define POOR_ROTATION_MM 3.5F
+#define POOR_ROTATION_MM 2.5F
 #define POOR_SHARE 0.3F
 #define DOUBTS 0.5F
 #define REGISTRATION_FORGETS 0.0005F
@@ -53,7 +53,7 @@
 #define AMPLITUDE_FORGETS 0.003F
 #define AMPLITUDE_FORGETS_A_MM 0.002F
 
-#define SENSOR_MARGIN 1.05F /* times the variance that the tracker has measured */
+#define SENSOR_MARGIN 1.2F /* times the variance that the tracker has measured */
 #define COUGH_VARIANCE 12.0F
 #define DIRECTION_NOISE 0.1F
 
