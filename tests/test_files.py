@@ -44,7 +44,7 @@ def among_inputs(inputs, tmp_path, monkeypatch):
 
 
 def each(names=WRITERS):
-    return pytest.mark.parametrize("name", list(names))
+    return pytest.mark.parametrize("name", sorted(names))
 
 
 def result_of(name):
