@@ -32,8 +32,9 @@ const command batch_command = {
     .summary = "Run one pipeline on many images",
     .details =
         "Outputs keep their inputs' names, and their folders too if the names would collide. In the name of\n"
-        "a step's file, {folder} and {name} stand for each input's. A bad file does not stop the others.\n"
-        "Run it again to resume: files that were finished with the same steps are kept.",
+        "a step's file, {folder} and {name} stand for each input's, and {subfolder} for its folder below\n"
+        "the inputs' common parent. A bad file does not stop the others. Run it again to resume: files\n"
+        "that were finished with the same steps are kept.",
     .example = "mivox batch --out smooth --steps \"median:radius=1 gaussian:sigma=1mm\" scans/*.nii.gz",
     .most_words = -1,
     .reads_images = true,

@@ -22,10 +22,8 @@ const command compare_command = {
     .usage = "RESULT... REFERENCE",
     .summary = "Print Dice and surface distances as CSV, for each label",
     .details =
-        "A label that one side lacks has a Dice of 0 and distances of inf. Many results give one table. In "
-        "the\n"
-        "name of the reference, {folder} and {name} stand for each result's folder, and its name without\n"
-        "the ending.",
+        "A label that one side lacks has a Dice of 0 and distances of inf. Many results give one table.\n"
+        "In the reference's name, {folder}, {subfolder} and {name} stand for each result's, as in batch.",
     .example = "mivox compare predicted/*.nii.gz truth/{name}.nii.gz --tolerance 1.5mm",
     .least_words = 1,
     .most_words = -1,

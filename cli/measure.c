@@ -26,7 +26,7 @@ const command measure_command = {
     .summary = "Print volume, statistics and position as CSV, for each label",
     .details =
         "Many inputs give one table, and a bad one does not stop the others. In the name of the labels,\n"
-        "{folder} and {name} stand for each input's folder, and its name without the ending.",
+        "{folder}, {subfolder} and {name} stand for each input's, as in batch.",
     .example = "mivox measure sub-*/ct.nii.gz --labels {folder}/organs.nii.gz --radiomics",
     .most_words = -1,
     .reads_images = true,

@@ -11,6 +11,7 @@ static const flag flags[] = {
     {"model", "NAME", "rigid, affine or deformable (default)", true},
     {"fixed-mask", "FILE", "the part of the fixed image to match", true},
     {"moving-mask", "FILE", "the part of the moving image to match", true},
+    {"atlas", "FILE", "labels of the fixed image, to bring to the moving one as atlas.nii.gz", true},
     {"initial", "FILE", "a linear transform to start from, or identity (default: search)", true},
     {"smoothness", "NUMBER", "how stiff a warp is, from 0.25 to 8 (default 1)", true},
     {"least-agreement", "NUMBER", "fail if the edges agree by less than this (default 0.1)", true},

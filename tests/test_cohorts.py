@@ -52,6 +52,21 @@ def test_outputs_keep_their_folders_and_follow_their_own_masks(tmp_path):
     np.testing.assert_array_equal(nibabel.load(outputs()[1]).dataobj, 2 * mask_of(5))
 
 
+def test_a_subfolder_finds_what_an_earlier_batch_made(tmp_path):
+    mivox("batch", *STEPS, *SCANS)
+    made = "out/{subfolder}/{name}.nii.gz"
+    mivox("batch", "--out", "again", "--steps", f"add:with={made}", tmp_path / SCANS[0], *SCANS[1:])
+    np.testing.assert_array_equal(nibabel.load("again/sub-2/anat/T1w.nii.gz").dataobj, 2 + 2 * mask_of(2))
+    assert [row["voxels"] for row in rows(mivox("measure", *SCANS, "--labels", made).stdout)] == [
+        "10",
+        "20",
+        "30",
+    ]
+    mivox("batch", "--out", "alone", *STEPS[2:], SCANS[1])
+    (row,) = rows(mivox("measure", SCANS[1], "--labels", made.replace("out", "alone")).stdout)
+    assert row["voxels"] == "20"
+
+
 def test_a_subject_without_its_mask_fails_alone(tmp_path):
     (tmp_path / "bids/sub-2/anat/T1w_mask.nii").unlink()
     refused("batch", *STEPS, *SCANS, saying="1 of 3")
@@ -81,7 +96,7 @@ def test_a_mask_is_never_overwritten(tmp_path):
 
 
 def test_a_pattern_needs_a_batch():
-    refused("filter", SCANS[0], "out.nii", STEPS[3], status=2, saying="{folder} and {name}")
+    refused("filter", SCANS[0], "out.nii", STEPS[3], status=2, saying="{subfolder} and {name}")
 
 
 def test_wrong_usage_is_told_once():

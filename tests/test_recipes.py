@@ -131,17 +131,19 @@ def test_t1_cohort(tmp_path, test_data):
             voxels(tmp_path / "bids" / subject / "atlas.nii.gz"),
         )
         tissues = {
-            row["name"]: float(row["volume_ml"]) for row in table if f"{subject}/T1w/tissue" in row["input"]
+            row["name"]: float(row["volume_ml"]) for row in table if f"tissues/{subject}" in row["input"]
         }
         assert sum(tissues.values()) == pytest.approx((truth > 0).sum() * 2.5**3 / 1000, rel=0.1)
         assert tissues["fluid"] < min(tissues["white"], tissues["grey"])
         # The lateral ventricles, the cortex and the hemispheres' white matter.
         for tissue, labels in enumerate([[51, 52], range(100, 208), [44, 45]], 1):
-            assert (voxels(own / "tissue.nii.gz")[np.isin(truth, labels)] == tissue).mean() > 0.6
+            assert (
+                voxels(tmp_path / "tissues" / subject / "T1w.nii.gz")[np.isin(truth, labels)] == tissue
+            ).mean() > 0.6
         assert (voxels(own / "atlas.nii.gz") == truth)[truth > 0].mean() > 0.6
         assert (
             sum(f"{subject}/T1w/atlas" in row["input"] for row in table) > 100
-            and (own / "tissue.png").exists()
+            and (tmp_path / f"{subject}.png").exists()
         )
 
 

@@ -93,6 +93,33 @@ def test_a_known_warp_is_recovered_with_its_inverse_and_jacobian(tmp_path, devic
     )
 
 
+@pytest.mark.parametrize("model", ["rigid", "deformable"])
+def test_an_atlas_is_brought_to_the_moving_image(tmp_path, model):
+    fixed = head("ch2bet", 5)
+    moving = itk.Resample(fixed, tilted(fixed), rigid(np.random.default_rng(3), fixed, 15, 8))
+    x, y, z = np.indices(fixed.GetSize()[::-1]) // 12
+    atlas = itk.GetImageFromArray(
+        ((1 + 50 * x + 9 * y + 2 * z) * (itk.GetArrayFromImage(fixed) > 0)).astype("u1")
+    )
+    atlas.CopyInformation(fixed)
+    itk.WriteImage(atlas, tmp_path / "atlas.nii")
+    out = register(tmp_path, fixed, moving, "--model", model, "--atlas", "atlas.nii")
+    if model == "rigid":
+        back = itk.ReadTransform(out / "transform.tfm").GetInverse()
+    else:
+        back = field_transform(itk.ReadImage(out / "inverse_warp.nii.gz"))
+    expected = itk.GetArrayFromImage(itk.Resample(atlas, moving, back, itk.sitkNearestNeighbor))
+    found = itk.GetArrayFromImage(itk.ReadImage(out / "atlas.nii.gz"))
+    assert (found == expected)[expected > 0].mean() > 0.9 and set(found.flat) <= set(
+        itk.GetArrayFromImage(atlas).flat
+    )
+    assert not (register(tmp_path, fixed, moving, "--model", "rigid") / "atlas.nii.gz").exists()
+    itk.WriteImage(moving, tmp_path / "atlas.nii")
+    refused(
+        "register", "fixed.nii", "moving.nii", out, "--atlas", "atlas.nii", cwd=tmp_path, saying="the atlas"
+    )
+
+
 def test_a_warp_follows_the_anatomy_across_contrasts(tmp_path):
     random, moving = np.random.default_rng(7), head("ch2", 3)
     truth = field_transform(smooth_field(moving, random, 2, 20))

@@ -15,7 +15,8 @@ typedef struct mivox_registration mivox_registration;
  *   moving-mask
  *   initial      a linear transform to start from, or identity for the headers (default: it searches)
  *   smoothness   how stiff a warp is, from 0.25 to 8 (default 1)
- *   least-agreement  it fails if the edges agree by less than this (default 0.1) */
+ *   least-agreement  it fails if the edges agree by less than this (default 0.1)
+ *   atlas        labels on the fixed grid, to bring to the moving one */
 MIVOX_API mivox_status mivox_register(mivox_context *context, mivox_image *fixed, mivox_image *moving,
                                       const mivox_options *options, mivox_registration **registration);
 MIVOX_API void mivox_registration_destroy(mivox_registration *registration);
@@ -26,8 +27,9 @@ MIVOX_API mivox_status mivox_registration_transform(const mivox_registration *re
 /* Its linear part as three rows of four, in LPS millimetres. */
 MIVOX_API void mivox_registration_matrix(const mivox_registration *registration, double matrix[12]);
 
-/* One result as an image, to be released. All but the first need the deformable model:
+/* One result as an image, to be released. The last three need the deformable model:
  *   moved         the moving image on the fixed grid
+ *   atlas         the option of that name, on the moving grid
  *   warp          displacements on the fixed grid, with the linear part
  *   inverse_warp  those back, on the moving grid
  *   jacobian      how many times as large each voxel is in the moving image */

@@ -85,6 +85,11 @@ class Registration(_Results):
         return self._image(b"moved")
 
     @property
+    def atlas(self) -> Image:
+        """The atlas that `register` was given, on the moving grid."""
+        return self._image(b"atlas")
+
+    @property
     def jacobian(self) -> Image:
         """How many times as large each fixed voxel is in the moving image. Only for the deformable model."""
         return self._image(b"jacobian")
@@ -97,6 +102,7 @@ def register(
     *,
     fixed_mask: Any = None,
     moving_mask: Any = None,
+    atlas: Any = None,
     initial: Any = None,
     smoothness: float | None = None,
     least_agreement: float | None = None,
@@ -109,6 +115,8 @@ def register(
     ----------
     fixed_mask, moving_mask
         The part of each image to match.
+    atlas
+        Labels of the fixed image, to bring to the moving one.
     initial
         A linear transform to start from, or "identity". By default it searches.
     smoothness
@@ -120,14 +128,14 @@ def register(
     """
     settings = near(fixed, _context.on(device))
     images = [as_image(image, settings, spacing) for image in (fixed, moving)]
-    masks = {"fixed_mask": fixed_mask, "moving_mask": moving_mask}
+    partners = {"fixed_mask": fixed_mask, "moving_mask": moving_mask, "atlas": atlas}
     given = options(
         settings,
         model=model,
         initial=as_value(initial),
         smoothness=smoothness,
         least_agreement=least_agreement,
-        **masks,
+        **partners,
     )
     found = Registration(_RegistrationHandle(), settings)
     _context.call(
@@ -154,7 +162,15 @@ def register_batch(
     settings = _context.on(device)
     own = {
         name: others.pop(name, None)
-        for name in ("model", "fixed_mask", "moving_mask", "initial", "smoothness", "least_agreement")
+        for name in (
+            "model",
+            "fixed_mask",
+            "moving_mask",
+            "atlas",
+            "initial",
+            "smoothness",
+            "least_agreement",
+        )
     }
     given = options(settings, jobs=jobs, redo=redo, overwrite=overwrite, **own)
     arguments = encoded(fixed), *path_list(inputs), encoded(folder), read_options(**others), given

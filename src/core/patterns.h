@@ -1,4 +1,4 @@
-/* File names that hold {folder} or {name}, and so give each of many inputs a file of its own. */
+/* File names that hold {folder}, {subfolder} or {name}, and so give each of many inputs a file of its own. */
 #ifndef MV_CORE_PATTERNS_H
 #define MV_CORE_PATTERNS_H
 
@@ -7,7 +7,7 @@
 #include "core/params.h"
 
 static inline bool mv_has_placeholder(const char *text) {
-    return strstr(text, "{folder}") || strstr(text, "{name}");
+    return strstr(text, "{folder}") || strstr(text, "{subfolder}") || strstr(text, "{name}");
 }
 
 static inline bool mv_names_a_file(mv_param_kind kind) {

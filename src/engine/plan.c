@@ -95,8 +95,8 @@ static mivox_status take_operands(mv_stage *stage) {
 static mivox_status refuse_patterns(const mv_stage *stage) {
     for (int i = 0; stage->op->params && stage->op->params[i].name; i++)
         if (mv_is_pattern(&stage->op->params[i], &stage->args[i]))
-            return mv_fail(MIVOX_ERROR_ARGUMENT,
-                           "{folder} and {name} stand for each input of a batch: name the file itself here");
+            return mv_fail(MIVOX_ERROR_ARGUMENT, "{folder}, {subfolder} and {name} stand for each input of a "
+                                                 "batch: name the file itself here");
     return MIVOX_OK;
 }
 

@@ -17,7 +17,7 @@ typedef struct cohort {
     mivox_image *common;         /* the partner of every input, if its name holds no pattern */
 } cohort;
 
-static mivox_status read_partner(const cohort *self, mivox_context *context, const char *input,
+static mivox_status read_partner(const cohort *self, mivox_context *context, mv_subject input,
                                  mivox_image **partner) {
     char path[MV_PATH_SIZE];
     *partner = mivox_image_retain(self->common);
@@ -31,11 +31,12 @@ static mivox_status read_partner(const cohort *self, mivox_context *context, con
     return mivox_read_label_names(*partner, path);
 }
 
-static mivox_status make_table(void *shared, mivox_context *context, const char *input, char **csv) {
+static mivox_status make_table(void *shared, mivox_context *context, mv_subject input, char **csv) {
     cohort *self = shared;
     mivox_image *image, *partner = NULL;
-    MV_TRY(mivox_options_set(self->each, "input", input));
-    MV_TRY(mivox_read(context, input, self->compares ? self->partner_options : self->read_options, &image));
+    MV_TRY(mivox_options_set(self->each, "input", input.path));
+    MV_TRY(
+        mivox_read(context, input.path, self->compares ? self->partner_options : self->read_options, &image));
     mivox_status status = read_partner(self, context, input, &partner);
     if (!status && partner && !self->compares)
         status = mivox_options_set_image(self->each, "labels", partner);
@@ -74,7 +75,7 @@ static mivox_status prepare(cohort *self, mivox_context *context, const mivox_op
     if (!self->partner || mv_has_placeholder(self->partner) ||
         (self->names && mv_has_placeholder(self->names)))
         return MIVOX_OK;
-    return read_partner(self, context, ".", &self->common);
+    return read_partner(self, context, (mv_subject){.path = "."}, &self->common);
 }
 
 static mivox_status tabulate(cohort *self, mivox_context *context, const char *const *inputs, size_t count,

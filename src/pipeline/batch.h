@@ -6,6 +6,7 @@
 #include "core/params.h"
 #include "core/text.h"
 #include "core/transaction.h"
+#include "pipeline/inputs.h"
 
 /* The first entries of a batch command's parameter table. */
 enum { MV_BATCH_LIST, MV_BATCH_JOBS, MV_BATCH_REDO, MV_BATCH_OVERWRITE, MV_BATCH_PARAM_COUNT };
@@ -34,8 +35,8 @@ typedef struct mv_batch_job {
     /* For a job whose files hold patterns; else NULL. `survey` notes an input's own files as sources. `pair`
      * reads them, on any thread, and what it gives stands for `shared` in `compute`. `unpair` follows even a
      * failure. */
-    void (*survey)(const void *shared, mivox_context *context, const char *input);
-    mivox_status (*pair)(const void *shared, mivox_context *context, const char *input, void **own);
+    void (*survey)(const void *shared, mivox_context *context, mv_subject input);
+    mivox_status (*pair)(const void *shared, mivox_context *context, mv_subject input, void **own);
     void (*unpair)(void *own);
     /* One file at a time, with a context that has the devices. */
     mivox_status (*compute)(const void *shared, mivox_context *context, mivox_image *input, void **result);
@@ -52,6 +53,8 @@ mivox_status mv_run_batch(mivox_context *context, const mv_batch_job *job, const
 uint64_t mv_hash_options(uint64_t hash, const mivox_options *options);
 /* What all inputs share counts by its content. */
 mivox_status mv_hash_image(mivox_image *image, uint64_t *hash);
+/* The names and colours of an image, which may be NULL. */
+uint64_t mv_hash_labels(uint64_t hash, const mivox_image *image);
 mivox_status mv_hash_transform(const mivox_transform *transform, uint64_t *hash);
 
 #endif

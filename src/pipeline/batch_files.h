@@ -46,6 +46,7 @@ typedef struct mv_batch {
     uint64_t settings;
     bool overwrite;
     char records[MV_PATH_SIZE];
+    char parent[MV_PATH_SIZE];      /* of the inputs */
     char real_folder[MV_PATH_SIZE]; /* with a slash at its end, once the folder exists */
     mv_sources *sources;            /* of all files, and of the steps */
 

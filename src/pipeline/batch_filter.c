@@ -28,13 +28,13 @@ static mivox_status declare(const void *shared, mivox_context *context, const ch
     return mivox_declare_image(context, path, ((const filter_job *)shared)->write_options, NULL);
 }
 
-static void survey(const void *shared, mivox_context *context, const char *input) {
+static void survey(const void *shared, mivox_context *context, mv_subject input) {
     const mivox_pipeline *pipeline = ((const filter_job *)shared)->pipeline;
     for (const mv_step *step = pipeline->steps; step < pipeline->steps + pipeline->count; step++)
         mv_survey_partners(context, step->op->params, step->args, input);
 }
 
-static mivox_status pair(const void *shared, mivox_context *context, const char *input, void **own) {
+static mivox_status pair(const void *shared, mivox_context *context, mv_subject input, void **own) {
     mivox_pipeline *pipeline = NULL;
     const mivox_status status =
         mv_pipeline_for_input(context, ((const filter_job *)shared)->pipeline, input, &pipeline);
@@ -64,7 +64,6 @@ static void release(void *result) {
 }
 
 static mivox_status hash_value(const mv_param *param, const mv_value *value, uint64_t *hash) {
-    const bool is_table = param->kind == MV_PARAM_TABLE;
     /* Records of version 1 know one of ITK's linear transforms by its text. */
     char *itk_text = value->transform && !value->image ? mv_file_peek(value->text, 4 * MV_MIB) : NULL;
     const bool is_itk = itk_text && strstr(itk_text, "Transform:");
@@ -75,9 +74,8 @@ static mivox_status hash_value(const mv_param *param, const mv_value *value, uin
     free(itk_text);
     if (value->transform && !is_itk)
         return mv_hash_transform(value->transform, hash);
-    const mivox_label *label; /* a table's names are part of the result */
-    for (size_t i = 0; is_table && (label = mivox_image_label(value->image, i)); i++)
-        *hash = mv_hash(mv_hash_text(*hash, label->name), &label->colour, sizeof label->colour);
+    if (param->kind == MV_PARAM_TABLE)
+        *hash = mv_hash_labels(*hash, value->image);
     return value->image ? mv_hash_image(value->image, hash) : MIVOX_OK;
 }
 

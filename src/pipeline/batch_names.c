@@ -1,12 +1,10 @@
 /* Names a batch's outputs, and refuses those that would collide or stray. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/numbers.h"
 #include "io/formats.h"
 #include "pipeline/batch_files.h"
-#include "pipeline/inputs.h"
 
 static const char *ending_for(const mv_batch_job *job, const char *name, size_t known) {
     int ending;
@@ -95,39 +93,12 @@ static mivox_status refuse_shared_names(const mv_batch *all) {
     return status;
 }
 
-/* The folder that an input lies in, from the root and with a slash at its end. Links are not followed, since
- * a dataset's files may be links into one store. */
-static mivox_status find_folder(const char *input, char folder[static MV_PATH_SIZE]) {
-    char here[MV_PATH_SIZE] = "", whole[MV_PATH_SIZE];
-    if (*input != '/' && !getcwd(here, sizeof here))
-        return mv_fail_on("find the folder of", input);
-    MV_TRY(mv_join_path(whole, here, input));
-    size_t length = 0;
-    for (char *rest = whole, *part; (part = strsep(&rest, "/"));)
-        if (strcmp(part, "..") == 0)
-            while (length && folder[--length] != '/')
-                ;
-        else if (*part && strcmp(part, ".") != 0)
-            length += (size_t)mv_format(folder + length, MV_PATH_SIZE - length, "/%s", part);
-    while (length && folder[length - 1] != '/')
-        length--;
-    folder[length] = '\0';
-    return MIVOX_OK;
-}
-
 /* Names the outputs again, with the folders below the inputs' common parent. */
 static mivox_status keep_folders(mv_batch *all) {
-    char first[MV_PATH_SIZE], folder[MV_PATH_SIZE];
-    MV_TRY(find_folder(all->files.items->input, first));
-    size_t common = strlen(first);
-    for (int64_t i = 1; i < all->files.count; i++) {
-        MV_TRY(find_folder(all->files.items[i].input, folder));
-        while (common && (first[common - 1] != '/' || strncmp(first, folder, common) != 0))
-            common--;
-    }
-    for (int64_t i = 0; i < all->files.count; i++) {
-        MV_TRY(find_folder(all->files.items[i].input, folder));
-        MV_TRY(name_file(all->job, folder + common, &all->files.items[i]));
+    char below[MV_PATH_SIZE];
+    for (mv_batch_file *file = all->files.items; file < all->files.items + all->files.count; file++) {
+        MV_TRY(mv_find_subfolder((mv_subject){file->input, all->parent}, below));
+        MV_TRY(name_file(all->job, below, file));
     }
     return MIVOX_OK;
 }
@@ -137,7 +108,7 @@ mivox_status mv_batch_list_files(mv_batch *all, const char *const *inputs, size_
     MV_TRY(mv_join_path(all->records, job->folder, MV_BATCH_RECORDS));
     if (!*job->folder)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the output folder's name is empty");
-    MV_TRY(mv_list_inputs(inputs, count, job->values[MV_BATCH_LIST].text, add_file, all));
+    MV_TRY(mv_list_inputs(inputs, count, job->values[MV_BATCH_LIST].text, add_file, all, all->parent));
     if (!refuse_shared_names(all))
         return MIVOX_OK;
     MV_TRY(keep_folders(all));

@@ -27,6 +27,13 @@ mivox_status mv_hash_image(mivox_image *image, uint64_t *hash) {
     return MIVOX_OK;
 }
 
+uint64_t mv_hash_labels(uint64_t hash, const mivox_image *image) {
+    const mivox_label *label;
+    for (size_t i = 0; (label = mivox_image_label(image, i)); i++)
+        hash = mv_hash(mv_hash_text(hash, label->name), &label->colour, sizeof label->colour);
+    return hash;
+}
+
 mivox_status mv_hash_transform(const mivox_transform *transform, uint64_t *hash) {
     for (const mv_link *link = transform->links; link < transform->links + transform->count; link++) {
         *hash = mv_hash(*hash, (uint8_t[]){(uint8_t)link->kind, link->is_inverted}, 2);
@@ -56,7 +63,7 @@ mivox_status mv_batch_survey(const mv_batch *batch, mv_batch_file *file, mv_sour
     /* What is wrong with a file is told when its turn comes. */
     const mivox_status status = mv_survey(batch->quiet, file->input, batch->job->read_options);
     if (batch->job->survey)
-        batch->job->survey(batch->job->shared, batch->quiet, file->input);
+        batch->job->survey(batch->job->shared, batch->quiet, (mv_subject){file->input, batch->parent});
     mv_sources_use(before);
     file->place = realpath(file->input, NULL);
     file->exists = file->place;

@@ -118,7 +118,8 @@ static mivox_status make_output(worker *self, mv_record *record, mv_text *cells)
     mivox_status status = mv_batch_begin(batch, self->file->record, record, &suspended);
     void *own = NULL;
     if (!status && batch->job->pair)
-        status = batch->job->pair(batch->job->shared, self->context, self->file->input, &own);
+        status = batch->job->pair(batch->job->shared, self->context,
+                                  (mv_subject){self->file->input, batch->parent}, &own);
     if (!status)
         status = process(self, own ? own : batch->job->shared, cells);
     if (own)

@@ -7,12 +7,13 @@
 #include "core/sources.h"
 #include "io/formats.h"
 
-mivox_status mv_fill_pattern(char path[static MV_PATH_SIZE], const char *pattern, const char *input) {
-    char own[MV_PATH_SIZE];
-    size_t length = strlen(input);
-    while (length > 1 && input[length - 1] == '/')
+mivox_status mv_fill_pattern(char path[static MV_PATH_SIZE], const char *pattern, mv_subject input) {
+    char own[MV_PATH_SIZE], below[MV_PATH_SIZE];
+    MV_TRY(mv_find_subfolder(input, below));
+    size_t length = strlen(input.path);
+    while (length > 1 && input.path[length - 1] == '/')
         length--;
-    mv_format(own, sizeof own, "%.*s", (int)length, input);
+    mv_format(own, sizeof own, "%.*s", (int)length, input.path);
     const char *name = mv_base_name(own);
     const int stem = (int)(strlen(name) - (mv_is_folder(own) ? 0 : mv_format_ending_length(name)));
     mv_text text = {0};
@@ -20,6 +21,8 @@ mivox_status mv_fill_pattern(char path[static MV_PATH_SIZE], const char *pattern
     for (size_t taken; *pattern; pattern += taken)
         if (strncmp(pattern, "{folder}", taken = 8) == 0)
             mv_text_append(&text, name == own ? "." : own, name > own + 1 ? (size_t)(name - own - 1) : 1);
+        else if (strncmp(pattern, "{subfolder}", taken = 11) == 0)
+            mv_text_append(&text, *below ? below : ".", *below ? strlen(below) - 1 : 1);
         else if (strncmp(pattern, "{name}", taken = 6) == 0)
             mv_text_append(&text, name, (size_t)stem);
         else
@@ -27,13 +30,13 @@ mivox_status mv_fill_pattern(char path[static MV_PATH_SIZE], const char *pattern
     const mivox_status status =
         text.failed ? mv_fail_memory()
         : mv_format(path, MV_PATH_SIZE, "%s", text.data ? text.data : "") >= MV_PATH_SIZE
-            ? mv_fail(MIVOX_ERROR_ARGUMENT, "the name of the file for %s is too long", input)
+            ? mv_fail(MIVOX_ERROR_ARGUMENT, "the name of the file for %s is too long", input.path)
             : MIVOX_OK;
     mv_text_discard(&text);
     return status;
 }
 
-mivox_status mv_fill_patterns(const mivox_options *options, const char *input, mivox_options **filled) {
+mivox_status mv_fill_patterns(const mivox_options *options, mv_subject input, mivox_options **filled) {
     *filled = NULL;
     MV_TRY(mivox_options_create(filled));
     MV_TRY(mv_options_merge(*filled, options));
@@ -50,7 +53,7 @@ mivox_status mv_fill_patterns(const mivox_options *options, const char *input, m
 
 /* What is wrong with a file is told when it is read. */
 void mv_survey_partners(mivox_context *context, const mv_param *params, const mv_value *values,
-                        const char *input) {
+                        mv_subject input) {
     char path[MV_PATH_SIZE];
     for (int i = 0; params[i].name; i++) {
         if (!mv_is_pattern(&params[i], &values[i]) || mv_fill_pattern(path, values[i].text, input))

@@ -128,7 +128,7 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
 }
 
 static mivox_status add_step_for(mivox_context *context, const mv_step *step, const mivox_options *parameters,
-                                 const char *input, mivox_pipeline *own) {
+                                 mv_subject input, mivox_pipeline *own) {
     bool has_patterns = false;
     for (int i = 0; step->op->params[i].name; i++)
         has_patterns |= mv_is_pattern(&step->op->params[i], &step->args[i]);
@@ -144,7 +144,7 @@ static mivox_status add_step_for(mivox_context *context, const mv_step *step, co
     return status;
 }
 
-mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, const char *input,
+mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, mv_subject input,
                                    mivox_pipeline **own) {
     MV_TRY(mivox_pipeline_create(own));
     for (int i = 0; i < pipeline->count; i++)

@@ -5,6 +5,7 @@
 
 #include "core/sources.h"
 #include "engine/plan.h"
+#include "pipeline/inputs.h"
 
 /* What a step's arguments point into. */
 typedef struct mv_step_files {
@@ -25,7 +26,7 @@ struct mivox_pipeline {
 
 /* The steps with the files that their patterns name for one input. It borrows the other steps. Destroy `*own`
  * also after a failure. */
-mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, const char *input,
+mivox_status mv_pipeline_for_input(mivox_context *context, const mivox_pipeline *pipeline, mv_subject input,
                                    mivox_pipeline **own);
 
 /* Removes the steps from `count` on. */

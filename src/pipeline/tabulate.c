@@ -6,7 +6,6 @@
 #include "core/numbers.h"
 #include "core/text.h"
 #include "engine/device_set.h"
-#include "pipeline/inputs.h"
 
 enum { BYTES_A_NUMBER = 6 }; /* a team can only sum doubles, which hold this many exactly */
 
@@ -17,6 +16,7 @@ typedef struct entry {
 typedef struct tabulation {
     mivox_context *context;
     MV_LIST(entry) entries;
+    char parent[MV_PATH_SIZE];
     const char *input; /* in hand */
     double *lengths;   /* of each table, or 0 after a failure; and then the tickets that were taken */
 } tabulation;
@@ -47,7 +47,7 @@ static mivox_status make_tables(tabulation *all, mivox_context *working, mv_tabl
         entry *own = &all->entries.items[ticket];
         all->input = own->input;
         MV_TRY(mv_progress(context, "measuring", (double)ticket / (double)count));
-        const mivox_status status = make(shared, working, own->input, &own->csv);
+        const mivox_status status = make(shared, working, (mv_subject){own->input, all->parent}, &own->csv);
         if (status == MIVOX_CANCELLED)
             return status;
         char message[MV_MESSAGE_SIZE];
@@ -129,8 +129,8 @@ mivox_status mv_tabulate(mivox_context *context, const char *const *inputs, size
     mv_device_set devices;
     *csv = NULL;
     if (count == 1 && !list)
-        return make(shared, context, inputs[0], csv);
-    mivox_status own = mv_list_inputs(inputs, count, list, add_entry, &all);
+        return make(shared, context, (mv_subject){.path = inputs[0]}, csv);
+    mivox_status own = mv_list_inputs(inputs, count, list, add_entry, &all, all.parent);
     if (!own) /* an absent device is no fault of a file */
         own = mv_choose_devices(context, (mv_estimate){0}, &devices);
     if (!own && !(all.lengths = calloc((size_t)all.entries.count + 1, sizeof *all.lengths)))

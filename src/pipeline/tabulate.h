@@ -3,13 +3,13 @@
 #define MV_PIPELINE_TABULATE_H
 
 #include "core/context.h"
+#include "pipeline/inputs.h"
 
 /* Gives one input's table, header included. */
-typedef mivox_status (*mv_table_fn)(void *shared, mivox_context *context, const char *input, char **csv);
+typedef mivox_status (*mv_table_fn)(void *shared, mivox_context *context, mv_subject input, char **csv);
 
 /* `list` is NULL, or a file with more inputs. The rows are in the inputs' order. If some fail, so does this,
- * but
- * `*csv` has the others' rows. */
+ * but `*csv` has the others' rows. */
 mivox_status mv_tabulate(mivox_context *context, const char *const *inputs, size_t count, const char *list,
                          mv_table_fn make, void *shared, char **csv);
 

@@ -25,21 +25,21 @@ static mivox_status declare(const void *shared, mivox_context *context, const ch
     return mivox_registration_declare(path, ((const cohort *)shared)->each);
 }
 
-static void survey(const void *shared, mivox_context *context, const char *input) {
+static void survey(const void *shared, mivox_context *context, mv_subject input) {
     mv_survey_partners(context, mv_register_params, ((const cohort *)shared)->values, input);
 }
 
-/* Sets an option to a mask, from its value's file unless it is in memory. */
-static mivox_status set_mask(mivox_context *context, const char *name, const mv_value *value,
-                             mivox_options *options) {
-    mivox_image *mask;
-    MV_TRY(mv_read_image_value(context, value, &mask));
-    const mivox_status status = mivox_options_set_image(options, name, mask);
-    mivox_image_release(mask);
+/* Sets an option to an image, from its value's file unless it is in memory. */
+static mivox_status set_image(mivox_context *context, const char *name, const mv_value *value,
+                              mivox_options *options) {
+    mivox_image *image;
+    MV_TRY(mv_read_image_value(context, value, &image));
+    const mivox_status status = mivox_options_set_image(options, name, image);
+    mivox_image_release(image);
     return status;
 }
 
-static mivox_status pair(const void *shared, mivox_context *context, const char *input, void **paired) {
+static mivox_status pair(const void *shared, mivox_context *context, mv_subject input, void **paired) {
     const cohort *all = shared;
     cohort *own = *paired = calloc(1, sizeof *own);
     if (!own)
@@ -48,9 +48,10 @@ static mivox_status pair(const void *shared, mivox_context *context, const char 
     MV_TRY(mv_fill_patterns(all->each, input, &own->each));
     for (const mv_param *param = mv_register_params; param->name; param++)
         if (param->kind == MV_PARAM_IMAGE && mv_is_pattern(param, &all->values[param - mv_register_params]))
-            MV_TRY(set_mask(context, param->name,
-                            &(mv_value){.given = true, .text = mv_options_find(own->each, param->name)->text},
-                            own->each));
+            MV_TRY(
+                set_image(context, param->name,
+                          &(mv_value){.given = true, .text = mv_options_find(own->each, param->name)->text},
+                          own->each));
     return MIVOX_OK;
 }
 
@@ -111,8 +112,10 @@ static mivox_status prepare(mivox_context *context, const char *fixed, const miv
         } else if (params[i].kind == MV_PARAM_TRANSFORM) {
             MV_TRY(set_start(context, params[i].name, &values[i], self));
         } else {
-            MV_TRY(set_mask(context, params[i].name, &values[i], self->each));
-            MV_TRY(mv_hash_image(mv_options_find(self->each, params[i].name)->image, &self->settings));
+            MV_TRY(set_image(context, params[i].name, &values[i], self->each));
+            mivox_image *image = mv_options_find(self->each, params[i].name)->image;
+            self->settings = mv_hash_labels(self->settings, image);
+            MV_TRY(mv_hash_image(image, &self->settings));
         }
     }
     return MIVOX_OK;

@@ -26,6 +26,8 @@ const mv_param mv_register_params[] = {
                                 .high = 8},
     [MV_REGISTER_LEAST_AGREEMENT] = {"least-agreement", MV_PARAM_NUMBER, "how far the edges of a match agree",
                                      .high = 1},
+    [MV_REGISTER_ATLAS] = {"atlas", MV_PARAM_IMAGE,
+                           .help = "labels of the fixed image, to bring to the moving one"},
     [MV_REGISTER_PARAM_COUNT] = {0},
 };
 
@@ -97,20 +99,21 @@ static mivox_status check_pair(const mv_scan scans[2]) {
     return MIVOX_OK;
 }
 
-static mivox_status read_mask(mivox_context *context, const mv_value *value, const mivox_image *image,
-                              const char *role, mivox_image **mask) {
+static mivox_status read_on_grid(mivox_context *context, const mv_value *value, const mivox_image *like,
+                                 const char *role, mivox_image **image) {
     mivox_image *given;
     MV_TRY(mv_read_image_value(context, value, &given));
-    const mivox_status status = given ? mv_image_on_grid(context, given, &image->geometry, mask) : MIVOX_OK;
+    const mivox_status status = given ? mv_image_on_grid(context, given, &like->geometry, image) : MIVOX_OK;
     mivox_image_release(given);
-    return status ? mv_fail_within(status, "the %s mask", role) : MIVOX_OK;
+    return status ? mv_fail_within(status, "the %s", role) : MIVOX_OK;
 }
 
 static mivox_status fit(mivox_context *context, const mv_value *values, request *asked) {
     mivox_registration *self = asked->registration;
     for (int image = 0; image < 2; image++)
-        MV_TRY(read_mask(context, &values[MV_REGISTER_FIXED_MASK + image], self->images[image],
-                         image == MV_FIXED ? "fixed" : "moving", &asked->masks[image]));
+        MV_TRY(read_on_grid(context, &values[MV_REGISTER_FIXED_MASK + image], self->images[image],
+                            image == MV_FIXED ? "fixed mask" : "moving mask", &asked->masks[image]));
+    MV_TRY(read_on_grid(context, &values[MV_REGISTER_ATLAS], self->images[MV_FIXED], "atlas", &self->atlas));
     const double started = mv_now_ms();
     for (int image = 0; image < 2; image++)
         MV_TRY(mv_scan_survey(&asked->scans[image], self->images[image], asked->masks[image],
@@ -161,8 +164,8 @@ mivox_status mivox_register(mivox_context *context, mivox_image *fixed, mivox_im
 void mivox_registration_destroy(mivox_registration *self) {
     if (!self)
         return;
-    mivox_image *images[] = {self->images[0], self->images[1], self->warp, self->inverse_warp,
-                             self->jacobian};
+    mivox_image *images[] = {self->images[0], self->images[1],    self->atlas,
+                             self->warp,      self->inverse_warp, self->jacobian};
     for (size_t i = 0; i < MV_COUNT(images); i++)
         mivox_image_release(images[i]);
     free(self);
@@ -208,15 +211,30 @@ static mivox_status move(mivox_context *context, const mivox_registration *self,
     return status;
 }
 
+static mivox_status bring_atlas(mivox_context *context, const mivox_registration *self, mivox_image **atlas) {
+    if (!self->atlas)
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "this registration was given no atlas");
+    mivox_transform *back;
+    const mv_affine linear = mv_inverse(&self->linear);
+    MV_TRY(self->warp ? mivox_transform_from_field(self->inverse_warp, &back)
+                      : mv_transform_of(&linear, &back));
+    const mivox_status status =
+        mv_move_image(context, self->atlas, self->images[MV_MOVING], back, NULL, atlas);
+    mivox_transform_release(back);
+    return status;
+}
+
 mivox_status mivox_registration_image(mivox_context *context, const mivox_registration *self,
                                       const char *name, mivox_image **image) {
-    static const char *const names[] = {"warp", "inverse_warp", "jacobian", "moved"};
+    static const char *const names[] = {"warp", "inverse_warp", "jacobian", "moved", "atlas"};
     MV_REQUIRE(context);
     MV_REQUIRE(self);
     MV_REQUIRE(name);
     MV_REQUIRE(image);
     if (strcmp(name, "moved") == 0)
         return move(context, self, image);
+    if (strcmp(name, "atlas") == 0)
+        return bring_atlas(context, self, image);
     mivox_image *images[] = {self->warp, self->inverse_warp, self->jacobian};
     for (size_t i = 0; i < MV_COUNT(images); i++)
         if (strcmp(name, names[i]) == 0)

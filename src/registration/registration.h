@@ -19,12 +19,14 @@ enum {
     MV_REGISTER_INITIAL,
     MV_REGISTER_SMOOTHNESS,
     MV_REGISTER_LEAST_AGREEMENT,
+    MV_REGISTER_ATLAS,
     MV_REGISTER_PARAM_COUNT
 };
 extern const mv_param mv_register_params[MV_REGISTER_PARAM_COUNT + 1];
 
 struct mivox_registration {
     mivox_image *images[2];
+    mivox_image *atlas; /* in the fixed image's space, or NULL */
     mv_model model;
     int dimensions; /* of the transform: 2 for two pictures in one plane */
     mv_linear_fit fit;

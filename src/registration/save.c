@@ -8,11 +8,11 @@
 #include "registration/algebra.h"
 #include "registration/registration.h"
 
-enum { MOVED, TRANSFORM, SUMMARY, REPORT, WARP, INVERSE_WARP, JACOBIAN };
+enum { MOVED, TRANSFORM, SUMMARY, REPORT, WARP, INVERSE_WARP, JACOBIAN, ATLAS, FILE_COUNT };
 
-const char *const mv_registration_files[] = {
-    "moved.nii.gz", "transform.tfm",       "summary.json",    "report.html",
-    "warp.nii.gz",  "inverse_warp.nii.gz", "jacobian.nii.gz", NULL};
+const char *const mv_registration_files[] = {"moved.nii.gz",    "transform.tfm", "summary.json",
+                                             "report.html",     "warp.nii.gz",   "inverse_warp.nii.gz",
+                                             "jacobian.nii.gz", "atlas.nii.gz",  NULL};
 
 double mv_shift_mm(const mivox_registration *self) {
     double shift[3];
@@ -69,17 +69,20 @@ mivox_status mivox_registration_describe(const mivox_registration *registration,
     return mv_text_finish(&built, text);
 }
 
-static mivox_status declare(const char *folder, bool deforms) {
-    const char *const *all = mv_registration_files;
-    const char *const linear[] = {all[MOVED], all[TRANSFORM], all[SUMMARY], all[REPORT], NULL};
-    return mv_declare_results(folder, &(mv_results){.names = deforms ? all : linear, .possible = all});
+static mivox_status declare(const char *folder, bool deforms, bool has_atlas) {
+    const char *names[FILE_COUNT + 1] = {0};
+    for (int file = 0, count = 0; file < FILE_COUNT; file++)
+        if (file == ATLAS ? has_atlas : file < WARP || deforms)
+            names[count++] = mv_registration_files[file];
+    return mv_declare_results(folder, &(mv_results){.names = names, .possible = mv_registration_files});
 }
 
 mivox_status mivox_registration_declare(const char *folder, const mivox_options *options) {
     MV_REQUIRE(folder);
     mv_value values[MV_REGISTER_PARAM_COUNT];
     MV_TRY(mv_params_parse(mv_register_params, options, values));
-    return declare(folder, values[MV_REGISTER_MODEL].integer == MV_DEFORMABLE);
+    return declare(folder, values[MV_REGISTER_MODEL].integer == MV_DEFORMABLE,
+                   values[MV_REGISTER_ATLAS].given);
 }
 
 static const char *path_in(char path[static MV_PATH_SIZE], const char *folder, int file) {
@@ -87,17 +90,27 @@ static const char *path_in(char path[static MV_PATH_SIZE], const char *folder, i
     return path;
 }
 
+static mivox_status write_atlas(mivox_context *context, const mivox_registration *self, const char *path) {
+    mivox_image *atlas;
+    MV_TRY(mivox_registration_image(context, self, "atlas", &atlas));
+    const mivox_status status = mivox_write(context, atlas, path, NULL);
+    mivox_image_release(atlas);
+    return status;
+}
+
 mivox_status mv_write_registration(mivox_context *context, const mivox_registration *self, const char *folder,
                                    const char *title) {
     char path[MV_PATH_SIZE];
     mv_text summary = {0};
-    MV_TRY(declare(folder, self->warp));
+    MV_TRY(declare(folder, self->warp, self->atlas));
     MV_TRY(mv_write_itk_matrix(&self->linear, self->dimensions, path_in(path, folder, TRANSFORM)));
     write_json(self, &summary);
     MV_TRY(mv_text_save(&summary, path_in(path, folder, SUMMARY)));
     mivox_image *moved, *fields[] = {self->warp, self->inverse_warp, self->jacobian};
     for (int i = 0; i < 3 && self->warp; i++)
         MV_TRY(mivox_write(context, fields[i], path_in(path, folder, WARP + i), NULL));
+    if (self->atlas)
+        MV_TRY(write_atlas(context, self, path_in(path, folder, ATLAS)));
     MV_TRY(mivox_registration_image(context, self, "moved", &moved));
     mivox_status status = mivox_write(context, moved, path_in(path, folder, MOVED), NULL);
     if (!status)
