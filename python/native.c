@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include <mivox/mivox.h>
 
@@ -42,22 +43,91 @@ static bool hook_signal(int index) {
     return sigaction(stop_signals[index], &action, NULL) == 0;
 }
 
+typedef struct hooks {
+    mivox_context *context;
+    bool are_set, hooked[STOP_SIGNALS];
+} hooks;
+
+static void set_hooks(hooks *own) {
+    interruptible = own->context;
+    for (int i = 0; i < STOP_SIGNALS; i++)
+        own->hooked[i] = hook_signal(i);
+    own->are_set = true;
+}
+
+static int set_hooks_to_wait(void *own, const char *task, double fraction) {
+    (void)fraction;
+    if (!((hooks *)own)->are_set && strcmp(task, MIVOX_TASK_WAITING) == 0)
+        set_hooks(own);
+    return 0;
+}
+
+/* Most queued calls take less time than the hooks' system calls, so they set them only once they wait. */
 static PyObject *call(PyObject *module, PyObject *arguments) {
     (void)module;
-    mivox_context *context;
+    hooks own = {0};
     PyObject *function, *passed;
-    if (!PyArg_ParseTuple(arguments, "O&OO!", as_pointer, &context, &function, &PyTuple_Type, &passed))
+    int is_queued;
+    if (!PyArg_ParseTuple(arguments, "O&OO!p", as_pointer, &own.context, &function, &PyTuple_Type, &passed,
+                          &is_queued))
         return NULL;
-    mivox_context_resume(context);
-    interruptible = context;
-    const bool hooked[STOP_SIGNALS] = {hook_signal(0), hook_signal(1)};
+    mivox_context_resume(own.context);
+    if (is_queued)
+        mivox_context_on_progress(own.context, set_hooks_to_wait, &own);
+    else
+        set_hooks(&own);
     PyObject *result = PyErr_CheckSignals() ? NULL : PyObject_CallObject(function, passed);
+    mivox_context_on_progress(own.context, NULL, NULL);
     for (int i = 0; i < STOP_SIGNALS; i++)
-        if (hooked[i])
+        if (own.hooked[i])
             sigaction(stop_signals[i], &python_actions[i], NULL);
     interruptible = NULL;
-    mivox_context_resume(context);
+    mivox_context_resume(own.context);
     return result;
+}
+
+/* Pipelines on the caller's stream */
+
+typedef struct allocator {
+    PyObject *function;
+    PyThreadState *thread;
+} allocator;
+
+static void *allocate_in_python(void *user, mivox_type type, const mivox_geometry *geometry,
+                                mivox_holds holds) {
+    allocator *python = user;
+    PyEval_RestoreThread(python->thread);
+    const int axes = geometry->dimensions;
+    PyObject *shape = PyTuple_New(axes), *address = NULL;
+    for (int axis = 0; shape && axis < axes; axis++)
+        PyTuple_SetItem(shape, axes - 1 - axis, PyLong_FromLongLong(geometry->size[axis]));
+    if (!PyErr_Occurred())
+        address = PyObject_CallFunction(python->function, "Oii", shape, type, holds == MIVOX_HOLDS_MASK);
+    void *memory = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(address);
+    python->thread = PyEval_SaveThread();
+    return memory;
+}
+
+static PyObject *queue(PyObject *module, PyObject *arguments) {
+    (void)module;
+    mivox_context *context;
+    const mivox_pipeline *pipeline;
+    const mivox_geometry *geometry;
+    void *voxels, *stream;
+    int type, is_mask;
+    allocator python;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&ipO", as_pointer, &context, as_pointer, &pipeline, as_pointer,
+                          &geometry, as_pointer, &voxels, as_pointer, &stream, &type, &is_mask,
+                          &python.function))
+        return NULL;
+    python.thread = PyEval_SaveThread();
+    const mivox_status status = mivox_pipeline_queue(context, pipeline, type, geometry,
+                                                     is_mask ? MIVOX_HOLDS_MASK : MIVOX_HOLDS_UNSTATED,
+                                                     voxels, stream, allocate_in_python, &python);
+    PyEval_RestoreThread(python.thread);
+    return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
 /* Images over memory that Python objects own */
@@ -79,13 +149,15 @@ static PyObject *wrap(PyObject *module, PyObject *arguments) {
     void *voxels, *stream;
     PyObject *owner;
     mivox_image **image;
-    if (!PyArg_ParseTuple(arguments, "O&iO&O&O&OO&", as_pointer, &context, &type, as_pointer, &geometry,
-                          as_pointer, &voxels, as_pointer, &stream, &owner, as_pointer, &image))
+    int is_queued = false;
+    if (!PyArg_ParseTuple(arguments, "O&iO&O&O&OO&|p", as_pointer, &context, &type, as_pointer, &geometry,
+                          as_pointer, &voxels, as_pointer, &stream, &owner, as_pointer, &image, &is_queued))
         return NULL;
     Py_INCREF(owner);
     PyThreadState *waiting = context ? PyEval_SaveThread() : NULL;
     const mivox_status status =
-        context ? mivox_image_wrap_cuda(context, type, geometry, voxels, stream, release_object, owner, image)
+        context ? (is_queued ? mivox_image_wrap_queued : mivox_image_wrap_cuda)(
+                      context, type, geometry, voxels, stream, release_object, owner, image)
                 : mivox_image_wrap(type, geometry, voxels, release_object, owner, image);
     if (waiting)
         PyEval_RestoreThread(waiting);
@@ -187,6 +259,7 @@ static PyObject *inspect_capsule(PyObject *module, PyObject *capsule) {
 
 static PyMethodDef functions[] = {
     {"call", call, METH_VARARGS, "Calls a function on the main thread, while signals cancel the context."},
+    {"queue", queue, METH_VARARGS, "Queues a pipeline, and asks a function for its result's memory."},
     {"wrap", wrap, METH_VARARGS, "Makes an image that keeps the owner of its voxels alive."},
     {"to_capsule", to_capsule, METH_VARARGS, "An image as a DLPack capsule."},
     {"inspect_capsule", inspect_capsule, METH_O,

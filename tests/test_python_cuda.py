@@ -1,13 +1,16 @@
 """PyTorch's tensors and CuPy's arrays. These tests are skipped without those packages, or without a card."""
 
 import gc
+import importlib
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from support import device_kinds, python_package
 
 mivox = python_package()
+ndimage = importlib.import_module("mivox.ndimage")
 VOLUME = np.random.default_rng(1).integers(-1000, 3000, (20, 33, 47)).astype(np.int16)
 STEPS = "median:radius=1 gaussian:sigma=1"
 CYCLES = 200_000_000  # about a tenth of a second
@@ -39,6 +42,12 @@ class Torch:
     def is_busy(self, stream):
         return not stream.query()
 
+    def capture(self, work):
+        graph = self.torch.cuda.CUDAGraph()
+        with self.torch.cuda.graph(graph):
+            result = work()
+        return result, graph.replay
+
 
 class CuPy:
     def __init__(self):
@@ -67,6 +76,16 @@ class CuPy:
 
     def is_busy(self, stream):
         return not stream.done
+
+    def capture(self, work):
+        self.cupy.cuda.runtime.deviceSynchronize()
+        with self.cupy.cuda.Stream(non_blocking=True) as stream:
+            stream.begin_capture(mode=0)  # the strictest, which is PyTorch's default
+            try:
+                result = work()
+            finally:
+                graph = stream.end_capture()
+        return result, graph.launch
 
 
 @pytest.fixture(scope="module", params=[Torch, CuPy], ids=["torch", "cupy"])
@@ -111,18 +130,129 @@ def test_queued_work_on_the_input_comes_first(library, own_stream):
     np.testing.assert_array_equal(result, VOLUME + 1)
 
 
-def test_a_dropped_result_is_not_reused_while_it_is_being_read(library):
+def test_a_dropped_image_is_not_reused_while_it_is_being_read(library):
     array, copy = library.upload(VOLUME), library.upload(np.zeros(VOLUME.shape, np.float32))
-    result = mivox.add(array, 1)
+    image = mivox.Image(array)
+    result = library.module.from_dlpack(mivox.add(image, 1))
     address = library.address(result)
     stream, on_stream = library.new_stream()
     with on_stream:
         library.copy_late(copy, result)
     del result
     assert library.is_busy(stream)
-    assert library.address(mivox.add(array, 2)) == address
+    assert library.address(library.module.from_dlpack(mivox.add(image, 2))) == address
     stream.synchronize()
     np.testing.assert_array_equal(library.download(copy), VOLUME + 1)
+
+
+# With scratch memory between the steps, a table, a second image and a series.
+BALL = "dilate:radius=4 gaussian:sigma=1"
+QUEUED = {
+    "steps": lambda array: mivox.Pipeline(STEPS)(array),
+    "table": lambda array: mivox.Pipeline(BALL)(array),
+    "second image": lambda array: mivox.add(array, array),
+    "second image on the host": lambda array: mivox.mask(array, VOLUME > 0),
+    "series": lambda array: mivox.median(array.reshape(4, 5, 33, 47), 1),
+    "unaligned": lambda array: mivox.median(array[1:], 1),
+    "ndimage": lambda array: ndimage.gaussian_filter(array, 1),
+}
+
+
+@pytest.mark.parametrize("name", QUEUED)
+def test_calls_do_not_wait(library, name):
+    array, source, expected = library.upload(np.zeros_like(VOLUME)), library.upload(VOLUME), QUEUED[name](VOLUME)
+    stream, on_stream = library.new_stream()
+    with on_stream:
+        library.download(QUEUED[name](array))  # loading a kernel may wait for the card
+        library.copy_late(array, source)
+        results = [QUEUED[name](array) for _ in range(10)]
+        assert library.is_busy(stream)
+        for result in results:
+            close(library.download(result), expected)
+
+
+@pytest.mark.parametrize("name", QUEUED)
+def test_a_graph_keeps_what_it_needs(library, name):
+    array = library.upload(np.zeros_like(VOLUME))
+    result, replay = library.capture(lambda: QUEUED[name](array))
+    for volume in (VOLUME, VOLUME // 3):
+        mivox.release_memory()
+        QUEUED[name](library.upload(VOLUME + 7))
+        array[...] = library.upload(volume)
+        replay()
+        close(library.download(result), QUEUED[name](volume))
+
+
+@pytest.mark.parametrize("step", ["otsu", "resample:spacing=2mm"])
+def test_a_step_that_needs_values_waits_and_cannot_be_captured(library, step):
+    array, pipeline = library.upload(VOLUME), mivox.Pipeline(f"median:radius=1 {step}")
+
+    def work():
+        with pytest.raises(mivox.ArgumentError, match=f"{step}: .*cannot be captured"):
+            pipeline(array, spacing=1)
+        with pytest.raises(mivox.ArgumentError, match="cannot be captured"):
+            mivox.Image(array)
+        return mivox.add(array, 1)
+
+    result, replay = library.capture(work)
+    replay()
+    np.testing.assert_array_equal(library.download(result), VOLUME + 1)
+    close(library.download(pipeline(array, spacing=1)), pipeline(VOLUME, spacing=1))
+
+
+def test_a_kernel_that_the_stream_has_yet_to_fill(library):
+    kernel = np.arange(27, dtype=np.float32).reshape(3, 3, 3)
+    array, late, source = (library.upload(each) for each in (VOLUME, np.ones_like(kernel), kernel))
+    library.download(mivox.convolve(array, late))
+    with library.new_stream()[1]:
+        library.copy_late(late, source)
+        close(library.download(mivox.convolve(array, late)), mivox.convolve(VOLUME, kernel))
+
+
+def test_a_dropped_pipelines_image_is_not_reused_while_it_is_being_read(library):
+    array, source = library.upload(np.zeros_like(VOLUME)), library.upload(VOLUME)
+    for make in (library.upload, lambda volume: mivox.Image(volume).to("cuda")):
+        pipeline = mivox.Pipeline().then("add", with_=make(VOLUME))
+        stream, on_stream = library.new_stream()
+        with on_stream:
+            library.download(pipeline(array))
+            library.copy_late(array, source)
+            result = pipeline(array)
+        del pipeline
+        others = [make(np.zeros_like(VOLUME)) for _ in range(3)]
+        stream.synchronize()
+        np.testing.assert_array_equal(library.download(result), 2 * VOLUME)
+        del others
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_streams_and_threads_share_a_pipeline(library, threads):
+    pipeline, volumes = mivox.Pipeline(BALL), [VOLUME + 100 * index for index in range(8)]
+    arrays = [(library.upload(np.zeros_like(volume)), library.upload(volume)) for volume in volumes]
+    library.download(pipeline(arrays[0][0]))
+
+    def work(pair):
+        stream, on_stream = library.new_stream()
+        with on_stream:
+            library.copy_late(*pair)
+            return stream, [pipeline(pair[0]) for _ in range(5)]
+
+    with ThreadPoolExecutor(threads) as pool:
+        queued = list(pool.map(work, arrays))
+    for volume, (stream, results) in reversed(list(zip(volumes, queued, strict=True))):
+        stream.synchronize()
+        for result in results:
+            close(library.download(result), pipeline(volume))
+
+
+@pytest.mark.parametrize("fault", ["allocate:1", "launch:2"])
+def test_the_cpu_finishes_what_cannot_be_queued(library, fault, monkeypatch):
+    monkeypatch.setenv("MIVOX_FAULT", fault)
+    mivox.release_memory()
+    with pytest.warns(mivox.MivoxWarning, match="on the CPU"):
+        result = mivox.Pipeline(STEPS)(library.upload(VOLUME))
+    mivox.release_memory()
+    close(library.download(result), mivox.Pipeline(STEPS, device="cpu")(VOLUME))
 
 
 def test_an_image_holds_its_array_and_then_lets_go(library):

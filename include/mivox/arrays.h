@@ -9,12 +9,16 @@
 enum { MIVOX_ARRAY_I64 = 8, MIVOX_ARRAY_U64 = 9 };
 
 /* Up to 2^31 - 1 elements without gaps, in `host` or else in `image`. A result must not overlap an input. It
- * is written to its `host`; without one, the call gives it an `image`, which the caller releases. */
+ * is written to its `host`; without one, the call gives it an `image`, which the caller releases.
+ *
+ * An input and a result may instead both be in `cuda` memory. The call is then queued on the input's
+ * `stream`, as mivox_pipeline_queue is. */
 typedef struct mivox_array {
     void *host;
     mivox_image *image;
     int64_t type;    /* a mivox_type, or one of those above */
     int64_t size[4]; /* x, y, z, and volumes that are filtered each on its own */
+    void *cuda, *stream;
 } mivox_array;
 
 typedef enum mivox_border {

@@ -18,6 +18,7 @@
 #include "phantom.h"
 #include "pipeline.h"
 #include "registration.h"
+#include "streams.h"
 #include "surface.h"
 #include "team.h"
 #include "track.h"

@@ -55,14 +55,20 @@ class Context:
         for name, value in settings._asdict().items():
             check(lib.mivox_context_set(self.handle, encoded(name.replace("_", "-")), encoded(str(value))))
 
-    def call(self, function: Callable[..., int], *arguments: Any, interruptible: bool = True) -> None:
+    def call(
+        self,
+        function: Callable[..., int],
+        *arguments: Any,
+        interruptible: bool = True,
+        is_queued: bool = False,
+    ) -> None:
         """Calls a function that works with this context, and raises its failure or gives its warnings."""
         try:
             if not interruptible or threading.get_ident() != threading.main_thread().ident:
                 status = function(*arguments)
             else:
                 # If the handler of Ctrl-C or SIGTERM raises nothing, the program wants the call to go on.
-                while (status := _native.call(self.address, function, arguments)) == CANCELLED:
+                while (status := _native.call(self.address, function, arguments, is_queued)) == CANCELLED:
                     self._warnings.clear()
             message = lib.mivox_error_message() if status else b""
             for warning in self._warnings:

@@ -1,5 +1,6 @@
 """PyTorch's tensors, CuPy's arrays and others of their kind, in and out through DLPack."""
 
+import contextlib
 import ctypes
 import functools
 import sys
@@ -18,6 +19,8 @@ DL_CPU, DL_CUDA, DL_CUDA_MANAGED = 1, 2, 13
 _TYPES = {("iuf".index(dtype.kind), 8 * dtype.itemsize): number for dtype, number in TYPES.items()}
 _TYPES[6, 8] = TYPES[np.dtype("u1")]
 _NO_STREAM, _DEFAULT_STREAM = -1, 1
+_ALIGNMENT = 256
+NO_GRADIENTS = "mivox gives no gradients: detach() the tensor first"
 
 
 def is_torch(array: Any) -> bool:
@@ -43,30 +46,32 @@ def _name_of(dtype: Any) -> str:
     return str(dtype).rpartition(".")[2]
 
 
-def _wider_type(array: Any) -> str | None:
-    """The voxel type that an array must first be converted to, if any."""
+def widened(array: Any) -> Any:
+    """An array of PyTorch or CuPy, converted if a voxel type stands in for its own."""
     name = _name_of(array.dtype)
-    if name in ("int64", "uint64"):
-        return type_for_range(int(array.min()), int(array.max()))
-    return "float32" if name in ("float16", "bfloat16") else None
+    if name not in ("int64", "uint64", "float16", "bfloat16"):
+        return array
+    with contextlib.nullcontext() if is_torch(array) else array.device:
+        wider = "float32" if "float" in name else type_for_range(int(array.min()), int(array.max()))
+        return array.to(getattr(sys.modules["torch"], wider)) if is_torch(array) else array.astype(wider, "C")
 
 
 def _export(array: Any) -> tuple[Any, int]:
-    """A capsule, contiguous and of a voxel type if the library can make it so, and the stream to wait for.
+    """A capsule, and the stream that fills it. For PyTorch and CuPy it needs no further copy.
 
     Taking the library's own stream is several times quicker than having it order another.
     """
     if is_torch(array):
         torch = sys.modules["torch"]
         if array.requires_grad:
-            raise RuntimeError("mivox gives no gradients: detach() the tensor first")
-        if wider := _wider_type(array):
-            array = array.to(getattr(torch, wider))
-        capsule = torch.utils.dlpack.to_dlpack(array.resolve_neg().contiguous())
+            raise RuntimeError(NO_GRADIENTS)
+        array = widened(array).resolve_neg().contiguous()
+        capsule = torch.utils.dlpack.to_dlpack(array.clone() if array.data_ptr() % _ALIGNMENT else array)
         return capsule, torch.cuda.current_stream(array.get_device()).cuda_stream
     if is_cupy(array):
         with array.device:
-            array = array.astype(_wider_type(array) or array.dtype, order="C", copy=False)
+            array = widened(array)
+            array = array if array.flags.c_contiguous and not array.data.ptr % _ALIGNMENT else array.copy()
             return array.__dlpack__(stream=_NO_STREAM), sys.modules["cupy"].cuda.get_current_stream().ptr
     return array.__dlpack__(stream=_DEFAULT_STREAM), _DEFAULT_STREAM
 
@@ -79,7 +84,7 @@ def on_host(array: Any) -> Any:
     return array.get() if is_cupy(array) else array
 
 
-def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> bool:
+def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle, is_queued: bool) -> bool:
     """Fills `handle` with an image over a CUDA array. False if this build has no kernels for the card."""
     capsule, stream = _export(array)
     address, code, bits, contiguous = _native.inspect_capsule(capsule)
@@ -89,7 +94,7 @@ def wrap(array: Any, geometry: Geometry, settings: Settings, handle: Handle) -> 
         raise TypeError("this array must be made contiguous first")
     context = _context.borrow(settings)
     try:
-        places = ctypes.addressof(geometry), address, stream, capsule, ctypes.addressof(handle)
+        places = ctypes.addressof(geometry), address, stream, capsule, ctypes.addressof(handle), is_queued
         context.call(_native.wrap, context.address, _TYPES[code, bits], *places, interruptible=False)
     except UnsupportedError:
         if settings.strict:

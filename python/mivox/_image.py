@@ -90,12 +90,12 @@ class Image(NDArrayOperatorsMixin):
         _meaning.set_labels(self._handle, {int(value): (name, -1) for value, name in (labels or {}).items()})
         _meaning.set_meaning(self._handle, holds=holds, series=series, space=space, components=components)
 
-    def _wrap(self, voxels: Any, settings: Settings, *place: Any) -> Image:
+    def _wrap(self, voxels: Any, settings: Settings, *place: Any, is_queued: bool = False) -> Image:
         """`place` is what follows the shape in `_geometry.placed`."""
         self._handle, self._writable, self._boolean = ImageHandle(), True, False
         if (card := _cuda.card_of(voxels)) is not None:
             geometry = _geometry.placed(tuple(voxels.shape), *place)
-            if _cuda.wrap(voxels, geometry, Settings(f"cuda:{card}", *settings[1:]), self._handle):
+            if _cuda.wrap(voxels, geometry, Settings(f"cuda:{card}", *settings[1:]), self._handle, is_queued):
                 return self._typed_as(voxels)
         array = plain(_cuda.on_host(voxels))
         return self._wrap_array(array, _geometry.placed(array.shape, *place))._typed_as(voxels)
@@ -379,6 +379,13 @@ def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) 
     if _interop.is_simpleitk(voxels) or _interop.is_nibabel(voxels):
         raise TypeError("convert an image of SimpleITK or nibabel with mivox.Image(image) first")
     return Image.__new__(Image)._wrap(voxels, settings, None, spacing)
+
+
+def for_one_call(value: Any, settings: Settings) -> Any:
+    """A parameter, or if it is an array on a card an image that does not wait for the array's stream."""
+    if getattr(value, "ndim", 0) < 2 or isinstance(value, Image) or _cuda.card_of(value) is None:
+        return value
+    return Image.__new__(Image)._wrap(value, settings, is_queued=True)
 
 
 def near(voxels: Any, settings: Settings) -> Settings:

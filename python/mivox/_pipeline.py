@@ -12,12 +12,12 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _context
+from . import _context, _streams
 from ._arrays import is_lazy
 from ._context import Settings
 from ._errors import ArgumentError
 from ._files import read_options
-from ._image import Image, PipelineHandle, as_image, in_kind, near
+from ._image import Image, PipelineHandle, as_image, for_one_call, in_kind, near
 from ._library import JSON, Allocation, Path, check, encoded, lib, path_list, text_of
 from ._options import Value, handle_of, is_list, lengths, options, resolved, text, type_name
 from ._transform import as_value
@@ -84,7 +84,7 @@ class Pipeline:
     """
 
     __module__ = "mivox"  # the name that pickles keep
-    __slots__ = ("_handle", "_settings", "_steps")
+    __slots__ = ("_casts", "_handle", "_settings", "_steps")
 
     def __init__(
         self,
@@ -108,6 +108,8 @@ class Pipeline:
 
     def _build(self, steps: tuple[Step, ...], settings: Settings) -> None:
         self._steps, self._handle = steps, PipelineHandle()
+        names = (step if isinstance(step, str) else f"{step[0]}:" for step in steps)
+        self._casts = any(re.search(r"(^|\s)cast:", name) for name in names)
         check(lib.mivox_pipeline_create(byref(self._handle)))
         for step in steps:
             if isinstance(step, str):
@@ -137,6 +139,10 @@ class Pipeline:
 
     def _apply(self, settings: Settings, voxels: Any, spacing: ArrayLike | None) -> Any:
         if type(voxels) is not np.ndarray:
+            if (library := _streams.library_of(type(voxels))) and voxels.ndim <= 4:
+                result = _streams.run(library, settings, self._handle, voxels, spacing, self._casts)
+                if result is not None:
+                    return result
             if is_lazy(voxels):
                 from ._dask import in_chunks
 
@@ -155,8 +161,7 @@ class Pipeline:
     def _typed(self, source: Image, result: Image) -> Image:
         """A boolean mask stays boolean, unless a step names a type."""
         if source._boolean and result.holds == "mask":
-            names = (step if isinstance(step, str) else f"{step[0]}:" for step in self._steps)
-            result._boolean = not any(re.search(r"(^|\s)cast:", name) for name in names)
+            result._boolean = not self._casts
         return result
 
     def with_outputs(self, image: Any, /, *names: str, spacing: ArrayLike | None = None) -> tuple[Any, ...]:
@@ -260,4 +265,5 @@ def apply(
     ndim = None if parameters.get("axis") is None else np.ndim(image)  # type: ignore[arg-type]
     if _is_constant(operator, parameters):
         return _remembered(operator, settings, ndim, **parameters)._apply(settings, image, spacing)
+    parameters = {name: for_one_call(value, settings) for name, value in parameters.items()}
     return _alone(operator, parameters, settings, ndim)._apply(settings, image, spacing)

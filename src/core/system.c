@@ -21,8 +21,20 @@ double mv_now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
 }
 
+static int process_id;
+
+static void read_process_id(void) {
+    process_id = getpid();
+}
+
+/* A short call on a device asks a dozen times, and in a sandbox each system call takes microseconds. */
+__attribute__((constructor)) static void follow_forks(void) {
+    read_process_id();
+    pthread_atfork(NULL, NULL, read_process_id);
+}
+
 int mv_process_id(void) {
-    return getpid();
+    return process_id;
 }
 
 static int64_t machine_swap(void) {

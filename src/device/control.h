@@ -20,10 +20,20 @@ bool mv_device_is_ours(const mv_device *device);
 void mv_device_lock(mv_device *device, int copy_threads);
 void mv_device_unlock(mv_device *device);
 
-/* Another library's memory, or a copy if it is not aligned, once `stream` has done its queued work. After
- * a success `release`, if given, is called with `owner` when the memory is no longer needed. */
-mivox_status mv_mem_borrow(mv_device *device, void *address, size_t bytes, void *stream,
-                           void (*release)(void *owner), void *owner, mv_mem **mem);
+/* Another library's memory, which the work now queued on `stream` fills. */
+typedef struct mv_loan {
+    void *address;
+    size_t bytes;
+    void *stream;
+    bool waits;                   /* for that work now, and not at the first use that needs to */
+    void (*release)(void *owner); /* may be NULL */
+    void *owner;
+} mv_loan;
+
+/* Fails with MIVOX_ERROR_UNSUPPORTED. NULL is the CPU. */
+mivox_status mv_check_is_cuda(const mv_device *device);
+/* That memory, or a copy if it is not aligned. After a success it is released when no longer needed. */
+mivox_status mv_mem_borrow(mv_device *device, const mv_loan *loan, mv_mem **mem);
 /* The address, for another library, or NULL if the driver shares no memory. */
 void *mv_mem_lend(mv_mem *mem);
 
@@ -32,7 +42,7 @@ typedef enum mv_queue { MV_QUEUE_COMPUTE, MV_QUEUE_UPLOAD, MV_QUEUE_DOWNLOAD, MV
 
 /* Later work on `queue` waits for all that is now queued on `other`. */
 void mv_queue_follow(mv_device *device, mv_queue queue, mv_queue other);
-/* Waits for the compute queue alone, and keeps any failure. */
+/* Waits for the compute queue alone, unless it is a caller's stream, and keeps any failure. */
 void mv_await_compute(mv_device *device);
 void mv_upload_on(mv_queue queue, mv_mem *to, size_t offset, const void *host, size_t bytes);
 /* The bytes reach `host` during later downloads, and at the latest in mv_device_finish. */

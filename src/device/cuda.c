@@ -18,6 +18,7 @@ typedef struct cuda_link {
     int index;
     void *context;
     void *streams[MV_QUEUE_COUNT];
+    void *const *callers_stream; /* which stands in for them, or NULL */
 } cuda_link;
 
 static void start_driver(void) {
@@ -39,18 +40,29 @@ static mivox_status checked(int error) {
                    error, text ? text : "unknown");
 }
 
+static _Thread_local int capture_mode;
+
+static void enter(const cuda_link *link) {
+    cu.cuCtxPushCurrent(link->context);
+    capture_mode = CUDA_CAPTURE_MODE_RELAXED;
+    cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
+}
+
 static int leave(int error) {
     void *context;
+    cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
     cu.cuCtxPopCurrent(&context);
     return error;
 }
 
 /* Makes a call with the link's context current, and leaves the thread's own as it was: PyTorch and
- * CuPy may be using another card on it. */
-#define ON(link, call) (cu.cuCtxPushCurrent(((cuda_link *)(link))->context), leave(call))
+ * CuPy may be using another card on it. Without the relaxed mode, an allocation would break any capture that
+ * is under way in the process. */
+#define ON(link, call) (enter(link), leave(call))
 
 static void *stream_of(void *link, mv_queue queue) {
-    return ((cuda_link *)link)->streams[queue];
+    const cuda_link *own = link;
+    return own->callers_stream ? *own->callers_stream : own->streams[queue];
 }
 
 static mivox_status count_cards(int *count) {
@@ -112,7 +124,10 @@ static mivox_status open_card(int index, void **opened) {
     if (!link)
         return mv_fail_memory();
     link->index = index;
+    int mode = CUDA_CAPTURE_MODE_RELAXED;
+    cu.cuThreadExchangeStreamCaptureMode(&mode);
     int error = cu.cuDevicePrimaryCtxRetain(&link->context, card);
+    cu.cuThreadExchangeStreamCaptureMode(&mode);
     for (int queue = 0; queue < MV_QUEUE_COUNT && !error; queue++)
         error = ON(link, cu.cuStreamCreate(&link->streams[queue], CUDA_STREAM_NON_BLOCKING));
     if (error)
@@ -234,7 +249,7 @@ static void drop_event(void *link, void *event) {
     ON(link, cu.cuEventDestroy(event));
 }
 
-static mivox_status admit(void *link, void *memory, void *stream) {
+static mivox_status admit(void *link, void *memory) {
     const int own = ((cuda_link *)link)->index;
     int type = 0, card = 0;
     if (ON(link, cu.cuPointerGetAttribute(&type, CUDA_POINTER_MEMORY_TYPE, memory)) ||
@@ -244,7 +259,38 @@ static mivox_status admit(void *link, void *memory, void *stream) {
     if (card != own)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "the voxels are on cuda:%d, and the device is cuda:%d", card,
                        own);
+    return MIVOX_OK;
+}
+
+static mivox_status await_stream(void *link, void *stream) {
     return checked(ON(link, cu.cuStreamSynchronize(stream)));
+}
+
+static void redirect(void *link, void *const *stream) {
+    ((cuda_link *)link)->callers_stream = stream;
+}
+
+static mivox_status is_capturing(void *link, void *stream, bool *capturing) {
+    int status = 0;
+    MV_TRY(checked(ON(link, cu.cuStreamIsCapturing(stream, &status))));
+    *capturing = status != 0;
+    return MIVOX_OK;
+}
+
+static mivox_status leave_to_graph(void *link, void *stream, void (*release)(void *owner), void *owner) {
+    int status = 0;
+    void *graph, *object;
+    int error = ON(link, cu.cuStreamGetCaptureInfo(stream, &status, NULL, &graph, NULL, NULL));
+    if (!error)
+        error =
+            status == CUDA_CAPTURE_ACTIVE
+                ? ON(link, cu.cuUserObjectCreate(&object, owner, release, 1, CUDA_OBJECT_NO_DESTRUCTOR_SYNC))
+                : CUDA_CAPTURE_INVALIDATED;
+    if (error)
+        release(owner);
+    else if ((error = ON(link, cu.cuGraphRetainUserObject(graph, object, 1, CUDA_OBJECT_MOVE))))
+        ON(link, cu.cuUserObjectRelease(object, 1));
+    return checked(error);
 }
 
 static mivox_status await_card(void *link) {
@@ -277,5 +323,9 @@ const mv_driver mv_cuda_driver = {
     .elapsed_ms = elapsed_ms,
     .drop_event = drop_event,
     .admit = admit,
+    .await_stream = await_stream,
     .await_card = await_card,
+    .redirect = redirect,
+    .is_capturing = is_capturing,
+    .leave_to_graph = leave_to_graph,
 };

@@ -19,6 +19,11 @@ enum {
     CUDA_POINTER_MEMORY_TYPE = 2,
     CUDA_POINTER_CARD = 9,
     CUDA_MEMORY_ON_DEVICE = 2,
+    CUDA_CAPTURE_ACTIVE = 1,
+    CUDA_CAPTURE_MODE_RELAXED = 2,
+    CUDA_CAPTURE_INVALIDATED = 901,
+    CUDA_OBJECT_NO_DESTRUCTOR_SYNC = 1,
+    CUDA_OBJECT_MOVE = 1,
 };
 
 /* X(name, the symbol's version suffix, parameters). The suffixes pin the signatures. */
@@ -49,6 +54,14 @@ enum {
     X(cuStreamDestroy, "_v2", (void *stream))                                                                \
     X(cuStreamSynchronize, "", (void *stream))                                                               \
     X(cuStreamWaitEvent, "", (void *stream, void *event, unsigned flags))                                    \
+    X(cuStreamIsCapturing, "", (void *stream, int *status))                                                  \
+    X(cuStreamGetCaptureInfo, "_v2",                                                                         \
+      (void *stream, int *status, void *id, void **graph, void *nodes, void *count))                         \
+    X(cuThreadExchangeStreamCaptureMode, "", (int *mode))                                                    \
+    X(cuUserObjectCreate, "",                                                                                \
+      (void **object, void *owner, void (*destroy)(void *owner), unsigned references, unsigned flags))       \
+    X(cuUserObjectRelease, "", (void *object, unsigned references))                                          \
+    X(cuGraphRetainUserObject, "", (void *graph, void *object, unsigned references, unsigned flags))         \
     X(cuEventCreate, "", (void **event, unsigned flags))                                                     \
     X(cuEventDestroy, "_v2", (void *event))                                                                  \
     X(cuEventRecord, "", (void *event, void *stream))                                                        \

@@ -49,6 +49,7 @@ mivox_status mv_device_open(const char *kind, int index, size_t memory_cap, mv_d
     if (!device)
         return mv_fail_memory();
     device->driver = driver_of(kind)->driver;
+    device->index = index;
     read_fault_setting(device);
     mivox_status status = mv_device_describe(kind, index, &device->info);
     if (!status)
@@ -86,6 +87,7 @@ void mv_device_release(mv_device *device) {
     mv_programs_destroy(device);
     for (int queue = 0; queue < MV_QUEUE_COUNT; queue++)
         drop_event(device, device->lane_events[queue]);
+    drop_event(device, device->pool_event);
     for (int i = 0; i < device->timers.count; i++) {
         drop_event(device, device->timers.items[i].start);
         drop_event(device, device->timers.items[i].stop);
@@ -127,8 +129,11 @@ mivox_status mv_device_status(const mv_device *device) {
 }
 
 mivox_status mv_device_finish(mv_device *device) {
-    mv_pinned_drain(device);
-    mv_device_note(device, device->driver->finish(device->link));
+    mv_pinned_drain(device, &device->downloads);
+    if (!device->serves_streams) {
+        mv_pinned_drain(device, &device->uploads);
+        mv_device_note(device, device->driver->finish(device->link));
+    }
     if (device->lost)
         mv_device_note(device, mv_fail(MIVOX_ERROR_DEVICE, "MIVOX_FAULT lost the device"));
     for (int i = 0; i < device->running_timers && !device->failure; i++) {
@@ -151,7 +156,7 @@ void mv_queue_follow(mv_device *device, mv_queue queue, mv_queue other) {
 
 void mv_await_compute(mv_device *device) {
     void **event = &device->lane_events[MV_QUEUE_COMPUTE];
-    if (!device->failure &&
+    if (!device->failure && !device->serves_streams &&
         mv_device_note(device, device->driver->mark(device->link, MV_QUEUE_COMPUTE, event)))
         mv_device_note(device, device->driver->await(device->link, *event));
 }

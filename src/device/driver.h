@@ -45,10 +45,15 @@ typedef struct mv_driver {
     mivox_status (*elapsed_ms)(void *link, void *start, void *stop, double *ms);
     void (*drop_event)(void *link, void *event);
 
-    /* For memory shared with other libraries; NULL if the driver shares none. `admit` checks that the
-     * memory is this card's, and waits for the stream. `await_card` waits for everybody's work. */
-    mivox_status (*admit)(void *link, void *memory, void *stream);
-    mivox_status (*await_card)(void *link);
+    /* For memory and streams shared with other libraries; NULL if the driver shares none. */
+    mivox_status (*admit)(void *link, void *memory); /* checks that it is this card's */
+    mivox_status (*await_stream)(void *link, void *stream);
+    mivox_status (*await_card)(void *link); /* everybody's work */
+    /* Makes every queue *stream, or for NULL the link's own again. */
+    void (*redirect)(void *link, void *const *stream);
+    mivox_status (*is_capturing)(void *link, void *stream, bool *capturing);
+    /* Has `release` called when the graph that the stream is capturing is gone, or soon after a failure. */
+    mivox_status (*leave_to_graph)(void *link, void *stream, void (*release)(void *owner), void *owner);
 } mv_driver;
 
 extern const mv_driver mv_cuda_driver, mv_opencl_driver;

@@ -132,11 +132,14 @@ static mivox_status launch_on_device(mv_device *device, const mv_loaded_kernel *
     const void *values[MV_MAX_ARGS];
     size_t sizes[MV_MAX_ARGS];
     for (int i = 0; i < count; i++) {
+        if (!args[i].value && args[i].array.mem)
+            mv_mem_use(args[i].array.mem);
         values[i] = args[i].value       ? args[i].value
                     : args[i].array.mem ? &args[i].array.mem->handle
                                         : &no_memory;
         sizes[i] = args[i].value ? args[i].size : sizeof no_memory;
     }
+    MV_TRY(mv_device_status(device));
     const mivox_status status =
         device->driver->launch(device->link, kernel->handle, grid, values, sizes, count);
     return status ? mv_fail_within(status, "kernel %s", kernel->name) : MIVOX_OK;

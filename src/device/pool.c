@@ -18,12 +18,19 @@ static void await_borrowers(mv_device *device, mv_mem *block) {
         spare->lent = false;
 }
 
+/* Freeing memory waits for the card, which would break a capture. */
+static bool may_drop(const mv_device *device) {
+    return device->pool.spare && !device->call.capture;
+}
+
 static void drop_oldest_spare(mv_device *device) {
     mv_mem **oldest = &device->pool.spare;
     while ((*oldest)->next_spare)
         oldest = &(*oldest)->next_spare;
     await_borrowers(device, *oldest);
     device->driver->finish(device->link); /* queued work may still use it; a failure shows again later */
+    if (device->pool_event)
+        device->driver->await(device->link, device->pool_event);
     device->driver->deallocate(device->link, (*oldest)->handle);
     device->pool.held_bytes -= (*oldest)->bytes;
     free(*oldest);
@@ -31,12 +38,16 @@ static void drop_oldest_spare(mv_device *device) {
 }
 
 void mv_pool_drop_spares(mv_device *device) {
-    while (device->pool.spare)
+    while (may_drop(device))
         drop_oldest_spare(device);
 }
 
 void mv_device_close(mv_device *device) {
     if (device && mv_device_is_ours(device)) {
+        if (device->serves_streams) { /* whose queued work needs its kernels and pinned memory */
+            device->driver->await_card(device->link);
+            mv_free_ended_captures();
+        }
         pthread_mutex_lock(&device->pool.lock);
         mv_pool_drop_spares(device);
         pthread_mutex_unlock(&device->pool.lock);
@@ -70,7 +81,8 @@ static mivox_status take_new(mv_device *device, size_t bytes, mv_mem **taken) {
         return mv_fail(MIVOX_ERROR_MEMORY, "%s of device memory is needed, and %s is allowed",
                        mv_format_bytes(wanted, (double)live), mv_format_bytes(limit, (double)pool->cap));
     const size_t most_live = live > pool->most_live_bytes ? live : pool->most_live_bytes;
-    while (pool->spare && (pool->held_bytes + bytes > pool->cap || pool->held_bytes + bytes > 2 * most_live))
+    while (may_drop(device) &&
+           (pool->held_bytes + bytes > pool->cap || pool->held_bytes + bytes > 2 * most_live))
         drop_oldest_spare(device);
 
     void *handle;
@@ -91,14 +103,17 @@ static mivox_status take_new(mv_device *device, size_t bytes, mv_mem **taken) {
     return MIVOX_OK;
 }
 
-mv_mem *mv_mem_alloc(mv_device *device, size_t bytes) {
+static size_t in_grains(size_t bytes) {
+    return (size_t)mv_round_up(mv_max((int64_t)bytes, 1), GRAIN);
+}
+
+static mv_mem *take(mv_device *device, size_t bytes, bool reuses) {
     if (mv_fault_due(device, MV_FAULT_ALLOCATE))
         mv_device_note(device, mv_fail(MIVOX_ERROR_MEMORY, "MIVOX_FAULT failed an allocation"));
     if (device->failure)
         return NULL;
-    bytes = (size_t)mv_round_up(mv_max((int64_t)bytes, 1), GRAIN);
     pthread_mutex_lock(&device->pool.lock);
-    mv_mem *mem = take_spare(&device->pool, bytes);
+    mv_mem *mem = reuses ? take_spare(&device->pool, bytes) : NULL;
     if (!mem)
         mv_device_note(device, take_new(device, bytes, &mem));
     if (mem) {
@@ -109,6 +124,15 @@ mv_mem *mv_mem_alloc(mv_device *device, size_t bytes) {
     }
     pthread_mutex_unlock(&device->pool.lock);
     return mem;
+}
+
+mv_mem *mv_mem_alloc(mv_device *device, size_t bytes) {
+    return device->call.capture && !device->failure ? mv_capture_alloc(device, in_grains(bytes))
+                                                    : take(device, in_grains(bytes), true);
+}
+
+mv_mem *mv_mem_alloc_fresh(mv_device *device, size_t bytes) {
+    return take(device, in_grains(bytes), false);
 }
 
 mv_mem *mv_mem_retain(mv_mem *mem) {

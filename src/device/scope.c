@@ -98,9 +98,11 @@ mv_array mv_scope_read_part(mv_scope *scope, mv_buffer *buffer, size_t offset, s
                 return scope->held.items[i].array;
         return hold(scope, (mv_array){.mem = mv_buffer_to_device(buffer, device), .bytes = bytes}, buffer);
     }
-    if (device && buffer->mem && buffer->mem->device == device) {
+    mv_mem *whole = device ? mv_mem_share(buffer->mem, device) : NULL;
+    if (whole) {
         const mv_array part = mv_scope_alloc(scope, bytes);
-        mv_mem_copy(part.mem, 0, buffer->mem, offset, bytes);
+        mv_mem_copy(part.mem, 0, whole, offset, bytes);
+        mv_mem_release(whole);
         return part;
     }
     void *host;
@@ -110,6 +112,8 @@ mv_array mv_scope_read_part(mv_scope *scope, mv_buffer *buffer, size_t offset, s
 }
 
 mv_array mv_scope_write(mv_scope *scope, mv_buffer *buffer) {
+    if (buffer->mem && buffer->mem->borrowed && buffer->mem->device == scope->device) /* see mv_stream_aim */
+        return mv_scope_read(scope, buffer);
     mv_buffer_set_mem(buffer, NULL, NULL); /* a device that then failed may have had a try */
     if (!scope->device)
         return mv_scope_read(scope, buffer);

@@ -5,8 +5,12 @@
 /* Pinning costs about a millisecond a megabyte, so slots start small and grow with the transfers. */
 #define SMALLEST_SLOT (MV_MIB / 16)
 #define LARGEST_SLOT (4 * MV_MIB)
+/* CUDA copies so many bytes into the stream itself, which unlike a slot never has to be waited for. */
+#define LARGEST_INLINE_UPLOAD (MV_MIB / 16)
 
-static bool usable(const mv_mem *mem, size_t offset, size_t bytes) {
+static bool usable(mv_mem *mem, size_t offset, size_t bytes) {
+    if (mem)
+        mv_mem_use(mem);
     if (mem && offset + bytes > mem->bytes)
         mv_device_note(mem->device, mv_fail(MIVOX_ERROR_DEVICE, "a copy runs past the end of its buffer"));
     return mem && bytes && !mem->device->failure;
@@ -57,6 +61,14 @@ void mv_upload_on(mv_queue queue, mv_mem *to, size_t offset, const void *host, s
     if (!usable(to, offset, bytes))
         return;
     mv_device *device = to->device;
+    if (device->call.capture) {
+        mv_capture_upload(to, offset, host, bytes);
+        return;
+    }
+    if (device->serves_streams && bytes <= LARGEST_INLINE_UPLOAD) {
+        mv_device_note(device, device->driver->upload(device->link, queue, to->handle, offset, host, bytes));
+        return;
+    }
     mv_pinned_slot *slot;
     for (size_t done = 0; done < bytes && (slot = next_slot(device, &device->uploads, bytes - done));
          done += slot->bytes) {
@@ -69,7 +81,7 @@ void mv_upload_on(mv_queue queue, mv_mem *to, size_t offset, const void *host, s
 }
 
 void mv_download_on(mv_queue queue, void *host, mv_mem *from, size_t offset, size_t bytes) {
-    if (!usable(from, offset, bytes))
+    if (!usable(from, offset, bytes) || (from->device->serves_streams && !mv_stream_may_wait(from->device)))
         return;
     mv_device *device = from->device;
     mv_pinned_slot *slot;
@@ -84,15 +96,10 @@ void mv_download_on(mv_queue queue, void *host, mv_mem *from, size_t offset, siz
 }
 
 /* An idle ring starts again at its first slot, so that small jobs pin no more than they use. */
-static void drain(mv_device *device, mv_pinned_ring *ring) {
+void mv_pinned_drain(mv_device *device, mv_pinned_ring *ring) {
     for (int i = 0; i < MV_PINNED_SLOTS; i++)
         settle(device, &ring->slots[(ring->next + i) % MV_PINNED_SLOTS]);
     ring->next = 0;
-}
-
-void mv_pinned_drain(mv_device *device) {
-    drain(device, &device->downloads);
-    drain(device, &device->uploads);
 }
 
 void mv_pinned_destroy(mv_device *device) {
@@ -113,7 +120,7 @@ void mv_upload(mv_mem *to, size_t offset, const void *host, size_t bytes) {
 void mv_download(void *host, mv_mem *from, size_t offset, size_t bytes) {
     mv_download_on(MV_QUEUE_COMPUTE, host, from, offset, bytes);
     if (from)
-        drain(from->device, &from->device->downloads);
+        mv_pinned_drain(from->device, &from->device->downloads);
 }
 
 void mv_mem_copy(mv_mem *to, size_t to_offset, mv_mem *from, size_t from_offset, size_t bytes) {
@@ -152,8 +159,9 @@ mv_device *mv_buffer_device(const mv_buffer *buffer) {
 }
 
 mv_mem *mv_buffer_to_device(mv_buffer *buffer, mv_device *device) {
-    if (buffer->mem && buffer->mem->device == device)
-        return mv_mem_retain(buffer->mem);
+    mv_mem *shared = mv_mem_share(buffer->mem, device);
+    if (shared)
+        return shared;
     void *host;
     if (!mv_device_note(device, mv_buffer_host(buffer, &host)))
         return NULL;

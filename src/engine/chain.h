@@ -66,8 +66,8 @@ mivox_status mv_chain_queue(const mv_chain *chain, mv_scope *scope, mv_mem *in, 
 /* The device memory that mv_chain_queue allocates for so many planes, and the largest single buffer. */
 void mv_chain_demand(const mv_chain *chain, int64_t planes, double *total, double *largest);
 
-/* Whether the device has room for the whole input and output at once. */
-bool mv_chain_fits_whole(const mv_chain *chain, mv_device *device, bool input_is_there);
+/* Whether the device has room for the whole input and output at once, but for those that it has. */
+bool mv_chain_fits_whole(const mv_chain *chain, mv_device *device, bool has_input, bool has_output);
 /* Runs the chain in one piece, and leaves `out` on the device or the host. */
 mivox_status mv_chain_run_whole(const mv_chain *chain, mv_device *device, mivox_image *in, mivox_image *out,
                                 bool stay_on_device, double *ms);

@@ -1,6 +1,7 @@
 /* Runs a chain's stages on a device, and knows how much memory that takes. */
 #include <math.h>
 
+#include "device/stream.h"
 #include "engine/fusion.h"
 
 /* For tables too small for a stage to state, and the rounding of each buffer. */
@@ -28,6 +29,10 @@ mivox_status mv_chain_queue(const mv_chain *chain, mv_scope *scope, mv_mem *in, 
         task.out.mem =
             pass.end < chain->count ? mv_mem_alloc(device, mv_volume_bytes(&task.out)) : mv_mem_retain(out);
         status = mv_run_pass(&pass, &task, ms ? &ms[pass.own] : NULL);
+        if (status == MIVOX_ERROR_ARGUMENT && mv_is_on_stream(device)) { /* a capture that it cannot join */
+            mv_device_finish(device);
+            status = mv_fail_within(status, "%s", task.stage->text);
+        }
         mv_mem_release(current);
         current = task.out.mem;
         /* Queued work cannot be called back, so the host does not run far ahead. */
@@ -78,13 +83,13 @@ void mv_chain_demand(const mv_chain *chain, int64_t planes, double *total, doubl
     }
 }
 
-bool mv_chain_fits_whole(const mv_chain *chain, mv_device *device, bool input_is_there) {
+bool mv_chain_fits_whole(const mv_chain *chain, mv_device *device, bool has_input, bool has_output) {
     const mv_layout *output = mv_chain_output(chain);
     const double in = (double)mv_layout_bytes(&chain->stages->in), out = (double)mv_layout_bytes(output);
     const double volumes = (double)mv_chain_volumes(chain);
     double total, largest;
     mv_chain_demand(chain, output->geometry.size[2], &total, &largest);
-    total += (input_is_there ? 0 : in) + out + (volumes > 1 ? (in + out) / volumes : 0);
+    total += (has_input ? 0 : in) + (has_output ? 0 : out) + (volumes > 1 ? (in + out) / volumes : 0);
     return total <= (double)mv_device_room(device) &&
            fmax(largest, fmax(in, out)) <= (double)mv_device_about(device)->largest_buffer;
 }

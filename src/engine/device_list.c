@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include <mivox/devices.h>
+#include <mivox/streams.h>
 
 #include "core/json.h"
 #include "core/simd.h"
@@ -57,18 +58,17 @@ const char *mivox_image_device(const mivox_image *image) {
     return mv_device_name(image && image->buffer.mem ? mv_mem_device(image->buffer.mem) : NULL);
 }
 
-mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
-                                   void *voxels, void *stream, void (*release)(void *owner), void *owner,
-                                   mivox_image **image) {
+static mivox_status wrap_loan(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
+                              mv_loan loan, mivox_image **image) {
     MV_REQUIRE(context);
-    MV_REQUIRE(voxels);
     MV_TRY(mv_image_new(type, geometry, image));
     mv_buffer *buffer = &(*image)->buffer;
+    loan.bytes = buffer->bytes;
     mv_device_set devices;
     mv_mem *mem = NULL;
     mivox_status status = mv_choose_devices(context, (mv_estimate){.cpu_ms = INFINITY}, &devices);
     if (!status)
-        status = mv_mem_borrow(devices.items[0], voxels, buffer->bytes, stream, release, owner, &mem);
+        status = mv_mem_borrow(devices.items[0], &loan, &mem);
     if (status) {
         mivox_image_release(*image);
         *image = NULL;
@@ -77,6 +77,20 @@ mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, cons
     mv_buffer_keep(buffer, mem);
     mv_mem_release(mem);
     return MIVOX_OK;
+}
+
+mivox_status mivox_image_wrap_cuda(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
+                                   void *voxels, void *stream, void (*release)(void *owner), void *owner,
+                                   mivox_image **image) {
+    MV_REQUIRE(voxels);
+    return wrap_loan(context, type, geometry, (mv_loan){voxels, 0, stream, true, release, owner}, image);
+}
+
+mivox_status mivox_image_wrap_queued(mivox_context *context, mivox_type type, const mivox_geometry *geometry,
+                                     void *voxels, void *stream, void (*release)(void *owner), void *owner,
+                                     mivox_image **image) {
+    MV_REQUIRE(voxels);
+    return wrap_loan(context, type, geometry, (mv_loan){voxels, 0, stream, false, release, owner}, image);
 }
 
 mivox_status mivox_image_cuda_voxels(mivox_image *image, void **voxels) {

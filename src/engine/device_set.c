@@ -1,11 +1,13 @@
 #include "engine/device_set.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/hash.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "device/cards.h"
+#include "device/stream.h"
 
 /* Loading a GPU's driver, making its context, pinning the staging memory, and closing it all. */
 #define START_MS 450.0
@@ -30,6 +32,7 @@ typedef struct mv_device_table {
     entry entries[MV_MAX_DEVICES];
     int count;
     entry compiler; /* for kernels given as text, where no device runs OpenCL; nameless until needed */
+    mv_device *for_streams; /* NULL until needed */
     bool started, starting;
     pthread_t starter;
 
@@ -116,6 +119,7 @@ static void close_devices(mv_device_table *table) {
         for (int i = 0; i < table->count; i++)
             mv_device_close(table->entries[i].device);
         mv_device_close(table->compiler.device);
+        mv_device_close(table->for_streams);
     }
     free(table);
 }
@@ -224,6 +228,20 @@ mivox_status mv_choose_devices(mivox_context *context, mv_estimate estimate, mv_
                   table->automatic ? "auto: " : "");
     }
     return MIVOX_OK;
+}
+
+mivox_status mv_enter_stream(mivox_context *context, void *stream, mv_device **device) {
+    mv_device_table *table = table_of(context);
+    if (!table)
+        return mv_fail_memory();
+    if (!table->for_streams) {
+        mv_device_set devices;
+        MV_TRY(mv_choose_devices(context, (mv_estimate){.cpu_ms = INFINITY}, &devices));
+        MV_TRY(mv_check_is_cuda(devices.items[0]));
+        MV_TRY(mv_stream_device_open(devices.items[0], table->memory_cap, &table->for_streams));
+    }
+    *device = table->for_streams;
+    return mv_stream_enter(*device, context, stream);
 }
 
 static const entry *start_compiler(mv_device_table *table, const mv_device *card) {

@@ -29,6 +29,9 @@ mv_device *mv_first_device(const mv_device_set *devices);
 mivox_status mv_opencl_stand_in(mivox_context *context, const mv_device *card, const char *work, bool cpu_can,
                                 mv_device **device);
 
+/* The context's first device, opened for work on a caller's stream and entered: see device/stream.h. */
+mivox_status mv_enter_stream(mivox_context *context, void *stream, mv_device **device);
+
 /* Starts, in the background, what mv_choose_devices would start for such a job. */
 void mv_start_devices_early(mivox_context *context, mv_estimate estimate);
 

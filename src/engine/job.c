@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "device/stream.h"
+
 mivox_status mv_scope_fall_back(mv_scope *scope, mivox_status status, const char *name) {
     MV_TRY(scope->device ? mv_fall_back(scope->context, scope->device, status, name) : status);
     mv_scope_close(scope);
@@ -13,7 +15,7 @@ mivox_status mv_run_job(mivox_context *context, const char *name, const mv_buffe
                         mv_estimate estimate, mv_scope_fn run, void *shared) {
     MV_TRY(mv_check_cancelled(context));
     mv_device_set devices = {.items = {mv_buffer_device(input)}};
-    if (!devices.items[0] || context->named_count)
+    if (!devices.items[0] || (context->named_count && !mv_is_on_stream(devices.items[0])))
         MV_TRY(mv_choose_devices(context, estimate, &devices));
     mv_scope scope = mv_scope_on(context, devices.items[0]);
     mivox_status status = mv_scope_run(&scope, run, shared);

@@ -93,9 +93,10 @@ static bool runs_whole(const mv_run_state *run, mv_route *route, mv_device *devi
     const bool is_there = mv_buffer_device(&run->current->buffer) == device;
     const bool one_slab = !slabs_fit || (route->depth == size[2] && size[3] == 1);
     route->stays_on_device = is_wanted_there(run, chain, device);
-    const bool avoids_transfer =
-        route->devices.count == 1 && (is_there || route->stays_on_device) && !has_long_stage(chain, device);
-    return (one_slab || avoids_transfer) && mv_chain_fits_whole(chain, device, is_there);
+    const bool avoids_transfer = route->devices.count == 1 && (is_there || route->stays_on_device) &&
+                                 (run->target || !has_long_stage(chain, device));
+    const bool has_output = run->target && run->next + chain->count == run->plan->count;
+    return (one_slab || avoids_transfer) && mv_chain_fits_whole(chain, device, is_there, has_output);
 }
 
 mivox_status mv_choose_route(const mv_run_state *run, mv_route *route) {

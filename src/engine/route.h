@@ -12,6 +12,7 @@ typedef struct mv_run_state {
     const mv_plan *plan;
     mv_device_set devices;
     bool ends_on_device;
+    void *target;         /* on a caller's stream: the memory for the last result */
     mivox_image *current; /* the result of the stages before `next` */
     int next;
 } mv_run_state;

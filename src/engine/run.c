@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/system.h"
+#include "device/stream.h"
 #include "engine/route.h"
 #include "engine/slabs.h"
 
@@ -40,6 +41,8 @@ static mivox_status run_whole(const mv_run_state *run, const mv_route *route, mv
     double ms[MV_MAX_STEPS];
     memset(ms, 0, (size_t)chain->count * sizeof *ms);
     MV_TRY(mv_chain_progress(chain, 0));
+    if (run->target && mv_is_on_stream(device) && run->next + chain->count == run->plan->count)
+        mv_stream_aim(device, run->target, &out->buffer);
     MV_TRY(mv_chain_run_whole(chain, device, run->current, out, route->stays_on_device, profile ? ms : NULL));
     mv_profile_add(profile, run->next, chain->count, device, ms, 1);
     return MIVOX_OK;
@@ -155,21 +158,51 @@ static mivox_status run_plan(mv_run_state *run, mivox_image *input, mv_profile *
     return mv_image_inherit(run->current, &run->plan->stages[run->plan->count - 1].out);
 }
 
-mivox_status mv_run(mivox_context *context, const mv_step *steps, int count, mivox_image *input,
-                    mv_profile *profile, mivox_image **output) {
-    *output = NULL;
+static mivox_status plan_for(mivox_context *context, const mv_step *steps, int count,
+                             const mivox_image *input, mv_plan *plan) {
     if (count < 1 || count > MV_MAX_STEPS)
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a pipeline has from 1 to %d steps, not %d", MV_MAX_STEPS,
                        count);
-    mv_plan plan;
     const mv_layout layout = mv_layout_of(input);
-    MV_TRY(mv_plan_create(context, steps, count, &layout, &plan));
+    return mv_plan_create(context, steps, count, &layout, plan);
+}
+
+mivox_status mv_run(mivox_context *context, const mv_step *steps, int count, mivox_image *input,
+                    mv_profile *profile, mivox_image **output) {
+    *output = NULL;
+    mv_plan plan;
+    MV_TRY(plan_for(context, steps, count, input, &plan));
     mv_run_state run = {.context = context, .plan = &plan, .current = mivox_image_retain(input)};
     const mivox_status status = run_plan(&run, input, profile);
     if (status)
         mivox_image_release(run.current);
     else
         *output = run.current;
+    mv_plan_destroy(&plan);
+    return status;
+}
+
+static mivox_status queue_plan(mv_run_state *run, mivox_image *input) {
+    mv_device *device = mv_buffer_device(&input->buffer);
+    run->devices.items[run->devices.count++] = device;
+    run->ends_on_device = true;
+    while (run->next < run->plan->count)
+        MV_TRY(run_next_chain(run, input, NULL));
+    return mv_stream_deliver(device, run->target, &run->current->buffer);
+}
+
+mivox_status mv_run_on_stream(mivox_context *context, const mv_step *steps, int count, mivox_image *input,
+                              mivox_allocate_fn allocate, void *user) {
+    mv_plan plan;
+    MV_TRY(plan_for(context, steps, count, input, &plan));
+    const mv_layout *out = &plan.stages[count - 1].out;
+    mv_run_state run = {.context = context,
+                        .plan = &plan,
+                        .target = allocate(user, out->type, &out->geometry, (mivox_holds)out->meaning.holds),
+                        .current = mivox_image_retain(input)};
+    const mivox_status status = run.target ? queue_plan(&run, input)
+                                           : mv_fail(MIVOX_ERROR_MEMORY, "there is no memory for the result");
+    mivox_image_release(run.current);
     mv_plan_destroy(&plan);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "core/files.h"
 #include "core/options.h"
 #include "core/patterns.h"
+#include "device/stream.h"
 #include "engine/run.h"
 #include "io/formats.h"
 #include "io/kernel.h"
@@ -179,6 +180,26 @@ mivox_status mivox_pipeline_run(mivox_context *context, const mivox_pipeline *pi
     MV_REQUIRE(input);
     MV_REQUIRE(output);
     return mv_run(context, pipeline->steps, pipeline->count, input, NULL, output);
+}
+
+mivox_status mivox_pipeline_queue(mivox_context *context, const mivox_pipeline *pipeline, mivox_type type,
+                                  const mivox_geometry *geometry, mivox_holds holds, void *voxels,
+                                  void *stream, mivox_allocate_fn allocate, void *user) {
+    MV_REQUIRE(context);
+    MV_REQUIRE(pipeline);
+    MV_REQUIRE(voxels);
+    MV_REQUIRE(allocate);
+    mv_device *device;
+    mivox_image *input = NULL;
+    mivox_meaning meaning = MIVOX_MEANING_INIT;
+    meaning.holds = (int32_t)holds;
+    MV_TRY(mv_enter_stream(context, stream, &device));
+    mivox_status status = mv_image_new(type, geometry, &input);
+    if (!status && !(status = mivox_image_set_meaning(input, &meaning)) &&
+        !(status = mv_stream_input(device, voxels, &input->buffer)))
+        status = mv_run_on_stream(context, pipeline->steps, pipeline->count, input, allocate, user);
+    mivox_image_release(input);
+    return mv_stream_leave(device, status);
 }
 
 mivox_status mivox_pipeline_profile(mivox_context *context, const mivox_pipeline *pipeline,

@@ -43,7 +43,7 @@ static mivox_status call(const trial *asked, const mivox_array *in, mivox_array 
 
 mivox_status run_arrays(const trial *asked, numbers *answer) {
     const int64_t *size = asked->input->geometry.size;
-    const mivox_array in = {NULL, asked->input, asked->input->type, {size[0], size[1], size[2], 1}};
+    const mivox_array in = {NULL, asked->input, asked->input->type, .size = {size[0], size[1], size[2], 1}};
     mivox_array out = in;
     out.image = NULL;
     MV_TRY(call(asked, &in, &out));

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _context, _cuda
+from .. import _context, _cuda, _streams
 from .._arrays import TYPES as VOXEL_TYPES
 from .._arrays import array_over
 from .._errors import UnsupportedError
-from .._image import Image, near
+from .._image import Image
 from .._library import check, lib
 from ._routes import on_card
 
@@ -24,7 +24,7 @@ Size: TypeAlias = tuple[int, ...]  # x, y, z and volumes
 
 BOOL, U8, I32, F32, F64 = (np.dtype(name) for name in ("bool", "u1", "i4", "f4", "f8"))
 TYPES = {**VOXEL_TYPES, BOOL: 0, np.dtype("i8"): 8, np.dtype("u8"): 9}
-_ARRAY = struct.Struct("PP5q")  # a mivox_array
+_ARRAY = struct.Struct("PP5qPP")  # a mivox_array
 _Result = c_char * _ARRAY.size
 # From here on a result takes the library's memory, which is reused, and Ctrl-C can stop the call.
 _LARGE_BYTES = 1 << 20
@@ -114,13 +114,12 @@ def described(array: Array, size: Size, kept: list[Any]) -> bytes:
         if not (flags.c_contiguous and flags.aligned):
             array = array.copy()
         kept.append(array)
-        return _ARRAY.pack(address_of(array), 0, TYPES[array.dtype], *size)
-    number = TYPES[dtype_of(array)]
-    if number > TYPES[F64]:
-        array = array.reshape(-1).view(_own_dtype(array, F64))
-    image = Image.__new__(Image)._wrap(array.reshape(size[::-1]), _context.on(None), None, None)
-    kept.append(image)
-    return _ARRAY.pack(0, image._handle.value, number, *size)
+        return _ARRAY.pack(address_of(array), 0, TYPES[array.dtype], *size, 0, 0)
+    if not (library := _streams.library_of(type(array))):
+        raise UnsupportedError("an array on a card that is not CUDA's")
+    array, address, stream = library.take(array, library.card(array))
+    kept.append(array)
+    return _ARRAY.pack(0, 0, TYPES[dtype_of(array)], *size, address, stream)
 
 
 def call(settings: _context.Settings, is_long: bool, function: Any, *arguments: Any) -> None:
@@ -148,25 +147,39 @@ def _is_direct(given: Array, kept: list[Any]) -> bool:
     )
 
 
+def _queue(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], arguments: Any) -> Array:
+    library = _streams.library_of(type(array))
+    if not library or not (settings := _streams.on_card(_context.on(None), library.card(array))):
+        raise UnsupportedError("an array on a card that is not the device")
+    source = described(array, size, kept)
+    result, address = library.empty(array, wanted.shape, wanted.dtype)
+    target = _ARRAY.pack(0, 0, TYPES[wanted.dtype], *wanted.size, address, 0)
+    _streams.call(settings, function, source, target, *arguments)
+    return result
+
+
 def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], *arguments: Any) -> Array:
     """Calls a function whose first parameters are a context, an input and a result."""
     dtype, shape, result_size, given = wanted
-    settings, is_host = _context.on(None), type(array) is np.ndarray
+    if type(array) is not np.ndarray:
+        return delivered(_queue(function, array, size, wanted, kept, arguments), given)
+    settings = _context.on(None)
     source = described(array, size, kept)
-    is_large = not is_host or math.prod(shape) * dtype.itemsize >= _LARGE_BYTES
+    is_large = math.prod(shape) * dtype.itemsize >= _LARGE_BYTES
     is_direct = given is not None and _is_direct(given, kept)
     if is_direct or not is_large:
         result = given if is_direct else np.empty(shape, dtype)
-        target = _ARRAY.pack(address_of(result), 0, TYPES[dtype], *result_size)
+        target = _ARRAY.pack(address_of(result), 0, TYPES[dtype], *result_size, 0, 0)
         call(settings, is_large or array.nbytes >= _LARGE_BYTES, function, source, target, *arguments)
         return delivered(result, given)
-    made, image = _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[dtype], *result_size)), Image._empty()
+    made, image = (
+        _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[dtype], *result_size, 0, 0)),
+        Image._empty(),
+    )
     try:
-        call(settings if is_host else near(array, settings), True, function, source, made, *arguments)
+        call(settings, True, function, source, made, *arguments)
     finally:
         image._handle.value = _ARRAY.unpack(made.raw)[1]
-    if not is_host:
-        return delivered(_cuda.like(array, image).view(_own_dtype(array, dtype)).reshape(shape), given)
     address = c_void_p()
     check(lib.mivox_image_edit_voxels(image._handle, byref(address)))
     return delivered(array_over(address, shape, dtype.str, image._handle, True), given)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "device/stream.h"
 #include "engine/job.h"
 #include "ops/arrays/arrays.h"
 #include "ops/label/label.h"
@@ -39,7 +40,7 @@ static mivox_status describe(const mivox_array *array, bool is_input, mv_element
     MV_TRY(mv_check_element_count(count));
     elements->type = (int)array->type;
     elements->memory.bytes = (size_t)count * mv_element_bytes(elements->type);
-    return require(!is_input || array->host ||
+    return require(!is_input || array->host || array->cuda ||
                        (array->image && array->image->buffer.bytes == elements->memory.bytes),
                    "an array has no memory of its size");
 }
@@ -71,25 +72,70 @@ static mivox_status run_on_copy(mv_scope *scope, void *shared) {
     return run_in_scope(scope, &copy);
 }
 
-static mivox_status submit(mivox_context *context, const char *name, request *asked) {
-    mivox_array *result = asked->result;
-    MV_TRY(describe(asked->input, true, &asked->in));
-    MV_TRY(describe(result, false, &asked->out));
-    if (asked->second)
-        MV_TRY(describe(asked->second, true, &asked->other));
-    if (!result->host) {
-        mivox_geometry geometry = MIVOX_GEOMETRY_INIT;
-        geometry.dimensions = 4;
-        memcpy(geometry.size, result->size, sizeof geometry.size);
-        MV_TRY(mv_image_new((mivox_type)mv_min(result->type, MIVOX_F64), &geometry, &result->image));
-    }
+static mivox_status give_image(mivox_array *array) {
+    mivox_geometry geometry = MIVOX_GEOMETRY_INIT;
+    geometry.dimensions = 4;
+    memcpy(geometry.size, array->size, sizeof geometry.size);
+    return mv_image_new((mivox_type)mv_min(array->type, MIVOX_F64), &geometry, &array->image);
+}
+
+static mivox_status run_as_job(mivox_context *context, const char *name, request *asked) {
     const double work = (double)mv_element_count(&asked->out) * asked->cost * 1e-6;
     const double moved =
         (double)(asked->in.memory.bytes + asked->other.memory.bytes + asked->out.memory.bytes);
     const mv_estimate estimate = {work / context->threads, 0.2 + work / 200 + moved * 1e-7};
     mv_buffer *resident =
         asked->input->host ? &(mv_buffer){.lock = PTHREAD_MUTEX_INITIALIZER} : &asked->input->image->buffer;
-    const mivox_status status = mv_run_job(context, name, resident, estimate, run_on_copy, asked);
+    return mv_run_job(context, name, resident, estimate, run_on_copy, asked);
+}
+
+static mivox_status take_from_stream(mv_device *device, mivox_array *array) {
+    MV_TRY(give_image(array));
+    return mv_stream_input(device, array->cuda, &array->image->buffer);
+}
+
+static mivox_status queue_job(mivox_context *context, const char *name, mv_device *device, request asked,
+                              mivox_array own[3]) {
+    MV_TRY(take_from_stream(device, &own[0]));
+    asked.input = &own[0];
+    if (own[1].cuda) {
+        MV_TRY(take_from_stream(device, &own[1]));
+        asked.second = &own[1];
+    }
+    MV_TRY(give_image(asked.result = &own[2]));
+    mv_stream_aim(device, own[2].cuda, &own[2].image->buffer);
+    MV_TRY(run_as_job(context, name, &asked));
+    return mv_stream_deliver(device, own[2].cuda, &own[2].image->buffer);
+}
+
+/* The job works on copies of the arrays' descriptions, which get images over the caller's memory. */
+static mivox_status queue(mivox_context *context, const char *name, const request *asked) {
+    mivox_array own[3] = {*asked->input, asked->second ? *asked->second : (mivox_array){0}, *asked->result};
+    for (int i = 0; i < 3; i++)
+        own[i].host = own[i].image = NULL;
+    mv_device *device;
+    MV_TRY(mv_enter_stream(context, asked->input->stream, &device));
+    const mivox_status status = queue_job(context, name, device, *asked, own);
+    for (int i = 0; i < 3; i++)
+        mivox_image_release(own[i].image);
+    return mv_stream_leave(device, status);
+}
+
+static mivox_status submit(mivox_context *context, const char *name, request *asked) {
+    mivox_array *result = asked->result;
+    MV_TRY(describe(asked->input, true, &asked->in));
+    MV_TRY(describe(result, false, &asked->out));
+    if (asked->second)
+        MV_TRY(describe(asked->second, true, &asked->other));
+    const mivox_array *input = asked->input, *second = asked->second;
+    MV_TRY(require(!input->cuda == !result->cuda &&
+                       (!second || !second->cuda || (input->cuda && second->stream == input->stream)),
+                   "the arrays must all be on the host, or on one card and stream"));
+    if (result->cuda)
+        return queue(context, name, asked);
+    if (!result->host)
+        MV_TRY(give_image(result));
+    const mivox_status status = run_as_job(context, name, asked);
     if (status && !result->host) {
         mivox_image_release(result->image);
         result->image = NULL;
@@ -264,6 +310,7 @@ mivox_status mivox_array_measure(mivox_context *context, const mivox_array *inpu
     MV_TRY(same_size(input, labels, 4));
     MV_TRY(describe(input, true, &in));
     MV_TRY(describe(labels, true, &regions));
+    MV_TRY(require(!input->cuda && !labels->cuda, "regions are not measured in CUDA memory"));
     MV_TRY(require(measures >= 0 && measures <= MIVOX_BOXES && count > 0, "there is nothing to measure"));
     mv_scope scope = mv_scope_on(context, NULL);
     in.memory = read_array(&scope, input, in.memory.bytes);
