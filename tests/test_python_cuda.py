@@ -160,7 +160,11 @@ QUEUED = {
 
 @pytest.mark.parametrize("name", QUEUED)
 def test_calls_do_not_wait(library, name):
-    array, source, expected = library.upload(np.zeros_like(VOLUME)), library.upload(VOLUME), QUEUED[name](VOLUME)
+    array, source, expected = (
+        library.upload(np.zeros_like(VOLUME)),
+        library.upload(VOLUME),
+        QUEUED[name](VOLUME),
+    )
     stream, on_stream = library.new_stream()
     with on_stream:
         library.download(QUEUED[name](array))  # loading a kernel may wait for the card

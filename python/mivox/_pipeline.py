@@ -139,7 +139,7 @@ class Pipeline:
 
     def _apply(self, settings: Settings, voxels: Any, spacing: ArrayLike | None) -> Any:
         if type(voxels) is not np.ndarray:
-            if (library := _streams.library_of(type(voxels))) and voxels.ndim <= 4:
+            if (library := _streams.library_of(voxels)) and voxels.ndim <= 4:
                 result = _streams.run(library, settings, self._handle, voxels, spacing, self._casts)
                 if result is not None:
                     return result

@@ -73,9 +73,13 @@ class Torch(CuPy):
         return array, array.data_ptr()
 
 
+def library_of(array: Any) -> CuPy | None:
+    """None for a kind of array that is never on a CUDA card."""
+    return _library_of(array.__class__)
+
+
 @functools.lru_cache(maxsize=64)
-def library_of(kind: type) -> CuPy | None:
-    """For a type of array that may be on a CUDA card."""
+def _library_of(kind: type) -> CuPy | None:
     cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
     if cupy and issubclass(kind, cupy.ndarray) and not cupy.cuda.runtime.is_hip:
         return CuPy(cupy)

@@ -115,7 +115,7 @@ def described(array: Array, size: Size, kept: list[Any]) -> bytes:
             array = array.copy()
         kept.append(array)
         return _ARRAY.pack(address_of(array), 0, TYPES[array.dtype], *size, 0, 0)
-    if not (library := _streams.library_of(type(array))):
+    if not (library := _streams.library_of(array)):
         raise UnsupportedError("an array on a card that is not CUDA's")
     array, address, stream = library.take(array, library.card(array))
     kept.append(array)
@@ -148,7 +148,7 @@ def _is_direct(given: Array, kept: list[Any]) -> bool:
 
 
 def _queue(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], arguments: Any) -> Array:
-    library = _streams.library_of(type(array))
+    library = _streams.library_of(array)
     if not library or not (settings := _streams.on_card(_context.on(None), library.card(array))):
         raise UnsupportedError("an array on a card that is not the device")
     source = described(array, size, kept)
