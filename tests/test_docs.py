@@ -90,7 +90,16 @@ def add_series(folder):
     mivox.write(mivox.Image(np.stack(volumes), spacing=(2, *head.spacing)), folder / "bold.nii.gz")
 
 
+def add_belly(folder):
+    from test_format_dicom import series
+
+    _, y, x = np.indices((12, 48, 48)) - 24
+    voxels = np.choose(np.digitize(np.hypot(x, y), [14, 22]), [40, -100, -1000]).astype("i2")
+    series(folder, voxels, np.eye(4)).rename(folder / "ct")
+
+
 FILES = {
+    "tutorial": add_belly,
     "registration": add_series,
     "dicom": add_study,
     "segmentations": add_study,

@@ -11,7 +11,7 @@
 #define MIVOX_API __attribute__((visibility("default")))
 #endif
 
-#define MIVOX_VERSION "0.1.0"
+#define MIVOX_VERSION "0.2.0"
 
 /* Later releases may add codes: treat every value but MIVOX_OK as a failure. */
 typedef enum mivox_status {
