@@ -383,7 +383,7 @@ def as_image(voxels: Any, settings: Settings, spacing: ArrayLike | None = None) 
 
 def for_one_call(value: Any, settings: Settings) -> Any:
     """A parameter, or if it is an array on a card an image that does not wait for the array's stream."""
-    if getattr(value, "ndim", 0) < 2 or isinstance(value, Image) or _cuda.card_of(value) is None:
+    if isinstance(value, Image | type) or _cuda.card_of(value) is None or value.ndim < 2:
         return value
     return Image.__new__(Image)._wrap(value, settings, is_queued=True)
 
