@@ -49,6 +49,7 @@ static bool is_inside(const mivox_image *mask, const void *voxels, int64_t index
 
 static mivox_status box_around(mivox_image *mask, int64_t first[3], int64_t end[3]) {
     const int64_t *size = mask->geometry.size;
+    const size_t row_bytes = (size_t)size[0] * mivox_type_size(mask->type);
     const void *voxels;
     MV_TRY(mivox_image_voxels(mask, &voxels));
     for (int axis = 0; axis < 3; axis++) {
@@ -56,6 +57,9 @@ static mivox_status box_around(mivox_image *mask, int64_t first[3], int64_t end[
         end[axis] = 0;
     }
     for (int64_t row = 0; row < size[1] * size[2] * size[3]; row++) {
+        const char *bytes = (const char *)voxels + (size_t)row * row_bytes;
+        if (!*bytes && memcmp(bytes, bytes + 1, row_bytes - 1) == 0) /* most rows are blank */
+            continue;
         int64_t left = 0, right = size[0];
         while (left < right && !is_inside(mask, voxels, row * size[0] + left))
             left++;

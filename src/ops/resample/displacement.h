@@ -4,15 +4,11 @@
 
 #include "ops/resample/position.h"
 
-#ifndef MV_KERNEL_CODE
-#include <stdlib.h>
-#include <string.h>
-#endif
-
 typedef struct mv_displacement {
     mv_sampling places;  /* of the grid's voxels in the field */
     int components;      /* 2 for the field of a 2D image */
     int is_on_grid;      /* the places are the field's own voxels */
+    int by_rows;         /* its rows lie along the grid's, and are far coarser */
     f32 to_voxels[3][3]; /* from the field's millimetres to a shift along the input's axes */
 } mv_displacement;
 
@@ -62,47 +58,18 @@ DEVICE void mv_shift_at(GLOBAL const f32 *RESTRICT field, const mv_displacement 
                       about->to_voxels[axis][2] * mm[2];
 }
 
-#ifndef MV_KERNEL_CODE
-/* The CPU goes along a row. Where that lies along a coarser field's, the shift is linear within each of its
- * cells. */
-typedef struct mv_field_cell {
-    mv_displacement along; /* whose x counts the field's own columns */
-    bool is_used;
-    int at[3]; /* the column below, and the grid's y and z */
-    f32 ends[2][3];
-} mv_field_cell;
-
-DEVICE mv_field_cell mv_field_cell_of(const mv_displacement *about) {
-    const i64(*steps)[3] = about->places.steps;
-    mv_field_cell cell = {*about,
-                          !about->is_on_grid && !steps[0][1] && !steps[0][2] &&
-                              llabs(steps[0][0]) < (i64)1 << 31,
-                          {0, -1, -1},
-                          {{0}}};
-    cell.along.places.start[0] = cell.along.places.steps[1][0] = cell.along.places.steps[2][0] = 0;
-    cell.along.places.steps[0][0] = (i64)1 << 32;
-    return cell;
-}
-
-DEVICE void mv_shift_along(const f32 *field, const mv_displacement *about, mv_field_cell *cell, int x, int y,
-                           int z, f32 shift[3]) {
-    const i64 position = mv_position_of(&about->places, 0, x, y, z);
-    const int below = (int)(position >> 32);
-    if (!cell->is_used || below < 0 || below + 1 >= about->places.in_size[0]) {
-        mv_shift_at(field, about, x, y, z, shift);
-        return;
-    }
-    const bool is_same_row = y == cell->at[1] && z == cell->at[2];
-    for (int end = 0; end < 2 && !(is_same_row && below == cell->at[0]); end++)
-        if (!end && is_same_row && below == cell->at[0] + 1)
-            memcpy(cell->ends[0], cell->ends[1], sizeof cell->ends[0]);
-        else
-            mv_shift_at(field, &cell->along, below + end, y, z, cell->ends[end]);
-    memcpy(cell->at, (int[]){below, y, z}, sizeof cell->at);
+/* The same from the result of field_rows, which leaves only x to interpolate. */
+DEVICE void mv_shift_in_row(GLOBAL const f32 *RESTRICT shifts, const mv_sampling *places, int x, int y, int z,
+                            f32 shift[3]) {
+    const int columns = places->in_size[0];
+    const i64 position = places->start[0] + x * places->steps[0][0];
+    const bool is_inside = mv_nearest_index(position, places->half_voxel, columns) >= 0;
+    const int below = is_inside ? (int)(position >> 32) : 0, step = below >= 0 && below + 1 < columns ? 3 : 0;
+    GLOBAL const f32 *pair =
+        shifts + 3 * (((i64)z * places->out_size[1] + y) * columns + (below < 0 ? 0 : below));
+    const f32 weight = (f32)(u32)position * 0x1p-32F;
     for (int axis = 0; axis < 3; axis++)
-        shift[axis] = cell->ends[0][axis] +
-                      (cell->ends[1][axis] - cell->ends[0][axis]) * ((f32)(u32)position * 0x1p-32F);
+        shift[axis] = is_inside ? pair[axis] + (pair[step + axis] - pair[axis]) * weight : 0;
 }
-#endif
 
 #endif

@@ -13,6 +13,7 @@
 
 MV_KERNEL_FILE(resample);
 MV_KERNEL_FILE(warp);
+MV_KERNEL_FILE(field_rows);
 
 enum { SPACING, STEP, SIZE, LIKE, TRANSFORM, ORDER, VALUE, ANTIALIAS };
 
@@ -165,7 +166,14 @@ static mivox_status plan_field(mv_stage *stage, const mivox_geometry *in, const 
     for (const mv_link *link = warp + 1; link < transform->links + transform->count; link++)
         stage->tables += link->vectors ? link->vectors->buffer.bytes : 0;
     stage->cost = is_direct ? 10 : 100;
-    return plan_positions(&own, out, &before, &self->field.places);
+    const mv_sampling *places = &self->field.places;
+    MV_TRY(plan_positions(&own, out, &before, &self->field.places));
+    self->field.by_rows =
+        !self->field.is_on_grid && 3 * own.size[0] <= out->size[0] &&
+        !(places->steps[0][1] | places->steps[0][2] | places->steps[1][0] | places->steps[2][0]);
+    if (self->field.by_rows)
+        stage->tables += (size_t)(own.size[0] * out->size[1] * out->size[2]) * 3 * sizeof(f32);
+    return MIVOX_OK;
 }
 
 static mivox_status plan_transform(mv_stage *stage, const mivox_geometry *in, resampler *self) {
@@ -265,6 +273,18 @@ static mivox_status launch(mv_scope *scope, const mv_resampling *job) {
     return mv_scope_status(scope);
 }
 
+static mv_array field_rows(mv_scope *scope, mv_array field, mv_displacement at_columns) {
+    mv_sampling *places = &at_columns.places;
+    const int *size = places->out_size;
+    places->start[0] = 0;
+    places->steps[0][0] = (i64)1 << 32;
+    places->out_size[0] = places->in_size[0];
+    const mv_array shifts = mv_scope_alloc(scope, (size_t)size[0] * size[1] * size[2] * 3 * sizeof(f32));
+    mv_launch(mv_kernel_get(scope, &mv_kernels_field_rows, "field_rows", NULL),
+              mv_grid_3d(size[0], size[1], size[2]), MV_ARRAY(field), MV_ARRAY(shifts), MV_VALUE(at_columns));
+    return shifts;
+}
+
 static mivox_status warp(const mv_task *task, const mv_resampling *job) {
     const resampler *self = task->stage->state;
     const mv_displacement *displacement = &self->field;
@@ -276,6 +296,8 @@ static mivox_status warp(const mv_task *task, const mv_resampling *job) {
     } else if (!field.host && !field.mem) { /* a call brings no operands */
         field = mv_scope_read(task->scope, &self->vectors->buffer);
     }
+    if (displacement->by_rows)
+        field = field_rows(task->scope, field, *displacement);
     double outside;
     mv_launch(kernel(task->scope, &mv_kernels_warp, "warp", job),
               mv_grid_3d(job->out.nx, job->out.ny, job->out.nz), MV_VOXELS(job->in), MV_VOXELS(job->out),

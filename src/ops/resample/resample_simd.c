@@ -55,17 +55,49 @@ MV_INLINE void nearest_row(const mv_resampling *job, int64_t row, const void *ou
     }
 }
 
-static void nearest_rows(const void *shared, int64_t first, int64_t end, void *scratch) {
-    (void)scratch;
-    const mv_resampling *job = shared;
-    const size_t size = mivox_type_size(job->out.type);
+/* Rows that align take the same columns, each from one row of the input. */
+MV_INLINE void nearest_aligned_rows(const mv_resampling *job, int64_t first, int64_t end, int *columns,
+                                    const void *outside, size_t size) {
+    const mv_sampling grid = job->grid;
+    for (int x = 0; x < grid.out_size[0]; x++)
+        columns[x] = mv_nearest_index(grid.start[0] + x * grid.steps[0][0], grid.half_voxel, grid.in_size[0]);
+    const char *before = NULL;
+    for (int64_t row = first; row < end; row++) {
+        i64 position[3];
+        row_start(&grid, row, position);
+        const int y = mv_nearest_index(position[1], grid.half_voxel, grid.in_size[1]),
+                  z = mv_nearest_index(position[2], grid.half_voxel, grid.in_size[2]);
+        const char *in = (y | z) < 0 ? NULL
+                                     : (const char *)job->in.voxels +
+                                           ((i64)z * grid.in_size[1] + y) * grid.in_size[0] * size;
+        char *out = mv_row(&job->out, row, 0);
+        if (in && in == before)
+            memcpy(out, mv_row(&job->out, row - 1, 0), grid.out_size[0] * size);
+        else
+            for (int x = 0; x < grid.out_size[0]; x++)
+                memcpy(out + x * size, in && columns[x] >= 0 ? in + columns[x] * size : outside, size);
+        before = in;
+    }
+}
+
+MV_INLINE void nearest_rows_of(const mv_resampling *job, int64_t first, int64_t end, void *scratch,
+                               size_t size) {
     double outside;
     mv_voxel_store(job->out.type, &outside, 0, job->outside);
-    for (int64_t row = first; row < end; row++)
-        size == 1   ? nearest_row(job, row, &outside, 1)
-        : size == 2 ? nearest_row(job, row, &outside, 2)
-        : size == 4 ? nearest_row(job, row, &outside, 4)
-                    : nearest_row(job, row, &outside, 8);
+    if (rows_align(&job->grid))
+        nearest_aligned_rows(job, first, end, scratch, &outside, size);
+    else
+        for (int64_t row = first; row < end; row++)
+            nearest_row(job, row, &outside, size);
+}
+
+static void nearest_rows(const void *shared, int64_t first, int64_t end, void *scratch) {
+    const mv_resampling *job = shared;
+    const size_t size = mivox_type_size(job->out.type);
+    size == 1   ? nearest_rows_of(job, first, end, scratch, 1)
+    : size == 2 ? nearest_rows_of(job, first, end, scratch, 2)
+    : size == 4 ? nearest_rows_of(job, first, end, scratch, 4)
+                : nearest_rows_of(job, first, end, scratch, 8);
 }
 
 mivox_status MV_SIMD(mv_resample_on_cpu)(const mivox_context *context, const mv_resampling *job) {

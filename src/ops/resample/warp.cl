@@ -4,29 +4,17 @@
 #include "ops/resample/displacement.h"
 #include "ops/resample/sample.inc"
 
-/* Reading the field cell by cell rounds otherwise, which would show in the nearest voxel and in f64. */
-#undef BY_CELLS
-#if !defined(MV_KERNEL_CODE) && ORDER && BYTES(IN) < 8
-#define BY_CELLS 1
-#else
-#define BY_CELLS 0
-#endif
-
 /* Output voxel p takes the input's value at T(p) + u(p): the grid's own map, and the field's shift. */
 PLAIN_KERNEL(warp, 256)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, GLOBAL const f32 *RESTRICT field, mv_sampling grid,
  mv_displacement displacement, OUT outside) {
-#if BY_CELLS
-    mv_field_cell cell = mv_field_cell_of(&displacement);
-#endif
     FOR_VOXELS (x, y, z, grid.out_size[0], grid.out_size[1]) {
         f32 shift[3];
         i64 position[3];
-#if BY_CELLS
-        mv_shift_along(field, &displacement, &cell, x, y, z, shift);
-#else
-        mv_shift_at(field, &displacement, x, y, z, shift);
-#endif
+        if (displacement.by_rows)
+            mv_shift_in_row(field, &displacement.places, x, y, z, shift);
+        else
+            mv_shift_at(field, &displacement, x, y, z, shift);
         UNROLL
         for (int axis = 0; axis < 3; axis++)
             position[axis] = mv_position_of(&grid, axis, x, y, z) + mv_fixed_point(shift[axis]);
