@@ -11,6 +11,7 @@ option(MIVOX_MPI "Build mivox-mpi, if MPI is found" ON)
 option(MIVOX_PYTHON "Build the Python package, in python/" OFF)
 set(MIVOX_PREBUILT "" CACHE PATH "For pip: a finished build of this source, whose library is not compiled again")
 option(MIVOX_WERROR "Treat warnings as errors" OFF)
+set(MIVOX_WITHOUT_ISAS "" CACHE STRING "Instruction sets to leave out: avx512, or avx2;avx512")
 set(MIVOX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 include(GNUInstallDirs)

@@ -85,12 +85,8 @@ def make_chest(data: Path, folder: Path, _: int) -> None:
     from jobs_peers import write_series
 
     volumes = data / "formats" / "volumes"
-    scan = mivox.cast(mivox.resample(mivox.read(volumes / "chest_ct.nii.gz"), spacing=1, order=3), "i2")
-    save(
-        mivox.resample(mivox.read(volumes / "chest_ct_airway.nii.gz"), like=scan), folder / "reference.nii.gz"
-    )
-    save(scan, folder / "source.nii")
-    write_series(folder / "source.nii", folder / "dicom")
+    write_series(volumes / "chest_ct.nii.gz", folder / "dicom")
+    save(mivox.read(volumes / "chest_ct_airway.nii.gz"), folder / "reference.nii.gz")
 
 
 def score_chest(folder: Path) -> str:
@@ -125,7 +121,7 @@ def commands(job: str, device: str) -> list[list[str]]:
     if job == "t1":
         return [shell(recipe("A T1 cohort")[0])]
     if job == "chest":
-        return [shell(recipe("A chest CT")[0].replace("45x62x150", "68x93x225"))]  # the trachea at 1 mm
+        return [shell(recipe("A chest CT")[0])]
     prepare, loop, score = recipe("Training data")
     loop = loop.replace("from torch.utils.data import DataLoader", LOADER)
     return [shell(prepare), [sys.executable, "-c", loop], shell(score)]

@@ -41,7 +41,7 @@ def write_series(source: Path, folder: Path) -> None:
     image = itk.ReadImage(source)
     writer = itk.ImageFileWriter()
     writer.KeepOriginalImageUIDOn()
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for index in range(image.GetDepth()):
         plane = image[:, :, index]
         place = "\\".join(f"{mm:.4f}" for mm in image.TransformIndexToPhysicalPoint((0, 0, index)))
@@ -137,7 +137,7 @@ def t1() -> None:
 def chest() -> None:
     morphology = importlib.import_module("skimage.morphology")
     scan = itk.DICOMOrient(itk.ReadImage(itk.ImageSeriesReader.GetGDCMSeriesFileNames("dicom")), "LPS")
-    seed, volume = [(68, 93, 225)], np.prod(scan.GetSpacing())
+    seed, volume = [(45, 62, 150)], np.prod(scan.GetSpacing())
     airway = filled(voxels(itk.ConnectedThreshold(scan, seed, -32768, -890)) > 0)
     box, centreline = ndi.find_objects(airway.astype("u1"))[0], np.zeros_like(airway)
     centreline[box] = morphology.skeletonize(airway[box])

@@ -20,6 +20,7 @@ static void detect(void) {
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         best = MV_ISA_AVX512;
 #endif
+    best = best < MV_WIDEST_ISA ? best : MV_WIDEST_ISA;
     const char *wanted = getenv("MIVOX_ISA");
     for (mv_isa isa = MV_ISA_BASE; wanted && isa < MV_ISA_AVX512; isa++)
         if (isa < best && strcmp(wanted, mv_isa_name(isa)) == 0)

@@ -17,18 +17,24 @@ const char *mv_isa_name(mv_isa isa);
 
 #define MV_SIMD(name) MV_JOIN(name, MV_ISA_SUFFIX)
 
-#ifdef __x86_64__
 #define MV_SIMD_DECLARE(result, name, parameters)                                                            \
     result name##_base parameters;                                                                           \
     result name##_avx2 parameters;                                                                           \
     result name##_avx512 parameters
+
+/* A build for testing may leave out the wider sets. */
+#if !defined(__x86_64__) || defined(MV_WITHOUT_avx2)
+#define MV_WIDEST_ISA MV_ISA_BASE
+#define MV_SIMD_PICK(name) name##_base
+#elif defined(MV_WITHOUT_avx512)
+#define MV_WIDEST_ISA MV_ISA_AVX2
+#define MV_SIMD_PICK(name) (mv_best_isa() == MV_ISA_AVX2 ? name##_avx2 : name##_base)
+#else
+#define MV_WIDEST_ISA MV_ISA_AVX512
 #define MV_SIMD_PICK(name)                                                                                   \
     (mv_best_isa() == MV_ISA_AVX512 ? name##_avx512                                                          \
      : mv_best_isa() == MV_ISA_AVX2 ? name##_avx2                                                            \
                                     : name##_base)
-#else
-#define MV_SIMD_DECLARE(result, name, parameters) result name##_base parameters
-#define MV_SIMD_PICK(name) name##_base
 #endif
 
 #endif

@@ -70,17 +70,21 @@ static const char *const spaces[] = {" ", "\u00A0", "\u202F", "\u2009", "\xA0", 
 static void make_key(const char *text, size_t length, const char *micro, char key[static KEY_SIZE]) {
     size_t size = 0;
     for (const char *at = text; at < text + length && size < KEY_SIZE - 3; at++)
-        if (spelled(at, micro_signs))
+        if (*at == '\'' && at > text && *text != '\'')
+            key[size++] = 'p';
+        else if (*at >= 'A' && *at <= 'Z')
+            key[size++] = (char)(*at - 'A' + 'a');
+        else if ((*at >= 'a' && *at <= 'z') || (*at >= '0' && *at <= '9'))
+            key[size++] = *at;
+        else if ((u8)*at < 128)
+            continue;
+        else if (spelled(at, micro_signs))
             size += (size_t)mv_format(key + size, 3, "%s", micro), at += spelled(at, micro_signs) - 1;
         else if (spelled(at, primes))
             key[size++] = 'p', at += spelled(at, primes) - 1;
         else if (spelled(at, spaces))
             at += spelled(at, spaces) - 1;
-        else if (*at == '\'' && at > text && *text != '\'')
-            key[size++] = 'p';
-        else if (*at >= 'A' && *at <= 'Z')
-            key[size++] = (char)(*at - 'A' + 'a');
-        else if ((*at >= 'a' && *at <= 'z') || strchr(digits, *at) || (u8)*at > 127)
+        else
             key[size++] = *at;
     key[size] = '\0';
 }
