@@ -7,7 +7,7 @@
 MV_KERNEL_FILE(deformable);
 MV_KERNEL_FILE(fields);
 
-enum { MOST_GROUPS = 2048, LEAST_SHARE = 4096 };
+enum { MOST_GROUPS = 2048, LEAST_SHARE = 4096, INVERTED_ROWS = 12 };
 
 /* Readers take a field as linear between its voxels. The inverse is curved there, and on average a chord
  * misses a curve by this share of its second difference: the stored values allow for that. */
@@ -79,9 +79,10 @@ mivox_status mv_finish_fields(mv_scope *scope, const mv_scan scans[2], const mv_
     const mv_map back = mv_map_of(to_fixed);
     const mv_field inverse = mv_new_field(scope, moving);
     const mv_volume misses = mv_new_floats(scope, moving);
-    mv_launch(mv_kernel_get(scope, &mv_kernels_fields, "invert", NULL), mv_grid_over(moving),
+    mv_launch(mv_kernel_get(scope, &mv_kernels_fields, "invert", NULL),
+              mv_grid_3d(moving_size.x, mv_ceil_div(moving_size.y, INVERTED_ROWS), moving_size.z),
               MV_FIELD(*field), MV_FIELD(inverse), MV_VOXELS(misses), MV_VALUE(moving_size), MV_VALUE(size),
-              MV_VALUE(back));
+              MV_VALUE(back), MV_I32(INVERTED_ROWS));
     write_displacements(scope, &inverse, moving, mv_affine_difference(mv_affine_then(&to_fixed, &own), other),
                         own, CHORD_SAG, self->inverse_warp);
 

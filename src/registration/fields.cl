@@ -31,51 +31,68 @@ PLAIN_KERNEL(write_displacements, 256)
 #define MOST_NEWTON_STEPS 24
 #define CLOSE_ENOUGH 2e-3F /* voxels */
 
-/* For each moving voxel, which the linear map takes back to q, finds the shift s with s + u(q + s) = 0 by
- * Newton's method. A step that does not come closer is halved. */
+/* Moves `shift` to where s + u(q + s) = 0 by Newton's method, and gives how far it still misses. A step that
+ * does not come closer is halved. Unless it starts near the answer, the first slope would mislead. */
+DEVICE f32 solve(GLOBAL const f32 *RESTRICT ux, GLOBAL const f32 *RESTRICT uy, GLOBAL const f32 *RESTRICT uz,
+                 mv_size size, const f32 q[3], bool is_near, f32 shift[3]) {
+    f32 step[3] = {0, 0, 0}, least = 1e30F;
+    for (int turn = 0; turn < MOST_NEWTON_STEPS; turn++) {
+        const f32 at[3] = {q[0] + shift[0] + step[0], q[1] + shift[1] + step[1], q[2] + shift[2] + step[2]};
+        const mv_corners corners = mv_corners_at(size, at[0], at[1], at[2]);
+        f32 j[3][3];
+        const f32 miss[3] = {shift[0] + step[0] + mv_value_and_slope(ux, corners, j[0]),
+                             shift[1] + step[1] + mv_value_and_slope(uy, corners, j[1]),
+                             shift[2] + step[2] + mv_value_and_slope(uz, corners, j[2])};
+        const f32 squared = miss[0] * miss[0] + miss[1] * miss[1] + miss[2] * miss[2];
+        if (squared >= least) {
+            for (int k = 0; k < 3; k++)
+                step[k] *= 0.5F;
+            continue;
+        }
+        least = squared;
+        for (int k = 0; k < 3; k++)
+            shift[k] += step[k];
+        if (least <= CLOSE_ENOUGH * CLOSE_ENOUGH)
+            break;
+        const int ends[3] = {size.x - 1, size.y - 1, size.z - 1};
+        UNROLL
+        for (int k = 0; k < 9; k++) /* beyond the grid the field stays as it is */
+            j[k / 3][k % 3] = (at[k % 3] >= 0 && at[k % 3] <= (f32)ends[k % 3] ? j[k / 3][k % 3] : 0) +
+                              (k % 4 == 0 ? 1.0F : 0.0F);
+        const f32 determinant = MV_DETERMINANT(j);
+        UNROLL
+        for (int k = 0; k < 3; k++)
+            step[k] =
+                determinant > 0.02F && (turn || is_near) ? -MV_SOLVED(j, miss, k) / determinant : -miss[k];
+    }
+    return sqrt(least);
+}
+
+/* The shift of each moving voxel, which the linear map takes back to q. A thread goes down `rows` rows, and
+ * starts each voxel where the two before it point. */
 PLAIN_KERNEL(invert, 256)
 (GLOBAL const f32 *RESTRICT ux, GLOBAL const f32 *RESTRICT uy, GLOBAL const f32 *RESTRICT uz,
  GLOBAL f32 *RESTRICT vx, GLOBAL f32 *RESTRICT vy, GLOBAL f32 *RESTRICT vz, GLOBAL f32 *RESTRICT misses,
- mv_size size, mv_size fixed_size, mv_map to_fixed) {
-    FOR_VOXELS (x, y, z, size.x, size.y) {
-        f32 q[3], shift[3] = {0, 0, 0}, step[3] = {0, 0, 0}, least = 1e30F;
-        for (int k = 0; k < 3; k++)
-            q[k] = MV_MAPPED(to_fixed, k, (f32)x, (f32)y, (f32)z);
-        for (int turn = 0; turn < MOST_NEWTON_STEPS && least > CLOSE_ENOUGH * CLOSE_ENOUGH; turn++) {
-            const f32 at[3] = {q[0] + shift[0] + step[0], q[1] + shift[1] + step[1],
-                               q[2] + shift[2] + step[2]};
-            const mv_corners corners = mv_corners_at(fixed_size, at[0], at[1], at[2]);
-            f32 j[3][3];
-            const f32 miss[3] = {shift[0] + step[0] + mv_value_and_slope(ux, corners, j[0]),
-                                 shift[1] + step[1] + mv_value_and_slope(uy, corners, j[1]),
-                                 shift[2] + step[2] + mv_value_and_slope(uz, corners, j[2])};
-            const f32 squared = miss[0] * miss[0] + miss[1] * miss[1] + miss[2] * miss[2];
-            if (squared >= least) {
-                for (int k = 0; k < 3; k++)
-                    step[k] *= 0.5F;
-                continue;
-            }
-            least = squared;
-            const int ends[3] = {fixed_size.x - 1, fixed_size.y - 1, fixed_size.z - 1};
-            UNROLL
-            for (int k = 0; k < 9; k++) /* beyond the grid the field stays as it is */
-                j[k / 3][k % 3] = (at[k % 3] >= 0 && at[k % 3] <= (f32)ends[k % 3] ? j[k / 3][k % 3] : 0) +
-                                  (k % 4 == 0 ? 1.0F : 0.0F);
-            const f32 determinant = MV_DETERMINANT(j);
-            UNROLL
+ mv_size size, mv_size fixed_size, mv_map to_fixed, int rows) {
+    FOR_VOXELS (x, band, z, size.x, (size.y + rows - 1) / rows) {
+        f32 q[3], shift[3], last[3] = {0, 0, 0}, trend[3] = {0, 0, 0};
+        bool is_near = false;
+        for (int y = band * rows; y < min((band + 1) * rows, size.y); y++) {
             for (int k = 0; k < 3; k++) {
-                shift[k] += step[k];
-                step[k] =
-                    determinant > 0.02F && turn /* the first slope, far from the answer, would mislead */
-                        ? -MV_SOLVED(j, miss, k) / determinant
-                        : -miss[k];
+                q[k] = MV_MAPPED(to_fixed, k, (f32)x, (f32)y, (f32)z);
+                shift[k] = last[k] + trend[k];
             }
+            const int i = (z * size.y + y) * size.x + x;
+            misses[i] = solve(ux, uy, uz, fixed_size, q, is_near, shift);
+            vx[i] = shift[0];
+            vy[i] = shift[1];
+            vz[i] = shift[2];
+            for (int k = 0; k < 3; k++) {
+                trend[k] = is_near ? shift[k] - last[k] : 0;
+                last[k] = shift[k];
+            }
+            is_near = true;
         }
-        const int i = (z * size.y + y) * size.x + x;
-        misses[i] = sqrt(least);
-        vx[i] = shift[0];
-        vy[i] = shift[1];
-        vz[i] = shift[2];
     }
 }
 
