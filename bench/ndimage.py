@@ -1,16 +1,24 @@
 #!/usr/bin/env python3
-"""Times mivox.ndimage beside scipy.ndimage, or on the GPU beside cupyx.scipy.ndimage."""
+"""Times mivox.ndimage beside scipy.ndimage, or on the GPU beside cupyx.scipy.ndimage.
+
+Both answers are then compared with SciPy's, and the run fails if mivox's differs.
+"""
 
 import argparse
 import functools
 import importlib
 import statistics
+import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import mivox
 import mivox.ndimage
 import numpy as np
+import scipy.ndimage
+
+ALLOWED = {"float32": 2e-5, "float64": 1e-9}  # of the largest value; other types must be equal
 
 
 def calls(xp: Any, shape: tuple[int, ...]) -> list[tuple[Any, ...]]:
@@ -55,43 +63,77 @@ def calls(xp: Any, shape: tuple[int, ...]) -> list[tuple[Any, ...]]:
     ]
 
 
+def first(result: Any) -> Any:
+    return result[0] if isinstance(result, tuple) else result
+
+
+def on_host(value: Any) -> Any:
+    return value.get() if hasattr(value, "get") else value
+
+
 def timed(call: Any, wait: Any, repeats: int) -> tuple[Any, float]:
-    times = []
-    for _ in range(repeats + 1):
+    """The answer, and the median of the warm runs in ms."""
+    answer, times = on_host(first(call())), []
+    for _ in range(repeats):
         wait()
         started = time.perf_counter()
-        result = call()
+        call()
         wait()
         times.append(time.perf_counter() - started)
-    return result[0] if isinstance(result, tuple) else result, min(times) * 1000
+    return answer, statistics.median(times) * 1000
+
+
+def error(got: Any, wanted: Any) -> float:
+    return float(abs(got.astype("f8") - wanted).max() / max(float(abs(wanted).max()), 1))
+
+
+def judged(case: tuple[Any, ...], ours: Any, theirs: Any, asks_scipy: bool) -> tuple[float, float, bool]:
+    """Each answer's error, and whether mivox's is right."""
+    name, _, *arguments = case
+    wanted = first(getattr(scipy.ndimage, name)(*map(on_host, arguments))) if asks_scipy else theirs
+    own = error(ours, wanted)
+    return own, error(theirs, wanted), ours.dtype == wanted.dtype and own <= ALLOWED.get(wanted.dtype.name, 0)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", action="store_true", help="use CuPy's arrays")
     parser.add_argument("--shape", type=int, nargs=3, default=(128, 256, 256))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, help="by default 15 on the GPU, and else 1")
     parser.add_argument("--only", default="", help="only functions whose name contains this")
     asked = parser.parse_args()
     xp = importlib.import_module("cupy") if asked.gpu else np
-    peer = importlib.import_module("cupyx.scipy.ndimage" if asked.gpu else "scipy.ndimage")
+    peer = importlib.import_module("cupyx.scipy.ndimage") if asked.gpu else scipy.ndimage
     wait = xp.cuda.runtime.deviceSynchronize if asked.gpu else lambda: None
-    ratios = []
-    print(
-        f"| Call | mivox, ms | {'CuPy' if asked.gpu else 'SciPy'}, ms | Times as fast | Largest difference |"
-    )
-    print("|---|--:|--:|--:|--:|")
-    for name, note, *arguments in calls(xp, tuple(asked.shape)):
-        if asked.only not in name:
-            continue
-        (got, ours), (wanted, theirs) = (
-            timed(functools.partial(getattr(module, name), *arguments), wait, asked.repeats)
-            for module in (mivox.ndimage, peer)
+    repeats, label = asked.repeats or (15 if asked.gpu else 1), "CuPy" if asked.gpu else "SciPy"
+    cases = [case for case in calls(xp, tuple(asked.shape)) if asked.only in case[0]]
+    (our_answers, ours), (their_answers, theirs) = (
+        zip(
+            *(
+                timed(functools.partial(getattr(module, name), *rest), wait, repeats)
+                for name, _, *rest in cases
+            ),
+            strict=True,
         )
-        ratios.append(theirs / ours)
-        gap = float(xp.nan_to_num(abs(got.astype("f8") - wanted)).max())
-        print(f"| `{name}` {note} | {ours:.3g} | {theirs:.3g} | {ratios[-1]:.1f} | {gap:.1g} |", flush=True)
-    print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.1f} | |")
+        for module in (mivox.ndimage, peer)
+    )
+    ratios, wrong = [peers / own for own, peers in zip(ours, theirs, strict=True)], []
+    heads = "Call", "mivox, ms", f"{label}, ms", "Times as fast", "mivox's error", "CuPy's error"
+
+    def show(*cells: str) -> None:
+        print("|", " | ".join(cells[: 5 + asked.gpu]), "|", flush=True)
+
+    show(*heads)
+    show("---", *["--:"] * 5)
+    with ThreadPoolExecutor() as threads:
+        verdicts = threads.map(judged, cases, our_answers, their_answers, [asked.gpu] * len(cases))
+        for i, (own, peers, is_right) in enumerate(verdicts):
+            call = f"`{cases[i][0]}` {cases[i][1]}".strip()
+            show(call, f"{ours[i]:.3g}", f"{theirs[i]:.3g}", f"{ratios[i]:.1f}", f"{own:.1g}", f"{peers:.1g}")
+            wrong += [] if is_right else [call]
+    show("Geometric mean", "", "", f"{statistics.geometric_mean(ratios):.1f}", "", "")
+    if wrong:
+        sys.exit(f"not SciPy's answer: {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

@@ -43,6 +43,13 @@ def python(*arguments, folder):
     return done
 
 
+@pytest.fixture
+def configured(device):
+    mivox.configure(device=device, strict=True)
+    yield
+    mivox.configure(device="auto", strict=False)
+
+
 def test_scipys_own_tests_pass(tmp_path):
     python("-c", SCIPYS_TESTS, folder=tmp_path)
 
@@ -120,6 +127,23 @@ def test_large_results_are_writable_and_their_own():
     assert_array_equal(second, scipy.ndimage.sobel(array))
 
 
+@pytest.mark.parametrize("sampling", [None, 0.7, (2.5, 0.7, 0.9)])
+def test_distances_without_any_zero(sampling, configured):
+    mask = np.ones(VOLUME.shape, bool)
+    wanted = scipy.ndimage.distance_transform_edt(mask, sampling)
+    assert_allclose(ndi.distance_transform_edt(mask, sampling), wanted, rtol=1e-14)
+
+
+def test_the_spline_through_a_short_reflected_line(monkeypatch):
+    """SciPy's own misses the elements before 1.18, and then so does mivox's."""
+    line = np.array([1.0, 7, -3])
+    assert_allclose(
+        ndi.spline_filter(line, mode="reflect"), scipy.ndimage.spline_filter(line, mode="reflect")
+    )
+    monkeypatch.setattr("mivox.ndimage._splines._prefilter", lambda: 1)
+    assert_allclose(ndi.map_coordinates(line, [[0, 1, 2]], mode="reflect"), line, rtol=1e-14)
+
+
 def test_distances_beyond_what_f32_tells_apart():
     mask = np.ones((3, 5000), bool)
     mask[0, 0] = False
@@ -151,13 +175,22 @@ def test_arrays_stay_on_their_card(library):
         ("rotate", VOLUME / 7, 20, (0, 2)),
         ("distance_transform_edt", VOLUME > -450, (2, 1, 1.1)),
         ("distance_transform_cdt", VOLUME > -450),
+        ("variance", VOLUME, VOLUME % 5, [3, 1]),
+        ("maximum", VOLUME, VOLUME % 5, np.array([3, 9])),
     ]:
-        given = send(array)
-        got, wanted = getattr(ndi, name)(given, *arguments), getattr(scipy.ndimage, name)(array, *arguments)
+        given, *others = (send(each) if type(each) is np.ndarray else each for each in (array, *arguments))
+        got, wanted = getattr(ndi, name)(given, *others), getattr(scipy.ndimage, name)(array, *arguments)
         assert type(got) is type(given) and got.device == given.device
         got = got.get() if library == "cupy" else got.cpu().numpy()
         assert got.dtype == wanted.dtype
         assert_allclose(got, wanted, rtol=1e-10, atol=1e-9, err_msg=name)
+    array, labels = VOLUME / 7, VOLUME % 5
+    for name in "sum_labels", "mean", "standard_deviation", "minimum", "center_of_mass", "maximum_position":
+        ours, theirs = getattr(ndi, name), getattr(scipy.ndimage, name)
+        assert_allclose(ours(send(array)), theirs(array), err_msg=name)
+        assert_allclose(ours(send(array), send(labels), 2), theirs(array, labels, 2), err_msg=name)
+    assert ndi.find_objects(send(labels)) == scipy.ndimage.find_objects(labels)
+    assert ndi.label(send(labels > 3))[1] == scipy.ndimage.label(labels > 3)[1]
 
 
 def test_rank_step(device):

@@ -64,7 +64,11 @@ class Draw:
     def footprint(self, count):
         footprint = self.rng.random(self.one(self.whole(1, 4, count), [3] * count)) < self.one(0.6, 1)
         footprint.flat[self.whole(0, footprint.size - 1)] = True
-        return footprint
+        if self.whole(0, 4):
+            return footprint
+        radii = self.whole(1, 2, count)
+        places = np.ogrid[tuple(slice(-1, 1, (2 * radius + 1) * 1j) for radius in radii)]
+        return sum(place**2 for place in places) <= 1
 
     def common(self):
         return {
@@ -102,8 +106,8 @@ def windows(draw):
     array, keywords = draw.array(most=5), draw.common()
     axes, count = draw.axes(array.ndim)
     footprint = draw.footprint(count)
-    if array.ndim == 1:  # where SciPy's rank filter overlooks a footprint's gaps
-        footprint[:] = True
+    if array.ndim == 1:  # where SciPy's rank filter overlooks a footprint's gaps, and the output's type
+        footprint[:], keywords["output"] = True, None
     keywords |= {"origin": draw.origins(footprint.shape), **axes}
     grey = "grey_erosion", "grey_dilation", "grey_opening", "grey_closing", "morphological_gradient"
     heights = draw.one({}, {"structure": draw.rng.integers(0, 9, footprint.shape)})

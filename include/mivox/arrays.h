@@ -73,9 +73,11 @@ MIVOX_API mivox_status mivox_array_erode(mivox_context *context, const mivox_arr
                                          const mivox_array_window *window, const uint8_t *footprint);
 
 /* Numbers the connected components of one volume into an i32 or u32 result, or fills its holes into a u8 one.
- * `connectivity` is 6, 18 or 26. */
+ * `connectivity` is 6, 18 or 26. `count`, unless NULL, gets how many were numbered, for which the call waits.
+ */
 MIVOX_API mivox_status mivox_array_components(mivox_context *context, const mivox_array *input,
-                                              mivox_array *result, int connectivity, int by_slice);
+                                              mivox_array *result, int connectivity, int by_slice,
+                                              uint32_t *count);
 
 /* For each element of one u8 volume, with axes shorter than 2^20: an f64 result is its distance from the
  * nearest zero, and an i32 result of 1 to 3 volumes holds that zero's indices, ending with x. `axes` is how
@@ -89,11 +91,17 @@ typedef enum mivox_mapping {
     MIVOX_MAP_LISTED = 2  /* an f32 or f64 array, with a volume of coordinates for each axis, ending with x */
 } mivox_mapping;
 
+typedef enum mivox_prefilter {
+    MIVOX_PREFILTER_NONE = 0, /* the input holds the spline's coefficients already */
+    MIVOX_PREFILTER_EXACT = 1,
+    MIVOX_PREFILTER_REREADING = 2 /* as SciPy before 1.18, whose start on a short reflected line is inexact */
+} mivox_prefilter;
+
 typedef struct mivox_spline {
     int32_t order;     /* 0 to 5 */
     int32_t axes;      /* a bit for each of x, y and z that is interpolated; the others keep their index */
     int32_t border;    /* a mivox_border */
-    int32_t prefilter; /* 0 if the input holds the spline's coefficients already */
+    int32_t prefilter; /* a mivox_prefilter */
     int64_t mapping;
     double value, centre;
     double matrix[9], offset[3]; /* row by row, with x first */
@@ -116,8 +124,9 @@ typedef enum mivox_measures {
 } mivox_measures;
 enum { MIVOX_MEASURE_COLUMNS = 7 };
 
-/* Fills a row of `table` for each whole label from 0 to `count` - 1 of one volume. It runs on the CPU. */
+/* Fills a row of the f64 result for each whole label of one volume, from 0 on. A device adds in no
+ * fixed order, so its sums may differ in their last bits from run to run. */
 MIVOX_API mivox_status mivox_array_measure(mivox_context *context, const mivox_array *input,
-                                           const mivox_array *labels, int measures, int count, double *table);
+                                           mivox_array *result, const mivox_array *labels, int measures);
 
 #endif

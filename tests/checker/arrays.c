@@ -1,4 +1,4 @@
-/* Cases for the calls on bare arrays. A case's text is a word and two numbers, of which the last is a border.
+/* Cases for the calls on bare arrays. A case's text is a word, a choice, a border and perhaps a size.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,15 +10,25 @@ static const uint8_t footprint[] = {1, 0, 1, 1, 1, 0, 1, 1, 1, 1, 0, 1};
 
 static mivox_status call(const trial *asked, const mivox_array *in, mivox_array *out) {
     char *rest;
-    const int choice = (int)strtol(strchr(asked->text, ' '), &rest, 10), border = (int)strtol(rest, NULL, 10);
+    const int choice = (int)strtol(strchr(asked->text, ' '), &rest, 10),
+              border = (int)strtol(rest, &rest, 10);
+    const int size = (int)strtol(rest, NULL, 10);
     mivox_context *context = asked->context;
     const mivox_array_window window = {
         {3, 2, 2}, {2, 0, 1}, {border, MIVOX_BORDER_WRAP, border}, choice, .value = 7};
     if (strstr(asked->text, "lines")) {
         const int nx = (int)in->size[0], ny = (int)in->size[1];
-        const mivox_array_line lines[] = {{1, nx, 4, 1, choice, border, 7},
-                                          {nx, ny, 5, 2, choice, border, 7}};
-        return mivox_array_filter_lines(context, in, out, lines, 2, weights + 1);
+        const mivox_array_line lines[] = {{nx, ny, size, size / 2, choice, border, 7},
+                                          {1, nx, 4, 1, choice, border, 7},
+                                          {nx, ny, size, size / 3, choice, border, 7}};
+        double factors[128];
+        for (size_t i = 0; i < MV_COUNT(factors); i++)
+            factors[i] = weights[(i + 1) % MV_COUNT(weights)] / 8;
+        return mivox_array_filter_lines(context, in, out, lines, 3, factors);
+    }
+    if (strstr(asked->text, "regions")) { /* of the input's own values */
+        *out = (mivox_array){.type = MIVOX_F64, .size = {MIVOX_MEASURE_COLUMNS, 200, 1, 1}};
+        return mivox_array_measure(context, in, out, in, choice);
     }
     if (strstr(asked->text, "weighted"))
         return mivox_array_filter_window(context, in, out, &window, footprint, weights);

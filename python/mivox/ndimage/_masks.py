@@ -3,6 +3,7 @@
 import functools
 import operator
 import struct
+from ctypes import byref, c_uint32
 from typing import Any
 
 import numpy as np
@@ -232,10 +233,12 @@ def _connectivity(structure: Any, ndim: int) -> tuple[int, bool] | None:
     return None
 
 
-def _components(array: Array, dtype: Any, given: Array, connectivity: tuple[int, bool]) -> Array:
+def _components(
+    array: Array, dtype: Any, given: Array, connectivity: tuple[int, bool], count: Any = None
+) -> Array:
     size, direct = size_of(array.shape), given if given is not None and dtype_of(given) == dtype else None
     wanted = Wanted(dtype, tuple(array.shape), size, direct)
-    return run(lib.mivox_array_components, array, size, wanted, [], *connectivity)
+    return run(lib.mivox_array_components, array, size, wanted, [], *connectivity, count)
 
 
 @public
@@ -264,8 +267,9 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     if not (connectivity := _connectivity(structure, array.ndim)):
         raise UnsupportedError("more than three axes, or a structure that is none of the usual ones")
     is_direct = given is not None and dtype == I32
-    labels = _components(array, I32, given if is_direct else None, connectivity)
-    count = int(labels.max())
+    counted = c_uint32()
+    labels = _components(array, I32, given if is_direct else None, connectivity, byref(counted))
+    count = counted.value
     if dtype != I32 and (dtype == BOOL or count >= 1 << min(8 * dtype.itemsize - 1, 24) - 1):
         raise UnsupportedError("an output type that may be too narrow for the labels")
     if given is None:

@@ -1,36 +1,37 @@
 """Measures of labelled regions."""
 
-from ctypes import c_void_p
+import math
 from typing import Any
 
 import numpy as np
 
-from .. import _context
 from .._errors import UnsupportedError
 from .._library import lib
-from ._arrays import Array, address_of, call, described, size_of, taken
-from ._routes import public
+from ._arrays import F64, Array, Wanted, described, dtype_of, on_host, run, size_of, taken
+from ._routes import beside, on_card, public
 
 SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
 _COLUMNS = 7
 
 
-def _host_array(values: Any) -> Array:
-    array = taken(values)
-    if type(array) is not np.ndarray:
-        raise UnsupportedError("regions are measured on the host")
-    return array
-
-
-def _table(array: Array, labels: Array, measures: int, count: int) -> Array:
-    if labels.dtype.kind == "f" or count > max(labels.size, 4096):
+def _table(array: Array, labels: Array, measures: int, count: int) -> Any:
+    """On the host."""
+    if dtype_of(labels).kind == "f" or count > max(math.prod(labels.shape), 4096):
         raise UnsupportedError("labels that are floats, or far apart")
-    table, size = np.empty((count, _COLUMNS)), size_of(array.shape)
+    size, wanted = size_of(array.shape), Wanted(F64, (count, _COLUMNS), (_COLUMNS, count, 1, 1))
     kept: list[Any] = []
-    arrays = described(array, size, kept), described(labels, size, kept)
-    arguments = *arrays, measures, count, c_void_p(address_of(table))
-    call(_context.on(None), array.size > 1 << 18, lib.mivox_array_measure, *arguments)
-    return table
+    return on_host(
+        run(lib.mivox_array_measure, array, size, wanted, kept, described(labels, size, kept), measures)
+    )
+
+
+def _labels_for(array: Array, labels: Any) -> Array:
+    if not on_card(array):
+        labels = on_host(labels)
+        return labels if labels.shape == array.shape else np.broadcast_to(labels, array.shape)
+    if type(labels) is not type(array) or (labels.shape, labels.device) != (array.shape, array.device):
+        raise UnsupportedError("labels of another shape, or in another place")
+    return labels
 
 
 def _is_one(labels: Any, index: Any) -> bool:
@@ -39,29 +40,44 @@ def _is_one(labels: Any, index: Any) -> bool:
 
 def _region(array: Array, labels: Any, index: Any) -> Array:
     """Which elements one region has."""
-    labels = np.broadcast_to(np.asarray(labels), array.shape)
-    return labels > 0 if index is None else labels == index
+    if labels is None:
+        return (array == 0) | (array != 0) if on_card(array) else np.ones(array.shape, bool)
+    return _labels_for(array, labels) > 0 if index is None else _labels_for(array, labels) == index
 
 
-def _values(input: Any, labels: Any, index: Any) -> Array:
-    array = _host_array(input)
+def _values(array: Array, labels: Any, index: Any) -> Array:
     return array if labels is None else array[_region(array, labels, index)]
+
+
+def _row(array: Array, labels: Any, index: Any, measures: int) -> Any:
+    """Of one region."""
+    return _table(array, _region(array, labels, index), measures, 2)[1]
+
+
+def _exact_type(array: Array) -> Any:
+    if (dtype := dtype_of(array)).kind != "f" and dtype.itemsize == 8:
+        raise UnsupportedError("integers that a table of floats may not hold")
+    return dtype
 
 
 def _rows(array: Array, labels: Any, index: Any, measures: int) -> Array:
     """The table's columns first, each in the shape of `index`."""
-    index = np.asarray(index)
+    index = on_host(index)
     if index.dtype.kind not in "iu" or not index.size or not index.ndim or index.min() < 0:
         raise UnsupportedError("an index that is empty, negative or not of integers")
-    labels = _host_array(labels)
-    labels = labels if labels.shape == array.shape else np.broadcast_to(labels, array.shape)
-    return _table(array, labels, measures, int(index.max()) + 1).T[:, index]
+    return _table(array, taken(_labels_for(array, labels)), measures, int(index.max()) + 1).T[:, index]
 
 
 def _sum(input: Any, labels: Any, index: Any) -> Any:
-    if _is_one(labels, index):
-        return _values(input, labels, index).sum()
-    return _rows(_host_array(input), labels, index, SUMS)[1].copy()
+    array = taken(input)
+    if not _is_one(labels, index):
+        return beside(array, _rows(array, labels, index, SUMS)[1].copy())
+    if not on_card(array):
+        return _values(array, labels, index).sum()
+    kind, total = np.zeros(0, _exact_type(array)).sum().dtype, _row(array, labels, index, SUMS)[1]
+    if kind.kind != "f" and abs(total) >= 2**53:
+        raise UnsupportedError("a sum that a float does not hold")
+    return total.astype(kind)
 
 
 @public
@@ -79,43 +95,43 @@ def sum(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def mean(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean of each region."""
-    if _is_one(labels, index):
-        values = _values(input, labels, index)
+    array = taken(input)
+    if _is_one(labels, index) and not on_card(array):
+        values = _values(array, labels, index)
         return values.sum() / np.float64(values.size)
-    counts, sums = _rows(_host_array(input), labels, index, SUMS)[:2]
-    return sums / counts
+    counts, sums = (_row if _is_one(labels, index) else _rows)(array, labels, index, SUMS)[:2]
+    return beside(array, sums / counts)
 
 
-def _variance(input: Any, labels: Any, index: Any) -> Any:
-    if _is_one(labels, index):
-        values = _values(input, labels, index)
+def _variance(array: Array, labels: Any, index: Any) -> Any:
+    if _is_one(labels, index) and not on_card(array):
+        values = _values(array, labels, index)
         gaps = values - values.mean()
         return (gaps * gaps).sum() / np.float64(values.size)
-    counts, _, squares = _rows(_host_array(input), labels, index, SPREADS)[:3]
+    counts, _, squares = (_row if _is_one(labels, index) else _rows)(array, labels, index, SPREADS)[:3]
     return squares / counts
 
 
 @public
 def variance(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean squared distance of the values of each region from their mean."""
-    return _variance(input, labels, index)
+    return beside(input, _variance(taken(input), labels, index))
 
 
 @public
 def standard_deviation(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The root of the variance of each region."""
-    return np.sqrt(_variance(input, labels, index))
+    return beside(input, np.sqrt(_variance(taken(input), labels, index)))
 
 
 @public
 def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean position in each region, weighted by the values."""
-    array = _host_array(input)
+    array, index = taken(input), on_host(index) if on_card(index) else index
     if array.ndim > 3 or np.ndim(index) > 1:
         raise UnsupportedError("more than three axes, or an index of several")
     if _is_one(labels, index):
-        region = np.ones(array.shape, bool) if labels is None else _region(array, labels, index)
-        row = _table(array, region, MOMENTS, 2)[1]
+        row = _row(array, labels, index, MOMENTS)
         return tuple(row[1 + array.ndim : 1 : -1] / row[1])
     rows = _rows(array, labels, index, MOMENTS)
     return [tuple(centre) for centre in (rows[1 + array.ndim : 1 : -1] / rows[1]).T]
@@ -123,7 +139,12 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
 
 def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any, ...]:
     """The minima, the maxima, and with `placed` the positions of each."""
-    array = _host_array(input)
+    array = taken(input)
+    if _is_one(labels, index) and on_card(array):
+        count, least, most = _row(array, labels, index, EXTREMES)[:3]
+        if placed or not count:
+            raise UnsupportedError("the position of one region's extremes, or an empty region")
+        return tuple(np.array([most if np.isnan(most) else least, most]).astype(_exact_type(array)))
     if _is_one(labels, index):
         region = None if labels is None else _region(array, labels, index)
         values = array.ravel() if region is None else array[region]
@@ -138,18 +159,19 @@ def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any
     if rows.ndim > 2 and placed:
         raise UnsupportedError("an index of several axes")
     flat = rows[3:5].astype(np.intp)
-    found = array.flat[flat]
+    found = rows[1:3].astype(_exact_type(array)) if on_card(array) else array.flat[flat]
     found[:, rows[0] == 0] = 0
+    values = beside(array, tuple(found))
     if not placed:
-        return tuple(found)
-    return *found, *(list(zip(*np.unravel_index(each, array.shape), strict=True)) for each in flat)
+        return values
+    return *values, *(list(zip(*np.unravel_index(each, array.shape), strict=True)) for each in flat)
 
 
 @public
 def minimum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The minimum of each region."""
-    if _is_one(labels, index):
-        return _values(input, labels, index).min()
+    if _is_one(labels, index) and not on_card(input):
+        return _values(taken(input), labels, index).min()
     return _extremes(input, labels, index, placed=False)[0]
 
 
@@ -162,8 +184,8 @@ def minimum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def maximum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The maximum of each region."""
-    if _is_one(labels, index):
-        return _values(input, labels, index).max()
+    if _is_one(labels, index) and not on_card(input):
+        return _values(taken(input), labels, index).max()
     return _extremes(input, labels, index, placed=False)[1]
 
 
@@ -182,8 +204,8 @@ def extrema(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | None]:
     """The slices that bound each label from 1 on, or None for one that is absent."""
-    labels = _host_array(input)
-    if labels.ndim > 3 or labels.dtype.kind == "f":
+    labels = taken(input)
+    if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
     count, axes = max(int(labels.max()), 0) if max_label < 1 else max_label, range(labels.ndim, 0, -1)
     rows = _table(labels, labels, BOXES, int(count) + 1)[1:].astype(np.intp).tolist()

@@ -61,6 +61,20 @@ def _moved(value: Any, move: Callable[[Any], Any]) -> Any:
     return move(value)
 
 
+def _sent(model: Any, value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    if _cuda.is_torch(model):
+        return sys.modules["torch"].from_numpy(np.array(value, order="C")).to(model.device)
+    with model.device:
+        return sys.modules["cupy"].asarray(value)
+
+
+def beside(model: Any, result: Any) -> Any:
+    """The result, with its NumPy arrays moved to the model's card if that is on one."""
+    return _moved(result, functools.partial(_sent, model)) if on_card(model) else result
+
+
 def _through_host(function: Callable[..., Any], model: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
     """Calls a function on copies of arrays that are on a card, and puts its results there."""
     copies: list[tuple[Any, Any, Any]] = []
@@ -72,22 +86,14 @@ def _through_host(function: Callable[..., Any], model: Any, arguments: Any, keyw
         copies.append((value, copy, copy.tobytes()))
         return copy
 
-    def send(value: Any) -> Any:
-        if not isinstance(value, np.ndarray):
-            return value
-        if _cuda.is_torch(model):
-            return sys.modules["torch"].from_numpy(np.array(value, order="C")).to(model.device)
-        with model.device:
-            return sys.modules["cupy"].asarray(value)
-
     result = function(
         *_moved(arguments, fetch), **{key: _moved(value, fetch) for key, value in keywords.items()}
     )
     for array, copy, before in copies:
         if copy.tobytes() != before:
-            array[...] = send(copy)
+            array[...] = _sent(model, copy)
     given = {id(copy): array for array, copy, _ in copies}
-    return _moved(result, lambda value: given[id(value)] if id(value) in given else send(value))
+    return _moved(result, lambda value: given[id(value)] if id(value) in given else _sent(model, value))
 
 
 def on_card(array: Any) -> bool:

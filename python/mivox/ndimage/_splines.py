@@ -32,11 +32,19 @@ from ._arrays import (
     taken,
 )
 from ._lines import cut_to, filter_lines
-from ._routes import on_card, public
+from ._routes import on_card, originals, public
 
 MATRIX, AXES, LISTED = range(3)
 _SPLINE = struct.Struct("4iq14d")  # a mivox_spline
 _BORDERS = {**BORDERS, "constant": CUT, "wrap": OVERLAP}
+
+
+@functools.cache
+def _prefilter() -> int:
+    """A mivox_prefilter: that of the SciPy whose place this takes, so that install() changes no answer."""
+    if not originals():
+        return 1
+    return 1 if np.lib.NumpyVersion(sys.modules["scipy"].__version__) >= "1.18.0" else 2
 
 
 class Spline(NamedTuple):
@@ -51,7 +59,8 @@ class Spline(NamedTuple):
         if not 0 <= operator.index(self.order) <= 5:
             raise RuntimeError("spline order not supported")
         rule, value = border(self.mode, _BORDERS), number(self.cval)
-        return _SPLINE.pack(self.order, axes, rule, bool(self.prefilter), mapping, value, centre, *numbers)
+        prefilter = _prefilter() if self.prefilter else 0
+        return _SPLINE.pack(self.order, axes, rule, prefilter, mapping, value, centre, *numbers)
 
     def sample(
         self,

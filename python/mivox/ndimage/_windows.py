@@ -229,6 +229,7 @@ def _element(
     _check_size(size, footprint)
     if size is None and footprint is None and structure is None:
         raise ValueError("size, footprint, or structure must be specified")
+    footprint = None if footprint is None else on_host(footprint, BOOL)  # once, as a card must be waited for
     return Element(size, footprint, structure, mode, cval, origin, axes)
 
 

@@ -36,6 +36,11 @@ static inline mv_elements mv_as_elements(const mv_volume *volume) {
         mv_array_of(volume), volume->type, {(int)volume->nx, (int)volume->ny, (int)volume->nz, 1}};
 }
 
+/* Whether its planes would keep the threads of cube.cl busy. */
+static inline bool mv_suits_cube(const mv_elements *array) {
+    return array->size[0] >= 16 && array->size[1] >= 8;
+}
+
 /* Uninitialised scratch memory, with room for window kernels to read beyond its end. */
 mv_elements mv_new_elements(mv_scope *scope, int type, const int size[4]);
 /* Refuses a size that kernels cannot index. */
@@ -70,6 +75,10 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
 /* With `margin` elements of the border on each side of the interpolated axes, for which `out` has room. */
 mivox_status mv_spline_coefficients(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                                     const mivox_spline *spline, int margin);
+
+/* `table` has a row of f64 for each label. */
+mivox_status mv_survey_labels(mv_scope *scope, const mv_elements *in, const mv_elements *labels, int measures,
+                              const mv_elements *table);
 
 MV_SIMD_DECLARE(mivox_status, mv_filter_line_cpu,
                 (mv_scope * scope, const mv_elements *in, const mv_elements *out,

@@ -19,6 +19,7 @@ struct request {
     const u8 *footprint;
     const double *weights;
     int number, flag;
+    u32 *count;
     mv_elements in, other, out;
 };
 
@@ -228,18 +229,18 @@ static mivox_status run_components(mv_scope *scope, const request *asked) {
     const mv_volume in = mv_as_volume(&asked->in), out = mv_as_volume(&asked->out);
     return mv_components(scope, (mv_mask){.volume = &in}, &out,
                          out.type == MIVOX_U8 ? MV_FILL_HOLES : MV_NUMBER_COMPONENTS, asked->number,
-                         asked->flag);
+                         asked->flag, asked->count);
 }
 
 mivox_status mivox_array_components(mivox_context *context, const mivox_array *input, mivox_array *result,
-                                    int connectivity, int by_slice) {
+                                    int connectivity, int by_slice, uint32_t *count) {
     MV_TRY(same_size(input, result, 4));
     MV_TRY(require(input->size[3] == 1 && input->type <= MIVOX_F64 &&
                        (result->type == MIVOX_U8 || result->type == MIVOX_I32 || result->type == MIVOX_U32),
                    "components need one volume of a voxel type, and a result of u8, i32 or u32"));
-    return submit(
-        context, "connected components",
-        &(request){input, NULL, result, run_components, 1.2, .number = connectivity, .flag = by_slice});
+    return submit(context, "connected components",
+                  &(request){input, NULL, result, run_components, 1.2, .number = connectivity,
+                             .flag = by_slice, .count = count});
 }
 
 static mivox_status run_distance(mv_scope *scope, const request *asked) {
@@ -304,19 +305,18 @@ mivox_status mivox_array_spline_filter(mivox_context *context, const mivox_array
                   &(request){input, NULL, result, run_spline_filter, 5, .about = spline});
 }
 
-mivox_status mivox_array_measure(mivox_context *context, const mivox_array *input, const mivox_array *labels,
-                                 int measures, int count, double *table) {
-    mv_elements in, regions;
+static mivox_status run_survey(mv_scope *scope, const request *asked) {
+    return mv_survey_labels(scope, &asked->in, &asked->other, asked->number, &asked->out);
+}
+
+mivox_status mivox_array_measure(mivox_context *context, const mivox_array *input, mivox_array *result,
+                                 const mivox_array *labels, int measures) {
     MV_TRY(same_size(input, labels, 4));
-    MV_TRY(describe(input, true, &in));
-    MV_TRY(describe(labels, true, &regions));
-    MV_TRY(require(!input->cuda && !labels->cuda, "regions are not measured in CUDA memory"));
-    MV_TRY(require(measures >= 0 && measures <= MIVOX_BOXES && count > 0, "there is nothing to measure"));
-    mv_scope scope = mv_scope_on(context, NULL);
-    in.memory = read_array(&scope, input, in.memory.bytes);
-    regions.memory = read_array(&scope, labels, regions.memory.bytes);
-    mivox_status status = mv_scope_status(&scope);
-    status = status ? status : MV_SIMD_PICK(mv_measure_labels)(&scope, &in, &regions, measures, count, table);
-    mv_scope_close(&scope);
-    return status;
+    MV_TRY(require(measures >= 0 && measures <= MIVOX_BOXES, "there is nothing to measure"));
+    MV_TRY(require(result && result->type == MIVOX_F64 && result->size[0] == MIVOX_MEASURE_COLUMNS &&
+                       result->size[2] == 1 && result->size[3] == 1,
+                   "the table needs a row of 7 f64 for each label"));
+    /* It costs less than an upload would, so it stays where the input is. */
+    return submit(context, "measuring regions",
+                  &(request){input, labels, result, run_survey, .cost = 0, .number = measures});
 }

@@ -31,6 +31,22 @@ enum { MV_SUM, MV_LEAST, MV_MOST, MV_MEAN, MV_RANK, MV_EVEN_SUM, MV_ODD_SUM };
         __VA_ARGS__;                                                                                         \
     }                                                                                                        \
     }
+#define MV_WITH_ANY_TYPE(type, ...)                                                                          \
+    switch (type) {                                                                                          \
+        MV_AS_TYPE(MV_U8, __VA_ARGS__)                                                                       \
+        MV_AS_TYPE(MV_U16, __VA_ARGS__)                                                                      \
+        MV_AS_TYPE(MV_I16, __VA_ARGS__)                                                                      \
+        MV_AS_TYPE(MV_I32, __VA_ARGS__)                                                                      \
+        MV_AS_TYPE(MV_F32S, __VA_ARGS__)                                                                     \
+        MV_AS_TYPE(MV_F64S, __VA_ARGS__)                                                                     \
+        MV_AS_TYPE(MV_I8, __VA_ARGS__)                                                                       \
+        MV_AS_TYPE(MV_U32, __VA_ARGS__)                                                                      \
+        MV_AS_TYPE(MV_I64S, __VA_ARGS__)                                                                     \
+    default: {                                                                                               \
+        const int KNOWN = MV_U64S;                                                                           \
+        __VA_ARGS__;                                                                                         \
+    }                                                                                                        \
+    }
 #ifdef MV_KERNEL_CODE
 #define MV_WITH_TYPE(type, ...)                                                                              \
     {                                                                                                        \
@@ -91,6 +107,38 @@ DEVICE void mv_set_element(GLOBAL u8 *array, int type, i64 i, f64 value) {
         MV_ELEMENT(u64) = (u64)mv_cut_64(value - 0x1p63) ^ (u64)1 << 63;
     else
         MV_ELEMENT(i64) = mv_cut_64(value);
+}
+
+/* The value as an element of that type would hold it. */
+DEVICE f64 mv_narrowed(int type, f64 value) {
+    return type == MV_F64S   ? value
+           : type == MV_F32S ? (f64)(f32)value
+           : type == MV_U8   ? (f64)(u8)mv_cut_32(value)
+           : type == MV_I8   ? (f64)(i8)mv_cut_32(value)
+           : type == MV_U16  ? (f64)(u16)mv_cut_32(value)
+           : type == MV_I16  ? (f64)(i16)mv_cut_32(value)
+           : type == MV_U32  ? (f64)(u32)mv_cut_64(value)
+           : type == MV_I32  ? (f64)(i32)mv_cut_64(value)
+           : type == MV_I64S || value < 0
+               ? (type == MV_I64S ? (f64)mv_cut_64(value) : (f64)(u64)mv_cut_64(value))
+               : floor(value);
+}
+
+/* NaN ranks above infinity. */
+DEVICE f64 mv_extreme(f64 best, f64 value, bool most) {
+    return (most ? value > best || value != value : value < best || best != best) ? value : best;
+}
+
+/* By a small whole number, whose reciprocal is `share`. One step of Newton's rounds as a division would, and
+ * a GPU's division takes several times as long. */
+DEVICE f64 mv_quotient(f64 value, f64 divisor, f64 share) {
+#ifdef MV_KERNEL_CODE
+    const f64 rough = value * share, fine = fma(fma(-rough, divisor, value), share, rough);
+    return fine == fine ? fine : rough;
+#else
+    (void)share;
+    return value / divisor;
+#endif
 }
 
 /* As mv_border_index, with wrapping, and quick however far outside the index is. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/parallel.h"
+#include "core/vector.h"
 #include "ops/arrays/arrays.h"
 
 enum { COLUMNS = MIVOX_MEASURE_COLUMNS, BATCH = 512, MOST_PARTS = 16 };
@@ -38,11 +39,27 @@ DEVICE void join(double *row, const double *other, int measures) {
     }
 }
 
+static double sum_of(const double *values, int count) {
+    vf64 lanes = {0};
+    double sum = 0;
+    int i = 0;
+    for (; i + MV_LANES(f64) <= count; i += MV_LANES(f64))
+        lanes += MV_AT(const vf64, values + i);
+    for (; i < count; i++)
+        sum += values[i];
+    for (int lane = 0; lane < MV_LANES(f64); lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
 /* Adds the elements of a run that have one label. */
 static void add_stretch(const survey *job, double *table, int label, mv_run run, const double *values) {
     const int length = run.end - run.x;
     double found[COLUMNS] = {length}, *row = table + (size_t)label * COLUMNS;
-    if (job->measures == MIVOX_BOXES) {
+    if (job->measures == MIVOX_SUMS || (job->measures == MIVOX_SPREADS && !job->sums)) {
+        row[0] += length;
+        row[1] += sum_of(values, length);
+    } else if (job->measures == MIVOX_BOXES) {
         join(row, (const double[]){length, run.x, run.y, run.z, run.end - 1, run.y, run.z}, MIVOX_BOXES);
     } else if (job->measures == MIVOX_EXTREMES) {
         for (int i = 0; i < length; i++) {
@@ -59,13 +76,11 @@ static void add_stretch(const survey *job, double *table, int label, mv_run run,
         if (sums)
             for (int i = 0; i < length; i++)
                 sum += values[i], second += (values[i] - sums[1] / sums[0]) * (values[i] - sums[1] / sums[0]);
-        else if (job->measures == MIVOX_MOMENTS)
-            for (int i = 0; i < length; i++)
-                sum += values[i], second += values[i] * (run.x + i);
         else
             for (int i = 0; i < length; i++)
-                sum += values[i];
-        join(row, (const double[COLUMNS]){length, sum, second, sum * run.y, sum * run.z}, MIVOX_SUMS);
+                sum += values[i], second += values[i] * (run.x + i);
+        const double mass = sums ? 0 : sum;
+        join(row, (const double[COLUMNS]){length, sum, second, mass * run.y, mass * run.z}, MIVOX_SUMS);
     }
 }
 
@@ -74,26 +89,54 @@ static void load(const mv_elements *array, int64_t first, int count, double *res
     MV_WITH_TYPE(array->type, for (int i = 0; i < count; i++) to[i] = mv_element(from, KNOWN, first + i))
 }
 
+/* Labels beyond i32 become negative. */
+static void load_labels(const mv_elements *array, int64_t first, int count, i32 *restrict to) {
+    if (array->type == MV_I32) {
+        memcpy(to, (const i32 *)array->memory.host + first, (size_t)count * sizeof *to);
+        return;
+    }
+    const u8 *restrict from = array->memory.host;
+    MV_WITH_TYPE(array->type,
+                 for (int i = 0; i < count; i++) to[i] = mv_cut_32(mv_element(from, KNOWN, first + i)))
+}
+
+/* Marks where each stretch of one label ends. */
+static void mark_ends(const i32 *restrict labels, int count, u8 *restrict ends) {
+    for (int i = 0; i < count - 1; i++)
+        ends[i] = labels[i] != labels[i + 1];
+    memset(ends + count - 1, 1, sizeof(u64));
+}
+
+static int end_of_stretch(const u8 *ends, int i) {
+    for (u64 eight;; i += 8) {
+        memcpy(&eight, ends + i, sizeof eight);
+        if (eight)
+            return i + __builtin_ctzll(eight) / 8 + 1;
+    }
+}
+
 static mivox_status survey_part(void *shared, int64_t part, int worker) {
     (void)worker;
     const survey *job = shared;
     const mv_runs runs = mv_runs_of(job->in->size, BATCH);
-    double *table = job->tables + part * job->count * COLUMNS, values[BATCH], labels[BATCH];
+    double *table = job->tables + part * job->count * COLUMNS, values[BATCH];
+    i32 labels[BATCH] = {0};
+    u8 ends[BATCH + sizeof(u64)];
     memset(table, 0, (size_t)job->count * COLUMNS * sizeof *table);
     for (int64_t item = part * runs.count / job->parts; item < (part + 1) * runs.count / job->parts; item++) {
         const mv_run run = mv_run_at(runs, item);
         const int length = run.end - run.x;
-        load(job->labels, run.row + run.x, length, labels);
+        load_labels(job->labels, run.row + run.x, length, labels);
+        mark_ends(labels, length, ends);
         if (job->measures != MIVOX_BOXES)
             load(job->in, run.row + run.x, length, values);
-        for (int i = 0, end = 1; i < length; i = end++) {
-            while (end < length && labels[end] == labels[i])
-                end++;
+        for (int i = 0, end; i < length; i = end) {
+            end = end_of_stretch(ends, i);
             mv_run stretch = run;
             stretch.x = run.x + i;
             stretch.end = run.x + end;
             if (labels[i] >= 0 && labels[i] < job->count)
-                add_stretch(job, table, (int)labels[i], stretch, values + i);
+                add_stretch(job, table, labels[i], stretch, values + i);
         }
     }
     return MIVOX_OK;

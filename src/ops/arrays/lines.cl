@@ -9,15 +9,10 @@ typedef struct line_filter { /* a mivox_array_line */
 #define EACH(statement)                                                                                      \
     { statement; }
 #define RESULT result
-#define EXTREME(best, value, most) extreme(best, value, most)
+#define EXTREME(best, value, most) mv_extreme(best, value, most)
 #define TAP(k)                                                                                               \
     (is_inside ? mv_element(in, type, start + (first + (k)) * line.stride)                                   \
                : tap(in, type, line, start, first + (k)))
-
-/* NaN ranks above infinity. */
-DEVICE f64 extreme(f64 best, f64 value, bool most) {
-    return (most ? value > best || value != value : value < best || best != best) ? value : best;
-}
 
 DEVICE f64 tap(GLOBAL const u8 *in, int type, line_filter line, int start, int place) {
     place = mv_array_index(place, line.length, line.border);

@@ -53,15 +53,32 @@ static void load(const pass *job, int64_t from, int64_t count, double *restrict 
     MV_WITH_TYPE(job->in_type, for (int64_t i = 0; i < count; i++) to[i] = mv_element(in, KNOWN, from + i))
 }
 
+/* x86 cuts as mv_cut_32 does, in one instruction. */
+static void store(const pass *job, const double *restrict results, int64_t first, int64_t count) {
+    u8 *restrict out = job->out;
+#ifdef __AVX2__
+    if (job->out_type <= MV_I16) {
+        MV_ALIGNED i32 cut[BATCH];
+        for (int64_t i = 0; i < count; i += 4)
+            _mm_store_si128((__m128i *)(cut + i), _mm256_cvttpd_epi32(_mm256_load_pd(results + i)));
+        for (int64_t i = 0; i < (job->out_type <= MV_I8 ? count : 0); i++)
+            out[first + i] = (u8)cut[i];
+        for (int64_t i = 0; i < (job->out_type <= MV_I8 ? 0 : count); i++)
+            ((u16 *)out)[first + i] = (u16)cut[i];
+        return;
+    }
+#endif
+    MV_WITH_TYPE(job->out_type,
+                 for (int64_t i = 0; i < count; i++) mv_set_element(out, KNOWN, first + i, results[i]))
+}
+
 /* Filters `count` elements that follow one another in the result. */
 static void give(const pass *job, const double *tile, int64_t pitch, int64_t to, int64_t count) {
     MV_ALIGNED double results[BATCH];
-    u8 *restrict out = job->out;
     for (int64_t done = 0; done < count; done += BATCH) {
         const int64_t some = mv_min(BATCH, count - done), first = to + done;
         reduce(job, tile + done, pitch, some, results);
-        MV_WITH_TYPE(job->out_type,
-                     for (int64_t i = 0; i < some; i++) mv_set_element(out, KNOWN, first + i, results[i]))
+        store(job, results, first, some);
     }
 }
 

@@ -109,15 +109,19 @@ PLAIN_KERNEL(describe_sites, 256)
 
 /* Distances whose squares are whole numbers, from f32 to f64. Notes any that are too large to tell. */
 PLAIN_KERNEL(widen_distances, 256)
-(GLOBAL const f32 *RESTRICT in, GLOBAL f64 *RESTRICT out, mv_runs runs, f64 unit, GLOBAL int *unsure) {
+(GLOBAL const f32 *RESTRICT in, GLOBAL f64 *RESTRICT out, mv_runs runs, mv_nearest_shape shape, f64 unit,
+ GLOBAL int *unsure) {
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         int large = 0;
         for (i64 i = run.row + run.x; i < run.row + run.end; i++) {
-            large |= !(in[i] < 512);
+            large |= !(in[i] < MV_SURE_DISTANCE);
             out[i] = sqrt(rint(squared(in[i]))) * unit;
         }
-        if (large)
+        if (large && in[run.row] == INFINITY)
+            for (int i = run.row + run.x; i < run.row + run.end; i++)
+                out[i] = mv_distance_without_zeros(shape, i);
+        else if (large && unsure)
             atomic_or(unsure, 1);
     }
 }

@@ -37,18 +37,25 @@
 #define RESULT_AT(l) ((i64)run.row + FIRST_X + (l)*STEP)
 
 DEVICE void pad_run(GLOBAL const u8 *RESTRICT in, int type, GLOBAL T *RESTRICT out, mv_padding pad,
-                    mv_run run, T outside) {
+                    mv_runs runs, mv_run run, T outside) {
     const i64 row = mv_source_row(pad, run);
 #ifdef MV_KERNEL_CODE
-    const int low = run.end, high = run.end;
+    int sources[RUN];
+    T values[RUN];
+    EACH_PACK(l)
+    sources[l] =
+        row < 0 ? -1 : mv_array_index(FIRST_X + l * STEP - pad.before[0], pad.size[0], pad.border[0]);
+    MV_WITH_USUAL_TYPE(type, EACH_PACK(l) values[l] = READ(KNOWN, sources[l] < 0 ? 0 : row + sources[l]))
+    EACH_INSIDE(l) out[RESULT_AT(l)] = sources[l] < 0 ? outside : values[l];
 #else
+    (void)runs;
     const int low = row < 0 ? run.end : clamp(pad.before[0], run.x, run.end);
     const int high = clamp(pad.before[0] + pad.size[0], low, run.end);
     MV_WITH_TYPE(type,
                  for (i64 x = low; x < high; x++) out[run.row + x] = READ(KNOWN, row + x - pad.before[0]))
-#endif
     for (int x = low == run.x ? high : run.x; x < run.end; x = x + 1 == low ? high : x + 1) {
         const int source = mv_array_index(x - pad.before[0], pad.size[0], pad.border[0]);
         out[run.row + x] = row < 0 || source < 0 ? outside : READ(type, row + source);
     }
+#endif
 }

@@ -6,7 +6,8 @@
 #include "ops/arrays/arrays.h"
 #include "ops/arrays/spline.h"
 
-MV_KERNEL_FILE(spline_axes);
+MV_KERNEL_FILE(spline_filter);
+MV_KERNEL_FILE(spline_stretch);
 MV_KERNEL_FILE(spline_samples);
 
 /* No filter continues a spline with the nearest element or a constant, so SciPy pads the array by this much.
@@ -19,7 +20,10 @@ static const double poles[6][2] = {
     {-0.361341225900220177092212841325675255, -0.013725429297339121360331226939128204},
     {-0.430575347099973791851434783493520110, -0.043096288203264653822712376822550182}};
 
-static void filter_axis(mv_scope *scope, const mv_elements *values, int axis, int order, int border) {
+static void filter_axis(mv_scope *scope, const mv_elements *values, int axis, const mivox_spline *spline) {
+    const int order = spline->order, border = spline->border <= MV_BORDER_REFLECT ? MV_BORDER_REFLECT
+                                              : spline->border == MV_BORDER_WRAP  ? MV_BORDER_WRAP
+                                                                                  : MV_BORDER_MIRROR;
     const int length = values->size[axis];
     const int stride = axis == 0 ? 1 : values->size[0] * (axis == 2 ? values->size[1] : 1);
     const int lines = (int)(mv_element_count(values) / length);
@@ -29,14 +33,20 @@ static void filter_axis(mv_scope *scope, const mv_elements *values, int axis, in
     double gain = 1;
     for (int i = 0; i < order / 2; i++)
         gain *= (1 - poles[order][i]) * (1 - 1 / poles[order][i]);
-    for (int i = 0; i < order / 2 && length > 1; i++)
-        mv_launch(mv_kernel_get(scope, &mv_kernels_spline_axes, "filter_spline", NULL),
-                  mv_grid_1d(runs.count, scope->device
-                                             ? 64
-                                             : (int)mv_ceil_div(16384, mv_min(runs.width, runs.nx) * length)),
-                  MV_ARRAY(values->memory), MV_VALUE(runs), MV_I32(stride), MV_I32(length), MV_I32(border),
-                  MV_F64(poles[order][i]), MV_F64(i ? 1 : gain),
-                  MV_F64(pow(poles[order][i], length - (border == MV_BORDER_MIRROR))));
+    const int together =
+        scope->device ? MV_SPLINE_LINES : (int)mv_ceil_div(16384, mv_min(runs.width, runs.nx) * length);
+    const mv_grid grid = mv_grid_1d(runs.count, together);
+    for (int i = 0; i < order / 2 && length > 1; i++) {
+        const double z = poles[order][i];
+        const mv_pole pole = {z,      i ? 1 : gain, pow(z, length - (border == MV_BORDER_MIRROR)), stride,
+                              length, border,       spline->prefilter == MIVOX_PREFILTER_REREADING};
+        if (scope->device && stride == 1 && border != MV_BORDER_WRAP)
+            mv_launch(mv_kernel_get(scope, &mv_kernels_spline_filter, "filter_spline_rows", NULL), grid,
+                      MV_ARRAY(values->memory), MV_I32(lines), MV_VALUE(pole));
+        else
+            mv_launch(mv_kernel_get(scope, &mv_kernels_spline_filter, "filter_spline", NULL), grid,
+                      MV_ARRAY(values->memory), MV_VALUE(runs), MV_VALUE(pole));
+    }
 }
 
 mivox_status mv_spline_coefficients(mv_scope *scope, const mv_elements *in, const mv_elements *out,
@@ -52,10 +62,7 @@ mivox_status mv_spline_coefficients(mv_scope *scope, const mv_elements *in, cons
     mv_pad_numbers(scope, in, out, pad, spline->value);
     for (int axis = 2; axis >= 0; axis--)
         if (spline->axes >> axis & 1)
-            filter_axis(scope, out, axis, spline->order,
-                        border <= MV_BORDER_REFLECT ? MV_BORDER_REFLECT
-                        : border == MV_BORDER_WRAP  ? border
-                                                    : MV_BORDER_MIRROR);
+            filter_axis(scope, out, axis, spline);
     return mv_scope_status(scope);
 }
 
@@ -97,14 +104,60 @@ static void stretch(mv_scope *scope, mv_elements from, const mv_elements *out, c
         size[axis] = out->size[axis];
         const mv_elements to = left ? mv_new_elements(scope, MIVOX_F64, size) : *out;
         const mv_runs runs = mv_plain_runs(scope, size);
-        mv_launch(mv_kernel_get(scope, &mv_kernels_spline_axes, "stretch", NULL),
-                  mv_grid_of_runs(scope, runs), MV_ARRAY(from.memory), MV_I32(from.type), MV_ARRAY(to.memory),
-                  MV_I32(to.type), MV_VALUE(runs), MV_I32(axis), MV_I32(from.size[axis]),
-                  MV_I32(how->order + 1), MV_ARRAY(index), MV_ARRAY(weights),
-                  MV_I32((axis > 0 ? out->size[0] : 0) + (axis > 1 ? out->size[1] : 0)), MV_F64(how->value),
-                  MV_I32(any_outside && !left));
+        const int inner = axis == 0 ? 1 : size[0] * (axis == 2 ? size[1] : 1);
+        const mv_stretch pass = {how->value,
+                                 from.type,
+                                 to.type,
+                                 axis,
+                                 from.size[axis],
+                                 inner,
+                                 how->order + 1,
+                                 (axis > 0 ? out->size[0] : 0) + (axis > 1 ? out->size[1] : 0),
+                                 any_outside && !left};
+        mv_runs items = runs;
+        if (scope->device)
+            items.count = (int)(axis ? runs.count / inner * mv_ceil_div(inner, MV_DEVICE_RUN)
+                                     : size[0] * mv_ceil_div(runs.count / size[0], MV_DEVICE_RUN));
+        mv_launch(mv_kernel_get(scope, &mv_kernels_spline_stretch, "stretch", NULL),
+                  mv_grid_of_runs(scope, items), MV_ARRAY(from.memory), MV_ARRAY(to.memory), MV_VALUE(runs),
+                  MV_VALUE(pass), MV_ARRAY(index), MV_ARRAY(weights), MV_I32(items.count));
         from = to;
     }
+}
+
+static void fill_slots(mv_sampling *how) {
+    const int count = __builtin_popcount((unsigned)how->axes);
+    int stride = 1;
+    for (int axis = 0, slot = count == 1 ? 2 : 0; axis < 3; stride *= how->size[axis++]) {
+        const double *row = how->matrix + 3 * (size_t)axis;
+        if (how->axes >> axis & 1)
+            how->slots[slot++] = (mv_sampled_axis){{row[0], row[1], row[2]},
+                                                   how->offset[axis],
+                                                   row[axis],
+                                                   how->size[axis] - 1,
+                                                   axis,
+                                                   how->size[axis],
+                                                   stride,
+                                                   count - 1 - axis};
+        else if (how->mapping != MV_MAP_LISTED)
+            how->kept_strides[axis] = stride;
+    }
+    how->kept_strides[3] = stride;
+}
+
+static void sample(mv_scope *scope, const mv_elements *source, const mv_elements *coordinates,
+                   const mv_elements *out, mv_sampling *how) {
+    const int64_t rows = mv_element_count(out) / out->size[0];
+    const int across = rows < 16 ? 256 : 16;
+    const mv_runs runs =
+        scope->device ? mv_runs_of(out->size, across * MV_POINTS_A_THREAD) : mv_plain_runs(scope, out->size);
+    const int64_t items = scope->device ? mv_ceil_div(rows, 256 / across) * runs.per_row * 256 : runs.count;
+    fill_slots(how);
+    mv_launch(mv_kernel_get(scope, &mv_kernels_spline_samples, "sample_spline", "ORDER=%d",
+                            how->order < 2 || how->order == 3 ? how->order : 9),
+              scope->device ? mv_grid_1d(items, 256) : mv_grid_of_runs(scope, runs), MV_ARRAY(source->memory),
+              MV_ARRAY(coordinates ? coordinates->memory : (mv_array){0}), MV_ARRAY(out->memory),
+              MV_VALUE(*how), MV_VALUE(runs), MV_I64(items));
 }
 
 mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_elements *out,
@@ -128,22 +181,18 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
     for (int axis = 0; axis < 3; axis++)
         count *= how.size[axis] = source.size[axis] += how.axes >> axis & 1 ? 2 * how.margin : 0;
     MV_TRY(mv_check_element_count(count));
-    if (filters) {
+    if (filters || (how.order > 1 && in->type != MIVOX_F64)) { /* the higher orders read only f64 */
+        mivox_spline filter = *spline;
+        filter.order = filters ? how.order : 0;
         source = mv_new_elements(scope, MIVOX_F64, source.size);
-        MV_TRY(mv_spline_coefficients(scope, in, &source, spline, how.margin));
+        MV_TRY(mv_spline_coefficients(scope, in, &source, &filter, how.margin));
     }
     how.in_type = source.type;
     /* Sums by axis round otherwise than SciPy's, which would show in a whole result that is near a half. */
     const bool is_float = out->type == MIVOX_F32 || out->type == MIVOX_F64;
-    if (how.mapping == MV_MAP_AXES && is_float && how.order && mv_element_count(out) >= MV_WORTH_TUNING) {
+    if (how.mapping == MV_MAP_AXES && is_float && how.order && mv_element_count(out) >= MV_WORTH_TUNING)
         stretch(scope, source, out, &how);
-        return mv_scope_status(scope);
-    }
-    const mv_runs runs = mv_plain_runs(scope, out->size);
-    mv_launch(mv_kernel_get(scope, &mv_kernels_spline_samples, "sample_spline", "ORDER=%d",
-                            how.order < 2 || how.order == 3 ? how.order : 9),
-              mv_grid_of_runs(scope, runs), MV_ARRAY(source.memory),
-              MV_ARRAY(coordinates ? coordinates->memory : (mv_array){0}), MV_ARRAY(out->memory),
-              MV_VALUE(how), MV_VALUE(runs));
+    else
+        sample(scope, &source, coordinates, out, &how);
     return mv_scope_status(scope);
 }

@@ -6,12 +6,38 @@
 
 enum { MV_MAP_MATRIX, MV_MAP_AXES, MV_MAP_LISTED };
 
+enum { MV_POINTS_A_THREAD = 8, MV_SPLINE_LINES = 64 };
+
+/* An interpolated axis, as a device wants it. An unused slot has size 0. */
+typedef struct mv_sampled_axis {
+    f64 row[3], offset, scale, last;
+    int axis, size, stride;
+    int list; /* its volume of the listed coordinates */
+} mv_sampled_axis;
+
 typedef struct mv_sampling {
     f64 matrix[9], offset[3], centre, value;
     int size[3]; /* of the coefficients, with their margin */
     int margin, order, axes, border, mapping;
     int in_type, out_type, listed_type, unused;
+    mv_sampled_axis slots[3]; /* one axis takes the last, and two the first */
+    int kept_strides[4];      /* of the axes that keep their index, and of volumes */
 } mv_sampling;
+
+/* One pole's recursive filter, on lines of `n` elements that lie `stride` apart. */
+typedef struct mv_pole {
+    f64 z, gain;
+    f64 z_end; /* the pole to the power of the length, less one for a mirror */
+    int stride, n, border;
+    int rereads; /* see mivox_spline */
+} mv_pole;
+
+/* Resampling one axis from `length` elements, of which `inner` lie side by side. */
+typedef struct mv_stretch {
+    f64 value;
+    int in_type, out_type, axis, length, inner, taps;
+    int start, marks_outside; /* the axis's first place in the tables */
+} mv_stretch;
 
 /* Brings a coordinate into the array, or to within one element of it. Gives -1 where the constant is. */
 DEVICE f64 mv_spline_fold(f64 at, int size, int border) {
@@ -49,9 +75,9 @@ DEVICE void mv_spline_weights(f64 x, int order, f64 *w) {
         w[0] = 0.5 * h * h;
         w[1] = 0.75 - x * x;
     } else if (order == 3) {
-        w[0] = z * z * z / 6;
-        w[1] = (x * x * (x - 2) * 3 + 4) / 6;
-        w[2] = (z * z * (z - 2) * 3 + 4) / 6;
+        w[0] = mv_quotient(z * z * z, 6, 1.0 / 6);
+        w[1] = mv_quotient(x * x * (x - 2) * 3 + 4, 6, 1.0 / 6);
+        w[2] = mv_quotient(z * z * (z - 2) * 3 + 4, 6, 1.0 / 6);
     } else if (order == 4) {
         w[0] = h * h * (h * h) / 24;
         w[2] = x * x * (x * x * 0.25 - 0.625) + 115.0 / 192;
@@ -82,8 +108,8 @@ DEVICE bool mv_spline_taps(f64 at, int size, int order, int border, int *index, 
             return false;
     }
     const f64 knot = mv_spline_knot(at, order);
-    const int first = (knot > size + 8 ? size + 8 : knot > -8 ? (int)knot : -8) - order / 2;
     mv_spline_weights(at - knot, order, weights);
+    const int first = (knot > size + 8 ? size + 8 : knot > -8 ? (int)knot : -8) - order / 2;
     for (int k = 0; k <= order; k++)
         index[k] = mv_array_index(first + k, size, border > MV_BORDER_WRAP ? (int)MV_BORDER_MIRROR : border);
     return true;
@@ -98,10 +124,10 @@ DEVICE void mv_set_rounded(GLOBAL u8 *out, int type, i64 index, f64 value) {
     if (type != MV_F32S && type != MV_F64S) {
         const bool is_signed = type == MV_I64S || (type <= MV_I32 && type & 1);
         const f64 range = type <= MV_I8 ? 0x1p8 : type <= MV_I16 ? 0x1p16 : type <= MV_I32 ? 0x1p32 : 0x1p64;
-        const f64 low = is_signed ? -range / 2 : 0, high = low + range -
-                                                           (type <= MV_I32 ? 1
-                                                            : is_signed    ? 1024
-                                                                           : 2048);
+        const f64 low = is_signed ? -0.5 * range : 0, high = low + range -
+                                                             (type <= MV_I32 ? 1
+                                                              : is_signed    ? 1024
+                                                                             : 2048);
         value += value > 0 ? 0.5 : -0.5;
         value = value > high ? high : value < low ? low : value;
     }

@@ -6,13 +6,15 @@
 
 #include "engine/call.h"
 #include "ops/arrays/arrays.h"
+#include "ops/arrays/cube.h"
 #include "ops/common/border.h"
 #include "ops/registry.h"
 
+MV_KERNEL_FILE(cube);
 MV_KERNEL_FILE(window_keys);
 MV_KERNEL_FILE(window_sums);
 
-enum { MOST_SORTED = 32, WIDEST_TUNED_KERNEL = 7 };
+enum { MOST_SORTED_ON_CPU = 28, MOST_SORTED = 50, WIDEST_TUNED_KERNEL = 7 };
 
 static int64_t places_in(const mivox_array_window *window) {
     return (int64_t)window->size[0] * window->size[1] * window->size[2];
@@ -30,15 +32,40 @@ mivox_status mv_plan_padding(const mv_elements *in, const mivox_array_window *wi
     return mv_check_element_count(count);
 }
 
+static mv_runs padding_runs(const mv_scope *scope, const int size[4]) {
+    return scope->device ? mv_runs_of(size, MV_DEVICE_RUN) : mv_plain_runs(scope, size);
+}
+
 void mv_pad_numbers(mv_scope *scope, const mv_elements *in, const mv_elements *out, mv_padding pad,
                     double value) {
-    const mv_runs runs = mv_plain_runs(scope, out->size);
+    const mv_runs runs = padding_runs(scope, out->size);
     mv_launch(mv_kernel_get(scope, &mv_kernels_window_sums, "pad_numbers", NULL),
               mv_grid_of_runs(scope, runs), MV_ARRAY(in->memory), MV_I32(in->type), MV_ARRAY(out->memory),
               MV_VALUE(pad), MV_VALUE(runs), MV_F64(value));
 }
 
-/* The operator that gives the same answer, if the window is a centred box with one border rule. */
+/* Whether the footprint is the ball that just fits a centred window. */
+static bool is_ball(const mivox_array_window *window, const u8 *footprint) {
+    for (int64_t i = 0, places = places_in(window); i < places; i++) {
+        double sum = 0;
+        int64_t rest = i;
+        for (int axis = 0; axis < 3; rest /= window->size[axis++]) {
+            const int radius = window->before[axis];
+            const double share = radius ? (double)(rest % window->size[axis] - radius) / radius : 0;
+            sum += share * share;
+        }
+        if (footprint[i] ? sum > 1 + 1e-9
+                         : sum < 1 + 1e-5) /* between these, the operator's rounding decides */
+            return false;
+    }
+    return true;
+}
+
+static bool has_gaps(const mivox_array_window *window, const u8 *footprint) {
+    return footprint && memchr(footprint, 0, (size_t)places_in(window));
+}
+
+/* The operator that gives the same answer, if the window is a centred box or ball with one border rule. */
 static const mv_op *tuned_operator(const mv_scope *scope, const mv_elements *in, const mv_elements *out,
                                    const mivox_array_window *window, const u8 *footprint,
                                    const double *weights) {
@@ -57,7 +84,8 @@ static const mv_op *tuned_operator(const mv_scope *scope, const mv_elements *in,
                 return NULL;
         return scope->device && in->type == MIVOX_F32 && out->type == MIVOX_F32 ? &mv_convolve_op : NULL;
     }
-    if (weights || (footprint && memchr(footprint, 0, (size_t)places)))
+    if (weights ||
+        (has_gaps(window, footprint) && (window->reduction == MIVOX_RANK || !is_ball(window, footprint))))
         return NULL;
     return window->reduction == MIVOX_MINIMUM   ? &mv_erode_op
            : window->reduction == MIVOX_MAXIMUM ? &mv_dilate_op
@@ -82,7 +110,8 @@ static mivox_status kernel_option(const mivox_array_window *window, const double
 }
 
 static mivox_status plan_tuned(mv_scope *scope, const mv_op *op, const mv_elements *in,
-                               const mivox_array_window *window, const double *weights, mv_call **call) {
+                               const mivox_array_window *window, const u8 *footprint, const double *weights,
+                               mv_call **call) {
     mivox_geometry geometry = MIVOX_GEOMETRY_INIT;
     for (int axis = 0; axis < 3; axis++)
         geometry.size[axis] = in->size[axis];
@@ -92,7 +121,8 @@ static mivox_status plan_tuned(mv_scope *scope, const mv_op *op, const mv_elemen
     if (!weights)
         return mv_call_plan(scope->context, op, &layout, NULL, call,
                             "radius=%dx%dx%d,border=%s,value=%.17g%s", window->before[0], window->before[1],
-                            window->before[2], border, value, op == &mv_median_op ? "" : ",shape=box");
+                            window->before[2], border, value,
+                            op == &mv_median_op || has_gaps(window, footprint) ? "" : ",shape=box");
     mivox_options *images;
     MV_TRY(mivox_options_create(&images));
     mivox_status status = kernel_option(window, weights, images);
@@ -159,7 +189,7 @@ static mivox_status pick(mv_scope *scope, const mv_elements *in, const mv_elemen
                          const taps *listed) {
     const size_t bytes = (size_t)mv_max((int64_t)mv_element_bytes(in->type), 2);
     const bool ranks = window->reduction == MIVOX_RANK,
-               sorts = ranks && scope->device && listed->count <= MOST_SORTED;
+               sorts = ranks && listed->count <= (scope->device ? MOST_SORTED : MOST_SORTED_ON_CPU);
     if (ranks && bytes == 2 && listed->count > UINT16_MAX)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "the footprint has more than %d elements", UINT16_MAX);
     const mv_elements padded = mv_new_elements(scope,
@@ -178,11 +208,11 @@ static mivox_status pick(mv_scope *scope, const mv_elements *in, const mv_elemen
         u64 as_u64;
     } outside = {{0}};
     mv_set_element(outside.bytes, in->type, 0, window->value);
-    mv_runs runs = mv_plain_runs(scope, size);
+    mv_runs runs = padding_runs(scope, size);
     mv_launch(mv_kernel_get(scope, &mv_kernels_window_keys, "pad_keys", "BITS=%d", 8 * (int)bytes),
               mv_grid_of_runs(scope, runs), MV_ARRAY(in->memory), MV_I32(in->type), MV_ARRAY(padded.memory),
               MV_VALUE(pad), MV_VALUE(runs), MV_VALUE(outside));
-    runs = sorts ? mv_runs_of(out->size, 1) : window_runs(scope, out, bytes);
+    runs = window_runs(scope, out, bytes);
     mv_launch(mv_kernel_get(scope, &mv_kernels_window_keys,
                             sorts   ? "sort_rank"
                             : ranks ? "search_rank"
@@ -194,12 +224,49 @@ static mivox_status pick(mv_scope *scope, const mv_elements *in, const mv_elemen
     return MIVOX_OK;
 }
 
+static bool fits_cube(const mv_elements *in, const mivox_array_window *window) {
+    return window->reduction == MIVOX_WEIGHTED_SUM && mv_suits_cube(in) &&
+           mv_max(mv_max(window->size[0], window->size[1]), window->size[2]) <= 3;
+}
+
+/* The window takes the cube's last planes. */
+static void weigh_cube(mv_scope *scope, const mv_elements *in, const mv_elements *out,
+                       const mivox_array_window *window, const u8 *footprint, const double *weights) {
+    const int *size = window->size, spare = 3 - size[2];
+    mv_cube cube = {.value = window->value,
+                    .in_type = in->type,
+                    .out_type = out->type,
+                    .across = (int)mv_ceil_div(in->size[0], 32),
+                    .down = (int)mv_ceil_div(in->size[1], 4 * MV_CUBE_ROWS)};
+    for (int axis = 0; axis < 3; axis++) {
+        cube.size[axis] = in->size[axis];
+        cube.before[axis] = window->before[axis] + (axis == 2 ? spare : 0);
+        cube.border[axis] = window->border[axis];
+    }
+    for (int i = 0; i < places_in(window); i++) {
+        const int place = (spare + i / (size[0] * size[1])) * 9 + i / size[0] % size[1] * 3 + i % size[0];
+        cube.weights[place] = weights[i];
+        cube.counted |= (u32)(!footprint || footprint[i]) << place;
+    }
+    const int64_t tiles = (int64_t)cube.across * cube.down * in->size[3];
+    const int64_t at_once = 4 * (int64_t)mv_device_about(scope->device)->units;
+    cube.depth = (int)mv_min(mv_ceil_div(in->size[2], mv_max(at_once / tiles, 1)), 32);
+    cube.layers = (int)mv_ceil_div(in->size[2], cube.depth);
+    mv_launch(mv_kernel_get(scope, &mv_kernels_cube, "weigh_cube", NULL),
+              mv_grid_1d(tiles * cube.layers * 128, 128), MV_ARRAY(in->memory), MV_ARRAY(out->memory),
+              MV_VALUE(cube));
+}
+
 mivox_status mv_filter_window(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                               const mivox_array_window *window, const u8 *footprint, const double *weights) {
+    if (scope->device && fits_cube(in, window)) {
+        weigh_cube(scope, in, out, window, footprint, weights);
+        return mv_scope_status(scope);
+    }
     const mv_op *tuned = tuned_operator(scope, in, out, window, footprint, weights);
     if (tuned) {
         mv_call *call = NULL;
-        MV_TRY(plan_tuned(scope, tuned, in, window, weights, &call));
+        MV_TRY(plan_tuned(scope, tuned, in, window, footprint, weights, &call));
         const mivox_status status = mv_call_run(call, scope, mv_as_volume(in), mv_as_volume(out));
         mv_call_destroy(call);
         return status;

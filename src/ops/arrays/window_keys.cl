@@ -37,7 +37,7 @@ PLAIN_KERNEL(pad_keys, 256)
                   : type == MV_I8 ? (T)(i8)outside
                                   : flipped((T)outside, type);
     FOR_ITEMS (item, runs.count)
-        pad_run(in, type, out, pad, mv_run_at(runs, item), key);
+        pad_run(in, type, out, pad, runs, mv_run_at(runs, item), key);
 }
 
 PLAIN_KERNEL(extreme, 256)
@@ -85,38 +85,82 @@ PLAIN_KERNEL(search_rank, 256)
     }
 }
 
+#if defined(MV_KERNEL_CODE) && BITS == 16
+#define KEYS i32 /* a GPU's registers are no narrower */
+#else
+#define KEYS PACK(T)
+#endif
+/* The CPU has too few registers for more, and its compilers take long enough over one list. */
 #ifdef MV_KERNEL_CODE
-/* A bitonic sort of up to 32 keys, in registers. Its runs are single elements. */
-KERNEL(sort_rank, 256)
+#define LONGEST_HALF 25
+#define BOTH_LISTS UNROLL
+#else
+#define LONGEST_HALF 14
+#define BOTH_LISTS NO_UNROLL
+#endif
+
+/* Batcher's odd-even merge sort. */
+DEVICE void sort_keys(KEYS *keys, int count) {
+    UNROLL
+    for (int level = 0; level < (LONGEST_HALF > 16 ? 5 : 4); level++) {
+        UNROLL
+        for (int step = 0; step < (LONGEST_HALF > 16 ? 5 : 4); step++) {
+            const int gap = 1 << level >> step;
+            UNROLL
+            for (int i = 0; i < count; i++)
+                if (gap && i + gap < count && !(i & gap) == !step &&
+                    i >> (level + 1) == (i + gap) >> (level + 1)) {
+                    const KEYS one = keys[i], other = keys[i + gap];
+                    keys[i] = LEAST(one, other);
+                    keys[i + gap] = MOST(one, other);
+                }
+        }
+    }
+}
+
+/* Sorts two lists of `each` keys. Any rank + 1 keys that begin the lists end at or above the one sought, and
+ * some end with it. */
+DEVICE KEYS ranked(GLOBAL const T *corner, GLOBAL const int *RESTRICT offsets, int count, int rank,
+                   int each) {
+    const KEYS zero = {0}, highest = zero + (T)(TOP - 1);
+    KEYS keys[LONGEST_HALF], first[LONGEST_HALF];
+    BOTH_LISTS
+    for (int list = 0; list < 2; list++) {
+        UNROLL
+        for (int k = 0; k < each; k++) {
+            const KEYS key = *(GLOBAL const PACK(T) *)(corner + offsets[min(list * each + k, count - 1)]);
+            keys[k] = list * each + k < count ? key : highest;
+        }
+        sort_keys(keys, each);
+        UNROLL
+        for (int k = 0; k < each && !list; k++)
+            first[k] = keys[k];
+    }
+    KEYS found = rank < each ? first[rank] : highest;
+    UNROLL
+    for (int k = 0; k < each; k++) {
+        const int other = rank - 1 - k;
+        if (other >= -1 && other < each)
+            found = LEAST(found, other < 0 ? keys[k] : MOST(keys[k], first[max(other, 0)]));
+    }
+    return found;
+}
+
+/* For up to twice LONGEST_HALF keys. */
+PLAIN_KERNEL(sort_rank, 256)
 (GLOBAL const T *RESTRICT in, GLOBAL u8 *RESTRICT out, int type, mv_padding pad, mv_runs runs,
  GLOBAL const int *RESTRICT offsets, int count, int rank) {
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
-        GLOBAL const T *corner = in + mv_padded_row(pad, run) + run.x;
-        T keys[32];
-        UNROLL
-        for (int k = 0; k < 32; k++)
-            keys[k] = k < count ? corner[offsets[k]] : (T)(TOP - 1);
-        UNROLL
-        for (int level = 0; level < 5; level++) {
-            UNROLL
-            for (int step = 0; step < 5; step++) {
-                const int across = step > level ? 0 : step ? 1 << (level - step) : (2 << level) - 1;
-                UNROLL
-                for (int k = 0; k < 32; k++) {
-                    const T one = keys[k], other = keys[k ^ across];
-                    if ((k ^ across) > k) {
-                        keys[k] = min(one, other);
-                        keys[k ^ across] = max(one, other);
-                    }
-                }
-            }
-        }
-        T found = keys[0];
-        UNROLL
-        for (int k = 1; k < 32; k++)
-            found = k == rank ? keys[k] : found;
-        set_key(out, type, run.row + run.x, found);
+        GLOBAL const T *corner = in + mv_padded_row(pad, run) + FIRST_X;
+        PACK(T) found[PACKS];
+        NO_UNROLL
+        for (int p = 0; p < PACKS; p++, corner += PACK_LANES * STEP)
+            found[p] = (PACK(T))(count <= 10   ? ranked(corner, offsets, count, rank, 5)
+                                 : count <= 16 ? ranked(corner, offsets, count, rank, 8)
+                                 : count <= 28 || LONGEST_HALF == 14
+                                     ? ranked(corner, offsets, count, rank, 14)
+                                     : ranked(corner, offsets, count, rank, LONGEST_HALF));
+        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
     }
 }
-#endif

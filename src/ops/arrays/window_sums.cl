@@ -8,7 +8,7 @@ PLAIN_KERNEL(pad_numbers, 256)
 (GLOBAL const u8 *RESTRICT in, int type, GLOBAL f64 *RESTRICT out, mv_padding pad, mv_runs runs,
  f64 outside) {
     FOR_ITEMS (item, runs.count)
-        pad_run(in, type, out, pad, mv_run_at(runs, item), outside);
+        pad_run(in, type, out, pad, runs, mv_run_at(runs, item), outside);
 }
 
 PLAIN_KERNEL(weigh, 256)
@@ -28,25 +28,10 @@ PLAIN_KERNEL(weigh, 256)
     }
 }
 
-/* The value as an element of that type would hold it. */
-DEVICE f64 narrowed(int type, f64 value) {
-    return type == MV_F64S   ? value
-           : type == MV_F32S ? (f64)(f32)value
-           : type == MV_U8   ? (f64)(u8)mv_cut_32(value)
-           : type == MV_I8   ? (f64)(i8)mv_cut_32(value)
-           : type == MV_U16  ? (f64)(u16)mv_cut_32(value)
-           : type == MV_I16  ? (f64)(i16)mv_cut_32(value)
-           : type == MV_U32  ? (f64)(u32)mv_cut_64(value)
-           : type == MV_I32  ? (f64)(i32)mv_cut_64(value)
-           : type == MV_I64S || value < 0
-               ? (type == MV_I64S ? (f64)mv_cut_64(value) : (f64)(u64)mv_cut_64(value))
-               : floor(value);
-}
-
 DEVICE void lift(f64 *best, GLOBAL const f64 *tap, int step, int type, f64 height, f64 sign) {
-    height = type == MV_U64S ? trunc(height) : narrowed(type, height);
+    height = type == MV_U64S ? trunc(height) : mv_narrowed(type, height);
     EACH(l) {
-        const f64 value = narrowed(type, tap[l * step] + height);
+        const f64 value = mv_narrowed(type, tap[l * step] + height);
         best[l] = value * sign < best[l] * sign ? value : best[l];
     }
 }
@@ -59,7 +44,7 @@ PLAIN_KERNEL(extreme_with_heights, 256)
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const f64 *corner = in + mv_padded_row(pad, run) + FIRST_X;
         f64 best[RUN];
-        EACH(l) best[l] = narrowed(in_type, corner[offsets[0] + l * STEP]) + heights[0];
+        EACH(l) best[l] = mv_narrowed(in_type, corner[offsets[0] + l * STEP]) + heights[0];
         MV_WITH_TYPE(in_type, for (int k = 1; k < count; k++)
                                   lift(best, corner + offsets[k], STEP, KNOWN, heights[k], sign))
         EACH_INSIDE(l) mv_set_element(out, type, RESULT_AT(l), best[l]);

@@ -23,7 +23,7 @@ static mv_kernel kernel(mv_scope *scope, const char *name) {
 }
 
 static mivox_status components_on_device(mv_scope *scope, mv_mask in, const mv_volume *out,
-                                         mv_run_shape shape) {
+                                         mv_run_shape shape, u32 *count) {
     const int mark = mv_scope_mark(scope);
     const mv_bit_rows rows = mv_pack_rows_on_device(scope, in, shape.goal == MV_FILL_HOLES);
     shape.pitch = (int)rows.pitch;
@@ -58,6 +58,8 @@ static mivox_status components_on_device(mv_scope *scope, mv_mask in, const mv_v
         mv_launch(kernel(scope, "number_roots"), grid, MV_MEM(runs), parents, MV_MEM(roots), about);
         mv_launch(kernel(scope, "paint_numbers"), mv_grid_1d(words, 256), bits, MV_MEM(runs), parents,
                   MV_MEM(out->mem), about);
+        if (count)
+            mv_download(count, roots, word_bytes - sizeof *count, sizeof *count);
     } else {
         mv_mem *kept = mv_scope_alloc(scope, word_bytes).mem;
         mv_launch(kernel(scope, "keep_runs"), grid, bits, MV_MEM(runs), parents, MV_MEM(roots), MV_MEM(kept),
@@ -69,15 +71,15 @@ static mivox_status components_on_device(mv_scope *scope, mv_mask in, const mv_v
 }
 
 mivox_status mv_components(mv_scope *scope, mv_mask in, const mv_volume *out, int goal, int connectivity,
-                           bool by_slice) {
+                           bool by_slice, u32 *count) {
     const mv_run_shape shape = {.nx = (int)out->nx,
                                 .ny = (int)out->ny,
                                 .nz = (int)out->nz,
                                 .goal = goal,
                                 .reach = 1 + (connectivity > 6) + (connectivity > 18),
                                 .by_slice = by_slice};
-    return scope->device ? components_on_device(scope, in, out, shape)
-                         : MV_SIMD_PICK(mv_components_on_cpu)(scope->context, in, out, shape);
+    return scope->device ? components_on_device(scope, in, out, shape, count)
+                         : MV_SIMD_PICK(mv_components_on_cpu)(scope->context, in, out, shape, count);
 }
 
 static int goal_of(const mv_stage *stage) {
@@ -136,7 +138,7 @@ static mivox_status run(const mv_task *task) {
         out.nz = in.nz = 1;
     }
     return mv_components(task->scope, mask, &out, goal, neighbours[stage->args[CONNECTIVITY].integer],
-                         by_slice || in.nz == 1);
+                         by_slice || in.nz == 1, NULL);
 }
 
 const mv_op mv_label_op = {

@@ -32,6 +32,7 @@ typedef struct search {
     u32 *runs_before;
     u32 *parents; /* in the end, the value that each run is painted with */
     int64_t run_count;
+    u32 components;
 } search;
 
 static mivox_status count_runs(search *self) {
@@ -169,23 +170,25 @@ static mivox_status run_search(const mivox_context *context, search *self) {
     if (!self->parents)
         return MIVOX_ERROR_MEMORY;
     MV_TRY(unite_all(context, self));
-    const u32 components = number_components(self);
+    self->components = number_components(self);
     u32 largest = 0;
     if (self->shape.goal == MV_KEEP_LARGEST)
-        MV_TRY(find_largest(self, components, &largest));
+        MV_TRY(find_largest(self, self->components, &largest));
     for (int64_t run = 1; run <= self->run_count && self->shape.goal != MV_NUMBER_COMPONENTS; run++)
         self->parents[run] = largest ? self->parents[run] == largest : self->parents[run] != 0;
     return mv_for_ranges(context, self->rows, mv_row_grain(self->shape.nx), 0, paint_range, self);
 }
 
 mivox_status MV_SIMD(mv_components_on_cpu)(const mivox_context *context, mv_mask in, const mv_volume *out,
-                                           mv_run_shape shape) {
+                                           mv_run_shape shape, u32 *count) {
     mv_bit_rows rows;
     mivox_status status = mv_pack_rows(context, in, shape.goal == MV_FILL_HOLES, &rows);
     shape.pitch = (int)rows.pitch;
     search self = {.out = out, .shape = shape, .rows = out->ny * out->nz, .words = rows.words};
     if (!status)
         status = run_search(context, &self);
+    if (count)
+        *count = self.components;
     mv_free(self.parents);
     mv_free(self.runs_before);
     mv_free(rows.words);

@@ -1,0 +1,136 @@
+/* Measures of each label. A thread walks down a column, and hands in what it has when the label changes.
+ * Threads take turns with the copies of the table, so that a large region's do not all wait for one cell.
+ *
+ * A cell is a sum, or the greatest of some keys; a least is the greatest of their complements. So zeros are
+ * an empty table. */
+#include "ops/arrays/elements.h"
+#include "ops/arrays/survey.h"
+
+#define COLUMNS MV_SURVEY_COLUMNS
+#define AT_ONCE 8
+#define TOP ((u64)1 << 63)
+#define EACH(i, count)                                                                                       \
+    UNROLL                                                                                                   \
+    for (int i = 0; i < (count); i++)
+
+#if CUDA
+#define add_to(cell, value) atomicAdd((f64 *)(cell), value)
+#define raise_to atomicMax
+#else
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+DEVICE void add_to(GLOBAL u64 *cell, f64 value) {
+    for (u64 seen = 0, now; (now = atom_cmpxchg(cell, seen, f64_bits(f64_from_bits(seen) + value))) != seen;)
+        seen = now;
+}
+
+DEVICE void raise_to(GLOBAL u64 *cell, u64 key) {
+    for (u64 seen = 0, now; key > seen && (now = atom_cmpxchg(cell, seen, key)) != seen;)
+        seen = now;
+}
+#endif
+
+/* NaN ranks above infinity. */
+DEVICE u64 key_of(f64 value) {
+    const u64 bits = value != value ? 0x7FF8000000000000 : f64_bits(value + 0.0);
+    return bits & TOP ? ~bits : bits | TOP;
+}
+
+DEVICE f64 value_of(u64 key) {
+    return f64_from_bits(key & TOP ? key ^ TOP : ~key);
+}
+
+DEVICE bool is_sum(int measures, int column) {
+    return column == 0 || measures <= MV_MOMENTS;
+}
+
+/* `known` is the label's row after the first pass, in the second. A zero adds nothing to a cell. */
+DEVICE void note(u64 *own, const mv_survey *how, int measures, GLOBAL const f64 *known, u32 index,
+                 f64 value) {
+#define ADD(column, term) own[column] = f64_bits(f64_from_bits(own[column]) + (term))
+#define RAISE(column, key) own[column] = max(own[column], (u64)(key))
+    const u32 row = index / (u32)how->nx, z = row / (u32)how->ny;
+    const u32 place[3] = {index - row * (u32)how->nx, row - z * (u32)how->ny, z};
+    if (known && measures == MV_SPREADS) {
+        const f64 gap = value - known[1] / known[0];
+        ADD(2, gap * gap);
+    } else if (known && measures == MV_EXTREMES) {
+        RAISE(3, key_of(value) == key_of(known[1]) ? ~(u64)index : 0);
+        RAISE(4, key_of(value) == key_of(known[2]) ? index : 0);
+    } else {
+        ADD(0, 1);
+        if (measures <= MV_MOMENTS)
+            ADD(1, value);
+        EACH(axis, 3) if (measures == MV_MOMENTS) ADD(2 + axis, value * place[axis]);
+        EACH(axis, 3)
+        if (measures == MV_BOXES)
+            RAISE(1 + axis, ~(u64)place[axis]), RAISE(4 + axis, place[axis]);
+        if (measures == MV_EXTREMES)
+            RAISE(1, ~key_of(value)), RAISE(2, key_of(value));
+    }
+}
+
+DEVICE void hand_in(u64 *own, GLOBAL u64 *row, int measures) {
+    EACH(column, COLUMNS) {
+        if (own[column] && is_sum(measures, column))
+            add_to(row + column, f64_from_bits(own[column]));
+        else if (own[column])
+            raise_to(row + column, own[column]);
+        own[column] = 0;
+    }
+}
+
+DEVICE void survey_column(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT labels, GLOBAL u64 *cells,
+                          GLOBAL const f64 *RESTRICT table, const mv_survey *how, int measures, u32 first) {
+    const u32 end = how->elements, pitch = how->pitch;
+    u64 own[COLUMNS] = {0};
+    int current = 0;
+    NO_UNROLL
+    for (int done = 0; done < MV_SURVEY_ROWS && first < end; done += AT_ONCE, first += AT_ONCE * pitch) {
+        f64 values[AT_ONCE];
+        int names[AT_ONCE];
+#define LOAD(array, i) mv_element(array, KNOWN, min(first + (i)*pitch, end - 1))
+        MV_WITH_ANY_TYPE(how->label_type, EACH(i, AT_ONCE) names[i] = mv_cut_32(LOAD(labels, i)))
+        MV_WITH_ANY_TYPE(how->in_type, EACH(i, AT_ONCE) values[i] = LOAD(in, i))
+        EACH(i, AT_ONCE) if (first + i * pitch < end && (u32)names[i] < (u32)how->labels) {
+            if (names[i] != current)
+                hand_in(own, cells + (i64)current * COLUMNS, measures);
+            current = names[i];
+            note(own, how, measures, table ? table + (i64)current * COLUMNS : table, first + i * pitch,
+                 values[i]);
+        }
+    }
+    hand_in(own, cells + (i64)current * COLUMNS, measures);
+}
+
+/* `table` is null in the first pass. */
+KERNEL(survey, 256)
+(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT labels, GLOBAL u64 *cells,
+ GLOBAL const f64 *RESTRICT table, const mv_survey how) {
+    const u32 item = (u32)ITEM, band = item / (u32)how.pitch;
+    const u32 first = item + band * (MV_SURVEY_ROWS - 1) * (u32)how.pitch;
+    cells += (i64)((item + band) & (u32)(how.copies - 1)) * how.labels * COLUMNS;
+    if (how.measures == MV_SUMS)
+        survey_column(in, labels, cells, table, &how, MV_SUMS, first);
+    else
+        survey_column(in, labels, cells, table, &how, how.measures, first);
+}
+
+KERNEL(join_surveys, 256)(GLOBAL const u64 *RESTRICT cells, GLOBAL f64 *RESTRICT table, const mv_survey how) {
+    const i64 each = (i64)how.labels * COLUMNS;
+    FOR_ITEMS (item, each) {
+        const int column = (int)(item % COLUMNS);
+        f64 sum = 0;
+        u64 key = 0;
+        for (int copy = 0; copy < how.copies; copy++) {
+            sum += f64_from_bits(cells[copy * each + item]);
+            key = max(key, cells[copy * each + item]);
+        }
+        const bool is_least = how.measures == MV_BOXES ? column <= 3 : column % 2,
+                   holds_value = how.measures == MV_EXTREMES && column <= 2;
+        const u64 found = is_least ? ~key : key;
+        table[item] = is_sum(how.measures, column) ? sum
+                      : !key                       ? 0
+                      : holds_value                ? value_of(found)
+                                                   : (f64)found;
+    }
+}
