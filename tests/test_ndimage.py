@@ -120,6 +120,20 @@ def test_the_output_may_be_the_input(name, arguments):
     assert_array_equal(array, wanted)
 
 
+def test_a_repeated_call_heeds_what_has_changed():
+    weights, output = np.ones((1, 2, 2)), np.zeros((2, 3, 4))
+    for turn in range(2):
+        array, weights[0, 0, 0] = VOLUME[turn : turn + 2, :3, :4], turn
+        assert_array_equal(ndi.correlate(array, weights), scipy.ndimage.correlate(array, weights))
+        output[:] = 0
+        assert ndi.sobel(array, output=output) is output and output.any()
+        with pytest.warns(UserWarning, match="ignoring size"):
+            ndi.median_filter(array, 3, np.ones((1, 2, 2)))
+    ndi.rank_filter(VOLUME, 1, 2)
+    with pytest.raises(TypeError):
+        ndi.rank_filter(VOLUME, 1.0, 2)
+
+
 def test_large_results_are_writable_and_their_own():
     array = np.tile(VOLUME, (4, 4, 4))
     first, second = ndi.sobel(array), ndi.sobel(array)

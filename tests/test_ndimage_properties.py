@@ -108,6 +108,7 @@ def windows(draw):
     footprint = draw.footprint(count)
     if array.ndim == 1:  # where SciPy's rank filter overlooks a footprint's gaps, and the output's type
         footprint[:], keywords["output"] = True, None
+        array = array if array.size >= 5 else np.tile(array, 5)  # and reads beyond a short array
     keywords |= {"origin": draw.origins(footprint.shape), **axes}
     grey = "grey_erosion", "grey_dilation", "grey_opening", "grey_closing", "morphological_gradient"
     heights = draw.one({}, {"structure": draw.rng.integers(0, 9, footprint.shape)})
@@ -221,6 +222,8 @@ def test_drawn_calls_give_scipys_answer(family, on_device):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             wanted = getattr(scipy.ndimage, name)(*arguments, **keywords)
+            if seed % 2:  # the call is then repeated from a plan, made for other elements
+                getattr(ndi, name)(np.ones_like(before), *arguments[1:], **keywords)
             got = getattr(ndi, name)(*arguments, **keywords)
         try:
             assert [(route.library, route.reason) for route in ndi.routes()] == [("mivox", "")]

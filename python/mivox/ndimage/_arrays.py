@@ -4,6 +4,7 @@ import functools
 import math
 import struct
 import sys
+import threading
 from ctypes import addressof, byref, c_char, c_void_p
 from typing import Any, NamedTuple, TypeAlias
 
@@ -28,6 +29,14 @@ _ARRAY = struct.Struct("PP5qPP")  # a mivox_array
 _Result = c_char * _ARRAY.size
 # From here on a result takes the library's memory, which is reused, and Ctrl-C can stop the call.
 _LARGE_BYTES = 1 << 20
+
+
+class _Recording(threading.local):
+    #: While a plan is made: each call's input, result and arguments, or None for what cannot be repeated.
+    steps: list[Any] | None = None
+
+
+recording = _Recording()
 
 
 @functools.cache
@@ -147,22 +156,34 @@ def _is_direct(given: Array, kept: list[Any]) -> bool:
     )
 
 
-def _queue(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], arguments: Any) -> Array:
+def _queue(function: Any, array: Array, size: Size, wanted: Wanted, arguments: Any) -> Array:
     library = _streams.library_of(array)
-    if not library or not (settings := _streams.on_card(_context.on(None), library.card(array))):
+    if not library or not (settings := _streams.on_card(_context.on(None), card := library.card(array))):
         raise UnsupportedError("an array on a card that is not the device")
-    source = described(array, size, kept)
+    array, address, stream = library.take(array, card)
+    source = _ARRAY.pack(0, 0, TYPES[dtype_of(array)], *size, address, stream)
     result, address = library.empty(array, wanted.shape, wanted.dtype)
     target = _ARRAY.pack(0, 0, TYPES[wanted.dtype], *wanted.size, address, 0)
     _streams.call(settings, function, source, target, *arguments)
-    return result
+    return delivered(result, wanted.given)
 
 
 def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], *arguments: Any) -> Array:
     """Calls a function whose first parameters are a context, an input and a result."""
+    steps, is_repeatable = recording.steps, not kept and wanted.given is None
+    if type(array) is np.ndarray:
+        result = _run_on_host(function, array, size, wanted, kept, arguments)
+    else:
+        result = _queue(function, array, size, wanted, arguments)
+    if steps is not None:
+        steps.append((array, result, (function, size, wanted, arguments)) if is_repeatable else None)
+    return result
+
+
+def _run_on_host(
+    function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], arguments: Any
+) -> Array:
     dtype, shape, result_size, given = wanted
-    if type(array) is not np.ndarray:
-        return delivered(_queue(function, array, size, wanted, kept, arguments), given)
     settings = _context.on(None)
     source = described(array, size, kept)
     is_large = math.prod(shape) * dtype.itemsize >= _LARGE_BYTES

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from ._arrays import (
     size_of,
     taken,
 )
+from ._plans import planned
 from ._routes import originals, public
 
 SUM, MINIMUM, MAXIMUM, MEAN, RANK = range(5)
@@ -91,6 +92,7 @@ def _correlation(
 
 
 @public
+@planned
 def correlate1d(
     input: Any,
     weights: Any,
@@ -105,6 +107,7 @@ def correlate1d(
 
 
 @public
+@planned
 def convolve1d(
     input: Any,
     weights: Any,
@@ -157,6 +160,7 @@ def _gaussians(
 
 
 @public
+@planned
 def gaussian_filter1d(
     input: Any,
     sigma: Any,
@@ -177,6 +181,7 @@ def gaussian_filter1d(
 
 
 @public
+@planned
 def gaussian_filter(
     input: Any,
     sigma: Any,
@@ -219,6 +224,7 @@ def _box_along(
 
 
 @public
+@planned
 def uniform_filter1d(
     input: Any,
     size: int,
@@ -233,6 +239,7 @@ def uniform_filter1d(
 
 
 @public
+@planned
 def minimum_filter1d(
     input: Any,
     size: int,
@@ -247,6 +254,7 @@ def minimum_filter1d(
 
 
 @public
+@planned
 def maximum_filter1d(
     input: Any,
     size: int,
@@ -261,6 +269,7 @@ def maximum_filter1d(
 
 
 @public
+@planned
 def uniform_filter(
     input: Any,
     size: Any = 3,
@@ -289,15 +298,36 @@ def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, middle: int
 
 
 @public
+@planned
 def prewitt(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
     """Differences along an axis, summed over three places along the others."""
     return _edges(input, axis, output, mode, cval, 1)
 
 
 @public
+@planned
 def sobel(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
     """Differences along an axis, weighted 1, 2, 1 along the others."""
     return _edges(input, axis, output, mode, cval, 2)
+
+
+@planned
+def _derivative(
+    array: Array,
+    dtype: DType,
+    cval: Any,
+    axes: Sequence[int],
+    axis: int,
+    mode: Any,
+    order: int,
+    sigma: Any,
+    **settings: Any,
+) -> Array:
+    """A Gaussian's along one of the axes, or with order 0 the second difference."""
+    if not order:
+        return filter_lines(array, [_weighted(axis, struct.pack("3d", 1, -2, 1), mode)], cval, dtype)
+    orders = [order * (other == axis) for other in axes]
+    return filter_lines(array, _gaussians(axes, sigma, orders, mode, **settings), cval, dtype)
 
 
 def _over_axes(
@@ -306,17 +336,20 @@ def _over_axes(
     mode: Any,
     cval: Any,
     axes: Any,
-    derivative: Callable[[Sequence[int], int, Any], list[Line]],
-    magnitude: bool = False,
+    order: int,
+    sigma: Any,
+    settings: dict[str, Any],
 ) -> Array:
-    """The sum of a derivative along each axis, or the root of that of its squares, in the result's type."""
+    """The sum of a derivative along each axis, or for order 1 the root of that of its squares."""
     array = taken(input)
     dtype, given = destination(output, dtype_of(array), array.shape)
     chosen, total = chosen_axes(axes, array.ndim), None
     if not chosen or sorted(chosen) != list(chosen):
         raise UnsupportedError("no axes, or axes that are out of order")
+    magnitude = order == 1
+    smoothed = range(array.ndim) if magnitude else chosen
     for axis, rule in zip(chosen, each(mode, len(chosen)), strict=True):
-        term = filter_lines(array, derivative(chosen, axis, rule), cval, dtype)
+        term = _derivative(array, dtype, cval, smoothed, axis, rule, order, sigma, **settings)
         if magnitude:
             term *= term
         total = term if total is None else operator.iadd(total, term)
@@ -335,14 +368,7 @@ def laplace(
     input: Any, output: Any = None, mode: Any = "reflect", cval: Any = 0.0, *, axes: Any = None
 ) -> Array:
     """The sum of the second differences along the axes."""
-    weights = struct.pack("3d", 1, -2, 1)
-    return _over_axes(input, output, mode, cval, axes, lambda _, axis, rule: [_weighted(axis, weights, rule)])
-
-
-def _gaussian_derivative(
-    sigma: Any, order: int, settings: dict[str, Any], axes: Sequence[int], axis: int, mode: Any
-) -> list[Line]:
-    return _gaussians(axes, sigma, [order * (other == axis) for other in axes], mode, **settings)
+    return _over_axes(input, output, mode, cval, axes, 0, None, {})
 
 
 @public
@@ -357,9 +383,7 @@ def gaussian_laplace(
     **kwargs: Any,
 ) -> Array:
     """The sum of a Gaussian's second derivatives."""
-    return _over_axes(
-        input, output, mode, cval, axes, functools.partial(_gaussian_derivative, sigma, 2, kwargs)
-    )
+    return _over_axes(input, output, mode, cval, axes, 2, sigma, kwargs)
 
 
 @public
@@ -374,9 +398,4 @@ def gaussian_gradient_magnitude(
     **kwargs: Any,
 ) -> Array:
     """The length of a Gaussian's gradient along `axes`. The other axes are smoothed too."""
-    array = taken(input)
-
-    def derivative(_: Sequence[int], axis: int, rule: Any) -> list[Line]:
-        return _gaussian_derivative(sigma, 1, kwargs, range(array.ndim), axis, rule)
-
-    return _over_axes(array, output, mode, cval, axes, derivative, magnitude=True)
+    return _over_axes(input, output, mode, cval, axes, 1, sigma, kwargs)

@@ -30,6 +30,7 @@ from ._arrays import (
     truths,
 )
 from ._lines import MAXIMUM, MINIMUM
+from ._plans import planned
 from ._routes import on_card, public
 from ._windows import as_bytes, placed
 
@@ -91,6 +92,7 @@ def _dilate(*arguments: Any) -> Array:
 
 
 @public
+@planned
 def binary_erosion(
     input: Any,
     structure: Any = None,
@@ -108,6 +110,7 @@ def binary_erosion(
 
 
 @public
+@planned
 def binary_dilation(
     input: Any,
     structure: Any = None,
@@ -125,6 +128,7 @@ def binary_dilation(
 
 
 @public
+@planned
 def binary_opening(
     input: Any,
     structure: Any = None,
@@ -143,6 +147,7 @@ def binary_opening(
 
 
 @public
+@planned
 def binary_closing(
     input: Any,
     structure: Any = None,
@@ -161,6 +166,7 @@ def binary_closing(
 
 
 @public
+@planned
 def binary_propagation(
     input: Any,
     structure: Any = None,
@@ -242,15 +248,14 @@ def _components(
 
 
 @public
+@planned
 def binary_fill_holes(
     input: Any, structure: Any = None, output: Any = None, origin: Any = 0, *, axes: Any = None
 ) -> Array:
     """Sets every element that the background does not connect with the outside."""
     array = truths(taken(input))
-    given, is_plain = (
-        _given(output, array),
-        axes is None and array.ndim > 1 and not any(each(origin, array.ndim)),
-    )
+    given = _given(output, array)
+    is_plain = axes is None and array.ndim > 1 and not any(each(origin, array.ndim))
     if is_plain and (connectivity := _connectivity(structure, array.ndim)):
         filled = _components(array, BOOL, given, connectivity)
     else:
@@ -279,6 +284,7 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
 
 
 @public
+@planned
 def distance_transform_edt(
     input: Any,
     sampling: Any = None,

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import _context
 from .._errors import UnsupportedError
 from .._library import lib
-from ._arrays import F64, Array, Wanted, described, dtype_of, on_host, run, size_of, taken
+from ._arrays import F64, Array, Wanted, call, described, dtype_of, on_host, run, size_of, taken
 from ._routes import beside, on_card, public
 
 SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
@@ -18,11 +19,16 @@ def _table(array: Array, labels: Array, measures: int, count: int) -> Any:
     """On the host."""
     if dtype_of(labels).kind == "f" or count > max(math.prod(labels.shape), 4096):
         raise UnsupportedError("labels that are floats, or far apart")
-    size, wanted = size_of(array.shape), Wanted(F64, (count, _COLUMNS), (_COLUMNS, count, 1, 1))
+    size, table_size = size_of(array.shape), (_COLUMNS, count, 1, 1)
     kept: list[Any] = []
-    return on_host(
-        run(lib.mivox_array_measure, array, size, wanted, kept, described(labels, size, kept), measures)
-    )
+    regions = described(labels, size, kept)
+    if type(array) is not np.ndarray:
+        wanted = Wanted(F64, (count, _COLUMNS), table_size)
+        return on_host(run(lib.mivox_array_measure, array, size, wanted, kept, regions, measures))
+    table, values = np.empty((count, _COLUMNS)), regions if array is labels else described(array, size, kept)
+    arguments = values, described(table, table_size, kept), regions, measures
+    call(_context.on(None), array.size > 1 << 18, lib.mivox_array_measure, *arguments)
+    return table
 
 
 def _labels_for(array: Array, labels: Any) -> Array:
@@ -63,9 +69,11 @@ def _exact_type(array: Array) -> Any:
 def _rows(array: Array, labels: Any, index: Any, measures: int) -> Array:
     """The table's columns first, each in the shape of `index`."""
     index = on_host(index)
-    if index.dtype.kind not in "iu" or not index.size or not index.ndim or index.min() < 0:
+    # A negative label then seems huge, so one search serves for both ends.
+    is_whole = index.dtype.kind in "iu" and index.size and index.ndim
+    if not is_whole or (last := int(index.astype(np.uint64).max())) >= 1 << 31:
         raise UnsupportedError("an index that is empty, negative or not of integers")
-    return _table(array, taken(_labels_for(array, labels)), measures, int(index.max()) + 1).T[:, index]
+    return _table(array, taken(_labels_for(array, labels)), measures, last + 1).T[:, index]
 
 
 def _sum(input: Any, labels: Any, index: Any) -> Any:
@@ -207,6 +215,9 @@ def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | Non
     labels = taken(input)
     if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
-    count, axes = max(int(labels.max()), 0) if max_label < 1 else max_label, range(labels.ndim, 0, -1)
-    rows = _table(labels, labels, BOXES, int(count) + 1)[1:].astype(np.intp).tolist()
-    return [tuple([slice(row[axis], row[axis + 3] + 1) for axis in axes]) if row[0] else None for row in rows]
+    count = max(int(labels.max()), 0) if max_label < 1 else max_label
+    rows, skipped = _table(labels, labels, BOXES, int(count) + 1).astype(np.intp).tolist(), 3 - labels.ndim
+    return [
+        (slice(z, z_end + 1), slice(y, y_end + 1), slice(x, x_end + 1))[skipped:] if found else None
+        for found, x, y, z, x_end, y_end, z_end in rows[1:]
+    ]

@@ -21,6 +21,7 @@ _WRONG = (ValueError, TypeError, RuntimeError, IndexError, OverflowError)
 _ours: dict[str, Callable[..., Any]] = {}
 _theirs: dict[str, Callable[..., Any]] = {}
 _installed: list[set[tuple[int, str]]] = []  # while it is, the globals that were ours before
+plans: dict[Any, Any] = {}  # those of _plans.py
 _tallies: dict[int, collections.Counter[tuple[str, str, str]]] = {}  # one a thread, so none needs a lock
 
 
@@ -152,6 +153,7 @@ def install() -> None:
     """Points scipy.ndimage's names here, also in modules that have already imported them."""
     if not originals():
         raise ImportError("install() takes the place of scipy.ndimage, and SciPy is not installed")
+    plans.clear()  # some were made before SciPy was loaded, with other last bits
     # SciPy's testing tools look up what each function can do by the function itself.
     abilities = getattr(sys.modules.get("scipy._lib._array_api"), "xp_capabilities_table", {})
     abilities.update({_ours[name]: abilities[own] for name, own in _theirs.items() if own in abilities})

@@ -32,6 +32,7 @@ from ._arrays import (
     taken,
 )
 from ._lines import cut_to, filter_lines
+from ._plans import planned
 from ._routes import on_card, originals, public
 
 MATRIX, AXES, LISTED = range(3)
@@ -125,6 +126,7 @@ def _coefficients(array: Array, spline: Spline, axes: Sequence[int], output: Any
 
 
 @public
+@planned
 def spline_filter1d(
     input: Any, order: int = 3, axis: int = -1, output: Any = np.float64, mode: str = "mirror"
 ) -> Array:
@@ -134,6 +136,7 @@ def spline_filter1d(
 
 
 @public
+@planned
 def spline_filter(input: Any, order: int = 3, output: Any = np.float64, mode: str = "mirror") -> Array:
     """The coefficients of the B-spline through the array."""
     array = taken(input)
@@ -174,6 +177,7 @@ def map_coordinates(
 
 
 @public
+@planned
 def affine_transform(
     input: Any,
     matrix: Any,
@@ -215,6 +219,7 @@ def _moving(array: Array, spline: Spline, is_still: Sequence[bool]) -> tuple[int
 
 
 @public
+@planned
 def shift(
     input: Any,
     shift: Any,
@@ -234,6 +239,7 @@ def shift(
 
 
 @public
+@planned
 def zoom(
     input: Any,
     zoom: Any,
@@ -273,6 +279,7 @@ def _cosine_and_sine(degrees: float) -> tuple[float, float]:
 
 
 @public
+@planned
 def rotate(
     input: Any,
     angle: float,

@@ -27,9 +27,11 @@ from ._arrays import (
     dtype_of,
     folding,
     on_host,
+    recording,
     taken,
 )
 from ._lines import MAXIMUM, MINIMUM, RANK, SUM, Line, boxes, cut_to, filter_lines
+from ._plans import planned
 from ._routes import originals, public
 
 _WINDOW = struct.Struct("12id")  # a mivox_array_window
@@ -111,6 +113,7 @@ def _correlation(
 
 
 @public
+@planned
 def correlate(
     input: Any,
     weights: Any,
@@ -126,6 +129,7 @@ def correlate(
 
 
 @public
+@planned
 def convolve(
     input: Any,
     weights: Any,
@@ -142,6 +146,8 @@ def convolve(
 
 def _check_size(size: Any, footprint: Any) -> None:
     if size is not None and footprint is not None:
+        if recording.steps is not None:
+            recording.steps.append(None)
         frame, level = sys._getframe(), 1
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
             frame, level = frame.f_back, level + 1
@@ -234,6 +240,7 @@ def _element(
 
 
 @public
+@planned
 def minimum_filter(
     input: Any,
     size: Any = None,
@@ -251,6 +258,7 @@ def minimum_filter(
 
 
 @public
+@planned
 def maximum_filter(
     input: Any,
     size: Any = None,
@@ -297,6 +305,7 @@ def _ranked(input: Any, element: Element, output: Any, rank_among: Any) -> Array
 
 
 @public
+@planned
 def rank_filter(
     input: Any,
     rank: int,
@@ -315,6 +324,7 @@ def rank_filter(
 
 
 @public
+@planned
 def median_filter(
     input: Any,
     size: Any = None,
@@ -332,6 +342,7 @@ def median_filter(
 
 
 @public
+@planned
 def percentile_filter(
     input: Any,
     percentile: float,
@@ -372,6 +383,7 @@ def _given(output: Any, array: Array) -> tuple[DType, Array]:
 
 
 @public
+@planned
 def grey_erosion(
     input: Any,
     size: Any = None,
@@ -390,6 +402,7 @@ def grey_erosion(
 
 
 @public
+@planned
 def grey_dilation(
     input: Any,
     size: Any = None,
@@ -408,6 +421,7 @@ def grey_dilation(
 
 
 @public
+@planned
 def grey_opening(
     input: Any,
     size: Any = None,
@@ -426,6 +440,7 @@ def grey_opening(
 
 
 @public
+@planned
 def grey_closing(
     input: Any,
     size: Any = None,
@@ -443,6 +458,17 @@ def grey_closing(
     return element.erode(element.dilate(array), output)
 
 
+@planned
+def _in_turn(
+    array: Array, dtype: Any, steps: str, size: Any, footprint: Any, structure: Any, *rest: Any
+) -> Array:
+    """An erosion for each "e" and a dilation for each "d", of which the last gives that type."""
+    element = _element(size, footprint, structure, *rest)
+    for left, step in zip(range(len(steps), 0, -1), steps, strict=True):
+        array = (element.erode if step == "e" else element.dilate)(array, dtype if left == 1 else None)
+    return array
+
+
 @public
 def white_tophat(
     input: Any,
@@ -457,9 +483,9 @@ def white_tophat(
     axes: Any = None,
 ) -> Array:
     """The input less its opening."""
-    array, element = taken(input), _element(size, footprint, structure, mode, cval, origin, axes)
+    array = taken(input)
     dtype, given = destination(output, dtype_of(array), array.shape)
-    opened = element.dilate(element.erode(array), dtype)
+    opened = _in_turn(array, dtype, "ed", size, footprint, structure, mode, cval, origin, axes)
     return delivered(_difference(array, opened, opened), given)
 
 
@@ -477,9 +503,9 @@ def black_tophat(
     axes: Any = None,
 ) -> Array:
     """The closing less the input."""
-    array, element = taken(input), _element(size, footprint, structure, mode, cval, origin, axes)
+    array = taken(input)
     dtype, given = destination(output, dtype_of(array), array.shape)
-    closed = element.erode(element.dilate(array), dtype)
+    closed = _in_turn(array, dtype, "de", size, footprint, structure, mode, cval, origin, axes)
     return delivered(_difference(closed, array, closed), given)
 
 
@@ -497,12 +523,12 @@ def morphological_gradient(
     axes: Any = None,
 ) -> Array:
     """The dilation less the erosion."""
-    array, element = taken(input), _element(size, footprint, structure, mode, cval, origin, axes)
+    array, element = taken(input), (size, footprint, structure, mode, cval, origin, axes)
     dtype, given = _given(output, array)
     if dtype == BOOL:
         raise TypeError("booleans cannot be subtracted")
-    eroded = element.erode(array, dtype)
-    return delivered(_difference(element.dilate(array), eroded, eroded), given)
+    eroded = _in_turn(array, dtype, "e", *element)
+    return delivered(_difference(_in_turn(array, None, "d", *element), eroded, eroded), given)
 
 
 @public
@@ -519,10 +545,10 @@ def morphological_laplace(
     axes: Any = None,
 ) -> Array:
     """The dilation and the erosion, less twice the input."""
-    array, element = taken(input), _element(size, footprint, structure, mode, cval, origin, axes)
+    array, element = taken(input), (size, footprint, structure, mode, cval, origin, axes)
     dtype, given = _given(output, array)
-    total = element.erode(array, dtype)
-    total += element.dilate(array)
+    total = _in_turn(array, dtype, "e", *element)
+    total += _in_turn(array, None, "d", *element)
     total -= array
     total -= array
     return delivered(total, given)
