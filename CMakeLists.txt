@@ -77,7 +77,7 @@ if(MIVOX_MPI)
 endif()
 
 include(cmake/install.cmake)
-if(MIVOX_PYTHON OR (MIVOX_TESTS AND NOT MIVOX_SANITIZE))
+if(MIVOX_PYTHON OR (MIVOX_TESTS AND NOT MIVOX_SANITIZE AND NOT CMAKE_CROSSCOMPILING))
   include(cmake/python.cmake)
 endif()
 

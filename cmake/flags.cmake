@@ -18,6 +18,11 @@ if(MIVOX_SANITIZE)
   add_link_options(-fsanitize=${MIVOX_SANITIZE})
 endif()
 
+# GCC 12 crashes on loops that take the fmax of values of another type, which it vectorises only for ARM.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-fno-builtin-fmax -fno-builtin-fmin)
+endif()
+
 add_library(mivox_internal INTERFACE)
 target_include_directories(mivox_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 

@@ -60,8 +60,8 @@ MV_INLINE vu8 mv_load_part(const void *from, size_t bytes) {
     return part;
 }
 
-/* mv_min_u8, mv_max_u8 and so on, for u8, i16, u16, i32, i64 and f32. Compilers turn a loop over the
- * lanes into one instruction, but take minutes over a sorting network of them, so x86 names its own. */
+/* mv_min_u8, mv_max_u8 and so on, for u8, i16, u16, i32, i64 and f32. Compilers take minutes over a sorting
+ * network of loops over the lanes, and leave much of it scalar, so x86 and NEON name their instructions. */
 #define MV_MIN_MAX_BY_LANES(T)                                                                               \
     MV_INLINE v##T mv_min_##T(v##T a, v##T b) {                                                              \
         for (int i = 0; i < MV_LANES(T); i++)                                                                \
@@ -92,7 +92,7 @@ MV_INLINE vu8 mv_load_part(const void *from, size_t bytes) {
 MV_MIN_MAX_BY_NAME(u8, MV_X86_INTEGERS, epu8)
 MV_MIN_MAX_BY_NAME(i16, MV_X86_INTEGERS, epi16)
 MV_MIN_MAX_BY_NAME(f32, vf32, ps)
-#else
+#elif !defined(__aarch64__)
 MV_MIN_MAX_BY_LANES(u8)
 MV_MIN_MAX_BY_LANES(i16)
 MV_MIN_MAX_BY_LANES(f32)
@@ -100,7 +100,7 @@ MV_MIN_MAX_BY_LANES(f32)
 #ifdef __AVX2__
 MV_MIN_MAX_BY_NAME(u16, MV_X86_INTEGERS, epu16)
 MV_MIN_MAX_BY_NAME(i32, MV_X86_INTEGERS, epi32)
-#else
+#elif !defined(__aarch64__)
 MV_MIN_MAX_BY_MASK(u16)
 MV_MIN_MAX_BY_MASK(i32)
 #endif
@@ -121,6 +121,8 @@ MV_MIN_MAX_BY_MASK(i64)
  * which unrolled copy of a loop computed it; this is the way to ask for a fused one. */
 #ifdef __AVX2__
 #define mv_fma_f32(a, b, c) ((vf32)MV_X86(_fmadd_ps)(a, b, c))
+#elif defined(__aarch64__)
+#define mv_fma_f32(a, b, c) ((vf32)vfmaq_f32(c, a, b))
 #else
 #define mv_fma_f32(a, b, c) ((a) * (b) + (c))
 #endif
@@ -128,5 +130,30 @@ MV_MIN_MAX_BY_MASK(i64)
 
 /* Subtracting zero keeps the sign of -0. */
 #define MV_SPLAT(vector, value) ((value) - (vector){0})
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#define MV_MIN_MAX_BY_NEON(T, suffix)                                                                        \
+    MV_INLINE v##T mv_min_##T(v##T a, v##T b) {                                                              \
+        return vminq_##suffix(a, b);                                                                         \
+    }                                                                                                        \
+    MV_INLINE v##T mv_max_##T(v##T a, v##T b) {                                                              \
+        return vmaxq_##suffix(a, b);                                                                         \
+    }
+MV_MIN_MAX_BY_NEON(u8, u8)
+MV_MIN_MAX_BY_NEON(i16, s16)
+MV_MIN_MAX_BY_NEON(u16, u16)
+MV_MIN_MAX_BY_NEON(i32, s32)
+
+/* As on x86, a NaN on either side gives `b`, which NEON's own minimum does not. */
+MV_INLINE vf32 mv_min_f32(vf32 a, vf32 b) {
+    return vbslq_f32(vcltq_f32(a, b), a, b);
+}
+
+MV_INLINE vf32 mv_max_f32(vf32 a, vf32 b) {
+    return vbslq_f32(vcgtq_f32(a, b), a, b);
+}
+#endif
 
 #endif

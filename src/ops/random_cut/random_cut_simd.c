@@ -8,6 +8,8 @@ enum { LANES = MV_LANES(u64), ABREAST = 2 };
 MV_INLINE vu64 wide_product(vu64 word, u32 factor) {
 #ifdef __x86_64__
     return (vu64)MV_X86(_mul_epu32)((MV_X86_INTEGERS)word, (MV_X86_INTEGERS)MV_SPLAT(vu64, (u64)factor));
+#elif defined(__aarch64__)
+    return vmull_n_u32(vmovn_u64(word), factor);
 #else
     return (word & UINT32_MAX) * factor;
 #endif
