@@ -5,6 +5,13 @@
 
 enum { MV_MAX_STEPS = 256 };
 
+/* What leaves an operator's result alone, on a volume that is one line of voxels. */
+typedef enum mv_line_rule {
+    MV_LINE_STAYS,
+    MV_LINE_TURNS,  /* swapping the line's axis with x, in the input and the arguments */
+    MV_LINE_NARROWS /* also lengths of 0 across the line, unless the border is a constant */
+} mv_line_rule;
+
 /* An operator with its arguments. */
 typedef struct mv_step {
     const mv_op *op;
@@ -12,6 +19,7 @@ typedef struct mv_step {
     const char *text;                     /* for messages and profiles */
     const mv_place *place;                /* NULL unless the input is a chunk */
     mivox_image **wanted[MV_MAX_OUTPUTS]; /* where each further output goes, or NULL */
+    mv_line_rule on_lines;
 } mv_step;
 
 typedef struct mv_plan {

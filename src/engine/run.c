@@ -6,6 +6,7 @@
 
 #include "core/system.h"
 #include "device/stream.h"
+#include "engine/lines.h"
 #include "engine/route.h"
 #include "engine/slabs.h"
 
@@ -164,7 +165,10 @@ static mivox_status plan_for(mivox_context *context, const mv_step *steps, int c
         return mv_fail(MIVOX_ERROR_ARGUMENT, "a pipeline has from 1 to %d steps, not %d", MV_MAX_STEPS,
                        count);
     const mv_layout layout = mv_layout_of(input);
-    return mv_plan_create(context, steps, count, &layout, plan);
+    MV_TRY(mv_plan_create(context, steps, count, &layout, plan));
+    for (int i = 0; i < count; i++)
+        mv_lay_out_line(&plan->stages[i], &steps[i]);
+    return MIVOX_OK;
 }
 
 mivox_status mv_run(mivox_context *context, const mv_step *steps, int count, mivox_image *input,

@@ -13,6 +13,7 @@
 #include "io/kernel.h"
 #include "io/label_table.h"
 #include "io/transforms/transforms.h"
+#include "ops/on_lines.h"
 #include "ops/registry.h"
 #include "pipeline/partners.h"
 
@@ -123,7 +124,8 @@ mivox_status mivox_pipeline_add_step(mivox_context *context, mivox_pipeline *pip
         destroy_store(store);
         return mv_fail_within(status, "%s", name);
     }
-    pipeline->steps[pipeline->count] = (mv_step){.op = op, .args = store->args, .text = store->text};
+    pipeline->steps[pipeline->count] =
+        (mv_step){.op = op, .args = store->args, .text = store->text, .on_lines = mv_line_rule_of(op)};
     pipeline->stores[pipeline->count++] = store;
     return MIVOX_OK;
 }
