@@ -12,6 +12,7 @@ from ctypes import byref, c_void_p
 from typing import Any
 
 import mivox
+import mivox.ndimage
 import numpy as np
 from mivox import _context
 from mivox._library import lib
@@ -55,6 +56,20 @@ def call_costs(array: Any) -> None:
         print(f"{name}: {microseconds(work) - bare:.1f} us more")
 
 
+def queueing_costs(array: Any, wait: Callable[[], object]) -> None:
+    """The host's whole time for a call: allocating the result, planning and the launch."""
+    pipeline = mivox.Pipeline("gaussian:sigma=1")
+    for name, work in [
+        ("array + 1, the library's own", lambda: array + 1),
+        ("Pipeline(array)", lambda: pipeline(array)),
+        ("gaussian(array)", lambda: mivox.gaussian(array, 1)),
+        ("add(array, array)", lambda: mivox.add(array, array)),
+        ("ndimage.gaussian_filter(array)", lambda: mivox.ndimage.gaussian_filter(array, 1)),
+    ]:
+        least = min(timeit.repeat(work, wait, number=100, repeat=25)) / 100 * 1e6
+        print(f"queueing {name} on {type(array).__module__}: {least:.1f} us")
+
+
 if __name__ == "__main__":
     cold_starts(sys.argv[1] if len(sys.argv) > 1 else "cpu")
     small = np.ones((8, 8, 8), np.float32)
@@ -63,5 +78,5 @@ if __name__ == "__main__":
         import cupy
         import torch
 
-        call_costs(cupy.asarray(small))
-        call_costs(torch.from_numpy(small).cuda())
+        queueing_costs(cupy.asarray(small), cupy.cuda.runtime.deviceSynchronize)
+        queueing_costs(torch.from_numpy(small).cuda(), torch.cuda.synchronize)
