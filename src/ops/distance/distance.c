@@ -2,6 +2,7 @@
 
 #include "ops/common/bits/bits.h"
 #include "ops/common/pointwise.h"
+#include "ops/distance/near.h"
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(distance);
@@ -28,17 +29,41 @@ static mv_grid line_grid(int64_t lines, int64_t length, int64_t step) {
                      {64, (int)mv_min(parts, 4), 1}};
 }
 
+static mv_near_gaps near_gaps(f32 spacing) {
+    mv_near_gaps gaps;
+    for (int i = 0; i < (int)MV_COUNT(gaps.lengths); i++) {
+        gaps.lengths[i] = (f32)i * spacing;
+        gaps.squares[i] = gaps.lengths[i] * gaps.lengths[i];
+    }
+    gaps.hopeless = 9 * gaps.squares[MV_NEAR_REACH];
+    return gaps;
+}
+
+static mv_grid near_grid(int64_t lines, int64_t length) {
+    const int64_t parts = mv_ceil_div(length, MV_DISTANCE_FAN), groups = mv_ceil_div(lines, 64);
+    const int64_t layers = mv_ceil_div(groups, 65535);
+    return (mv_grid){{mv_ceil_div(parts, 4), mv_ceil_div(groups, layers), layers},
+                     {64, (int)mv_min(parts, 4), 1}};
+}
+
 static void queue_axis(mv_scope *scope, mv_mem *in, mv_mem *out, int64_t voxels, int64_t stride,
                        int64_t length, double spacing, bool takes_root) {
     const int mark = mv_scope_mark(scope);
     const int64_t lines = voxels / length,
                   known = length > MV_DISTANCE_FAN ? mv_ceil_div(length, MV_DISTANCE_FAN) : 0;
     mv_mem *sources = mv_scope_alloc(scope, (size_t)(lines * known) * 4).mem;
+    const mv_array is_open = mv_scope_zeros(scope, (size_t)lines);
+    const mv_near_gaps gaps = near_gaps((f32)spacing);
+    mv_launch(kernel(scope, "solve_near"), near_grid(lines, length), MV_MEM(in), MV_MEM(out),
+              MV_ARRAY(is_open), MV_U32(lines), MV_U32(stride), MV_I32(length), MV_VALUE(gaps),
+              MV_I32(takes_root));
     for (int64_t step = mv_coarsest_step(length); step > 1; step /= MV_DISTANCE_FAN)
         mv_launch(kernel(scope, "find_sources"), line_grid(lines, length, step), MV_MEM(in), MV_MEM(sources),
-                  MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing), MV_I32(step));
+                  MV_ARRAY(is_open), MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing),
+                  MV_I32(step));
     mv_launch(kernel(scope, "solve"), line_grid(lines, length, 1), MV_MEM(in), MV_MEM(sources), MV_MEM(out),
-              MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing), MV_I32(takes_root));
+              MV_ARRAY(is_open), MV_U32(lines), MV_U32(stride), MV_I32(length), MV_F32(spacing),
+              MV_I32(takes_root));
     mv_scope_rewind(scope, mark);
 }
 
@@ -60,7 +85,7 @@ mivox_status mv_distance(mv_scope *scope, mv_mask in, const mv_volume *out, cons
 
 static mivox_status plan(mv_stage *stage) {
     stage->out.type = MIVOX_F32;
-    stage->scratch = 5 + 2 * mv_bit_rows_cost(&stage->in.geometry);
+    stage->scratch = 6 + 2 * mv_bit_rows_cost(&stage->in.geometry);
     stage->cost = 4;
     stage->fusion.maps_input = true;
     mv_stage_counts_in_32_bits(stage);

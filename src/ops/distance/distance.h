@@ -4,7 +4,10 @@
  * line, the least of (p - k)^2 + value[k] over its sources k. The best source never moves back as p
  * moves on, so those of two places bound the search for all places between them. A line is therefore
  * solved at every 64th place, then at every 8th, and then everywhere: no stack, no division, and the
- * same steps for neighbouring lines, which run side by side in vectors or threads. */
+ * same steps for neighbouring lines, which run side by side in vectors or threads.
+ *
+ * A device first looks only at nearby sources, which settles the background and all thin parts in one pass.
+ */
 #ifndef MV_OPS_DISTANCE_H
 #define MV_OPS_DISTANCE_H
 

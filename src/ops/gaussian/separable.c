@@ -3,18 +3,19 @@
 #include <math.h>
 
 #include "ops/common/convert.h"
+#include "ops/common/pointwise.h"
 #include "ops/common/tiles/tile.h"
 #include "ops/convolve/correlate.h"
 #include "ops/gaussian/separable_taps.h"
 
 MV_KERNEL_FILE(separable);
+MV_KERNEL_FILE(separable_z);
 
 enum { WIDEST_MAPPED = 8 };
 
 static const char *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
-    return type == MIVOX_F64
-               ? NULL
-               : mv_variant_reaching(&mv_kernels_separable, mv_max(radius[0], radius[1]), radius_z);
+    return mv_variant_reaching(&mv_kernels_separable, type == MIVOX_F64 ? "IN=f64" : "IN=f32",
+                               mv_max(radius[0], radius[1]), radius_z);
 }
 
 /* `sigma` is NULL for equal weights. */
@@ -69,29 +70,70 @@ mivox_status mv_plan_box_mean(mv_stage *stage, int radius_param, mv_border borde
 void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
     const mivox_type type = stage->in.type;
+    if (type == MIVOX_F64)
+        return;
     stage->fusion.maps_input = variant_for(type, radius, 0) && mv_max(radius[0], radius[1]) <= WIDEST_MAPPED;
     stage->fusion.maps_output =
         stage->fusion.maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
 }
 
+typedef union any_taps {
+    MV_SEPARABLE_TAPS(f32) narrow;
+    MV_SEPARABLE_TAPS(f64) wide;
+} any_taps;
+
+/* A kernel's argument, for the radii of the axes that it smooths. */
+static mv_arg list_taps(const mv_separable *filter, mivox_type type, const int radius[3], any_taps *taps) {
+    const bool is_wide = type == MIVOX_F64;
+    *taps = (any_taps){.wide = {radius[0], radius[1], radius[2], .x = {0}}};
+    void *const lines[3] = {is_wide ? (void *)taps->wide.x : taps->narrow.x,
+                            is_wide ? (void *)taps->wide.y : taps->narrow.y,
+                            is_wide ? (void *)taps->wide.z : taps->narrow.z};
+    for (int axis = 0; axis < 3; axis++)
+        for (int first = axis < 2 ? radius[axis] : 0, k = first; k <= 2 * radius[axis]; k++)
+            mv_voxel_store(type, lines[axis], k - first, filter->weights[axis][k]);
+    return MV_BYTES(taps, is_wide ? sizeof taps->wide : sizeof taps->narrow);
+}
+
 static void launch_tiled(const mv_task *task, const mv_separable *filter, const char *variant) {
     const mv_volume *out = &task->out;
-    const int64_t *radius = filter->radius;
+    const mivox_type type = mv_float_type(task->in.type);
     const int halo = mv_variant_number(variant, " HALO="), halo_z = mv_variant_number(variant, " HALO_Z=");
-    mv_separable_taps taps = {.rx = (int)radius[0], .ry = (int)radius[1], .rz = halo_z ? (int)radius[2] : 0};
-    for (int k = 0; k < (int)MV_COUNT(taps.z); k++) {
-        taps.x[k] = k <= taps.rx ? (float)filter->weights[0][taps.rx + k] : 0;
-        taps.y[k] = k <= taps.ry ? (float)filter->weights[1][taps.ry + k] : 0;
-        taps.z[k] = k <= 2 * taps.rz ? (float)filter->weights[2][k] : 0;
-    }
-    const mv_volume in = mv_tiled_input(task->scope, &task->in);
+    const int radius[3] = {(int)filter->radius[0], (int)filter->radius[1],
+                           halo_z ? (int)filter->radius[2] : 0};
+    const mv_volume in = type == MIVOX_F64 ? task->in : mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, out, task->shift, filter->border.rule);
     const mv_tiled_kernel tiled =
         mv_tiled_kernel_get(task->scope, &mv_kernels_separable, "separable", mv_is_mapped(task),
                             "IN=%s HALO=%d HALO_Z=%d", mivox_type_name(in.type), halo, halo_z);
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, 1, 2 * taps.rz);
-    mv_launch(tiled.kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame), MV_VALUE(taps),
-              MV_F32(filter->border.value), MV_VALUE(task->maps));
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, 1, 2 * radius[2]);
+    any_taps taps;
+    double outside;
+    mv_launch(tiled.kernel, grid, MV_MEM(in.mem), MV_MEM(out->mem), MV_VALUE(frame),
+              list_taps(filter, type, radius, &taps), mv_voxel_arg(type, filter->border.value, &outside),
+              MV_VALUE(task->maps));
+}
+
+static bool suits_a_ring(const mv_task *task, int64_t radius) {
+    if (getenv("MV_NO_RING"))
+        return false;
+    return task->in.type == MIVOX_F32 && !task->maps.after.count && radius >= MV_NARROWEST_RING &&
+           radius <= MV_WIDEST_RING;
+}
+
+static mivox_status launch_along_z(const mv_task *task, const mv_separable *filter) {
+    const int radius[3] = {0, 0, (int)filter->radius[2]};
+    mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, filter->border.rule);
+    mv_frame columns = frame; /* each plane serves as one long row */
+    columns.nx *= columns.ny;
+    columns.ny = 1;
+    const mv_grid grid = mv_tile_grid(task->scope, &columns, (mv_tile_shape){256, 1, 1, 3}, 1, 2 * radius[2]);
+    frame.depth = columns.depth;
+    any_taps taps;
+    mv_launch(mv_kernel_get(task->scope, &mv_kernels_separable_z, "smooth_z", NULL), grid,
+              MV_VOXELS(task->in), MV_VOXELS(task->out), MV_VALUE(frame),
+              list_taps(filter, MIVOX_F32, radius, &taps), MV_F32(filter->border.value));
+    return mv_scope_status(task->scope);
 }
 
 /* x and y together if they fit a tile, and then a pass for each axis that is left. */
@@ -116,7 +158,8 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
         if (axis == last) {
             mv_task final = *task;
             final.in = pass.in;
-            return mv_correlate_on_device(&final, &line);
+            return axis == 2 && suits_a_ring(&final, radius[2]) ? launch_along_z(&final, filter)
+                                                                : mv_correlate_on_device(&final, &line);
         }
         if (!radius[axis])
             continue;

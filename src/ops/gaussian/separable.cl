@@ -5,13 +5,20 @@
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0 LOCAL_KB=36
 // variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
-// The cheapest comes first.
+// variants: IN=f64 HALO=8 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
+// variants: IN=f64 HALO=4 HALO_Z=4 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
+// The cheapest comes first, and one without a ring before any with one that reaches no further.
 /* All three axes in one pass: x and y through group memory, and z in a ring of registers. The radii
  * may be less than the halos. Unused taps are skipped, as zero weights would spread NaN too far. */
+#if BYTES(IN) == 8
+#define OUT f64
+#endif
 #include "ops/common/tiles/float_tile.inc"
 #include "ops/gaussian/separable_taps.h"
 
-DEFINE_PACK(quad, f32, 4);
+#define RUN (16 / BYTES(OUT)) /* the outputs of one thread along x */
+DEFINE_PACK(run, OUT, RUN);
+typedef MV_SEPARABLE_TAPS(OUT) line_taps;
 
 /* Smooths `count` neighbours, whose values start HALO before the first. */
 #define SMOOTH(sums, values, count, weights, radius)                                                         \
@@ -27,56 +34,73 @@ DEFINE_PACK(quad, f32, 4);
                     fma(weights[k], values[HALO + i - k], fma(weights[k], values[HALO + i + k], sums[i]));   \
         }
 
-DEVICE void smooth_rows(LOCAL f32 *smoothed, LOCAL const f32 *tile, const mv_separable_taps *taps) {
-    const int x = THREAD_X % (TILE_X / 4) * 4;
+DEVICE void smooth_rows(LOCAL OUT *smoothed, LOCAL const OUT *tile, const line_taps *taps, int radius) {
+    const int x = THREAD_X % (TILE_X / RUN) * RUN;
     UNROLL
-    for (int top = 0; top < TILE_Y + 2 * HALO; top += 4 * THREADS / TILE_X) {
-        const int y = top + THREAD_X / (TILE_X / 4);
-        if (top + 4 * THREADS / TILE_X > TILE_Y + 2 * HALO && y >= TILE_Y + 2 * HALO)
+    for (int top = 0; top < TILE_Y + 2 * HALO; top += RUN * THREADS / TILE_X) {
+        const int y = top + THREAD_X / (TILE_X / RUN);
+        if (top + RUN * THREADS / TILE_X > TILE_Y + 2 * HALO && y >= TILE_Y + 2 * HALO)
             break;
-        f32 values[2 * HALO + 4];
+        OUT values[2 * HALO + RUN];
         UNROLL
-        for (int i = 0; i < 2 * HALO + 4; i += 4) {
-            const quad four = *(LOCAL const quad *)(tile + y * PITCH + x + i);
+        for (int i = 0; i < 2 * HALO + RUN; i += RUN) {
+            const run some = *(LOCAL const run *)(tile + y * PITCH + x + i);
             UNROLL
-            for (int j = 0; j < 4; j++)
-                values[i + j] = four.v[j];
+            for (int j = 0; j < RUN; j++)
+                values[i + j] = some.v[j];
         }
-        quad sums;
-        SMOOTH(sums.v, values, 4, taps->x, taps->rx)
-        *(LOCAL quad *)(smoothed + y * TILE_X + x) = sums;
+        run sums;
+        SMOOTH(sums.v, values, RUN, taps->x, radius)
+        *(LOCAL run *)(smoothed + y * TILE_X + x) = sums;
+    }
+}
+
+/* `is_full` says that the radii are the halos. */
+DEVICE void smooth(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, LOCAL OUT *tile,
+                   LOCAL OUT *smoothed, tile_walk *walk, const mv_frame frame, const line_taps *taps,
+                   OUT outside, const mv_voxel_maps *maps, bool is_full) {
+    const int rx = is_full ? HALO : taps->rx, ry = is_full ? HALO : taps->ry,
+              rz = is_full ? HALO_Z : taps->rz;
+    OUT ring[2 * HALO_Z + 2][ROWS] = {{0}}; /* ring[k] lacks k planes */
+    NO_UNROLL
+    for (int z = -2 * rz; z < walk->planes; z++) {
+        tile_commit(walk, tile, frame, outside, maps);
+        BARRIER();
+        if (z + 1 < walk->planes)
+            tile_fetch(walk, in, frame, z + rz + 1);
+        smooth_rows(smoothed, tile, taps, rx);
+        BARRIER();
+        OUT values[2 * HALO + ROWS], sums[ROWS];
+        UNROLL
+        for (int i = 0; i < 2 * HALO + ROWS; i++)
+            values[i] = smoothed[(OWN_Y + i) * TILE_X + OWN_X];
+        SMOOTH(sums, values, ROWS, taps->y, ry)
+        UNROLL
+        for (int k = 0; k <= 2 * HALO_Z; k++)
+            if ((k + 1) / 2 <= rz || k == 0) {
+                const OUT weight = taps->z[is_full && k > HALO_Z ? 2 * HALO_Z - k : k];
+                UNROLL
+                for (int row = 0; row < ROWS; row++)
+                    ring[k][row] = HALO_Z ? fma(weight, sums[row], ring[k + 1][row]) : sums[row];
+            }
+        if (z >= 0)
+            tile_store(walk, out, frame, z, ring[0], maps);
     }
 }
 
 KERNEL_DENSE(separable, THREADS, RESIDENT)
-(GLOBAL const IN *RESTRICT in, GLOBAL f32 *RESTRICT out, const mv_frame frame, const mv_separable_taps taps,
- f32 outside, const mv_voxel_maps maps) {
-    SHARED f32 tile[TILE_SIZE] ALIGNED(16);
-    SHARED f32 smoothed[(TILE_Y + 2 * HALO) * TILE_X] ALIGNED(16);
+(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, const line_taps taps,
+ OUT outside, const mv_voxel_maps maps) {
+    SHARED OUT tile[TILE_SIZE] ALIGNED(16);
+    SHARED OUT smoothed[(TILE_Y + 2 * HALO) * TILE_X] ALIGNED(16);
     tile_walk walk;
     tile_begin(&walk, frame);
     tile_fetch(&walk, in, frame, -taps.rz);
-    f32 ring[2 * HALO_Z + 2][ROWS] = {{0}}; /* ring[k] lacks k planes */
-    for (int z = -2 * taps.rz; z < walk.planes; z++) {
-        tile_commit(&walk, tile, frame, outside, &maps);
-        BARRIER();
-        if (z + 1 < walk.planes)
-            tile_fetch(&walk, in, frame, z + taps.rz + 1);
-        smooth_rows(smoothed, tile, &taps);
-        BARRIER();
-        f32 values[2 * HALO + ROWS], sums[ROWS];
-        UNROLL
-        for (int i = 0; i < 2 * HALO + ROWS; i++)
-            values[i] = smoothed[(OWN_Y + i) * TILE_X + OWN_X];
-        SMOOTH(sums, values, ROWS, taps.y, taps.ry)
-        UNROLL
-        for (int k = 0; k <= 2 * HALO_Z; k++)
-            if ((k + 1) / 2 <= taps.rz || k == 0) {
-                UNROLL
-                for (int row = 0; row < ROWS; row++)
-                    ring[k][row] = HALO_Z ? fma(taps.z[k], sums[row], ring[k + 1][row]) : sums[row];
-            }
-        if (z >= 0)
-            tile_store(&walk, out, frame, z, ring[0], &maps);
+#if CUDA && !MAPPED /* the tests for unused taps are a third of the instructions */
+    if (taps.rx == HALO && taps.ry == HALO && taps.rz == HALO_Z) {
+        smooth(in, out, tile, smoothed, &walk, frame, &taps, outside, &maps, true);
+        return;
     }
+#endif
+    smooth(in, out, tile, smoothed, &walk, frame, &taps, outside, &maps, false);
 }

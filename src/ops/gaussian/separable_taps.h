@@ -1,11 +1,16 @@
-/* What separable.c tells separable.cl. */
+/* What separable.c tells its kernels. */
 #ifndef MV_OPS_SEPARABLE_TAPS_H
 #define MV_OPS_SEPARABLE_TAPS_H
 
-typedef struct mv_separable_taps {
-    int rx, ry, rz;
-    float x[17], y[17]; /* from the centre out */
-    float z[17];        /* from end to end */
-} mv_separable_taps;
+/* The radii that separable_z.cl takes. */
+#define MV_NARROWEST_RING 9
+#define MV_WIDEST_RING 16
+
+#define MV_SEPARABLE_TAPS(T)                                                                                 \
+    struct {                                                                                                 \
+        int rx, ry, rz;                                                                                      \
+        T x[17], y[17];              /* from the centre out */                                               \
+        T z[2 * MV_WIDEST_RING + 1]; /* from end to end */                                                   \
+    }
 
 #endif

@@ -13,7 +13,7 @@ enum { WIDEST_BALL = 6, WIDEST_CUBE = 4, CHEAPEST_CUBE = 3 };
 
 static const char *variant_for(const int64_t reach[3], mivox_type type) {
     return mv_has_key_tile(type)
-               ? mv_variant_reaching(&mv_kernels_erode_any, mv_max(reach[0], reach[1]), reach[2])
+               ? mv_variant_reaching(&mv_kernels_erode_any, "", mv_max(reach[0], reach[1]), reach[2])
                : NULL;
 }
 

@@ -34,10 +34,12 @@ mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file,
     return (mv_tiled_kernel){{.scope = scope}, {1, 1, 1, 1}};
 }
 
-const char *mv_variant_reaching(const mv_kernel_file *file, int64_t reach, int64_t reach_z) {
+const char *mv_variant_reaching(const mv_kernel_file *file, const char *start, int64_t reach,
+                                int64_t reach_z) {
+    const size_t length = strlen(start);
     const char *const *each = file->variants;
-    while (*each &&
-           (mv_variant_number(*each, " HALO=") < reach || mv_variant_number(*each, " HALO_Z=") < reach_z))
+    while (*each && (strncmp(*each, start, length) != 0 || mv_variant_number(*each, " HALO=") < reach ||
+                     mv_variant_number(*each, " HALO_Z=") < reach_z))
         each++;
     return *each;
 }

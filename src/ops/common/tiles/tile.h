@@ -24,8 +24,10 @@ MV_PRINTF(5)
 mv_tiled_kernel mv_tiled_kernel_get(mv_scope *scope, const mv_kernel_file *file, const char *name,
                                     bool is_mapped, const char *start, ...);
 
-/* The first of a file's variants whose HALO and HALO_Z reach so far, or NULL. It lists the cheapest first. */
-const char *mv_variant_reaching(const mv_kernel_file *file, int64_t reach, int64_t reach_z);
+/* The first of a file's variants that starts so, and whose HALO and HALO_Z reach so far; or NULL. It lists
+ * the cheapest first. */
+const char *mv_variant_reaching(const mv_kernel_file *file, const char *start, int64_t reach,
+                                int64_t reach_z);
 
 static inline int mv_is_mapped(const mv_task *task) {
     return task->maps.before.count || task->maps.after.count;
