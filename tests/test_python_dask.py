@@ -18,6 +18,7 @@ OPERATORS = json.loads(support.mivox("ops", "--json").stdout)
 # What an operator's own example lacks, in order to run in chunks.
 OWN_STEPS = {
     "convolve": mivox.Pipeline().then("convolve", kernel=RANDOM.normal(size=(2, 3, 4)), border="mirror"),
+    "clip": mivox.Pipeline("clip:low=100,high=900"),
     "mask": mivox.Pipeline().then("mask", with_=VOLUME[::-1] > 500),
     "window": mivox.Pipeline("window:low=100,high=900"),
     "nlm": mivox.Pipeline("nlm:strength=300"),
@@ -31,13 +32,19 @@ def agree(pipeline, array, chunks, spacing=None):
     assert lazy.dtype == expected.dtype and lazy.chunks == da.from_array(array, chunks).chunks
     result = lazy.compute(scheduler="threads")
     if expected.dtype.kind == "f":
-        np.testing.assert_allclose(result, expected, rtol=0, atol=2e-6 * np.abs(expected).max())
+        largest = np.abs(expected[np.isfinite(expected)]).max()
+        np.testing.assert_allclose(result, expected, rtol=0, atol=2e-6 * largest)
     else:
         np.testing.assert_array_equal(result, expected)
 
 
 @pytest.mark.parametrize("operator", [o for o in OPERATORS if o["name"] != "custom"], ids=lambda o: o["name"])
-def test_each_operator_is_right_or_refused_by_name(operator):
+def test_each_operator_is_right_or_refused_by_name(operator, tmp_path, monkeypatch):
+    # The files that the examples name.
+    monkeypatch.chdir(tmp_path)
+    mivox.write(mivox.Image(VOLUME // 2), "template.nii.gz")
+    (tmp_path / "lobes.csv").write_text("from,to\n0,7\n")
+    (tmp_path / "sharpen.txt").write_text("0 1 2\n3 4 5\n")
     pipeline = OWN_STEPS.get(operator["name"]) or mivox.Pipeline(operator["example"])
     if operator["slabs"]:
         agree(pipeline, VOLUME, (10, 16, 18), SPACING)
