@@ -7,7 +7,11 @@ from references import assert_same, filtered, instruction_set, noise
 from scipy.spatial.transform import Rotation
 from support import mivox, refused
 
-INTERPOLATORS = {0: itk.sitkNearestNeighbor, 1: itk.sitkLinear, 3: itk.sitkBSpline}
+INTERPOLATORS = [
+    itk.sitkNearestNeighbor,
+    itk.sitkLinear,
+    *(getattr(itk, f"sitkBSpline{n}") for n in (2, 3, 4, 5)),
+]
 OBLIQUE = Rotation.from_rotvec([0.3, -0.2, 0.5]).as_matrix()
 SHEARED = np.array([[1, 0, 0], [0, 0.96, 0], [0, 0.28, 1]])
 
@@ -61,7 +65,7 @@ def test_a_new_spacing_keeps_the_field_of_view(tmp_path, device, order):
         assert_resampled(result, image, order)
 
 
-@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.parametrize("order", range(6))
 def test_another_grid(tmp_path, device, order):
     for own, other in [(OBLIQUE, np.eye(3)), (SHEARED, OBLIQUE), (np.eye(3), np.diag([-1, 1, 1]))]:
         like = scan(

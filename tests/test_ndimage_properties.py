@@ -81,7 +81,7 @@ class Draw:
 def lines(draw):
     array, keywords = draw.array(most=5), draw.common()
     axes, count = draw.axes(array.ndim)
-    axis, size = draw.whole(-array.ndim, array.ndim - 1), draw.whole(1, 8)
+    axis, size = draw.whole(-array.ndim, array.ndim - 1), draw.whole(1, draw.one(8, 40))
     along = {"axis": axis, "origin": draw.whole(-(size // 2), (size - 1) // 2)}
     sizes, modes = draw.whole(1, 6, count), draw.one({}, {"mode": [draw.one(*MODES) for _ in range(count)]})
     sigmas = [draw.one(0, 0.6, 1, 2.5) for _ in range(count)]
@@ -226,7 +226,7 @@ def test_drawn_calls_give_scipys_answer(family, on_device):
                 getattr(ndi, name)(np.ones_like(before), *arguments[1:], **keywords)
             got = getattr(ndi, name)(*arguments, **keywords)
         try:
-            assert [(route.library, route.reason) for route in ndi.routes()] == [("mivox", "")]
+            assert [route.reason for route in ndi.routes()] in ([""], ["SciPy is quicker with so few points"])
             assert np.array_equal(arguments[0], before)
             assert_same(got, wanted, family is regions and before.dtype == np.float32)
         except AssertionError as error:

@@ -20,7 +20,7 @@ def bends(like, size, dimensions=3):
     return field
 
 
-@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.parametrize("order", [0, 1, 3, 4])
 def test_a_displacement_field_moves_the_image_as_in_itk(tmp_path, device, order):
     upright = scan("u8", np.diag([-1, 1, 1]), (11, 20, 25), (1.1, 0.8, 1.6), (12, 4, 2))
     flat = scan("f32", [0.6, -0.8, 0.8, 0.6], (22, 37))

@@ -63,6 +63,14 @@ class Spline(NamedTuple):
         prefilter = _prefilter() if self.prefilter else 0
         return _SPLINE.pack(self.order, axes, rule, prefilter, mapping, value, centre, *numbers)
 
+    def check_worth(self, array: Array, count: int) -> None:
+        """SciPy reads a few points where they lie, and mivox may first need a copy of the whole array."""
+        if type(array) is not np.ndarray or array.size < max(16 * count, 1 << 15):
+            return
+        is_copied = not array.flags.c_contiguous or (self.order > 1 and array.dtype != F64)
+        if is_copied and not (self.prefilter and self.order > 1) and originals():
+            raise UnsupportedError("SciPy is quicker with so few points")
+
     def sample(
         self,
         array: Array,
@@ -76,6 +84,7 @@ class Spline(NamedTuple):
     ) -> Array:
         """`matrix` and `offset` are for those axes alone. For AXES the matrix is only its diagonal."""
         dtype, given = _destination(output, array, shape)
+        self.check_worth(array, math.prod(shape))
         fold = folding(tuple(array.shape), axes)
         slots, numbers = [fold.axes.index(axis) for axis in axes], [0.0] * 12
         for row, slot in enumerate(slots):
@@ -167,7 +176,9 @@ def map_coordinates(
     width = shape[-1] if shape[-1] >= 64 else count
     kept: list[Any] = []
     listed = described(places, (width, count // width, 1, array.ndim), kept)
-    packed = Spline(order, mode, cval, prefilter).packed((1 << array.ndim) - 1, LISTED)
+    spline = Spline(order, mode, cval, prefilter)
+    spline.check_worth(array, count)
+    packed = spline.packed((1 << array.ndim) - 1, LISTED)
 
     def sample(dtype: DType, given: Array) -> Array:
         wanted = Wanted(dtype, shape, (width, count // width, 1, 1), given)

@@ -294,8 +294,8 @@ def _ranked(input: Any, element: Element, output: Any, rank_among: Any) -> Array
     dtype, given = destination(output, dtype_of(array), array.shape)
     if (
         array.ndim == 1
-        and count * array.dtype.itemsize**2 > 800
         and type(array) is np.ndarray
+        and count > (10 if array.itemsize == 8 else 28)
         and originals()
     ):
         raise UnsupportedError("SciPy is quicker with so long a window")

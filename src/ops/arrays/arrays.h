@@ -69,6 +69,9 @@ mivox_status mv_erode_truths(mv_scope *scope, const mv_elements *in, const mv_el
                              const mv_elements *mask, const mivox_array_window *window, const u8 *footprint);
 mivox_status mv_nearest_zeros(mv_scope *scope, const mv_elements *in, const mv_elements *out, int axes,
                               const double spacing[3]);
+/* For each order, those of the filter that gives its coefficients. The stronger comes first, and 0 is none.
+ */
+extern const double mv_spline_poles[6][2];
 /* `coordinates` is NULL unless they are listed. */
 mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                             const mv_elements *coordinates, const mivox_spline *spline);

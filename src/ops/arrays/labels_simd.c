@@ -39,7 +39,9 @@ DEVICE void join(double *row, const double *other, int measures) {
     }
 }
 
-static double sum_of(const double *values, int count) {
+MV_INLINE double sum_of(const double *values, int count) {
+    if (count == 1)
+        return *values;
     vf64 lanes = {0};
     double sum = 0;
     int i = 0;
@@ -53,23 +55,31 @@ static double sum_of(const double *values, int count) {
 }
 
 /* Adds the elements of a run that have one label. */
-static void add_stretch(const survey *job, double *table, int label, mv_run run, const double *values) {
+MV_INLINE void add_stretch(const survey *job, int measures, double *table, int label, mv_run run,
+                           const double *values) {
     const int length = run.end - run.x;
-    double found[COLUMNS] = {length}, *row = table + (size_t)label * COLUMNS;
-    if (job->measures == MIVOX_SUMS || (job->measures == MIVOX_SPREADS && !job->sums)) {
+    double *row = table + (size_t)label * COLUMNS;
+    if (measures == MIVOX_SUMS || (measures == MIVOX_SPREADS && !job->sums)) {
         row[0] += length;
         row[1] += sum_of(values, length);
-    } else if (job->measures == MIVOX_BOXES) {
-        join(row, (const double[]){length, run.x, run.y, run.z, run.end - 1, run.y, run.z}, MIVOX_BOXES);
-    } else if (job->measures == MIVOX_EXTREMES) {
+    } else if (measures == MIVOX_BOXES) {
+        const double first[3] = {run.x, run.y, run.z}, last[3] = {run.end - 1, run.y, run.z};
+        for (int axis = 0; axis < 3; axis++) {
+            const double least = row[0] != 0 ? row[1 + axis] : INFINITY;
+            row[1 + axis] = first[axis] < least ? first[axis] : least;
+            row[4 + axis] = last[axis] > row[4 + axis] ? last[axis] : row[4 + axis];
+        }
+        row[0] += length;
+    } else if (measures == MIVOX_EXTREMES) {
+        int between = 0;
         for (int i = 0; i < length; i++) {
             const double index = run.row + run.x + i;
             if (row[0] != 0 && values[i] >= row[1] && values[i] < row[2])
-                found[1]++;
+                between++;
             else
                 join(row, (const double[COLUMNS]){1, values[i], values[i], index, index}, MIVOX_EXTREMES);
         }
-        row[0] += found[1];
+        row[0] += between;
     } else {
         const double *sums = job->sums ? job->sums + (size_t)label * COLUMNS : NULL;
         double sum = 0, second = 0;
@@ -115,9 +125,7 @@ static int end_of_stretch(const u8 *ends, int i) {
     }
 }
 
-static mivox_status survey_part(void *shared, int64_t part, int worker) {
-    (void)worker;
-    const survey *job = shared;
+MV_INLINE void survey_rows(const survey *job, int measures, int64_t part) {
     const mv_runs runs = mv_runs_of(job->in->size, BATCH);
     double *table = job->tables + part * job->count * COLUMNS, values[BATCH];
     i32 labels[BATCH] = {0};
@@ -128,17 +136,28 @@ static mivox_status survey_part(void *shared, int64_t part, int worker) {
         const int length = run.end - run.x;
         load_labels(job->labels, run.row + run.x, length, labels);
         mark_ends(labels, length, ends);
-        if (job->measures != MIVOX_BOXES)
+        if (measures != MIVOX_BOXES)
             load(job->in, run.row + run.x, length, values);
         for (int i = 0, end; i < length; i = end) {
-            end = end_of_stretch(ends, i);
+            end = ends[i] ? i + 1 : end_of_stretch(ends, i);
             mv_run stretch = run;
             stretch.x = run.x + i;
             stretch.end = run.x + end;
             if (labels[i] >= 0 && labels[i] < job->count)
-                add_stretch(job, table, labels[i], stretch, values + i);
+                add_stretch(job, measures, table, labels[i], stretch, values + i);
         }
     }
+}
+
+static mivox_status survey_part(void *shared, int64_t part, int worker) {
+    (void)worker;
+    const survey job = *(const survey *)shared;
+    if (job.measures == MIVOX_SUMS)
+        survey_rows(&job, MIVOX_SUMS, part);
+    else if (job.measures == MIVOX_BOXES)
+        survey_rows(&job, MIVOX_BOXES, part);
+    else
+        survey_rows(&job, job.measures, part);
     return MIVOX_OK;
 }
 

@@ -6,6 +6,8 @@
 #include "ops/arrays/line_formulas.h"
 
 enum { VECTORS = 8, BLOCK = VECTORS * MV_LANES(f64), WIDEST = 256, TILE = 16384, BATCH = 512 };
+/* Windows from this size on go by blocks, and lines with up to this many elements are taken side by side. */
+enum { LONG_SIZE = 14, SHORT_CELL = 16 };
 
 typedef struct pass {
     const u8 *in;
@@ -37,6 +39,43 @@ MV_INLINE vf64 extreme(vf64 best, vf64 value, bool most) {
 #define EXTREME extreme
 #define TAP(k) MV_AT(const vf64, tile + i + (k)*pitch + v * MV_LANES(f64))
 
+static bool is_long(const mivox_array_line *line) {
+    return line->size >= LONG_SIZE && line->reduction != MV_SUM && line->reduction <= MV_MEAN;
+}
+
+MV_INLINE double combined(double one, double other, int reduction) {
+    return reduction == MV_MEAN ? one + other : mv_extreme(one, other, reduction == MV_MOST);
+}
+
+/* Van Herk's method, in place: a window is the end of one block of rows and the start of the next. */
+MV_INLINE void reduce_blocks(double *tile, int64_t pitch, int64_t width, int64_t rows, int size,
+                             int reduction) {
+    for (int64_t first = 0; first < rows; first += size) {
+        double *block = tile + first * pitch, running[WIDEST];
+        for (int64_t k = size - 2; k >= 0; k--)
+            for (int64_t i = 0; i < width; i++)
+                block[k * pitch + i] = combined(block[k * pitch + i], block[(k + 1) * pitch + i], reduction);
+        for (int64_t k = 1; k < mv_min(size, rows - first); k++)
+            for (int64_t i = 0; i < width; i++) {
+                const double next = block[(size + k - 1) * pitch + i];
+                running[i] = k == 1 ? next : combined(running[i], next, reduction);
+                block[k * pitch + i] = combined(block[k * pitch + i], running[i], reduction);
+            }
+    }
+    for (int64_t i = 0; i < (reduction == MV_MEAN ? (rows - 1) * pitch + width : 0); i++)
+        tile[i] /= size;
+}
+
+static void reduce_long(const mivox_array_line *line, double *tile, int64_t pitch, int64_t width,
+                        int64_t rows) {
+#define REDUCE(reduction)                                                                                    \
+    (pitch == 1 ? reduce_blocks(tile, 1, 1, rows, line->size, reduction)                                     \
+                : reduce_blocks(tile, pitch, width, rows, line->size, reduction))
+    line->reduction == MV_MEAN   ? REDUCE(MV_MEAN)
+    : line->reduction == MV_MOST ? REDUCE(MV_MOST)
+                                 : REDUCE(MV_LEAST);
+}
+
 static void reduce(const pass *job, const double *restrict tile, int64_t pitch, int64_t count,
                    double *restrict to) {
     const mivox_array_line line = job->line;
@@ -60,7 +99,7 @@ static void store(const pass *job, const double *restrict results, int64_t first
     if (job->out_type <= MV_I16) {
         MV_ALIGNED i32 cut[BATCH];
         for (int64_t i = 0; i < count; i += 4)
-            _mm_store_si128((__m128i *)(cut + i), _mm256_cvttpd_epi32(_mm256_load_pd(results + i)));
+            _mm_store_si128((__m128i *)(cut + i), _mm256_cvttpd_epi32(_mm256_loadu_pd(results + i)));
         for (int64_t i = 0; i < (job->out_type <= MV_I8 ? count : 0); i++)
             out[first + i] = (u8)cut[i];
         for (int64_t i = 0; i < (job->out_type <= MV_I8 ? 0 : count); i++)
@@ -72,19 +111,23 @@ static void store(const pass *job, const double *restrict results, int64_t first
                  for (int64_t i = 0; i < count; i++) mv_set_element(out, KNOWN, first + i, results[i]))
 }
 
-/* Filters `count` elements that follow one another in the result. */
+/* Filters `count` elements that follow one another in the result, unless reduce_long has. */
 static void give(const pass *job, const double *tile, int64_t pitch, int64_t to, int64_t count) {
     MV_ALIGNED double results[BATCH];
     for (int64_t done = 0; done < count; done += BATCH) {
         const int64_t some = mv_min(BATCH, count - done), first = to + done;
-        reduce(job, tile + done, pitch, some, results);
-        store(job, results, first, some);
+        if (!is_long(&job->line))
+            reduce(job, tile + done, pitch, some, results);
+        store(job, is_long(&job->line) ? tile + done : results, first, some);
     }
 }
 
 static void load_row(const pass *job, int64_t start, int64_t place, int64_t width, double *to) {
     const mivox_array_line *line = &job->line;
-    const int64_t source = mv_array_index((int)place, line->length, line->border);
+    const bool is_near =
+        line->border != MV_BORDER_WRAP && line->size < 4 * (int64_t)line->length; /* so needs no division */
+    const int64_t source = is_near ? mv_border_index((int)place, line->length, line->border)
+                                   : mv_array_index((int)place, line->length, line->border);
     if (source >= 0 && width == 1)
         *to = mv_element(job->in, job->in_type, start + source * line->stride);
     else if (source >= 0)
@@ -106,6 +149,8 @@ static void filter_rows(const pass *job, int64_t start, int64_t first, int64_t r
         load_row(job, start, place, width, tile + (place - top) * width);
     for (int64_t i = 0; i < BLOCK; i++) /* leftovers may be subnormal, and slow */
         tile[(end - top) * width + i] = 0;
+    if (is_long(line))
+        reduce_long(line, tile, width, width, rows);
     give(job, tile, width, start + first * width, rows * width);
 }
 
@@ -120,11 +165,16 @@ static void filter_strip(const pass *job, int64_t start, int64_t first, int64_t 
             for (int64_t i = 0; i < width * bytes; i += 64)
                 __builtin_prefetch(job->in + (start + ahead * line->stride) * bytes + i);
         load_row(job, start, top + row, width, tile + row * pitch);
-        for (int64_t i = width; i % BLOCK; i++)
+        for (int64_t i = width; is_long(line) ? i < pitch : i % BLOCK; i++)
             tile[row * pitch + i] = 0;
-        if (row >= lag)
+        if (row >= lag && !is_long(line))
             give(job, tile + (row - lag) * pitch, pitch, start + (first + row - lag) * line->stride, width);
     }
+    if (!is_long(line))
+        return;
+    reduce_long(line, tile, pitch, width, rows);
+    for (int64_t row = 0; row < rows; row++)
+        give(job, tile + row * pitch, pitch, start + (first + row) * line->stride, width);
 }
 
 static mivox_status filter_tiles(void *shared, int64_t item, int worker) {
@@ -139,6 +189,34 @@ static mivox_status filter_tiles(void *shared, int64_t item, int worker) {
             filter_rows(job, start, first, rows, tile);
         else
             filter_strip(job, start, first, rows, mv_min(job->width, stride - x), tile);
+    }
+    return MIVOX_OK;
+}
+
+/* For short lines, such as a picture's channels: the cells that hold them are turned to lie side by side. */
+static mivox_status filter_cells(void *shared, int64_t item, int worker) {
+    const pass *job = shared;
+    const mivox_array_line *line = &job->line;
+    const int64_t stride = line->stride, cell = stride * line->length,
+                  end = mv_min((item + 1) * job->together, job->tiles);
+    double *tile = job->room + worker * job->room_each;
+    MV_ALIGNED double cells[SHORT_CELL * BLOCK] = {0}, results[SHORT_CELL * BLOCK];
+    for (int64_t first = item * job->together; first < end; first += BLOCK) {
+        const int64_t count = mv_min(BLOCK, end - first) * cell;
+        load(job, first * cell, count, cells);
+        for (int place = 0; place < line->length + line->size - 1; place++) {
+            const int source = mv_array_index(place - line->before, line->length, line->border);
+            for (int64_t i = 0; i < stride; i++)
+                for (int64_t j = 0; j < BLOCK; j++)
+                    tile[(place * stride + i) * BLOCK + j] =
+                        source < 0 ? line->value : cells[j * cell + source * stride + i];
+        }
+        reduce(job, tile, stride * BLOCK, cell * BLOCK, results);
+        for (int64_t i = 0; i < cell; i++)
+            for (int64_t j = 0; j < BLOCK; j++)
+                cells[j * cell + i] = results[i * BLOCK + j];
+        for (int64_t done = 0; done < count; done += BATCH)
+            store(job, cells + done, first * cell + done, mv_min(BATCH, count - done));
     }
     return MIVOX_OK;
 }
@@ -160,10 +238,15 @@ mivox_status MV_SIMD(mv_filter_line_cpu)(mv_scope *scope, const mv_elements *in,
     job.together = mv_ceil_div(2 * (int64_t)TILE, job.width * job.height);
     job.room_each =
         mv_round_up((job.height + line->size) * (job.width + (job.strips > 1 ? 8 : 0)) + BLOCK, 8);
+    const bool has_cells =
+        (int64_t)line->stride * line->length <= SHORT_CELL && job.tiles >= BLOCK && line->size < WIDEST;
+    if (has_cells)
+        job.room_each *= BLOCK;
     const int mark = mv_scope_mark(scope);
     job.room = mv_scope_alloc(scope, (size_t)(job.room_each * scope->context->threads) * sizeof(double)).host;
     MV_TRY(mv_scope_status(scope));
-    MV_TRY(mv_parallel(scope->context, mv_ceil_div(job.tiles, job.together), filter_tiles, &job));
+    MV_TRY(mv_parallel(scope->context, mv_ceil_div(job.tiles, job.together),
+                       has_cells ? filter_cells : filter_tiles, &job));
     mv_scope_rewind(scope, mark);
     return MIVOX_OK;
 }

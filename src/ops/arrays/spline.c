@@ -14,7 +14,7 @@ MV_KERNEL_FILE(spline_samples);
  */
 enum { MARGIN = 12 };
 
-static const double poles[6][2] = {
+const double mv_spline_poles[6][2] = {
     [2] = {-0.171572875253809902396622551580603843},
     {-0.267949192431122706472553658494127633},
     {-0.361341225900220177092212841325675255, -0.013725429297339121360331226939128204},
@@ -32,12 +32,12 @@ static void filter_axis(mv_scope *scope, const mv_elements *values, int axis, co
                     : mv_runs_of((const int[]){stride, lines / stride, 1, 1}, scope->device ? 1 : 64);
     double gain = 1;
     for (int i = 0; i < order / 2; i++)
-        gain *= (1 - poles[order][i]) * (1 - 1 / poles[order][i]);
+        gain *= (1 - mv_spline_poles[order][i]) * (1 - 1 / mv_spline_poles[order][i]);
     const int together =
         scope->device ? MV_SPLINE_LINES : (int)mv_ceil_div(16384, mv_min(runs.width, runs.nx) * length);
     const mv_grid grid = mv_grid_1d(runs.count, together);
     for (int i = 0; i < order / 2 && length > 1; i++) {
-        const double z = poles[order][i];
+        const double z = mv_spline_poles[order][i];
         const mv_pole pole = {z,      i ? 1 : gain, pow(z, length - (border == MV_BORDER_MIRROR)), stride,
                               length, border,       spline->prefilter == MIVOX_PREFILTER_REREADING};
         if (scope->device && stride == 1 && border != MV_BORDER_WRAP)
@@ -67,7 +67,7 @@ mivox_status mv_spline_coefficients(mv_scope *scope, const mv_elements *in, cons
 }
 
 /* As the kernel `stretch` reads them. Gives whether any place is outside. */
-static bool make_tables(mv_scope *scope, const mv_sampling *how, const int size[4], mv_array *index,
+static bool make_tables(mv_scope *scope, const mv_spline_sampling *how, const int size[4], mv_array *index,
                         mv_array *weights) {
     const size_t taps = (size_t)how->order + 1, places = (size_t)size[0] + (size_t)size[1] + (size_t)size[2];
     double *factors = calloc(places, taps * sizeof(double) + (taps + 1) * sizeof(int));
@@ -90,7 +90,8 @@ static bool make_tables(mv_scope *scope, const mv_sampling *how, const int size[
 }
 
 /* One axis at a time. x is the dearest, so it comes when the array is smallest. */
-static void stretch(mv_scope *scope, mv_elements from, const mv_elements *out, const mv_sampling *how) {
+static void stretch(mv_scope *scope, mv_elements from, const mv_elements *out,
+                    const mv_spline_sampling *how) {
     mv_array index = {0}, weights = {0};
     const bool any_outside = make_tables(scope, how, out->size, &index, &weights);
     static const int turns[] = {2, 1, 0, 1, 2};
@@ -125,7 +126,7 @@ static void stretch(mv_scope *scope, mv_elements from, const mv_elements *out, c
     }
 }
 
-static void fill_slots(mv_sampling *how) {
+static void fill_slots(mv_spline_sampling *how) {
     const int count = __builtin_popcount((unsigned)how->axes);
     int stride = 1;
     for (int axis = 0, slot = count == 1 ? 2 : 0; axis < 3; stride *= how->size[axis++]) {
@@ -146,7 +147,7 @@ static void fill_slots(mv_sampling *how) {
 }
 
 static void sample(mv_scope *scope, const mv_elements *source, const mv_elements *coordinates,
-                   const mv_elements *out, mv_sampling *how) {
+                   const mv_elements *out, mv_spline_sampling *how) {
     const int64_t rows = mv_element_count(out) / out->size[0];
     const int across = rows < 16 ? 256 : 16;
     const mv_runs runs =
@@ -165,15 +166,15 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
     const bool filters = spline->prefilter && spline->order > 1;
     const bool pads =
         filters && (spline->border == MIVOX_BORDER_NEAREST || spline->border == MIVOX_BORDER_CONSTANT);
-    mv_sampling how = {.centre = spline->centre,
-                       .value = spline->value,
-                       .margin = pads ? MARGIN : 0,
-                       .order = spline->order,
-                       .axes = spline->axes,
-                       .border = spline->border,
-                       .mapping = (int)spline->mapping,
-                       .out_type = out->type,
-                       .listed_type = coordinates ? coordinates->type : 0};
+    mv_spline_sampling how = {.centre = spline->centre,
+                              .value = spline->value,
+                              .margin = pads ? MARGIN : 0,
+                              .order = spline->order,
+                              .axes = spline->axes,
+                              .border = spline->border,
+                              .mapping = (int)spline->mapping,
+                              .out_type = out->type,
+                              .listed_type = coordinates ? coordinates->type : 0};
     memcpy(how.matrix, spline->matrix, sizeof how.matrix);
     memcpy(how.offset, spline->offset, sizeof how.offset);
     mv_elements source = *in;

@@ -15,14 +15,14 @@ typedef struct mv_sampled_axis {
     int list; /* its volume of the listed coordinates */
 } mv_sampled_axis;
 
-typedef struct mv_sampling {
+typedef struct mv_spline_sampling {
     f64 matrix[9], offset[3], centre, value;
     int size[3]; /* of the coefficients, with their margin */
     int margin, order, axes, border, mapping;
     int in_type, out_type, listed_type, unused;
     mv_sampled_axis slots[3]; /* one axis takes the last, and two the first */
     int kept_strides[4];      /* of the axes that keep their index, and of volumes */
-} mv_sampling;
+} mv_spline_sampling;
 
 /* One pole's recursive filter, on lines of `n` elements that lie `stride` apart. */
 typedef struct mv_pole {
@@ -115,7 +115,7 @@ DEVICE bool mv_spline_taps(f64 at, int size, int order, int border, int *index, 
     return true;
 }
 
-DEVICE f64 mv_zoomed(const mv_sampling *how, int axis, int index) {
+DEVICE f64 mv_zoomed(const mv_spline_sampling *how, int axis, int index) {
     return (index + how->offset[axis] + how->centre) * how->matrix[4 * axis] - how->centre + how->margin;
 }
 

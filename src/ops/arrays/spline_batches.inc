@@ -13,7 +13,7 @@
 #define ROOM (ORDER == 9 ? 6 : ORDER + 1)
 
 /* Anywhere, and with SciPy's order of products, which decides how a whole result rounds at a half. */
-DEVICE f64 sample_anywhere(const u8 *in, const mv_sampling *how, i64 volume, const f64 *at) {
+DEVICE f64 sample_anywhere(const u8 *in, const mv_spline_sampling *how, i64 volume, const f64 *at) {
     const int axes = how->axes;
     int index[3][ROOM] = {{0}};
     f64 weights[3][ROOM] = {{0}}, sum = 0;
@@ -40,7 +40,7 @@ DEVICE f64 sample_anywhere(const u8 *in, const mv_sampling *how, i64 volume, con
 }
 
 /* Where every tap is in the array. */
-DEVICE f64 sample_inside(const u8 *in, int type, const mv_sampling *how, int axes, i64 volume,
+DEVICE f64 sample_inside(const u8 *in, int type, const mv_spline_sampling *how, int axes, i64 volume,
                          const f64 *at) {
     f64 weights[3][ROOM] = {{0}}, sum = 0;
     const i64 nx = how->size[0], plane = nx * how->size[1];
@@ -78,7 +78,7 @@ DEVICE f64 sample_inside(const u8 *in, int type, const mv_sampling *how, int axe
 enum { INSIDE, EDGE, BEYOND };
 
 /* Finds the coordinates of some elements of a row, and what each is near. */
-DEVICE void locate(const u8 *listed, const mv_sampling *how, mv_runs runs, mv_run run, int count,
+DEVICE void locate(const u8 *listed, const mv_spline_sampling *how, mv_runs runs, mv_run run, int count,
                    f64 *RESTRICT at, int *RESTRICT zones) {
     const i64 each = (i64)runs.nx * runs.ny * runs.nz, first = run.row - run.volume * each + run.x;
     const int last_axis = how->axes >> 2 ? 2 : how->axes >> 1;
@@ -131,8 +131,8 @@ DEVICE void locate(const u8 *listed, const mv_sampling *how, mv_runs runs, mv_ru
 typedef f64 quad __attribute__((vector_size(32), aligned(8), may_alias));
 
 /* In three axes, for a float result: the weights of many points at once, and then four taps at once. */
-DEVICE void sample_batch(const u8 *in, int type, const mv_sampling *how, i64 volume, int count, const f64 *at,
-                         const int *zones, f64 *RESTRICT values) {
+DEVICE void sample_batch(const u8 *in, int type, const mv_spline_sampling *how, i64 volume, int count,
+                         const f64 *at, const int *zones, f64 *RESTRICT values) {
     const i64 nx = how->size[0], plane = nx * how->size[1];
     f64 w[3][ROOM][BATCH];
     int corners[BATCH] = {0};
@@ -181,7 +181,7 @@ DEVICE void sample_batch(const u8 *in, int type, const mv_sampling *how, i64 vol
 
 /* The same for order 1 from f32 to f32, in f32. Blending by differences keeps a flat region exact. It makes
  * NaN of an infinity, so this gives whether all results are finite. */
-DEVICE bool blend(const f32 *RESTRICT in, const mv_sampling *how, int count, const int *corners,
+DEVICE bool blend(const f32 *RESTRICT in, const mv_spline_sampling *how, int count, const int *corners,
                   f32 shares[3][BATCH], f32 *RESTRICT out) {
     const int nx = how->size[0], plane = nx * how->size[1];
     _Alignas(64) f32 pairs[4][2 * BATCH];
@@ -205,8 +205,8 @@ DEVICE bool blend(const f32 *RESTRICT in, const mv_sampling *how, int count, con
 }
 
 /* Elements that are not inside read the array's first. */
-DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const f64 *at, int *RESTRICT zones,
-                        f64 *RESTRICT values) {
+DEVICE void blend_batch(const f32 *in, const mv_spline_sampling *how, int count, const f64 *at,
+                        int *RESTRICT zones, f64 *RESTRICT values) {
     const int nx = how->size[0], plane = nx * how->size[1];
     _Alignas(64) f32 shares[3][BATCH], blended[BATCH];
     int corners[BATCH];
@@ -228,8 +228,8 @@ DEVICE void blend_batch(const f32 *in, const mv_sampling *how, int count, const 
 }
 
 /* For part of a row that a matrix keeps inside. The last batch goes back, to fill its vectors. */
-DEVICE bool blend_row(const f32 *RESTRICT in, const mv_sampling *how, const f64 *bases, int first, int end,
-                      f32 *RESTRICT out) {
+DEVICE bool blend_row(const f32 *RESTRICT in, const mv_spline_sampling *how, const f64 *bases, int first,
+                      int end, f32 *RESTRICT out) {
     const int strides[3] = {1, how->size[0], how->size[0] * how->size[1]};
     const f64 steps[3] = {how->matrix[0], how->matrix[3], how->matrix[6]};
     bool is_finite = true;
@@ -260,8 +260,8 @@ DEVICE bool blend_row(const f32 *RESTRICT in, const mv_sampling *how, const f64 
 #endif
 
 static __attribute__((noinline)) void sample_run(const u8 *RESTRICT in, const u8 *RESTRICT listed,
-                                                 u8 *RESTRICT out, const mv_sampling *how, mv_runs runs,
-                                                 mv_run run) {
+                                                 u8 *RESTRICT out, const mv_spline_sampling *how,
+                                                 mv_runs runs, mv_run run) {
     for (; run.x < run.end; run.x += BATCH) {
         const int count = min(BATCH, run.end - run.x);
         const i64 volume = (i64)run.volume * how->size[0] * how->size[1] * how->size[2];
@@ -302,7 +302,7 @@ static __attribute__((noinline)) void sample_run(const u8 *RESTRICT in, const u8
 
 /* Narrows a run to where a matrix gives coordinates from 0 to each axis's last, which counts only with
  * `has_last`. Rounding keeps them in order along a row, so a guess needs only a few steps to become exact. */
-DEVICE mv_run within(const mv_sampling *how, const f64 *bases, mv_run run, bool has_last) {
+DEVICE mv_run within(const mv_spline_sampling *how, const f64 *bases, mv_run run, bool has_last) {
     for (int axis = 0; axis < 3 && run.x < run.end; axis++) {
         const f64 step = how->matrix[3 * axis], base = bases[axis], last = how->size[axis] - 1;
 #define HOLDS(x) (base + (x)*step >= 0 && (has_last ? base + (x)*step <= last : base + (x)*step < last))
@@ -323,7 +323,7 @@ DEVICE mv_run within(const mv_sampling *how, const f64 *bases, mv_run run, bool 
 }
 
 DEVICE void sample_item(const u8 *RESTRICT in, const u8 *RESTRICT listed, u8 *RESTRICT out,
-                        const mv_sampling *how, mv_runs runs, i64 item) {
+                        const mv_spline_sampling *how, mv_runs runs, i64 item) {
     const mv_run whole = mv_run_at(runs, item);
     mv_run run = whole;
     f64 bases[3];

@@ -18,7 +18,7 @@ typedef struct taps {
 
 /* Adds the first `layers` squares of taps. A whole result gets SciPy's order of products, which decides how
  * it rounds at a half. */
-DEVICE f64 add_taps(f64 sum, GLOBAL const u8 *RESTRICT in, const mv_sampling *how, int start,
+DEVICE f64 add_taps(f64 sum, GLOBAL const u8 *RESTRICT in, const mv_spline_sampling *how, int start,
                     const taps *near, int side, int layers) {
     f64 values[2][ROOM][ROOM];
 #define LOAD(type)                                                                                           \
@@ -49,7 +49,7 @@ DEVICE f64 add_taps(f64 sum, GLOBAL const u8 *RESTRICT in, const mv_sampling *ho
     return sum;
 }
 
-DEVICE f64 sample_point(GLOBAL const u8 *RESTRICT in, const mv_sampling *how, int start, const f64 *at,
+DEVICE f64 sample_point(GLOBAL const u8 *RESTRICT in, const mv_spline_sampling *how, int start, const f64 *at,
                         int order) {
     taps near = {{{0}}, {{0}}, false};
     bool is_inside = true;
@@ -95,7 +95,7 @@ DEVICE f64 sample_point(GLOBAL const u8 *RESTRICT in, const mv_sampling *how, in
 
 /* A group takes one run of each of several rows. */
 DEVICE void sample_item(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT listed,
-                        GLOBAL u8 *RESTRICT out, const mv_sampling *how, mv_runs runs, i64 item) {
+                        GLOBAL u8 *RESTRICT out, const mv_spline_sampling *how, mv_runs runs, i64 item) {
     const int across = runs.width / MV_POINTS_A_THREAD, shift = 31 - clz(across), thread = (int)item & 255;
     const u32 group = (u32)(item >> 8), band = group / (u32)runs.per_row;
     const i64 own =

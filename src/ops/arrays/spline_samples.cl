@@ -10,7 +10,7 @@
 
 PLAIN_KERNEL(sample_spline, 256)
 (GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT listed, GLOBAL u8 *RESTRICT out,
- const mv_sampling how, mv_runs runs, i64 items) {
+ const mv_spline_sampling how, mv_runs runs, i64 items) {
     FOR_ITEMS (item, items)
         sample_item(in, listed, out, &how, runs, item);
 }

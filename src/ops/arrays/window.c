@@ -65,6 +65,15 @@ static bool has_gaps(const mivox_array_window *window, const u8 *footprint) {
     return footprint && memchr(footprint, 0, (size_t)places_in(window));
 }
 
+/* The median operator has networks for squares, and otherwise ways that pay only for larger windows. */
+static bool is_quicker_sorted(const mv_scope *scope, const mv_elements *in,
+                              const mivox_array_window *window) {
+    const bool has_network =
+        in->type != MIVOX_F64 && window->size[0] > 1 && window->size[0] == window->size[1];
+    return !has_network &&
+           places_in(window) <= MOST_SORTED_ON_CPU / (scope->device || in->size[1] == 1 ? 1 : 2);
+}
+
 /* The operator that gives the same answer, if the window is a centred box or ball with one border rule. */
 static const mv_op *tuned_operator(const mv_scope *scope, const mv_elements *in, const mv_elements *out,
                                    const mivox_array_window *window, const u8 *footprint,
@@ -87,10 +96,10 @@ static const mv_op *tuned_operator(const mv_scope *scope, const mv_elements *in,
     if (weights ||
         (has_gaps(window, footprint) && (window->reduction == MIVOX_RANK || !is_ball(window, footprint))))
         return NULL;
-    return window->reduction == MIVOX_MINIMUM   ? &mv_erode_op
-           : window->reduction == MIVOX_MAXIMUM ? &mv_dilate_op
-           : window->rank == places / 2         ? &mv_median_op
-                                                : NULL;
+    return window->reduction == MIVOX_MINIMUM                                    ? &mv_erode_op
+           : window->reduction == MIVOX_MAXIMUM                                  ? &mv_dilate_op
+           : window->rank == places / 2 && !is_quicker_sorted(scope, in, window) ? &mv_median_op
+                                                                                 : NULL;
 }
 
 /* A convolution's kernel is the correlation's, reversed. */

@@ -156,7 +156,8 @@ PLAIN_KERNEL(sort_rank, 256)
         PACK(T) found[PACKS];
         NO_UNROLL
         for (int p = 0; p < PACKS; p++, corner += PACK_LANES * STEP)
-            found[p] = (PACK(T))(count <= 10   ? ranked(corner, offsets, count, rank, 5)
+            found[p] = (PACK(T))(count <= 4    ? ranked(corner, offsets, count, rank, 2)
+                                 : count <= 10 ? ranked(corner, offsets, count, rank, 5)
                                  : count <= 16 ? ranked(corner, offsets, count, rank, 8)
                                  : count <= 28 || LONGEST_HALF == 14
                                      ? ranked(corner, offsets, count, rank, 14)

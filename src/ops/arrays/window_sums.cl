@@ -30,6 +30,9 @@ PLAIN_KERNEL(weigh, 256)
 
 DEVICE void lift(f64 *best, GLOBAL const f64 *tap, int step, int type, f64 height, f64 sign) {
     height = type == MV_U64S ? trunc(height) : mv_narrowed(type, height);
+#ifndef MV_KERNEL_CODE
+    NO_UNROLL /* which would come before the making of vectors, and spoil it */
+#endif
     EACH(l) {
         const f64 value = mv_narrowed(type, tap[l * step] + height);
         best[l] = value * sign < best[l] * sign ? value : best[l];

@@ -4,6 +4,7 @@
 
 #include "core/content.h"
 #include "engine/call.h"
+#include "ops/arrays/arrays.h"
 #include "ops/common/convert.h"
 #include "ops/common/pointwise.h"
 #include "ops/gaussian/separable.h"
@@ -11,13 +12,14 @@
 #include "ops/resample/chain.h"
 #include "ops/resample/displacement.h"
 
+MV_KERNEL_FILE(rare_orders);
 MV_KERNEL_FILE(resample);
 MV_KERNEL_FILE(warp);
 MV_KERNEL_FILE(field_rows);
 
 enum { SPACING, STEP, SIZE, LIKE, TRANSFORM, ORDER, VALUE, ANTIALIAS };
 
-const char *const mv_orders[] = {"0", "1", "3", NULL};
+const char *const mv_orders[] = {"0", "1", "2", "3", "4", "5", NULL};
 
 static const mv_param params[] = {
     [SPACING] = {"spacing", MV_PARAM_LENGTHS,
@@ -43,7 +45,7 @@ typedef struct resampler {
     mv_call *smooth;
     int order;
     double outside;
-    bool prepares;       /* the input is first converted to floats, and for order 3 filtered */
+    bool prepares;       /* the input is first converted to floats, and from order 2 on filtered */
     mv_separable filter; /* from voxels to B-spline coefficients */
 } resampler;
 
@@ -109,7 +111,7 @@ static mivox_status plan_values(const mv_stage *stage, resampler *self) {
     bool holds_labels = false;
     if (!args[ORDER].given)
         MV_TRY(mv_holds_labels(&stage->in, &holds_labels));
-    self->order = args[ORDER].given ? mv_orders[args[ORDER].integer][0] - '0' : !holds_labels;
+    self->order = args[ORDER].given ? (int)args[ORDER].integer : !holds_labels;
     self->outside = args[VALUE].number;
     /* A new spacing on an upright grid samples nothing outside. */
     const bool looks_outside =
@@ -208,16 +210,21 @@ static mivox_status plan_smoothing(mv_stage *stage, resampler *self) {
     return MIVOX_OK;
 }
 
-/* The inverse of sampling a cubic B-spline falls off so fast that a short line of weights is exact. */
-static mivox_status plan_prefilter(mv_stage *stage, mv_separable *filter) {
+/* The inverse of sampling a B-spline falls off so fast that a short line of weights is exact. Each pole adds
+ * its powers. */
+static mivox_status plan_prefilter(mv_stage *stage, int order, mv_separable *filter) {
+    const double a = mv_spline_poles[order][0], b = mv_spline_poles[order][1];
+    const double gain = pow((1 - a) * (1 - b), 2) / ((a - b) * (1 - a * b));
+    const int reach = (int)ceil(log(stage->out.type == MIVOX_F64 ? 4e-16 : 1.5e-7) / log(-a));
     filter->border.rule = MV_BORDER_MIRROR;
     for (int axis = 0; axis < 3; axis++) {
-        const int radius = stage->in.geometry.size[axis] == 1 ? 0 : stage->out.type == MIVOX_F64 ? 27 : 12;
+        const int radius = stage->in.geometry.size[axis] == 1 ? 0 : reach;
         double *weights = mv_stage_alloc(stage, (size_t)(2 * radius + 1) * sizeof *weights);
         if (!weights)
             return MIVOX_ERROR_MEMORY;
-        for (int i = -radius; i <= radius; i++)
-            weights[radius + i] = radius ? sqrt(3) * pow(sqrt(3) - 2, i < 0 ? -i : i) : 1;
+        for (int i = 0; i <= radius; i++)
+            weights[radius - i] = weights[radius + i] =
+                radius ? gain * (pow(a, i + 1) / (1 - a * a) - pow(b, i + 1) / (1 - b * b)) : 1;
         filter->radius[axis] = radius;
         filter->weights[axis] = weights;
     }
@@ -233,17 +240,19 @@ static mivox_status plan(mv_stage *stage) {
     MV_TRY(plan_transform(stage, &in, self));
     MV_TRY(plan_values(stage, self));
     stage->out.changed |= args[TRANSFORM].given ? MV_CHANGED_GRID | MV_CHANGED_AXES : 0;
-    self->prepares = self->order == 3 ||
-                     (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
+    self->prepares =
+        self->order > 1 || (self->order == 1 && (type == MIVOX_I8 || type == MIVOX_I32 || type == MIVOX_U32));
     stage->out.type = self->order ? mv_float_type(type) : type;
     stage->gives = self->order ? MV_GIVES_SAME_UNIT : MV_GIVES_OWN_VOXELS;
-    stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * self->order;
-    stage->cost += self->order == 3 ? fmin(5 * stage->cost, 20) : 0;
+    stage->scratch = (double)mivox_type_size(stage->out.type) * self->prepares * (self->order > 1 ? 3 : 1);
+    stage->cost += self->order == 3  ? fmin(5 * stage->cost, 20)
+                   : self->order > 1 ? pow(self->order + 1, 3)
+                                     : 0;
     if (args[ANTIALIAS].integer && self->order)
         MV_TRY(plan_smoothing(stage, self));
     mv_stage_counts_in_32_bits(stage);
-    if (self->order == 3)
-        MV_TRY(plan_prefilter(stage, &self->filter));
+    if (self->order > 1)
+        MV_TRY(plan_prefilter(stage, self->order, &self->filter));
     return mv_check_voxel_value(stage->out.type, self->outside);
 }
 
@@ -285,7 +294,7 @@ static mv_array field_rows(mv_scope *scope, mv_array field, mv_displacement at_c
     return shifts;
 }
 
-static mivox_status warp(const mv_task *task, const mv_resampling *job) {
+static mv_array field_of(const mv_task *task, const mv_resampling *job) {
     const resampler *self = task->stage->state;
     const mv_displacement *displacement = &self->field;
     mv_array field = mv_array_of(&task->operands[0]);
@@ -296,8 +305,22 @@ static mivox_status warp(const mv_task *task, const mv_resampling *job) {
     } else if (!field.host && !field.mem) { /* a call brings no operands */
         field = mv_scope_read(task->scope, &self->vectors->buffer);
     }
-    if (displacement->by_rows)
-        field = field_rows(task->scope, field, *displacement);
+    return displacement->by_rows ? field_rows(task->scope, field, *displacement) : field;
+}
+
+static mivox_status sample_rare_order(const mv_task *task, const mv_resampling *job) {
+    const mv_displacement *displacement = &((const resampler *)task->stage->state)->field;
+    const mv_array field = displacement->components ? field_of(task, job) : (mv_array){0};
+    mv_launch(mv_kernel_get(task->scope, &mv_kernels_rare_orders, "sample_rare_order", NULL),
+              mv_grid_3d(job->out.nx, job->out.ny, job->out.nz), MV_VOXELS(job->in), MV_VOXELS(job->out),
+              MV_ARRAY(field), MV_VALUE(job->grid), MV_VALUE(*displacement), MV_F64(job->outside),
+              MV_I32(job->out.type), MV_I32(job->order));
+    return mv_scope_status(task->scope);
+}
+
+static mivox_status warp(const mv_task *task, const mv_resampling *job) {
+    const mv_displacement *displacement = &((const resampler *)task->stage->state)->field;
+    const mv_array field = field_of(task, job);
     double outside;
     mv_launch(kernel(task->scope, &mv_kernels_warp, "warp", job),
               mv_grid_3d(job->out.nx, job->out.ny, job->out.nz), MV_VOXELS(job->in), MV_VOXELS(job->out),
@@ -315,7 +338,7 @@ static mivox_status prepare(mv_task task, mv_volume *prepared, bool smooths) {
     task.out = *prepared;
     if (smooths)
         return mv_call_run(self->smooth, task.scope, task.in, task.out);
-    if (self->order == 3)
+    if (self->order > 1)
         return mv_run_separable(&task, &self->filter);
     mv_convert_volume(task.scope, prepared, &task.in);
     return mv_scope_status(task.scope);
@@ -326,8 +349,10 @@ static mivox_status run(const mv_task *task) {
     mv_resampling job = {task->in, task->out, self->grid, self->order, self->outside};
     if (self->smooth)
         MV_TRY(prepare(*task, &job.in, true));
-    if (self->prepares && (self->order == 3 || !self->smooth))
+    if (self->prepares && (self->order > 1 || !self->smooth))
         MV_TRY(prepare(*task, &job.in, false));
+    if (self->order == 2 || self->order > 3)
+        return sample_rare_order(task, &job);
     return self->field.components ? warp(task, &job)
            : task->scope->device  ? launch(task->scope, &job)
                                   : MV_SIMD_PICK(mv_resample_on_cpu)(task->context, &job);

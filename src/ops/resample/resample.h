@@ -6,7 +6,7 @@
 #include "ops/resample/position.h"
 
 /* For order 0 the two volumes have one type. Otherwise `out` is of floats, and `in` is u8, i16, u16 or of
- * the same type, which it must be for order 3. */
+ * the same type, which it must be from order 2 on. */
 typedef struct mv_resampling {
     mv_volume in, out;
     mv_sampling grid;
@@ -25,7 +25,7 @@ extern const char *const mv_orders[];
 /* The parameters `order` and `value`, for an operator that ends in resampling. */
 /* clang-format off */
 #define MV_SAMPLING_PARAMS \
-    {"order", MV_PARAM_CHOICE, "nearest voxel (the default for labels), linear (for all else), or cubic B-spline", \
+    {"order", MV_PARAM_CHOICE, "nearest voxel (the default for labels), linear (for all else), or a B-spline: 3 is cubic", \
      .choices = mv_orders}, \
     {"value", MV_PARAM_NUMBER, .help = "what lies outside the input; by default air for a CT, and else 0"}
 /* clang-format on */
