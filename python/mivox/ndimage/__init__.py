@@ -7,18 +7,24 @@
 What mivox does not compute goes to SciPy, and `routes()` says which calls did.
 """
 
+from ._derivatives import gaussian_gradient_magnitude, gaussian_laplace, laplace, prewitt, sobel
+from ._grey import (
+    black_tophat,
+    grey_closing,
+    grey_dilation,
+    grey_erosion,
+    grey_opening,
+    morphological_gradient,
+    morphological_laplace,
+    white_tophat,
+)
 from ._lines import (
     convolve1d,
     correlate1d,
     gaussian_filter,
     gaussian_filter1d,
-    gaussian_gradient_magnitude,
-    gaussian_laplace,
-    laplace,
     maximum_filter1d,
     minimum_filter1d,
-    prewitt,
-    sobel,
     uniform_filter,
     uniform_filter1d,
 )
@@ -54,6 +60,7 @@ from ._others import (
     vectorized_filter,
     watershed_ift,
 )
+from ._ranks import maximum_filter, median_filter, minimum_filter, percentile_filter, rank_filter
 from ._regions import (
     center_of_mass,
     extrema,
@@ -73,23 +80,7 @@ from ._routes import install as install
 from ._routes import routes as routes
 from ._routes import uninstall as uninstall
 from ._splines import affine_transform, map_coordinates, rotate, shift, spline_filter, spline_filter1d, zoom
-from ._windows import (
-    black_tophat,
-    convolve,
-    correlate,
-    grey_closing,
-    grey_dilation,
-    grey_erosion,
-    grey_opening,
-    maximum_filter,
-    median_filter,
-    minimum_filter,
-    morphological_gradient,
-    morphological_laplace,
-    percentile_filter,
-    rank_filter,
-    white_tophat,
-)
+from ._windows import convolve, correlate
 
 __all__ = [
     "affine_transform",

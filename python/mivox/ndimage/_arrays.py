@@ -89,6 +89,15 @@ def truths(array: Array) -> Array:
     return array if dtype_of(array) in (BOOL, U8) else array != 0
 
 
+def all_true(model: Array) -> Array:
+    """Booleans of the model's shape, in the same place."""
+    if type(model) is np.ndarray or not (library := _streams.library_of(model)):
+        return np.ones(model.shape, bool)
+    array = library.empty(model, tuple(model.shape), BOOL)[0]
+    array[...] = True
+    return array
+
+
 def destination(output: Any, default: DType, shape: tuple[int, ...]) -> tuple[DType, Array]:
     """The result's type, and the array that the caller gave for it or None."""
     if output is None:

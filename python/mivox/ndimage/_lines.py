@@ -72,11 +72,11 @@ def cut_to(array: Array, dtype: DType, given: Array = None) -> Array:
     return filter_lines(array, [Line(array.ndim - 1, 1, 0, MAXIMUM, 0)], 0, dtype, given)
 
 
-def _filtered(array: Array, lines: Sequence[Line], cval: Any, output: Any) -> Array:
+def filtered(array: Array, lines: Sequence[Line], cval: Any, output: Any) -> Array:
     return filter_lines(array, lines, cval, *destination(output, dtype_of(array), array.shape))
 
 
-def _weighted(axis: int, weights: bytes, mode: Any) -> Line:
+def weighted(axis: int, weights: bytes, mode: Any) -> Line:
     return Line(axis, len(weights) // 8, len(weights) // 16, SUM, border(mode), weights)
 
 
@@ -88,7 +88,7 @@ def _correlation(
         raise RuntimeError("no filter weights given")
     ahead, factors = before(weights.size, origin, flipped), weights[:: -1 if flipped else 1].tobytes()
     line = Line(one_axis(axis, array.ndim), weights.size, ahead, SUM, border(mode), factors)
-    return _filtered(array, [line], cval, output)
+    return filtered(array, [line], cval, output)
 
 
 @public
@@ -142,10 +142,10 @@ def _gaussian(axis: int, sigma: Any, order: Any, mode: Any, truncate: Any, radiu
     if not isinstance(radius, int | np.integer) or radius < 0 or operator.index(order) < 0 or not sigma:
         raise ValueError("sigma must be positive, and order and radius non-negative integers")
     sigma = sigma if isinstance(sigma, int | float | np.generic) else on_host(sigma)[()]
-    return _weighted(axis, _gaussian_weights(sigma, int(order), int(radius)), mode)
+    return weighted(axis, _gaussian_weights(sigma, int(order), int(radius)), mode)
 
 
-def _gaussians(
+def gaussians(
     axes: Sequence[int], sigma: Any, order: Any, mode: Any, truncate: Any = 4.0, radius: Any = None
 ) -> list[Line]:
     count = len(axes)
@@ -175,7 +175,7 @@ def gaussian_filter1d(
 ) -> Array:
     """A Gaussian, or one of its derivatives, along an axis."""
     array = taken(input)
-    return _filtered(
+    return filtered(
         array, [_gaussian(one_axis(axis, array.ndim), sigma, order, mode, truncate, radius)], cval, output
     )
 
@@ -196,8 +196,8 @@ def gaussian_filter(
 ) -> Array:
     """A Gaussian, or one of its derivatives."""
     array = taken(input)
-    return _filtered(
-        array, _gaussians(chosen_axes(axes, array.ndim), sigma, order, mode, truncate, radius), cval, output
+    return filtered(
+        array, gaussians(chosen_axes(axes, array.ndim), sigma, order, mode, truncate, radius), cval, output
     )
 
 
@@ -220,7 +220,7 @@ def _box_along(
     input: Any, size: Any, axis: Any, output: Any, mode: Any, cval: Any, origin: Any, reduction: int
 ) -> Array:
     array = taken(input)
-    return _filtered(array, [_box(one_axis(axis, array.ndim), size, origin, reduction, mode)], cval, output)
+    return filtered(array, [_box(one_axis(axis, array.ndim), size, origin, reduction, mode)], cval, output)
 
 
 @public
@@ -282,120 +282,4 @@ def uniform_filter(
 ) -> Array:
     """The mean of a box."""
     array = taken(input)
-    return _filtered(array, boxes(chosen_axes(axes, array.ndim), size, origin, MEAN, mode), cval, output)
-
-
-def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, middle: int) -> Array:
-    array = taken(input)
-    axis, modes = one_axis(axis, array.ndim), each(mode, array.ndim)
-    lines = [_weighted(axis, struct.pack("3d", -1, 0, 1), modes[axis])]
-    lines += [
-        _weighted(other, struct.pack("3d", 1, middle, 1), modes[other])
-        for other in range(array.ndim)
-        if other != axis
-    ]
-    return _filtered(array, lines, cval, output)
-
-
-@public
-@planned
-def prewitt(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
-    """Differences along an axis, summed over three places along the others."""
-    return _edges(input, axis, output, mode, cval, 1)
-
-
-@public
-@planned
-def sobel(input: Any, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0) -> Array:
-    """Differences along an axis, weighted 1, 2, 1 along the others."""
-    return _edges(input, axis, output, mode, cval, 2)
-
-
-@planned
-def _derivative(
-    array: Array,
-    dtype: DType,
-    cval: Any,
-    axes: Sequence[int],
-    axis: int,
-    mode: Any,
-    order: int,
-    sigma: Any,
-    **settings: Any,
-) -> Array:
-    """A Gaussian's along one of the axes, or with order 0 the second difference."""
-    if not order:
-        return filter_lines(array, [_weighted(axis, struct.pack("3d", 1, -2, 1), mode)], cval, dtype)
-    orders = [order * (other == axis) for other in axes]
-    return filter_lines(array, _gaussians(axes, sigma, orders, mode, **settings), cval, dtype)
-
-
-def _over_axes(
-    input: Any,
-    output: Any,
-    mode: Any,
-    cval: Any,
-    axes: Any,
-    order: int,
-    sigma: Any,
-    settings: dict[str, Any],
-) -> Array:
-    """The sum of a derivative along each axis, or for order 1 the root of that of its squares."""
-    array = taken(input)
-    dtype, given = destination(output, dtype_of(array), array.shape)
-    chosen, total = chosen_axes(axes, array.ndim), None
-    if not chosen or sorted(chosen) != list(chosen):
-        raise UnsupportedError("no axes, or axes that are out of order")
-    magnitude = order == 1
-    smoothed = range(array.ndim) if magnitude else chosen
-    for axis, rule in zip(chosen, each(mode, len(chosen)), strict=True):
-        term = _derivative(array, dtype, cval, smoothed, axis, rule, order, sigma, **settings)
-        if magnitude:
-            term *= term
-        total = term if total is None else operator.iadd(total, term)
-    assert total is not None
-    if magnitude:
-        total = (
-            np.sqrt(total, total, casting="unsafe")
-            if type(total) is np.ndarray
-            else as_type(total**0.5, dtype)
-        )
-    return delivered(total, given)
-
-
-@public
-def laplace(
-    input: Any, output: Any = None, mode: Any = "reflect", cval: Any = 0.0, *, axes: Any = None
-) -> Array:
-    """The sum of the second differences along the axes."""
-    return _over_axes(input, output, mode, cval, axes, 0, None, {})
-
-
-@public
-def gaussian_laplace(
-    input: Any,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    *,
-    axes: Any = None,
-    **kwargs: Any,
-) -> Array:
-    """The sum of a Gaussian's second derivatives."""
-    return _over_axes(input, output, mode, cval, axes, 2, sigma, kwargs)
-
-
-@public
-def gaussian_gradient_magnitude(
-    input: Any,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    *,
-    axes: Any = None,
-    **kwargs: Any,
-) -> Array:
-    """The length of a Gaussian's gradient along `axes`. The other axes are smoothed too."""
-    return _over_axes(input, output, mode, cval, axes, 1, sigma, kwargs)
+    return filtered(array, boxes(chosen_axes(axes, array.ndim), size, origin, MEAN, mode), cval, output)

@@ -8,7 +8,7 @@ import numpy as np
 from .. import _context
 from .._errors import UnsupportedError
 from .._library import lib
-from ._arrays import F64, Array, Wanted, call, described, dtype_of, on_host, run, size_of, taken
+from ._arrays import F64, Array, Wanted, all_true, call, described, dtype_of, on_host, run, size_of, taken
 from ._routes import beside, on_card, public
 
 SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
@@ -47,7 +47,7 @@ def _is_one(labels: Any, index: Any) -> bool:
 def _region(array: Array, labels: Any, index: Any) -> Array:
     """Which elements one region has."""
     if labels is None:
-        return (array == 0) | (array != 0) if on_card(array) else np.ones(array.shape, bool)
+        return all_true(array)
     return _labels_for(array, labels) > 0 if index is None else _labels_for(array, labels) == index
 
 
