@@ -238,9 +238,32 @@ def test_propagate_and_nearest_zero_steps(device):
     assert_array_equal(mivox.nearest_zero(~seeds, "y", spacing=(3, 1, 1), device=device), indices[1])
 
 
-def test_linear_interpolation_keeps_flat_regions_and_infinities():
+def test_linear_interpolation_keeps_flat_regions_and_infinities(configured):
     array = np.full((9, 20, 30), 7, np.float32)
     array[4, 10, 10] = np.inf
     matrix = [[1, 0.1, 0], [-0.1, 0.95, 0.2], [0.02, -0.2, 1.05]]
     wanted = scipy.ndimage.affine_transform(array, matrix, 0.123, order=1)
     assert_array_equal(ndi.affine_transform(array, matrix, 0.123, order=1), wanted)
+
+
+@pytest.mark.parametrize("mode", ["constant", "grid-constant", "reflect"])
+def test_the_last_bit_of_a_coordinate_decides_what_is_outside(configured, mode):
+    array = np.tile(VOLUME, (1, 1, 4)).astype(np.float32)
+    edges = [[-1e-17, -0.0, 0, 3.3, n - 1 - 1e-13, n - 1, n - 1 + 1e-13, 3e6] for n in array.shape]
+    for name, argument in [
+        ("affine_transform", [[1, 0.1, 0], [-0.1, 0.95, 0.2], [0.02, -0.2, 1.05]]),
+        ("map_coordinates", np.meshgrid(*edges)),
+        ("zoom", 1.3),
+    ]:
+        got, wanted = (
+            getattr(m, name)(array, argument, order=1, mode=mode, cval=9) for m in (ndi, scipy.ndimage)
+        )
+        assert_allclose(got, wanted, atol=3e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_the_laplacian_wraps_as_scipys_and_is_zero_where_flat(configured, dtype):
+    array = (VOLUME * 64).astype(dtype)
+    array[:6] = 7.1
+    assert_array_equal(ndi.laplace(array)[:5], 0)
+    assert_allclose(ndi.laplace(array), scipy.ndimage.laplace(array), atol=0.02)

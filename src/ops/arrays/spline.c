@@ -189,9 +189,14 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
         MV_TRY(mv_spline_coefficients(scope, in, &source, &filter, how.margin));
     }
     how.in_type = source.type;
+    how.blends =
+        scope->device && how.order == 1 && how.axes == 7 && in->type == MIVOX_F32 && out->type == MIVOX_F32;
+    for (int axis = 0; axis < 3; axis++)
+        how.blends &= in->size[axis] > 1 && in->size[axis] < 1 << 20;
     /* Sums by axis round otherwise than SciPy's, which would show in a whole result that is near a half. */
     const bool is_float = out->type == MIVOX_F32 || out->type == MIVOX_F64;
-    if (how.mapping == MV_MAP_AXES && is_float && how.order && mv_element_count(out) >= MV_WORTH_TUNING)
+    if (how.mapping == MV_MAP_AXES && is_float && how.order && !how.blends &&
+        mv_element_count(out) >= MV_WORTH_TUNING)
         stretch(scope, source, out, &how);
     else
         sample(scope, &source, coordinates, out, &how);

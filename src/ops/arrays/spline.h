@@ -19,7 +19,8 @@ typedef struct mv_spline_sampling {
     f64 matrix[9], offset[3], centre, value;
     int size[3]; /* of the coefficients, with their margin */
     int margin, order, axes, border, mapping;
-    int in_type, out_type, listed_type, unused;
+    int in_type, out_type, listed_type;
+    int blends;               /* a device may work in f32 */
     mv_sampled_axis slots[3]; /* one axis takes the last, and two the first */
     int kept_strides[4];      /* of the axes that keep their index, and of volumes */
 } mv_spline_sampling;

@@ -93,6 +93,66 @@ DEVICE f64 sample_point(GLOBAL const u8 *RESTRICT in, const mv_spline_sampling *
     return sum;
 }
 
+DEVICE void locate(GLOBAL const u8 *RESTRICT listed, const mv_spline_sampling *how, mv_run run, int each,
+                   const f64 *base, int x, f64 *at) {
+    const u32 place = (u32)(run.row - run.volume * each + x);
+    if (how->mapping == MV_MAP_MATRIX) {
+        EACH(slot, 3) at[slot] = base[slot] + x * how->slots[slot].row[0];
+    } else if (how->mapping == MV_MAP_AXES) {
+        EACH(slot, 3) {
+            const int axis = how->slots[slot].axis, index = axis == 2 ? run.z : axis ? run.y : x;
+            at[slot] = (index + how->slots[slot].offset + how->centre) * how->slots[slot].scale - how->centre;
+        }
+    } else if (how->listed_type == MV_F32S) {
+        EACH(slot, 3) at[slot] = mv_element(listed, MV_F32S, place + (u32)(how->slots[slot].list * each));
+    } else {
+        EACH(slot, 3) at[slot] = mv_element(listed, MV_F64S, place + (u32)(how->slots[slot].list * each));
+    }
+    if (ORDER > 1)
+        EACH(slot, 3) at[slot] += how->margin;
+}
+
+#define AT_ONCE 4
+
+/* Order 1 in f32, for points `across` apart. Gives a bit for each that is done, which leaves those on a
+ * border and those near an infinity. Adding 2^20 parts a coordinate's bits into its knot and its fraction. */
+DEVICE u32 blend(GLOBAL const f32 *RESTRICT in, GLOBAL const u8 *RESTRICT listed, GLOBAL f32 *RESTRICT out,
+                 const mv_spline_sampling *how, mv_run run, int each, const f64 *base, int x, int across) {
+    const u32 nx = how->slots[1].stride, plane = how->slots[2].stride;
+    u32 corners[AT_ONCE], inside = 0, beyond = 0, done = 0;
+    f32 shares[AT_ONCE][3], results[AT_ONCE];
+    EACH(i, AT_ONCE) {
+        f64 at[3];
+        locate(listed, how, run, each, base, min(x + i * across, run.end - 1), at);
+        bool is_inside = true, is_beyond = false;
+        u32 corner = 0;
+        EACH(axis, 3) {
+            const u64 bits = f64_bits(at[axis] + 0x1p20);
+            const u32 knot = (u32)(bits >> 32) - 0x41300000;
+            is_beyond |= (at[axis] < 0) | (at[axis] > how->slots[axis].last);
+            is_inside &= knot < (u32)how->slots[axis].size - 1;
+            corner += knot * (axis == 2 ? plane : axis ? nx : 1);
+            shares[i][axis] = (f32)(u32)bits * 0x1p-32f;
+        }
+        corners[i] = is_inside ? corner : 0;
+        inside |= (u32)(is_inside & !is_beyond) << i;
+        beyond |= (u32)is_beyond << i;
+    }
+    EACH(i, AT_ONCE) {
+        f32 rows[4];
+        EACH(k, 4) {
+            GLOBAL const f32 *pair = in + (corners[i] + k / 2 * plane + k % 2 * nx);
+            rows[k] = fma(pair[1] - pair[0], shares[i][0], pair[0]);
+        }
+        const f32 below = fma(rows[1] - rows[0], shares[i][1], rows[0]),
+                  above = fma(rows[3] - rows[2], shares[i][1], rows[2]);
+        results[i] = inside >> i & 1 ? fma(above - below, shares[i][2], below) : (f32)how->value;
+        done |= (u32)(fabs(results[i]) < INFINITY) << i;
+    }
+    EACH(i, AT_ONCE) if (x + i * across < run.end) out[(u32)(run.row + x + i * across)] = results[i];
+    return (done & inside) | (how->border == MV_BORDER_CUT ? beyond : 0);
+}
+
 /* A group takes one run of each of several rows. */
 DEVICE void sample_item(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT listed,
                         GLOBAL u8 *RESTRICT out, const mv_spline_sampling *how, mv_runs runs, i64 item) {
@@ -109,24 +169,21 @@ DEVICE void sample_item(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT 
     f64 base[3];
     EACH(slot, 3)
     base[slot] = how->slots[slot].offset + run.z * how->slots[slot].row[2] + run.y * how->slots[slot].row[1];
+    const int first = run.x + (thread & (across - 1));
+    u32 done = 0;
+#if ORDER == 1
     NO_UNROLL
-    for (int x = run.x + (thread & (across - 1)); x < run.end; x += across) {
-        const u32 place = (u32)(run.row - run.volume * each + x);
+    for (int i = 0; i < MV_POINTS_A_THREAD && how->blends; i += AT_ONCE)
+        done |= blend((GLOBAL const f32 *)in + start, listed, (GLOBAL f32 *)out, how, run, each, base,
+                      first + i * across, across)
+                << i;
+#endif
+    NO_UNROLL
+    for (int x = first; x < run.end && done != (1 << MV_POINTS_A_THREAD) - 1; x += across, done >>= 1) {
+        if (done & 1)
+            continue;
         f64 at[3];
-        if (how->mapping == MV_MAP_MATRIX) {
-            EACH(slot, 3) at[slot] = base[slot] + x * how->slots[slot].row[0];
-        } else if (how->mapping == MV_MAP_AXES) {
-            EACH(slot, 3) {
-                const int axis = how->slots[slot].axis, index = axis == 2 ? run.z : axis ? run.y : x;
-                at[slot] =
-                    (index + how->slots[slot].offset + how->centre) * how->slots[slot].scale - how->centre;
-            }
-        } else if (how->listed_type == MV_F32S) {
-            EACH(slot, 3) at[slot] = mv_element(listed, MV_F32S, place + (u32)(how->slots[slot].list * each));
-        } else {
-            EACH(slot, 3) at[slot] = mv_element(listed, MV_F64S, place + (u32)(how->slots[slot].list * each));
-        }
-        EACH(slot, 3) at[slot] += how->margin;
+        locate(listed, how, run, each, base, x, at);
 #if ORDER == 9
         const f64 value = how->order == 2   ? sample_point(in, how, start + x * step, at, 2)
                           : how->order == 4 ? sample_point(in, how, start + x * step, at, 4)

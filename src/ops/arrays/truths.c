@@ -73,21 +73,23 @@ mivox_status mv_erode_truths(mv_scope *scope, const mv_elements *in, const mv_el
     MV_TRY(plan_packing(in, window, &plan));
     const u32 flip = window->reduction == MIVOX_MAXIMUM ? ~0U : 0;
     int count = 0;
-    const mv_array taps = list_taps(scope, &plan, window, footprint, &count),
-                   free_bits = pack(scope, &plan, mask, 0, 0);
-    const mv_array changed = mv_scope_alloc(scope, sizeof(int));
+    const mv_array taps = list_taps(scope, &plan, window, footprint, &count), none = {0};
+    const bool is_one_step = window->iterations == 1; /* which may spoil the border */
+    const mv_array free_bits = is_one_step && !mask ? none : pack(scope, &plan, mask, 0, 0);
+    const bool may_look = window->iterations < 1 || window->iterations >= STEPS_BETWEEN_LOOKS;
+    const mv_array changed = may_look ? mv_scope_alloc(scope, sizeof(int)) : none;
     mv_array bits = pack(scope, &plan, in, flip, (window->value != 0 ? ~0U : 0) ^ flip);
-    mv_array next = mv_scope_zeros(scope, plan.bytes);
+    mv_array next = (is_one_step ? mv_scope_alloc : mv_scope_zeros)(scope, plan.bytes);
     const int64_t items =
         mv_ceil_div((int64_t)plan.bytes / 4 - 2 * (int64_t)plan.margin, scope->device ? 1 : CPU_WORDS);
     for (int64_t step = 1, moved = 1; moved && (window->iterations < 1 || step <= window->iterations);
          step++) {
         const bool looks = step % STEPS_BETWEEN_LOOKS == 0;
-        if (looks || step == 1)
+        if (looks)
             mv_fill(scope, changed, 0);
         mv_launch(kernel(scope, "erode_truths"), mv_grid_1d(items, 256), MV_ARRAY(bits), MV_ARRAY(next),
                   MV_ARRAY(free_bits), MV_I32(plan.margin), MV_I32(items), MV_ARRAY(taps), MV_I32(count),
-                  MV_ARRAY(changed));
+                  MV_ARRAY(looks ? changed : none));
         const mv_array spent = bits;
         bits = next;
         next = spent;

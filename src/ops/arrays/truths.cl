@@ -77,14 +77,15 @@ PLAIN_KERNEL(pack_truths, 256)
     for (int p = 0; p < WORDS / PACK_WORDS; p++)
 #define AT(words, p) (*(GLOBAL PACK *)((words) + (p)*PACK_WORDS))
 
-/* Only the bits of `mask` change. `taps` holds pairs of words and bits. */
+/* Only the bits of `mask` change. It and `changed` may be null. `taps` holds pairs of words and bits. */
 PLAIN_KERNEL(erode_truths, 256)
 (GLOBAL const u32 *RESTRICT in, GLOBAL u32 *RESTRICT out, GLOBAL const u32 *RESTRICT mask, int margin,
  int items, GLOBAL const int *RESTRICT taps, int count, GLOBAL int *changed) {
     FOR_ITEMS (item, items) {
         const i64 first = margin + item * WORDS;
         PACK all[WORDS / PACK_WORDS], any = {0};
-        EACH(p) all[p] = ~any;
+        const PACK every = ~any;
+        EACH(p) all[p] = every;
         for (int k = 0; k < count; k++) {
             GLOBAL const u32 *tap = in + first + taps[2 * k];
             const int shift = taps[2 * k + 1];
@@ -95,12 +96,12 @@ PLAIN_KERNEL(erode_truths, 256)
             }
         }
         EACH(p) {
-            const PACK flips = (all[p] ^ AT(in + first, p)) & AT(mask + first, p);
+            const PACK flips = (all[p] ^ AT(in + first, p)) & (mask ? AT(mask + first, p) : every);
             AT(out + first, p) = AT(in + first, p) ^ flips;
             any |= flips;
         }
         u32 moved = 0;
-        for (int i = 0; i < PACK_WORDS; i++)
+        for (int i = 0; i < PACK_WORDS && changed; i++)
             moved |= ((const u32 *)&any)[i];
 #ifdef MV_KERNEL_CODE
         if (moved)
