@@ -100,6 +100,8 @@ const test_case cases[] = {
      ROUNDED},
     {"resample:{spacing=0.7|like=@tilted|transform=@field},order=3", TYPE(F32) | TYPE(F64), NOISE, ROUNDED,
      .most_voxels = SMALL},
+    {"resample:{spacing=0.7,order=2|like=@tilted,order=4|transform=@field,order=5}", TYPE(F32), NOISE,
+     ROUNDED, .most_voxels = SMALL},
     {"resample:size=9x7x3,antialias=1,order={1|3}", TYPE(I16), NOISE, ROUNDED},
     {"random-warp:seed=5,elastic=2,order=1", TYPE(F32), NOISE, WITHIN(1e-4)},
     {"bias", ALL, BLOBS, WITHIN(1e-4), .most_voxels = SMALL, .steers_host = true},

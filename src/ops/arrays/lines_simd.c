@@ -200,7 +200,7 @@ static mivox_status filter_cells(void *shared, int64_t item, int worker) {
     const int64_t stride = line->stride, cell = stride * line->length,
                   end = mv_min((item + 1) * job->together, job->tiles);
     double *tile = job->room + worker * job->room_each;
-    MV_ALIGNED double cells[SHORT_CELL * BLOCK] = {0}, results[SHORT_CELL * BLOCK];
+    MV_ALIGNED double cells[SHORT_CELL * BLOCK] = {0}, results[SHORT_CELL * BLOCK] = {0};
     for (int64_t first = item * job->together; first < end; first += BLOCK) {
         const int64_t count = mv_min(BLOCK, end - first) * cell;
         load(job, first * cell, count, cells);
