@@ -9,6 +9,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -ffp-contract=off -fno-math-errno -fno-trapping-math
                     -Wstrict-prototypes -Wmissing-prototypes)
+# Older versions of GCC say this of designated initializers too.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+  add_compile_options(-Wno-missing-field-initializers)
+endif()
 if(MIVOX_WERROR)
   add_compile_options(-Werror)
 endif()

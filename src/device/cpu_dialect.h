@@ -17,8 +17,14 @@
 
 #define CUDA 0
 #define NVIDIA_SM 0
+/* Before version 12, GCC misplaces a pragma that is within a macro's argument. */
+#if defined(__clang__) || __GNUC__ >= 12
 #define UNROLL _Pragma("GCC unroll 128")
 #define NO_UNROLL _Pragma("GCC unroll 1")
+#else
+#define UNROLL
+#define NO_UNROLL
+#endif
 #define SHARED _Alignas(64)
 #define BARRIER() ((void)0)
 
@@ -58,16 +64,16 @@ static inline mv_group mv_group_at(const mv_grid *grid, i64 index) {
     for (int z = GROUP_Z, y = GROUP_Y * 4, y##_end = (int)mv_min(y + 4, ny); y < y##_end; y++)               \
     INDEPENDENT for (int x = GROUP_X * 64, x##_end = (int)mv_min(x + 64, nx); x < x##_end; x++)
 
-#define PICK(a, comparison, b)                                                                               \
+/* Each use numbers its variables, so that nested ones shadow nothing. */
+#define PICK(a, comparison, b, use) PICK_NUMBERED(a, comparison, b, use)
+#define PICK_NUMBERED(a, comparison, b, use)                                                                 \
     __extension__({                                                                                          \
-        _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"");                       \
-        const __typeof__((a) + 0) first_ = (a);                                                              \
-        const __typeof__((b) + 0) second_ = (b);                                                             \
-        _Pragma("GCC diagnostic pop");                                                                       \
-        first_ comparison second_ ? first_ : second_;                                                        \
+        const __auto_type first_##use = +(a);                                                                \
+        const __auto_type second_##use = +(b);                                                               \
+        first_##use comparison second_##use ? first_##use : second_##use;                                    \
     })
-#define min(a, b) PICK(a, <, b)
-#define max(a, b) PICK(a, >, b)
+#define min(a, b) PICK(a, <, b, __COUNTER__)
+#define max(a, b) PICK(a, >, b, __COUNTER__)
 #define clamp(value, low, high) min(max(value, low), high)
 #define popcount __builtin_popcount
 #define native_exp expf
