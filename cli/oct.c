@@ -15,6 +15,7 @@ static const flag flags[] = {
     {"pattern", "NAME", "raster (default), circle or radial, if the file does not say", true},
     {"centre", "COLUMN,BSCAN", "of the ETDRS grid, counted from 0 (default: the fovea)", true},
     {"intensity", "KIND", "linear or display (default: judged from the values)", true},
+    {"layers", "FILE", "corrected lines, as in layers.csv, or `scanner` for those in the scan's file", true},
     {0},
 };
 
@@ -61,9 +62,10 @@ static mivox_status run(invocation *call) {
 const command oct_command = {
     .name = "oct",
     .usage = "IN OUTDIR | --out DIR IN...",
-    .summary = "Find the retina's layers in an OCT scan",
-    .details = "Writes the boundaries, thickness maps, sector means and report.html.\n"
-               "x runs along the B-scan, y is depth with the vitreous at the top, and z counts B-scans.",
+    .summary = "Find the retina's layers and fluid in an OCT scan",
+    .details =
+        "Writes the boundaries and their uncertainty, fluid, thickness maps, sector means and report.html.\n"
+        "x runs along the B-scan, y is depth with the vitreous at the top, and z counts B-scans.",
     .example = "mivox oct bscans/ results --spacing 11.7x3.9x47um --eye left --first-bscan inferior",
     .most_words = -1,
     .reads_images = true,

@@ -201,7 +201,7 @@ def test_a_missing_spacing_gives_depths_but_no_thickness(tmp_path, bscan):
     result = mivox("oct", bscan.save(tmp_path)[0], tmp_path / "out", "--json")
     summary = json.loads(result.stdout)
     assert "give --spacing" in result.stderr and summary["spacing_assumed"] and summary["spacing_um"] is None
-    assert summary["layers"]["total"] == {"mean_um": None, "centre_um": None}
+    assert summary["layers"]["total"] == dict.fromkeys(["mean_um", "centre_um", "mean_uncertainty_um"])
     depths = np.genfromtxt(tmp_path / "out/layers.csv", delimiter=",", names=True)
     assert (depths["BM"] > depths["ILM"]).all()
     assert "µm" not in (tmp_path / "out/report.html").read_text()
@@ -255,7 +255,7 @@ def test_wrong_usage_is_refused(tmp_path, bscan, flag):
 
 def test_the_report_shows_maps_and_scrolls_through_bscans(results):
     with open_report(results / "report.html") as page:
-        assert page.count("img") == 8 + 24
+        assert page.count("img") == 10 + 24
         assert f"{float(rows(results / 'etdrs.csv')['total']['C0']):.0f} µm" in page.text(".facts")
         assert page.text(".frames figcaption").startswith("B-scan 11,")
         assert page.scroll_frames(2).startswith("B-scan 13,")

@@ -20,21 +20,26 @@ MIVOX_API const char *mivox_oct_layer_name(int index);
  *   first-bscan  inferior or superior
  *   pattern      raster, circle or radial
  *   centre       COLUMN,BSCAN of the ETDRS grid (default: the fovea)
- *   intensity    linear, or display if already compressed (default: judged from the values) */
+ *   intensity    linear, or display if already compressed (default: judged from the values)
+ *   layers       corrected lines to take in place of those found: a file like layers.csv, an image like the
+ *                result `boundaries`, or `scanner` for those in the scan's file */
 MIVOX_API mivox_status mivox_oct_segment(mivox_context *context, mivox_image *scan,
                                          const mivox_options *options, mivox_oct **oct);
 MIVOX_API void mivox_oct_destroy(mivox_oct *oct);
 
 /* One result as an image, to be released:
  *   boundaries          f32, columns x B-scans x boundaries: depth in pixels, NaN where there is no retina
+ *   uncertainty         like boundaries: each depth's expected absolute error in pixels
  *   thickness           f32, columns x B-scans x layers: micrometres
  *   quality             f32, B-scans x 1: from 0 to 1, and doubtful below 0.5
  *   labels              u8, like the scan: 1 for the first layer and so on, 0 outside the retina
+ *   fluid               u8, like the scan: 1 within the retina, 2 under it, 3 under the pigment epithelium
+ *   gaps                u8, columns x B-scans: 1 in a hole, 2 in the optic disc, 3 where no retina is seen
  *   scanner-boundaries  like boundaries; fails unless the scan's file held lines of its own */
 MIVOX_API mivox_status mivox_oct_result(mivox_context *context, const mivox_oct *oct, const char *name,
                                         mivox_image **image);
 
-/* The fovea, sector means and quality, to be freed with mivox_free. */
+/* The fovea, sector means, fluid, hole, disc and uncertainty, to be freed with mivox_free. */
 MIVOX_API mivox_status mivox_oct_describe(mivox_context *context, const mivox_oct *oct,
                                           mivox_text_format format, char **text);
 

@@ -15,9 +15,11 @@ MIVOX_API mivox_status mivox_phantom_head(mivox_context *context, const mivox_op
  * mivox_oct_result. Options:
  *   size       A-scans x depth x B-scans, over 6 x 1.92 x 6 mm: 512x496x49 (default), or 768x496 for one
  *   pattern    raster (default), through the fovea; or circle, around the optic disc
- *   condition  healthy (default) or oedema
+ *   condition  healthy (default), oedema, drusen, detachment, hole, disc (in place of the fovea), or
+ *              traction (a thick vitreous face)
  *   averages   frames averaged into each B-scan, which calms the speckle (default 9)
- *   display    root (default) or log: how brightness is compressed
+ *   display    root (default) or log: how brightness is compressed; or fluid, for the true labels of fluid
+ *   gain       on the displayed brightness, which saturates (default 1)
  *   tilt       degrees (default 0)
  *   padding    none (default), white or black: wedges such as registration leaves
  *   icons      1 to burn a scale bar and a logo into the picture

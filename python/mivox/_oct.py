@@ -1,7 +1,7 @@
 """The layers of the retina, from OCT scans."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from ctypes import byref, c_char_p
 from typing import Any, Literal
 
@@ -12,7 +12,7 @@ from . import _context
 from ._context import Settings
 from ._files import read_options
 from ._image import Image, as_image, near
-from ._library import JSON, PLAIN, Path, encoded, handle_type, lib, names_from, path_list
+from ._library import JSON, PLAIN, ArgumentError, Path, encoded, handle_type, lib, names_from, path_list
 from ._options import options, per_axis
 
 _OctHandle = handle_type("mivox_oct_destroy")
@@ -39,6 +39,11 @@ class Retina:
         return self._maps(b"boundaries", lib.mivox_oct_boundary_name)
 
     @property
+    def uncertainty(self) -> dict[str, NDArray[np.float32]]:
+        """Each depth's expected absolute error in pixels. It is NaN for a corrected one."""
+        return self._maps(b"uncertainty", lib.mivox_oct_boundary_name)
+
+    @property
     def scanner_boundaries(self) -> dict[str, NDArray[np.float32]]:
         """The same as the scanner drew them. It fails unless the scan's file held such lines."""
         return self._maps(b"scanner-boundaries", lib.mivox_oct_boundary_name)
@@ -59,6 +64,16 @@ class Retina:
         return self._image(b"labels")
 
     @property
+    def fluid(self) -> Image:
+        """On the scan's grid: 1 within the retina, 2 under it, and 3 under the pigment epithelium."""
+        return self._image(b"fluid")
+
+    @property
+    def gaps(self) -> NDArray[np.uint8]:
+        """A map with 1 in a macular hole, 2 in the optic disc, and 3 where no retina is seen."""
+        return np.asarray(self._image(b"gaps"))
+
+    @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json, with the fovea and every sector's mean. Its lists have x first."""
         return json.loads(_context.call_for_text(self._settings, lib.mivox_oct_describe, self._handle, JSON))
@@ -72,6 +87,16 @@ class Retina:
         return _context.call_for_text(self._settings, lib.mivox_oct_describe, self._handle, PLAIN)
 
 
+def _stacked(lines: Mapping[str, ArrayLike]) -> NDArray[np.float32]:
+    """All eight boundaries, with NaN for those that are left out."""
+    names = names_from(lib.mivox_oct_boundary_name)
+    given = {name: np.atleast_2d(np.asarray(depths, np.float32)) for name, depths in lines.items()}
+    if not given.keys() <= set(names) or len({depths.shape for depths in given.values()}) != 1:
+        raise ArgumentError(f"layers must be arrays of one shape, named among {', '.join(names)}")
+    blank = np.full_like(next(iter(given.values())), np.nan)
+    return np.stack([given.get(name, blank) for name in names])
+
+
 def oct(
     scan: Any,
     *,
@@ -81,13 +106,15 @@ def oct(
     pattern: Literal["raster", "circle", "radial"] | None = None,
     centre: Sequence[float] | None = None,
     intensity: Literal["linear", "display"] | None = None,
+    layers: Path | Mapping[str, ArrayLike] | None = None,
     spacing: ArrayLike | None = None,
     device: str | None = None,
 ) -> Retina:
     """Finds eight boundaries in a scan whose axes are (B-scan,) depth, column.
 
     What is left out comes from the scan's file. `centre` is the ETDRS grid's (B-scan, column), by default the
-    fovea. `spacing` is the scan's, in millimetres along the array's axes.
+    fovea. `spacing` is the scan's, in millimetres along the array's axes. `layers` are corrected lines: a file
+    like layers.csv, some or all of `Retina.boundaries`, or "scanner" for those in the scan's file.
     """
     settings = near(scan, _context.on(device))
     source, retina = as_image(scan, settings, spacing), Retina(settings)
@@ -98,7 +125,8 @@ def oct(
         "pattern": pattern,
         "intensity": intensity,
     }
-    given = options(settings, centre=per_axis(centre, ","), **facts)
+    lines = _stacked(layers) if isinstance(layers, Mapping) else layers
+    given = options(settings, centre=per_axis(centre, ","), layers=lines, **facts)
     _context.call(settings, lib.mivox_oct_segment, source._handle, given, byref(retina._handle))
     return retina
 
@@ -120,7 +148,7 @@ def oct_batch(
     settings = _context.on(device)
     facts = {
         name: others.pop(name, None)
-        for name in ("eye", "first_bscan", "first_column", "pattern", "intensity")
+        for name in ("eye", "first_bscan", "first_column", "pattern", "intensity", "layers")
     }
     given = options(
         settings,

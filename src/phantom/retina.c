@@ -10,13 +10,17 @@
 #include "core/params.h"
 #include "core/random.h"
 
-enum { SIZE, PATTERN, CONDITION, AVERAGES, DISPLAY, TILT, PADDING, ICONS, SEED, PARAM_COUNT };
+enum { SIZE, PATTERN, CONDITION, AVERAGES, DISPLAY, GAIN, TILT, PADDING, ICONS, SEED, PARAM_COUNT };
+enum { HEALTHY, OEDEMA, DRUSEN, DETACHMENT, HOLE, DISC, TRACTION };
+enum { ROOT, LOG, FLUID };
+enum { DRY, WITHIN, UNDER_RETINA, UNDER_PIGMENT };
 enum { RNFL, GCIPL, INL, OPL, ONL, OS, RPE, LAYERS };
 enum { FIELD = 6000, DEPTH = 1920, CIRCLE = 10900, MOST_SIDE = 2048 };
 
 typedef struct eye {
     mv_value options[PARAM_COUNT];
     bool circle;
+    int condition;
     u64 seed;
     i64 size[3];
     double step[3];
@@ -30,7 +34,11 @@ typedef struct column {
     double edges[LAYERS + 1];
     double swelling; /* from 0 to 1 */
     double fluid;    /* the height of the space under the outer segments */
-    double vessel;   /* the height of its section here, or 0 */
+    double lift;     /* and of that under the pigment epithelium */
+    double serous;   /* the share of that which is clear fluid */
+    double disc;     /* how far inside the optic disc, from 0 at its margin to 1; or negative */
+    bool is_hole;
+    double vessel; /* the height of its section here, or 0 */
 } column;
 
 static double uniform(const eye *e, u64 place) {
@@ -81,14 +89,54 @@ static void macular_thickness(const eye *e, const column *c, double thickness[LA
     thickness[RPE] = 29 + 4 * bell(r, 1800);
 }
 
-/* The circle runs from temporal through superior, nasal and inferior. */
-static void peripapillary_thickness(const column *c, double thickness[LAYERS]) {
-    const double degrees = 360 * (c->x / CIRCLE + 0.5), temporal = bell(180 - fabs(degrees - 180), 50);
+/* Degrees run from temporal through superior, nasal and inferior. The fibres crowd toward the disc. */
+static void peripapillary_thickness(double degrees, double radius, double thickness[LAYERS]) {
+    const double temporal = bell(180 - fabs(degrees - 180), 50);
     const double usual[LAYERS] = {62, 42 + 22 * temporal, 24 + 8 * temporal, 22, 66, 26, 27};
     for (int layer = 0; layer < LAYERS; layer++)
         thickness[layer] = usual[layer];
     thickness[RNFL] +=
         80 * bell(degrees - 75, 33) + 90 * bell(degrees - 285, 30) + 20 * bell(degrees - 180, 90);
+    thickness[RNFL] *= CIRCLE / (2 * M_PI * radius);
+}
+
+/* A raster centred on the disc, where the layers under the fibres end. Gives the depth of the cup. */
+static double lay_disc(const eye *e, column *c, double thickness[LAYERS]) {
+    const double r = hypot(c->x, c->z), margin = trait(e, 60, 700, 950);
+    peripapillary_thickness(180 - atan2(c->z, c->x) * 180 / M_PI, fmax(r, margin), thickness);
+    for (int layer = GCIPL; layer <= ONL; layer++)
+        thickness[layer] *= 0.5 + 0.5 * ramp(r, margin, margin + 300);
+    c->disc = 1 - r / margin;
+    return trait(e, 61, 150, 700) * ramp(c->disc, 0, trait(e, 62, 0.5, 0.9));
+}
+
+static double dome(double distance, double radius) {
+    return fmax(1 - distance * distance / (radius * radius), 0);
+}
+
+/* Drusen press into the outer nuclear layer. Half of the eyes also have a detached epithelium. */
+static void lay_drusen(const eye *e, column *c, double thickness[LAYERS]) {
+    const double size = trait(e, 63, 170, 330);
+    const double druse = trait(e, 64, 70, 150) * ramp(texture(e, 10, c->x / size, 0, c->z / size), 0, 1.1) *
+                         bell(hypot(c->x, c->z), 2200);
+    const double detached = fmax(trait(e, 65, -350, 350), 0) *
+                            dome(hypot(c->x - trait(e, 66, -1000, 1000), c->z), trait(e, 67, 500, 1300));
+    thickness[ONL] -= fmin(0.6 * druse, 0.6 * thickness[ONL]) * (1 - ramp(detached, 0, druse + 1));
+    c->lift = fmax(druse, detached);
+    c->serous = ramp(detached - druse, 0, 30) * trait(e, 68, 0.2, 1);
+}
+
+/* The lips are swollen, rounded, and lifted off the epithelium. */
+static void lay_hole(const eye *e, column *c, double thickness[LAYERS]) {
+    const double beyond = hypot(c->x, c->z) - trait(e, 69, 120, 400);
+    const double kept = sqrt(1 - pow(1 - fmin(fmax(beyond, 0) / 220, 1), 2));
+    c->is_hole = beyond < 0;
+    c->swelling = 0.9 * bell(beyond - 150, 550);
+    c->fluid = c->is_hole ? 0 : trait(e, 70, 120, 260) * (1 - ramp(beyond, -150, trait(e, 71, 150, 350)));
+    thickness[INL] += trait(e, 72, 30, 70) * c->swelling;
+    thickness[ONL] += trait(e, 73, 50, 130) * c->swelling;
+    for (int layer = 0; layer < RPE; layer++)
+        thickness[layer] *= kept;
 }
 
 static double vessel_height(const eye *e, const column *c) {
@@ -96,7 +144,7 @@ static double vessel_height(const eye *e, const column *c) {
     for (int i = 0; i < 7; i++) {
         const double radius = trait(e, 40 + i, 18, 55), span = e->circle ? CIRCLE : FIELD;
         const double x = trait(e, 50 + i, -0.5, 0.5) * span + 400 * texture(e, 8, i, 0, c->z / 1500);
-        if (fabs(c->x - x) < radius && (e->circle || hypot(x, c->z) > 700))
+        if (fabs(c->x - x) < radius && (e->circle || e->condition == DISC || hypot(x, c->z) > 700))
             height = fmax(height, 2 * sqrt(radius * radius - (c->x - x) * (c->x - x)));
     }
     return height;
@@ -105,18 +153,28 @@ static double vessel_height(const eye *e, const column *c) {
 static column lay_column(const eye *e, i64 x, i64 z) {
     column c = {.x = ((double)x + 0.5 - (double)e->size[0] / 2) * e->step[0],
                 .z = ((double)z + 0.5 - (double)e->size[2] / 2) * e->step[2]};
-    double thickness[LAYERS];
+    double thickness[LAYERS], cup = 0;
+    c.disc = -1;
     if (e->circle)
-        peripapillary_thickness(&c, thickness);
+        peripapillary_thickness(360 * (c.x / CIRCLE + 0.5), CIRCLE / (2 * M_PI), thickness);
+    else if (e->condition == DISC)
+        cup = lay_disc(e, &c, thickness);
     else
         macular_thickness(e, &c, thickness);
-    if (e->options[CONDITION].integer)
+    if (e->condition == OEDEMA)
         c.swelling =
             bell(hypot(c.x - trait(e, 2, -900, 900), c.z - trait(e, 3, -400, 400)), trait(e, 4, 800, 1700)) *
             (1 + 0.2 * texture(e, 0, c.x / 450, 0, c.z / 450));
     const double added = c.swelling * trait(e, 5, 150, 340), inner_share = trait(e, 6, 0.08, 0.45);
     const double shares[LAYERS] = {0.02, 0.06, inner_share, 0.06, 0.86 - inner_share, 0, 0};
     c.fluid = fmax(trait(e, 8, -250, 110) * fmax(c.swelling - 0.6, 0) / 0.4, 0);
+    if (e->condition == DRUSEN)
+        lay_drusen(e, &c, thickness);
+    if (e->condition == HOLE)
+        lay_hole(e, &c, thickness);
+    if (e->condition == DETACHMENT)
+        c.fluid = trait(e, 74, 70, 400) *
+                  pow(dome(hypot(c.x - trait(e, 75, -600, 600), c.z), trait(e, 76, 700, 1900)), 1.3);
     thickness[OS] += c.fluid;
     /* Some eyes have lost ganglion cells. */
     const double survivors = fmin(trait(e, 9, 0.55, 1.8), 1);
@@ -132,37 +190,61 @@ static column lay_column(const eye *e, i64 x, i64 z) {
             (layer < OS ? 0.07 + 0.15 * c.swelling : 0.04) * texture(e, 2, c.x / 260, layer, c.z / 260);
         c.edges[layer] =
             c.edges[layer + 1] -
-            (thickness[layer] * trait(e, 10 + layer, 0.85, 1.15) + shares[layer] * added) * (1 + uneven);
+            (thickness[layer] * trait(e, 10 + layer, 0.85, 1.15) + shares[layer] * added) * (1 + uneven) -
+            (layer == RPE ? c.lift : 0);
     }
+    c.edges[0] += cup;
     c.vessel = vessel_height(e, &c);
     return c;
 }
 
 /* Cysts fill the swollen nuclear layers, and exudates gather at the swelling's rim and cast shadows. */
-static double with_oedema(const eye *e, const column *c, int layer, double y, double level, double *light) {
+static double with_oedema(const eye *e, const column *c, int layer, double y, double level, double *light,
+                          int *fluid) {
     const double inside = fmin(y - c->edges[layer], c->edges[layer + 1] - (layer == ONL ? 28 : 0) - y);
     if (layer == INL || layer == ONL) {
         const double size = layer == INL ? 70 : 170;
         const double hollow = texture(e, 3, c->x / size, y / (2 * size), c->z / size) +
                               trait(e, 38, 0.6, 1.5) * c->swelling - 0.8;
-        level += (trait(e, 37, 0.08, 0.24) - level) * ramp(hollow - 0.6 * (1 - ramp(inside, 0, 18)), 0, 0.12);
+        const double cyst = ramp(hollow - 0.6 * (1 - ramp(inside, 0, 18)), 0, 0.12);
+        level += (trait(e, 37, 0.08, 0.24) - level) * cyst;
+        *fluid = cyst > 0.5 ? WITHIN : DRY;
     }
     if (layer >= INL && layer <= ONL) {
         const double clump =
             texture(e, 4, c->x / 60, y / 35, c->z / 60) + 0.4 * texture(e, 5, c->x / 400, 0, c->z / 400);
         const double exudate = ramp(clump * bell(c->swelling - 0.4, 0.5), 0.62, 0.72);
         level += (0.88 - level) * exudate;
+        *fluid = exudate > 0.5 ? DRY : *fluid;
         *light *= exp(-exudate * e->step[1] / 110);
     }
     return level;
 }
 
+/* The back of the vitreous, which under traction is thick and holds on at the fovea. */
+static double vitreous_level(const eye *e, const column *c, double y) {
+    if (e->condition == TRACTION) {
+        const double face = c->edges[0] - trait(e, 77, 40, 220) * ramp(fabs(c->x), 150, 1500);
+        return 0.03 + trait(e, 78, 0.45, 0.7) * bell(y - face, trait(e, 79, 6, 11));
+    }
+    const double face = c->edges[0] - trait(e, 20, -100, 260) - 40 * sin(c->x / 1500);
+    return 0.03 + 0.3 * bell(y - face, 6);
+}
+
 /* The level at depth y. `light` is the share that has come this far. */
-static double tissue_level(const eye *e, const column *c, double y, double *light) {
+static double tissue_level(const eye *e, const column *c, double y, double *light, int *fluid) {
     const double *edges = c->edges;
-    if (y < edges[0]) {
-        const double face = edges[0] - trait(e, 20, -100, 260) - 40 * sin(c->x / 1500);
-        return 0.03 + 0.3 * bell(y - face, 6);
+    if (y < edges[0])
+        return vitreous_level(e, c, y);
+    if (c->disc >= 0)
+        return trait(e, 22, 0.4, 0.55) * 1.5 * exp(-(y - edges[0]) / trait(e, 80, 350, 600)) *
+               (1 + 0.3 * texture(e, 11, c->x / 90, y / 160, c->z / 90));
+    if (y < edges[LAYERS] && y >= edges[LAYERS] - c->lift) {
+        const double filling =
+            trait(e, 81, 0.35, 0.52) * (1 + 0.15 * texture(e, 12, c->x / 50, y / 25, c->z / 50));
+        *fluid = UNDER_PIGMENT;
+        *light *= exp(-e->step[1] / 900);
+        return y > edges[LAYERS] - 9 ? trait(e, 82, 0.45, 0.68) : filling + (0.1 - filling) * c->serous;
     }
     if (y >= edges[LAYERS]) {
         const double below = y - edges[LAYERS],
@@ -172,7 +254,9 @@ static double tissue_level(const eye *e, const column *c, double y, double *ligh
     int layer = 0;
     while (y >= edges[layer + 1])
         layer++;
-    const double down = y - edges[layer], part = down / (edges[layer + 1] - edges[layer]);
+    const double down = y - edges[layer],
+                 part = down / (edges[layer + 1] - edges[layer] - (layer == RPE ? c->lift : 0));
+    *fluid = layer == OS && c->fluid > 8 && down > 34 ? UNDER_RETINA : DRY;
     const double plexiform = trait(e, 22, 0.4, 0.55), nuclear = plexiform * trait(e, 23, 0.5, 0.66);
     const double intact = 1 - trait(e, 24, 0, 0.9) * ramp(c->swelling, 0.3, 0.9);
     /* Henle's fibres shine on the side where the beam meets them squarely. */
@@ -183,7 +267,7 @@ static double tissue_level(const eye *e, const column *c, double y, double *ligh
         plexiform * trait(e, 26, 0.66, 0.8),
         plexiform * trait(e, 27, 0.88, 1.02) * (1 - 0.12 * ramp(part, 0.5, 1)),
         nuclear + 0.12 * intact * bell(edges[OS] - 23 - y, 5) + henle * (1 - ramp(part, 0.15, 0.4)),
-        c->fluid > 8 && down > 34 ? 0.14 : 0.36 + (down < 14 ? trait(e, 28, 0.3, 0.55) * intact : 0.08),
+        *fluid ? 0.14 : 0.36 + (down < 14 ? trait(e, 28, 0.3, 0.55) * intact : 0.08),
         trait(e, 29, 0.72, 0.9) * (1 - trait(e, 30, 0, 0.25) * bell(part - 0.48, 0.15)),
     };
     double level =
@@ -196,7 +280,7 @@ static double tissue_level(const eye *e, const column *c, double y, double *ligh
         *light *= exp(-e->step[1] / 150);
     }
     *light *= exp(-c->swelling * e->step[1] / 2500);
-    return c->swelling > 0.03 ? with_oedema(e, c, layer, y, level, light) : level;
+    return c->swelling > 0.03 ? with_oedema(e, c, layer, y, level, light, fluid) : level;
 }
 
 /* The mean of several exponential variables, by Wilson and Hilferty's cube of a normal one. */
@@ -215,7 +299,7 @@ static u8 displayed(const eye *e, double level, u64 place) {
     const double power = (level * level * level * level + noise) * speckle(e, place);
     const double shown = e->options[DISPLAY].integer ? 0.17 + 0.11 * log(power / noise + 1e-9)
                                                      : sqrt(sqrt(fmax(power - noise, 0)));
-    return (u8)lround(255 * fmin(fmax(shown, 0), 1));
+    return (u8)lround(255 * fmin(fmax(shown * e->options[GAIN].number, 0), 1));
 }
 
 /* What exporting adds. Positions are shares of the picture. */
@@ -237,11 +321,19 @@ static mivox_status draw_column(void *shared, int64_t item, int worker) {
     const column c = lay_column(e, x, z);
     for (int edge = 0; edge <= LAYERS; edge++)
         e->truth[edge * width * e->size[2] + item] =
-            c.edges[0] < 0 || c.edges[LAYERS] > DEPTH ? NAN : (f32)(c.edges[edge] / e->step[1]);
+            c.edges[0] < 0 || c.edges[LAYERS] > DEPTH || c.disc >= 0 || (c.is_hole && edge < RPE)
+                ? NAN
+                : (f32)(c.edges[edge] / e->step[1]);
 
     double levels[MOST_SIDE], weights[9], total = 0, light = 1 - 0.25 * bell(fabs(c.x) - 3200, 1200);
-    for (i64 y = 0; y < height; y++)
-        levels[y] = tissue_level(e, &c, ((double)y + 0.5) * e->step[1], &light) * light;
+    for (i64 y = 0; y < height; y++) {
+        int fluid = DRY;
+        const double level = tissue_level(e, &c, ((double)y + 0.5) * e->step[1], &light, &fluid);
+        levels[y] = level * light;
+        e->pixels[(z * height + y) * width + x] = (u8)fluid;
+    }
+    if (e->options[DISPLAY].integer == FLUID)
+        return MIVOX_OK;
     for (int i = -4; i <= 4; i++)
         total += weights[i + 4] = bell(i * e->step[1], trait(e, 33, 4.5, 7.5));
     for (i64 y = 0; y < height; y++) {
@@ -289,8 +381,9 @@ static mivox_status draw(mivox_context *context, eye *e, mivox_image **image, mi
 mivox_status mivox_phantom_retina(mivox_context *context, const mivox_options *options, mivox_image **image,
                                   mivox_image **boundaries) {
     static const char *const patterns[] = {"raster", "circle", NULL};
-    static const char *const conditions[] = {"healthy", "oedema", NULL};
-    static const char *const displays[] = {"root", "log", NULL};
+    static const char *const conditions[] = {"healthy", "oedema", "drusen",   "detachment",
+                                             "hole",    "disc",   "traction", NULL};
+    static const char *const displays[] = {"root", "log", "fluid", NULL};
     static const char *const paddings[] = {"none", "white", "black", NULL};
     static const mv_param params[PARAM_COUNT + 1] = {
         [SIZE] = {"size", MV_PARAM_LENGTHS, .fallback = "512x496x49", .low = 1, .high = MOST_SIDE},
@@ -298,6 +391,7 @@ mivox_status mivox_phantom_retina(mivox_context *context, const mivox_options *o
         [CONDITION] = {"condition", MV_PARAM_CHOICE, .fallback = "healthy", .choices = conditions},
         [AVERAGES] = {"averages", MV_PARAM_INTEGER, .fallback = "9", .low = 1, .high = 1000},
         [DISPLAY] = {"display", MV_PARAM_CHOICE, .fallback = "root", .choices = displays},
+        [GAIN] = {"gain", MV_PARAM_NUMBER, .fallback = "1", .low = 0.05, .high = 10},
         [TILT] = {"tilt", MV_PARAM_NUMBER, .fallback = "0", .low = -45, .high = 45},
         [PADDING] = {"padding", MV_PARAM_CHOICE, .fallback = "none", .choices = paddings},
         [ICONS] = {"icons", MV_PARAM_FLAG, .fallback = "0"},
@@ -308,6 +402,9 @@ mivox_status mivox_phantom_retina(mivox_context *context, const mivox_options *o
     eye e = {0};
     MV_TRY(mv_params_parse(params, options, e.options));
     e.circle = e.options[PATTERN].integer;
+    e.condition = (int)e.options[CONDITION].integer;
+    if (e.circle && (e.condition == HOLE || e.condition == DISC))
+        return mv_fail(MIVOX_ERROR_ARGUMENT, "a circle crosses no %s", conditions[e.condition]);
     e.seed = mv_scramble((u64)e.options[SEED].integer);
     mivox_image *scan = NULL, *truth = NULL;
     const mivox_status status = draw(context, &e, &scan, &truth);

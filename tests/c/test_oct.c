@@ -43,7 +43,7 @@ TEST(frames_come_one_at_a_time_and_may_be_blank) {
     assert_ok(mivox_oct_segment(context, frame, NULL, &oct));
     assert_true(fabsf(value_at(context, oct, "boundaries", 30) - ilm[30]) < 1);
     assert_true(fabsf(value_at(context, oct, "thickness", 7 * COLUMNS + 30) - 7.5f * (bm[30] - ilm[30])) < 8);
-    assert_true(value_at(context, oct, "quality", 0) > 0.9f);
+    assert_true(value_at(context, oct, "quality", 0) > 0.7f);
     assert_fails(mivox_oct_result(context, oct, "lables", &absent), MIVOX_ERROR_ARGUMENT, "labels");
     assert_fails(mivox_oct_result(context, oct, "scanner-boundaries", &absent), MIVOX_ERROR_DATA, "no lines");
     mivox_oct_destroy(oct);

@@ -126,16 +126,20 @@ mivox_status run_surface(const trial *asked, numbers *answer) {
 
 mivox_status run_oct(const trial *asked, numbers *answer) {
     mivox_options *options;
-    mivox_image *scan, *boundaries;
+    mivox_image *scan, *result;
     mivox_oct *oct;
     MV_TRY(options_of(asked, "padding=white,", &options));
     MV_TRY(mivox_phantom_retina(asked->context, options, &scan, NULL));
     MV_TRY(mivox_oct_segment(asked->context, scan, NULL, &oct));
-    MV_TRY(mivox_oct_result(asked->context, oct, "boundaries", &boundaries));
+    const char *const names[] = {"boundaries", "uncertainty", "fluid"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        MV_TRY(mivox_oct_result(asked->context, oct, names[i], &result));
+        MV_TRY(take_voxels(answer, result));
+    }
     mivox_oct_destroy(oct);
     mivox_image_release(scan);
     mivox_options_destroy(options);
-    return take_voxels(answer, boundaries);
+    return MIVOX_OK;
 }
 
 #define MEDIUM "cylinder=5x7,mua=0.02,musp=1,stage=3"

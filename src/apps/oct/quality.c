@@ -59,14 +59,14 @@ static double roughness(const mv_oct_plan *plan, const i32 *line, const bool *pr
     return count ? sum / count * 256 / plan->per_um : 0;
 }
 
-mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, bool *present) {
+mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bscan, u8 *gaps) {
     const int nodes = plan->nodes;
-#define TRACK(name) (tracks + (name)*nodes)
+#define TRACK(name) (tracks + mv_oct_track_start(plan, name, bscan))
     const double clear = median_level(TRACK(MV_VITREOUS), nodes, TRACK(MV_FRAME_LEVELS)[0]);
     const double contrast = fmax(median_level(TRACK(MV_PIGMENT), nodes, 0) - clear, 0);
-    int layered = 0, shown = 0;
+    int layered = 0, shown = 0, explained = 0;
     double thickness = 0;
-    bool is_layered[MV_OCT_MOST_COLUMNS];
+    bool present[MV_OCT_MOST_NODES], is_layered[MV_OCT_MOST_NODES];
     for (int n = 0; n < nodes; n++) {
         const double vitreous = level_near(TRACK(MV_VITREOUS), nodes, n, clear);
         const double pigment = level_near(TRACK(MV_PIGMENT), nodes, n, 0);
@@ -83,7 +83,10 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, bool *pr
         present[n] &=
             TRACK(MV_CHOROID)[n] >= 0 && (TRACK(MV_VITREOUS)[n] >= 0 || TRACK(MV_FRAME_LEVELS)[0] < 8) &&
             TRACK(MV_ILM)[n] > MV_OCT_SUBPIXELS && TRACK(MV_BM)[n] < (plan->height - 1) * MV_OCT_SUBPIXELS;
+        gaps[n] = TRACK(MV_GAP)[n] ? (u8)TRACK(MV_GAP)[n] : present[n] ? MV_NO_GAP : MV_UNSEEN;
+        present[n] = gaps[n] == MV_NO_GAP;
         shown += present[n];
+        explained += TRACK(MV_GAP)[n] != MV_NO_GAP;
         layered += present[n] && is_layered[n];
         thickness += present[n] * (TRACK(MV_BM)[n] - TRACK(MV_ILM)[n]) * 256.0 / plan->per_um;
     }
@@ -106,16 +109,48 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, bool *pr
         {grade((double)layered / fmax(shown, 1), 0.3, 0.9), "no retinal layers"},
         {grade(roughness(plan, TRACK(MV_BM), present), 16, 4), "irregular outer boundary"},
         {grade(thickness / fmax(shown, 1), 1000, 650), "too thick for a retina"},
-        {grade((double)shown / nodes, 0.05, 0.95), "partly missing"},
+        {grade(shown / fmax(nodes - explained, nodes / 4.0), 0.05, 0.95), "partly missing"},
     };
 #undef TRACK
     size_t worst = 0;
-    quality.score = 1;
+    quality.likeness = 1;
     for (size_t i = 0; i < MV_COUNT(tests); i++) {
-        quality.score *= tests[i].grade;
+        quality.likeness *= tests[i].grade;
         worst = tests[i].grade < tests[worst].grade ? i : worst;
     }
-    quality.usable = quality.score >= UNUSABLE_BELOW;
-    quality.doubt = quality.score < MV_DOUBTFUL_BELOW ? tests[worst].doubt : "";
+    quality.usable = quality.likeness >= UNUSABLE_BELOW;
+    quality.flaw = tests[worst].doubt;
     return quality;
+}
+
+void mv_oct_weigh_bscan(mivox_oct *oct, i64 bscan) {
+    mv_oct_quality *quality = &oct->quality[bscan];
+    i64 hundredths = 0, count = 0;
+    for (int boundary = 0; boundary < MV_BOUNDARIES; boundary++) {
+        const f32 *doubts = mv_oct_uncertainty(oct, boundary, bscan);
+        for (i64 x = 0; x < oct->size[0]; x++) {
+            hundredths += (i32)(doubts[x] > 0 ? 100 * doubts[x] + 0.5f : 0);
+            count += doubts[x] >= 0;
+        }
+    }
+    quality->uncertainty = count ? (double)hundredths / (double)(100 * count) : NAN;
+    const double relative = count ? quality->uncertainty * oct->um[1] / MV_DOUBTFUL_UM : 0;
+    quality->score = fmin(quality->likeness, 1 / (1 + relative * relative));
+    quality->doubt = quality->likeness < MV_DOUBTFUL_BELOW ? quality->flaw
+                     : quality->score < MV_DOUBTFUL_BELOW  ? "uncertain lines"
+                                                           : "";
+}
+
+int mv_oct_usable_count(const mivox_oct *oct) {
+    int count = 0;
+    for (i64 bscan = 0; bscan < oct->size[2]; bscan++)
+        count += oct->quality[bscan].usable;
+    return count;
+}
+
+int mv_oct_doubtful_count(const mivox_oct *oct) {
+    int count = 0;
+    for (i64 bscan = 0; bscan < oct->size[2]; bscan++)
+        count += oct->quality[bscan].score < MV_DOUBTFUL_BELOW;
+    return count;
 }

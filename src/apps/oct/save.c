@@ -9,30 +9,36 @@
 
 enum {
     LAYERS,
+    UNCERTAINTY,
     SCANNER,
     QUALITY,
     ETDRS,
     VOLUMES,
+    ETDRS_ERRORS,
+    ETDRS_FLUID,
     SECTORS,
+    SECTOR_ERRORS,
     TEXTURE,
     SUMMARY,
     THICKNESS,
     LABELS,
+    FLUID,
     REPORT,
     FILES
 };
 
 const char *const mv_oct_file_names[FILES + 1] = {
-    "layers.csv",        "scanner_layers.csv", "quality.csv",      "etdrs.csv",
-    "etdrs_volumes.csv", "sectors.csv",        "reflectivity.csv", "summary.json",
-    "thickness.nii.gz",  "labels.nii.gz",      "report.html",
+    "layers.csv",       "uncertainty.csv",         "scanner_layers.csv",    "quality.csv",
+    "etdrs.csv",        "etdrs_volumes.csv",       "etdrs_uncertainty.csv", "etdrs_fluid.csv",
+    "sectors.csv",      "sectors_uncertainty.csv", "reflectivity.csv",      "summary.json",
+    "thickness.nii.gz", "labels.nii.gz",           "fluid.nii.gz",          "report.html",
 };
 
 typedef struct saving {
     mivox_context *context;
     const mivox_oct *oct;
     const mv_oct_measures *measures;
-    const char *folder;
+    const char *folder, *title;
     mv_oct_texture textures[MV_LAYERS];
     char path[MV_PATH_SIZE + 32];
 } saving;
@@ -49,8 +55,11 @@ static bool is_written(const mivox_oct *oct, int file) {
         return oct && mv_oct_scanner_lines(oct);
     case ETDRS:
     case VOLUMES:
+    case ETDRS_ERRORS:
+    case ETDRS_FLUID:
         return oct && mv_oct_has_maps(oct);
     case SECTORS:
+    case SECTOR_ERRORS:
         return oct && oct->pattern == MV_CIRCLE;
     default:
         return true;
@@ -114,32 +123,41 @@ static mivox_status save_lines(saving *work, int file, const f32 *depths) {
 
 static mivox_status save_quality(saving *work) {
     mv_text text = {0};
-    mv_text_printf(&text, "bscan,quality,doubtful,contrast,layered,reason\n");
+    mv_text_printf(&text,
+                   "bscan,quality,doubtful,contrast,layered,reason,uncertainty_pixels,uncertainty_um\n");
     for (i64 bscan = 0; bscan < work->oct->size[2]; bscan++) {
         const mv_oct_quality *quality = &work->oct->quality[bscan];
-        mv_text_printf(&text, "%lld,%.3f,%d,%.2f,%.3f,%s\n", (long long)bscan, quality->score,
+        mv_text_printf(&text, "%lld,%.3f,%d,%.2f,%.3f,%s", (long long)bscan, quality->score,
                        quality->score < MV_DOUBTFUL_BELOW, quality->contrast, quality->layered,
                        quality->doubt);
+        mv_oct_cell(&text, quality->uncertainty, 2);
+        mv_oct_cell(&text, work->oct->spacing_assumed ? NAN : quality->uncertainty * work->oct->um[1], 1);
+        mv_text_printf(&text, "\n");
     }
     return mv_text_save(&text, path_of(work, QUALITY));
 }
 
 static mivox_status save_sectors(saving *work, int file) {
     const mv_oct_measures *measures = work->measures;
+    const bool of_circle = file == SECTORS || file == SECTOR_ERRORS, of_fluid = file == ETDRS_FLUID;
+    const bool of_volumes = file == VOLUMES || of_fluid;
+    const int first = of_fluid ? MV_HEIGHTS : file == ETDRS_ERRORS || file == SECTOR_ERRORS ? MV_ERRORS : 0;
     mv_text text = {0};
-    mv_text_printf(&text, "layer");
+    mv_text_printf(&text, "%s", of_fluid ? "fluid" : "layer");
     for (int sector = 0; sector < MV_SECTORS; sector++)
-        mv_text_printf(&text, ",%s", (file == SECTORS ? mv_circle_names : mv_etdrs_names)[sector]);
-    mv_text_printf(&text, "%s\n", file == VOLUMES ? ",all" : "");
-    for (int layer = 0; layer < MV_LAYERS; layer++) {
-        mv_text_printf(&text, "%s", mivox_oct_layer_name(layer));
+        mv_text_printf(&text, ",%s", (of_circle ? mv_circle_names : mv_etdrs_names)[sector]);
+    mv_text_printf(&text, "%s%s\n", of_volumes ? ",all" : "", of_fluid ? ",scan" : "");
+    for (int row = 0; row < (of_fluid ? MV_FLUIDS : MV_LAYERS); row++) {
+        const double *cells = (of_volumes  ? measures->volumes
+                               : of_circle ? measures->circle
+                                           : measures->etdrs)[first + row];
+        mv_text_printf(&text, "%s", of_fluid ? mv_oct_fluid_names[row] : mivox_oct_layer_name(row));
         for (int sector = 0; sector < MV_SECTORS; sector++)
-            if (file == VOLUMES)
-                mv_oct_cell(&text, mv_etdrs_volume(measures, layer, sector), 4);
-            else
-                mv_oct_cell(&text, (file == SECTORS ? measures->circle : measures->etdrs)[layer][sector], 1);
-        if (file == VOLUMES)
-            mv_oct_cell(&text, mv_etdrs_total_volume(measures, layer), 4);
+            mv_oct_cell(&text, cells[sector], of_volumes ? 4 : 1);
+        if (of_volumes)
+            mv_oct_cell(&text, mv_etdrs_total_volume(measures, first + row), 4);
+        if (of_fluid)
+            mv_oct_cell(&text, measures->fluid[row].volume, 4);
         mv_text_printf(&text, "\n");
     }
     return mv_text_save(&text, path_of(work, file));
@@ -160,51 +178,53 @@ static mivox_status save_textures(saving *work) {
     return mv_text_save(&text, path_of(work, TEXTURE));
 }
 
-/* The labels also give the textures. */
-static mivox_status save_image(saving *work, int file) {
+/* The labels also give the textures, and the fluid goes into the report. */
+static mivox_status save_image(saving *work, int file, const char *result) {
     mivox_image *image;
-    MV_TRY(mivox_oct_result(work->context, work->oct, file == LABELS ? "labels" : "thickness", &image));
+    MV_TRY(mivox_oct_result(work->context, work->oct, result, &image));
     mivox_status status = mivox_write(work->context, image, path_of(work, file), NULL);
     if (!status && file == LABELS)
         status = mv_oct_measure_textures(work->context, work->oct, image->buffer.host, work->textures);
+    if (!status && file == FLUID)
+        status = mv_oct_write_report(work->context, work->oct, work->measures, work->textures,
+                                     image->buffer.host, work->title, path_of(work, REPORT));
     mivox_image_release(image);
     return status;
 }
 
-static mivox_status save_all(saving *work, const char *title) {
+static mivox_status save_all(saving *work) {
     const mivox_oct *oct = work->oct;
     MV_TRY(save_lines(work, LAYERS, oct->depths));
+    MV_TRY(save_lines(work, UNCERTAINTY, oct->uncertainty));
     if (is_written(oct, SCANNER))
         MV_TRY(save_lines(work, SCANNER, mv_oct_scanner_lines(oct)->buffer.host));
     MV_TRY(save_quality(work));
-    if (is_written(oct, ETDRS)) {
-        MV_TRY(save_sectors(work, ETDRS));
-        MV_TRY(save_sectors(work, VOLUMES));
-    }
-    if (is_written(oct, SECTORS))
-        MV_TRY(save_sectors(work, SECTORS));
-    MV_TRY(save_image(work, THICKNESS));
-    MV_TRY(save_image(work, LABELS));
+    for (int file = ETDRS; file <= SECTOR_ERRORS; file++)
+        if (is_written(oct, file))
+            MV_TRY(save_sectors(work, file));
+    MV_TRY(save_image(work, THICKNESS, "thickness"));
+    MV_TRY(save_image(work, LABELS, "labels"));
     MV_TRY(save_textures(work));
     mv_text summary = {0};
     mv_oct_json(oct, work->measures, &summary);
     MV_TRY(mv_text_save(&summary, path_of(work, SUMMARY)));
-    return mv_oct_write_report(work->context, oct, work->measures, work->textures, title,
-                               path_of(work, REPORT));
+    return save_image(work, FLUID, "fluid");
 }
 
 mivox_status mv_oct_write_folder(mivox_context *context, const mivox_oct *oct,
                                  const mv_oct_measures *measures, const char *title, const char *folder) {
-    if (!oct->usable_count)
+    if (!mv_oct_usable_count(oct))
         return mv_fail(MIVOX_ERROR_DATA,
                        "no retina was found (%s); depth must run along y, with the vitreous at the top",
                        oct->quality[oct->size[2] / 2].doubt);
+    MV_TRY(mv_note_sources(&oct->sources));
     MV_TRY(declare(oct, folder));
     mv_oct_cautions cautions;
     mv_oct_list_cautions(oct, measures, &cautions);
     for (int i = 0; i < cautions.count; i++)
         mv_warn(context, "%s", cautions.texts[i]);
-    return save_all(&(saving){.context = context, .oct = oct, .measures = measures, .folder = folder}, title);
+    return save_all(
+        &(saving){.context = context, .oct = oct, .measures = measures, .folder = folder, .title = title});
 }
 
 mivox_status mivox_oct_save(mivox_context *context, const mivox_oct *oct, const char *folder,

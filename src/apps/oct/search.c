@@ -9,7 +9,7 @@
 MV_KERNEL_FILE(oct);
 
 /* The second phase reads what the first left in neighbouring B-scans. */
-enum { PHASES = 2, MOST_STEPS = 64 };
+enum { PHASES = 2, MOST_STEPS = 96 };
 
 typedef struct schedule {
     const mv_oct_plan *plan;
@@ -17,7 +17,7 @@ typedef struct schedule {
     int count, phase_start[PHASES + 1];
 } schedule;
 
-enum { ONE, NODES, SWEEPS };
+enum { ONE, NODES, SWEEPS, LINES };
 
 static const struct {
     const char *name;
@@ -31,6 +31,7 @@ static const struct {
 static void add(schedule *list, mv_oct_stage stage, int argument) {
     const int kind = stages[stage].items;
     const int items = kind == ONE     ? 1
+                      : kind == LINES ? MV_BM + 1
                       : kind == NODES ? list->plan->nodes
                                       : 2 * list->plan->searches[argument].surfaces;
     list->steps[list->count++] = (mv_oct_step){stage, items, argument};
@@ -71,6 +72,21 @@ static void make_schedule(const mv_oct_plan *plan, schedule *list) {
     add(list, MV_STAGE_settle, MV_SURFACE);
 
     add(list, MV_STAGE_gather_evidence, 0);
+    add(list, MV_STAGE_find_tissue_levels, 0);
+    add(list, MV_STAGE_survey_column, 0);
+    add(list, MV_STAGE_find_gaps, 0);
+
+    add(list, MV_STAGE_cost_roof, 0);
+    add_search(list, MV_DETACHED, 1);
+    add(list, MV_STAGE_lift_ez, 0);
+    add(list, MV_STAGE_settle_roof, 0);
+
+    add(list, MV_STAGE_span_elevations, 0);
+    add(list, MV_STAGE_sample_band, MV_MEMBRANE);
+    add(list, MV_STAGE_cost_membrane, 0);
+    add_search(list, MV_MEMBRANE, 1);
+    add(list, MV_STAGE_settle_membrane, 0);
+
     add_band(list, MV_INNER);
     add(list, MV_STAGE_weigh_nodes, 0);
     list->phase_start[1] = list->count;
@@ -82,6 +98,9 @@ static void make_schedule(const mv_oct_plan *plan, schedule *list) {
         add_search(list, MV_INNER, measured ? 2 : 1);
     }
     add(list, MV_STAGE_settle, MV_INNER);
+    add(list, MV_STAGE_find_leaks, 0);
+    add(list, MV_STAGE_mark_cysts, 0);
+    add(list, MV_STAGE_weigh_doubt, 0);
     list->phase_start[2] = list->count;
 }
 
@@ -107,12 +126,13 @@ static mivox_status run_frame(void *shared, int64_t frame, int worker) {
 
 /* What the stages of all B-scans share. */
 typedef struct arrays {
-    mv_array pixels, tracks, bands;
+    mv_array pixels, tracks, bands, cysts;
 } arrays;
 
 /* A thread takes a B-scan through a whole phase, while its scratch memory is in the cache. */
 static mivox_status run_on_cpu(mv_scope *scope, const schedule *list, const arrays *all) {
-    cpu_job job = {.list = list, .memory = {all->pixels.host, all->tracks.host, all->bands.host}};
+    cpu_job job = {.list = list,
+                   .memory = {all->pixels.host, all->tracks.host, all->bands.host, all->cysts.host}};
     for (int worker = 0; worker < scope->context->threads; worker++)
         job.work[worker] = mv_scope_alloc(scope, (size_t)list->plan->work_words * sizeof(i32)).host;
     MV_TRY(mv_scope_status(scope));
@@ -142,8 +162,8 @@ static mivox_status run_on_device(mv_scope *scope, const schedule *list, const a
                 const mv_grid grid = {{step->items, mv_min(batch, plan->frames - first), 1},
                                       {MV_OCT_THREADS, 1, 1}};
                 mv_launch(kernels[step->stage], grid, MV_ARRAY(shared_plan), MV_ARRAY(all->pixels),
-                          MV_ARRAY(all->tracks), MV_ARRAY(all->bands), MV_ARRAY(work), MV_I32(first),
-                          MV_I32(step->argument));
+                          MV_ARRAY(all->tracks), MV_ARRAY(all->bands), MV_ARRAY(all->cysts), MV_ARRAY(work),
+                          MV_I32(first), MV_I32(step->argument));
             }
     return mv_scope_status(scope);
 }
@@ -152,6 +172,7 @@ typedef struct request {
     schedule list;
     const u8 *pixels;
     i32 *tracks;
+    u32 *cysts;
     char *device_name;
 } request;
 
@@ -162,15 +183,18 @@ static mivox_status run(mv_scope *scope, void *shared) {
     const arrays all = {mv_scope_constant(scope, asked->pixels,
                                           (size_t)plan->width * (size_t)plan->height * (size_t)plan->frames),
                         mv_scope_alloc(scope, words_by_node(plan, MV_OCT_TRACKS) * sizeof(i32)),
-                        mv_scope_alloc(scope, words_by_node(plan, MV_OCT_BAND) * sizeof(i32))};
+                        mv_scope_alloc(scope, words_by_node(plan, MV_OCT_BAND) * sizeof(i32)),
+                        mv_scope_alloc(scope, mv_oct_cyst_bytes(plan))};
     MV_TRY((scope->device ? run_on_device : run_on_cpu)(scope, &asked->list, &all));
-    mv_get(scope, asked->tracks, all.tracks, 0, all.tracks.bytes);
+    mv_get(scope, asked->tracks, all.tracks, 0, words_by_node(plan, MV_HOST_TRACKS) * sizeof(i32));
+    mv_get(scope, asked->cysts, all.cysts, 0, all.cysts.bytes);
     return mv_scope_status(scope);
 }
 
 mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,
-                                i32 *tracks, char device_name[static 16]) {
-    request asked = {.pixels = grey->buffer.host, .tracks = tracks, .device_name = device_name};
+                                i32 *tracks, u32 *cysts, char device_name[static 16]) {
+    request asked = {
+        .pixels = grey->buffer.host, .tracks = tracks, .cysts = cysts, .device_name = device_name};
     make_schedule(plan, &asked.list);
     const double nodes = (double)plan->nodes * plan->frames;
     const mv_estimate estimate = {.cpu_ms = 0.03 * nodes / fmin(context->threads, plan->frames),

@@ -21,6 +21,7 @@ typedef struct mv_oct_step {
 typedef struct mv_oct_memory {
     const u8 *pixels;
     i32 *tracks, *bands;
+    u32 *cysts;
 } mv_oct_memory;
 
 MV_SIMD_DECLARE(void, mv_oct_run_steps,
@@ -30,8 +31,13 @@ MV_SIMD_DECLARE(void, mv_oct_run_steps,
 /* `um` is the spacing of A-scans, pixels and B-scans. */
 mv_oct_plan mv_oct_make_plan(const i64 size[3], const double um[3], bool is_circle);
 
-/* Fills MV_OCT_TRACKS tracks for each B-scan of a u8 image on the host, and names the device that did so. */
+static inline size_t mv_oct_cyst_bytes(const mv_oct_plan *plan) {
+    return (size_t)plan->frames * (size_t)plan->cyst_words * (size_t)plan->width * sizeof(u32);
+}
+
+/* Fills the host's tracks and the cysts' bits for a u8 image on the host, and names the device that did so.
+ */
 mivox_status mv_oct_find_tracks(mivox_context *context, const mv_oct_plan *plan, const mivox_image *grey,
-                                i32 *tracks, char device_name[static 16]);
+                                i32 *tracks, u32 *cysts, char device_name[static 16]);
 
 #endif

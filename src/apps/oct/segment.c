@@ -1,24 +1,15 @@
-/* mivox_oct_segment: checking the scan, running the search, and turning its tracks into lines. */
+/* mivox_oct_segment: checking the scan and its options. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "apps/oct/oct.h"
-#include "apps/oct/search.h"
-#include "core/memory.h"
-#include "core/parallel.h"
 #include "core/params.h"
 #include "core/system.h"
 #include "core/text.h"
 
 enum { EYE, FIRST_BSCAN, FIRST_COLUMN, PATTERN, CENTRE, INTENSITY };
-enum {
-    LEAST_COLUMNS = 16,
-    LEAST_ROWS = 32,
-    MOST_COLUMNS = MV_OCT_MOST_COLUMNS,
-    MOST_ROWS = 8192,
-    MOST_BSCANS = 65535
-};
+enum { LEAST_COLUMNS = 16, LEAST_ROWS = 32, MOST_COLUMNS = 16384, MOST_ROWS = 8192, MOST_BSCANS = 65535 };
 
 const char *const mv_oct_eye_names[] = {"left", "right", NULL};
 const char *const mv_oct_order_names[] = {"inferior", "superior", NULL};
@@ -33,6 +24,7 @@ const mv_param mv_oct_params[MV_OCT_PARAM_COUNT + 1] = {
     [PATTERN] = {"pattern", MV_PARAM_CHOICE, .choices = mv_oct_pattern_names},
     [CENTRE] = {.name = "centre", .kind = MV_PARAM_TEXT},
     [INTENSITY] = {"intensity", MV_PARAM_CHOICE, .choices = intensities},
+    [MV_OCT_LAYERS_PARAM] = {.name = "layers", .kind = MV_PARAM_IMAGE},
 };
 
 /* The user's choice, or else the file's, or else MV_UNKNOWN. */
@@ -72,7 +64,8 @@ static mivox_status take_spacing(mivox_context *context, mivox_oct *oct) {
     const mivox_geometry *geometry = &oct->scan->geometry;
     for (int axis = 0; axis < 3; axis++)
         oct->um[axis] = 1000 * geometry->spacing[axis];
-    const bool plausible = oct->um[0] >= 0.5 && oct->um[0] <= 200 && oct->um[1] >= 0.5 && oct->um[1] <= 16;
+    const bool plausible = oct->um[0] >= 0.5 && oct->um[0] <= 200 && oct->um[1] >= MV_OCT_SHALLOWEST_UM &&
+                           oct->um[1] <= MV_OCT_DEEPEST_UM;
     if (geometry->spacing_known && plausible)
         return MIVOX_OK;
     const bool placeholder =
@@ -81,11 +74,10 @@ static mivox_status take_spacing(mivox_context *context, mivox_oct *oct) {
         return mv_fail(
             MIVOX_ERROR_DATA,
             "pixels of %.4g x %.4g um are not those of retinal OCT, which are at most 200 um wide and 0.5 "
-            "to 16 um deep; if the spacing is wrong, give one such as --spacing 11.7x3.9x47um",
+            "to 24 um deep; if the spacing is wrong, give one such as --spacing 11.7x3.9x47um",
             oct->um[0], oct->um[1]);
     oct->spacing_assumed = true;
     oct->um[0] = fmin((oct->pattern == MV_CIRCLE ? 10900 : 6000) / (double)oct->size[0], 200);
-    oct->um[1] = oct->size[1] > 640 ? fmax(2000 / (double)oct->size[1], 1) : 3.87;
     oct->um[2] = 6000 / (double)mv_max(oct->size[2] - 1, 1);
     mv_warn(context, "the scan has no usable spacing, so thicknesses and volumes are left empty, and only "
                      "depths in pixels are given; give --spacing");
@@ -103,71 +95,6 @@ static mivox_status take_centre(mivox_oct *oct, const char *text) {
                        (long long)oct->size[0] - 1, (long long)oct->size[2] - 1);
     oct->centre_given = true;
     return MIVOX_OK;
-}
-
-typedef struct finishing {
-    mivox_oct *oct;
-    const mv_oct_plan *plan;
-    const i32 *tracks;
-} finishing;
-
-static mivox_status finish_bscan(void *shared, int64_t bscan, int worker) {
-    (void)worker;
-    const finishing *work = shared;
-    const int nodes = work->plan->nodes, columns = work->plan->node_columns, width = work->plan->width;
-    const i32 *tracks = work->tracks + bscan * MV_OCT_TRACKS * nodes;
-    bool present[MOST_COLUMNS];
-    const mv_oct_quality quality = work->oct->quality[bscan] = mv_oct_judge(work->plan, tracks, present);
-    for (int x = 0; x < width; x++) {
-        const float place = ((float)x + 0.5f) / (float)columns - 0.5f;
-        const int before = (int)mv_clamp((int)place, 0, nodes - 2);
-        const bool shown = quality.usable && present[x / columns];
-        float depth = 0;
-        for (int boundary = 0; boundary < MV_BOUNDARIES; boundary++) {
-            const i32 *pair = tracks + boundary * nodes + before;
-            const float between =
-                ((float)pair[0] + (float)(pair[1] - pair[0]) * (place - (float)before)) / MV_OCT_SUBPIXELS;
-            depth = between > depth ? between : depth;
-            mv_oct_line(work->oct, boundary, bscan)[x] = shown ? depth : NAN;
-        }
-    }
-    return MIVOX_OK;
-}
-
-/* Among hundreds of pictures of something else, a few will pass for a retina by chance. */
-static void count_usable(mivox_oct *oct) {
-    for (i64 bscan = 0; bscan < oct->size[2]; bscan++) {
-        oct->usable_count += oct->quality[bscan].usable;
-        oct->doubtful_count += oct->quality[bscan].score < MV_DOUBTFUL_BELOW;
-    }
-    if (5 * oct->usable_count >= oct->size[2] || 10 * oct->doubtful_count < 9 * oct->size[2])
-        return;
-    for (i64 i = 0; i < MV_BOUNDARIES * oct->size[0] * oct->size[2]; i++)
-        oct->depths[i] = NAN;
-    for (mv_oct_quality *quality = oct->quality; quality < oct->quality + oct->size[2]; quality++)
-        if (quality->usable)
-            *quality =
-                (mv_oct_quality){0, quality->contrast, quality->layered, false, "among B-scans of no retina"};
-    oct->usable_count = 0;
-    oct->doubtful_count = (int)oct->size[2];
-}
-
-static mivox_status find_lines(mivox_context *context, mivox_oct *oct) {
-    const bool side_by_side = oct->pattern == MV_RASTER && !oct->spacing_assumed;
-    const double um[3] = {oct->um[0], oct->um[1], side_by_side ? oct->um[2] : INFINITY};
-    const mv_oct_plan plan = mv_oct_make_plan(oct->size, um, oct->pattern == MV_CIRCLE);
-    oct->depths = mv_alloc((size_t)(MV_BOUNDARIES * oct->size[0] * oct->size[2]) * sizeof(f32));
-    oct->quality = mv_alloc((size_t)oct->size[2] * sizeof *oct->quality);
-    i32 *tracks = mv_alloc((size_t)(oct->size[2] * MV_OCT_TRACKS * plan.nodes) * sizeof *tracks);
-    mivox_status status = oct->depths && oct->quality && tracks ? MIVOX_OK : MIVOX_ERROR_MEMORY;
-    if (!status)
-        status = mv_oct_find_tracks(context, &plan, oct->grey, tracks, oct->device);
-    if (!status)
-        status = mv_parallel(context, oct->size[2], finish_bscan, &(finishing){oct, &plan, tracks});
-    mv_free(tracks);
-    if (!status)
-        count_usable(oct);
-    return status;
 }
 
 /* On a picture of the fundus, a right eye's nose is on the right. B-scans start on its left unless told. */
@@ -189,9 +116,11 @@ static mivox_status segment(mivox_context *context, const mv_value *values, mivo
     const double start = mv_now_ms();
     MV_TRY(mv_oct_grey(context, oct->scan, choice(oct->scan, values, INTENSITY), &oct->grey));
     MV_TRY(mivox_image_voxels(oct->grey, (const void **)&oct->pixels));
-    MV_TRY(find_lines(context, oct));
+    if (oct->spacing_assumed)
+        MV_TRY(mv_oct_guess_scale(context, oct));
+    MV_TRY(mv_oct_find_lines(context, oct));
     oct->search_ms = mv_now_ms() - start;
-    return MIVOX_OK;
+    return values[MV_OCT_LAYERS_PARAM].given ? mv_oct_correct(oct, &values[MV_OCT_LAYERS_PARAM]) : MIVOX_OK;
 }
 
 mivox_status mivox_oct_segment(mivox_context *context, mivox_image *scan, const mivox_options *options,
@@ -219,7 +148,7 @@ void mivox_oct_destroy(mivox_oct *oct) {
         return;
     mivox_image_release(oct->scan);
     mivox_image_release(oct->grey);
-    mv_free(oct->depths);
-    mv_free(oct->quality);
+    mv_oct_free_lines(oct);
+    mv_sources_clear(&oct->sources);
     free(oct);
 }

@@ -5,7 +5,8 @@
 
 void MV_SIMD(mv_oct_run_steps)(const mv_oct_plan *plan, const mv_oct_memory *memory, i32 *work, int index,
                                const mv_oct_step *steps, int count) {
-    const frame f = open_frame(plan, index, memory->pixels, memory->tracks, memory->bands, work);
+    const frame f =
+        open_frame(plan, index, memory->pixels, memory->tracks, memory->bands, memory->cysts, work);
     _Alignas(64) group shared;
     for (const mv_oct_step *step = steps; step < steps + count; step++)
         switch (step->stage) {

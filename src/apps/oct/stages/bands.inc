@@ -17,18 +17,47 @@ enum {
     SURFACE_PROFILE_UM = 32,
     SMOOTH_COARSE_ILM_UM = 64,
     SMOOTH_PIGMENT_UM = 260,
+    DRUSE_UM = 220,
     SMOOTH_EZ_UM = 160,
     SMOOTH_SURFACE_UM = 32,
     SMOOTH_BOUNDARY_UM = 96
 };
 
+/* The coarse pigment epithelium is made smooth, except where drusen raise it. */
+DEVICE int pigment_course(const frame f, LOCAL const i32 *rises, int node) {
+    const int reach = nodes_in(f, DRUSE_UM), row = f.plan->row_pixels;
+    int highest = 0;
+    for (int i = -reach; i <= reach; i++)
+        highest =
+            most(highest, rises[within(node + i, 0, f.nodes - 1)] * (2 * reach + 1 - distance_of(i, 0)));
+    const int share = ramp(um_of_depth(f, highest * row / (2 * reach + 1)), 5, 11);
+    return (smoothed(f, track(f, MV_FOUND + 1), node, nodes_in(f, SMOOTH_PIGMENT_UM)) -
+            (rises[node] * share >> 8)) *
+           row;
+}
+
 /* The argument is the search that the band is for. */
 STAGE(place_band) {
     GLOBAL i32 *top = track(f, MV_BAND_TOP), *bottom = track(f, MV_BAND_BOTTOM);
+    LOCAL i32 *rises = profile(g, 0), *choroid = profile(g, 1);
+    FOR_ALL (n, argument == MV_OUTER ? f.nodes : 0) {
+        const int course = smoothed(f, track(f, MV_FOUND + 1), n, nodes_in(f, SMOOTH_PIGMENT_UM));
+        const int depth = course * f.plan->row_pixels;
+        rises[n] = course - smoothed(f, track(f, MV_FOUND + 1), n, nodes_in(f, SMOOTH_SURFACE_UM));
+        choroid[n] = most(level_between(f, n, depth + depth_of_um(f, 48), depth + depth_of_um(f, 144)), 0);
+    }
+    BARRIER();
+    /* An exudate draws the line up too, but it casts a deep shadow. */
+    const int around = nodes_in(f, 2 * DRUSE_UM);
+    FOR_ALL (n, argument == MV_OUTER ? f.nodes : 0) {
+        const int beside = choroid[most(n - around, 0)] + choroid[least(n + around, f.nodes - 1)];
+        const int own = choroid[most(n - 1, 0)] + 2 * choroid[n] + choroid[least(n + 1, f.nodes - 1)];
+        rises[n] = rises[n] * ramp(128 * own / most(beside, FULL / 8), 100, 150) / 256;
+    }
+    BARRIER();
     FOR_ALL (n, f.nodes) {
         if (argument == MV_OUTER) {
-            const int rpe = smoothed(f, track(f, MV_FOUND + 1), n, nodes_in(f, SMOOTH_PIGMENT_UM));
-            top[n] = rpe * f.plan->row_pixels - depth_of_um(f, OUTER_ABOVE_UM);
+            top[n] = pigment_course(f, rises, n) - depth_of_um(f, OUTER_ABOVE_UM);
             bottom[n] = top[n] + depth_of_um(f, OUTER_UM);
             track(f, MV_COARSE_ILM)[n] =
                 smoothed(f, track(f, MV_FOUND), n, nodes_in(f, SMOOTH_COARSE_ILM_UM)) * f.plan->row_pixels;
@@ -108,6 +137,8 @@ STAGE(settle) {
             const int label = smoothed(f, track(f, MV_FOUND + surface), n, radius);
             limit = within(top + (int)((i64)span * label / (256 * search->labels)), ceiling, limit);
             track(f, first + surface)[n] = limit;
+            const int spread = smoothed(f, track(f, MV_SPREAD + surface), n, radius);
+            track(f, MV_DOUBT + first + surface)[n] = (int)((i64)span * spread / (256 * search->labels));
             limit -= first + surface == MV_BM ? depth_of_um(f, THINNEST_PIGMENT_UM) : 0;
         }
     }

@@ -9,7 +9,7 @@ enum {
     FULL = 256,      /* the bright level, where the background is 0 */
     MARGIN = 32,     /* around a profile */
     PROFILE = MV_OCT_MOST_ROWS + 2 * MARGIN + 16,
-    PROFILES = 7,
+    PROFILES = 8,
 };
 
 typedef struct group {
@@ -23,15 +23,18 @@ typedef struct frame {
     int index, width, height, nodes;
     GLOBAL const u8 *pixels;
     GLOBAL i32 *tracks;
+    i64 track_stride;
+    GLOBAL u32 *cysts;
     GLOBAL i32 *inner_band; /* kept for the neighbours, which lie before and after it in memory */
-    /* The rest is scratch memory. The four planes hold a value for each surface, node and label. */
+    /* The rest is scratch memory, which lasts for one phase. The four planes hold a value for each surface,
+     * node and label. */
     GLOBAL i32 *cost, *informed, *from_left, *from_right;
-    GLOBAL i32 *band, *priors;
+    GLOBAL i32 *cells, *band, *priors;
     GLOBAL i32 *first_row, *end_row; /* of each column, between its paddings */
 } frame;
 
 DEVICE frame open_frame(GLOBAL const mv_oct_plan *plan, int index, GLOBAL const u8 *pixels,
-                        GLOBAL i32 *tracks, GLOBAL i32 *bands, GLOBAL i32 *work) {
+                        GLOBAL i32 *tracks, GLOBAL i32 *bands, GLOBAL u32 *cysts, GLOBAL i32 *work) {
     frame f;
     f.plan = plan;
     f.index = index;
@@ -39,13 +42,16 @@ DEVICE frame open_frame(GLOBAL const mv_oct_plan *plan, int index, GLOBAL const 
     f.height = plan->height;
     f.nodes = plan->nodes;
     f.pixels = pixels + (i64)index * f.width * f.height;
-    f.tracks = tracks + (i64)index * MV_OCT_TRACKS * f.nodes;
+    f.tracks = tracks + mv_oct_track_start(plan, 0, index);
+    f.track_stride = mv_oct_track_start(plan, 1, 0);
+    f.cysts = cysts + (i64)index * plan->cyst_words * f.width;
     f.inner_band = bands + (i64)index * MV_OCT_BAND * f.nodes;
     f.cost = work;
     f.informed = f.cost + plan->plane_words;
     f.from_left = f.informed + plan->plane_words;
     f.from_right = f.from_left + plan->plane_words;
-    f.band = f.from_right + plan->plane_words;
+    f.cells = f.from_right + plan->plane_words;
+    f.band = f.cells + plan->searches[MV_COARSE].labels * f.nodes;
     f.priors = f.band + MV_OCT_BAND * f.nodes;
     f.first_row = f.priors + MV_OCT_MOST_SURFACES * MV_OCT_PRIOR_WORDS * f.nodes;
     f.end_row = f.first_row + f.width;
@@ -73,6 +79,11 @@ DEVICE int distance_of(int a, int b) {
     return a > b ? a - b : b - a;
 }
 
+/* From 0 at `from` to 256 at `to`, which may be the lower. */
+DEVICE int ramp(int value, int from, int to) {
+    return within(256 * (value - from) / (to - from), 0, 256);
+}
+
 /* The least, and the sum, of one value from each member. */
 #ifdef MV_KERNEL_CODE
 #define DEFINE_REDUCTION(name, start, combine)                                                               \
@@ -94,7 +105,7 @@ DEFINE_REDUCTION(group_sum, 0, local_add)
 #endif
 
 DEVICE GLOBAL i32 *track(const frame f, int name) {
-    return f.tracks + name * f.nodes;
+    return f.tracks + name * f.track_stride;
 }
 
 DEVICE int depth_of_um(const frame f, int um) {
@@ -111,12 +122,16 @@ DEVICE int nodes_in(const frame f, int um) {
 }
 
 DEVICE int background(const frame f) {
-    return track(f, MV_FRAME_LEVELS)[0];
+    return track(f, MV_FRAME_LEVELS)[MV_BACKGROUND];
 }
 
 /* Multiplies 16 times a grey level above the background, to give 4096 times its level out of FULL. */
 DEVICE int gain(const frame f) {
-    return 256 * FULL / most(track(f, MV_FRAME_LEVELS)[1] - background(f), 8);
+    return 256 * FULL / most(track(f, MV_FRAME_LEVELS)[MV_BRIGHT] - background(f), 8);
+}
+
+DEVICE int glare(const frame f) {
+    return track(f, MV_FRAME_LEVELS)[MV_GLARE];
 }
 
 /* A triangular mean along a track. It narrows at the ends, and so keeps a tilted line as it is. */
@@ -127,6 +142,35 @@ DEVICE int smoothed(const frame f, GLOBAL const i32 *values, int node, int radiu
         sum += (radius + 1 - distance_of(i, 0)) * (values[node + i] - values[node]);
     return values[node] + sum / ((radius + 1) * (radius + 1));
 }
+
+/* A grey level, or -1 for none, out of FULL. */
+DEVICE int level_of(const frame f, int grey) {
+    return grey < 0 ? 0 : 16 * (grey - background(f)) * gain(f) >> 12;
+}
+
+/* The nodes around one that are marked like it. */
+typedef struct run {
+    int first, last;
+} run;
+
+DEVICE run run_around(const frame f, LOCAL const i32 *marks, int node) {
+    run r = {node, node};
+    while (r.first > 0 && marks[r.first - 1])
+        r.first--;
+    while (r.last < f.nodes - 1 && marks[r.last + 1])
+        r.last++;
+    return r;
+}
+
+DEVICE int width_um(const frame f, const run r) {
+    return (r.last + 1 - r.first) * f.plan->node_um;
+}
+
+/* Calls for each run of marks from one thread, which alone then writes to its nodes. */
+#define FOR_RUNS(r, marks)                                                                                   \
+    FOR_ALL (start, f.nodes)                                                                                 \
+        if ((marks)[start] && (start == 0 || !(marks)[start - 1]))                                           \
+            for (run r = run_around(f, marks, start), once = {1, 0}; once.first; once.first = 0)
 
 /* A profile is a row of the group, with a margin on both sides. */
 DEVICE LOCAL i32 *profile(LOCAL group *g, int row) {

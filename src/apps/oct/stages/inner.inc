@@ -9,6 +9,8 @@ enum { CYST = -32, NUCLEAR = 24, GANGLION = 48, PLEXIFORM = 64, FIBRES = 112, EX
 /* Distances across the scan. */
 enum {
     SHADOW_UM = 400,       /* over which the pigment's usual level is taken: beyond any vessel's shadow */
+    MACULA_UM = 3400,      /* from the fovea, within which there are no thick nerve fibres */
+    BUNDLE_UM = 1400,      /* over which thick nerve fibres thin out */
     PIT_RIM_UM = 1100,     /* within which the foveal pit's rim lies */
     RIM_STEP_UM = 96,      /* between the places where it is looked for */
     FIBRES_UM = 200,       /* over which the nerve fibres' thickness is smoothed */
@@ -40,8 +42,73 @@ DEVICE int band_um(const frame f, int node) {
                   THINNEST_INNER_UM, THICKEST_INNER_UM);
 }
 
+/* Out of 256: whether the nerve fibres are as thick as near the disc. Then the retina is as bright well under
+ * its surface as at it, and nearly as bright as the epithelium; and it is not swollen. Each level is a sum.
+ */
+DEVICE int bundle_of(int surface, int under, int middle, int nuclei, int count) {
+    const int above = most(under - nuclei, count);
+    return ramp(under / count, FULL * 45 / 64, FULL * 53 / 64) *
+               ramp(256 * above / most(surface - nuclei, count), 192, 236) *
+               ramp(256 * (middle - nuclei) / above, 32, 80) >>
+           16;
+}
+
+DEVICE void find_bundles(const frame f, LOCAL group *g) {
+    enum { SURFACE, UNDER, MIDDLE, OUTER, NUCLEI, COUNTED, BUNDLE, MACULAR };
+    FOR_ALL (n, f.nodes) {
+        const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n],
+                  counted = profile(g, COUNTED)[n] = !track(f, MV_GAP)[n];
+        profile(g, SURFACE)[n] =
+            counted * level_between(f, n, ilm + depth_of_um(f, 8), ilm + depth_of_um(f, 24));
+        profile(g, UNDER)[n] =
+            counted * level_between(f, n, ilm + depth_of_um(f, 36), ilm + depth_of_um(f, 64));
+        profile(g, MIDDLE)[n] =
+            counted * level_between(f, n, ez - depth_of_um(f, 150), ez - depth_of_um(f, 110));
+        profile(g, OUTER)[n] =
+            counted * level_between(f, n, ez - depth_of_um(f, 116), ez - depth_of_um(f, 72));
+        profile(g, NUCLEI)[n] =
+            counted * level_between(f, n, ez - depth_of_um(f, 52), ez - depth_of_um(f, 28));
+    }
+    accumulate(g, 0, COUNTED + 1, f.nodes);
+    const int reach = nodes_in(f, SHADOW_UM);
+    LOCAL i32 *is_macular = profile(g, MACULAR);
+    FOR_ALL (n, f.nodes) {
+        int sums[COUNTED + 1];
+        for (int i = 0; i <= COUNTED; i++)
+            sums[i] = profile(g, i)[least(n + reach + 1, f.nodes)] - profile(g, i)[most(n - reach, 0)];
+        profile(g, BUNDLE)[n] =
+            bundle_of(sums[SURFACE], sums[UNDER], sums[MIDDLE], sums[NUCLEI], most(sums[COUNTED], 1));
+        /* Nuclei this tall are the fovea's, or swollen. */
+        const int lit = sums[COUNTED] > reach && track(f, MV_BANDING)[n] > 128 &&
+                        sums[NUCLEI] * 2 > nuclear_level(f) * sums[COUNTED];
+        const int excess = 256 * (sums[OUTER] - sums[NUCLEI]) /
+                           (most(sums[COUNTED], 1) * (plexiform_level(f) - nuclear_level(f)));
+        is_macular[n] = lit * ramp(excess, 36, 16);
+    }
+    BARRIER();
+    /* The fibres thin out gradually, and no pit lies between two bundles. */
+    const int far = nodes_in(f, BUNDLE_UM), macula = nodes_in(f, MACULA_UM);
+    FOR_ALL (n, f.nodes) {
+        int bundle = 0;
+        for (int i = most(n - far, 0); i <= least(n + far, f.nodes - 1); i++)
+            bundle =
+                most(bundle, least(profile(g, BUNDLE)[i], 512 * (far + 1 - distance_of(i, n)) / (far + 1)));
+        int macular = 0;
+        for (int i = most(n - macula, 0); bundle && i <= least(n + macula, f.nodes - 1); i++)
+            macular =
+                most(macular, least(is_macular[i], 1024 * (macula + 1 - distance_of(i, n)) / (macula + 1)));
+        track(f, MV_BUNDLE)[n] = f.plan->has_fovea ? bundle * (256 - most(macular, glare(f))) >> 8 : 256;
+    }
+}
+
+/* Between a value for the macula and one for near the disc. */
+DEVICE int by_place(const frame f, int node, int macular, int peripapillary) {
+    return macular + ((peripapillary - macular) * track(f, MV_BUNDLE)[node] >> 8);
+}
+
 /* Out of 256: how far a node is from lying in a shadow, and how deep it is in the foveal pit. */
 STAGE(weigh_nodes) {
+    find_bundles(f, g);
     const int around = nodes_in(f, SHADOW_UM), rim = nodes_in(f, PIT_RIM_UM),
               stride = most(nodes_in(f, RIM_STEP_UM), 1);
     GLOBAL const i32 *pigment = track(f, MV_PIGMENT);
@@ -52,7 +119,9 @@ STAGE(weigh_nodes) {
             usual += most(pigment[within(n + i, 0, f.nodes - 1)] - base, 0);
         usual = most(usual / (2 * around + 1), 256 * FULL / gain(f) / 3);
         const int lit = within(LIT_GAIN * (pigment[n] - base) / most(usual, 1), 0, 256);
-        track(f, MV_TRUST)[n] = most(lit * lit * lit >> 16, LEAST_TRUST);
+        track(f, MV_LIGHT)[n] = lit;
+        track(f, MV_TRUST)[n] =
+            track(f, MV_GAP)[n] || is_cut_off(f, n) ? 1 : most(lit * lit * lit >> 16, LEAST_TRUST);
 
         int left = 0, right = 0;
         for (int i = stride; i <= rim; i += stride) {
@@ -60,12 +129,8 @@ STAGE(weigh_nodes) {
             right = most(right, band_um(f, least(n + i, f.nodes - 1)));
         }
         const int own = band_um(f, n), drop = least(left, right) - own - RIPPLE_UM;
-        track(f, MV_PIT)[n] =
-            f.plan->has_fovea
-                ? within(256 * drop /
-                             within(least(left, right) - PIT_FLOOR_UM, SHALLOWEST_PIT_UM, DEEPEST_PIT_UM),
-                         0, 256)
-                : 0;
+        const int depth = within(least(left, right) - PIT_FLOOR_UM, SHALLOWEST_PIT_UM, DEEPEST_PIT_UM);
+        track(f, MV_PIT)[n] = by_place(f, n, within(256 * drop / depth, 0, 256), 0);
     }
 }
 
@@ -80,11 +145,11 @@ STAGE(blend_bscans) {
     int weights = 0;
     for (int i = -before; i <= after; i++) {
         /* A neighbour of another thickness is a blink, a saccade or a failure. */
-        GLOBAL const i32 *theirs = f.tracks + i * MV_OCT_TRACKS * f.nodes + item;
-        const int their_span = theirs[MV_BAND_BOTTOM * f.nodes] - theirs[MV_BAND_TOP * f.nodes];
+        GLOBAL const i32 *theirs = f.tracks + i * f.nodes + item;
+        const int their_span = theirs[MV_BAND_BOTTOM * f.track_stride] - theirs[MV_BAND_TOP * f.track_stride];
         const int weight = 12 * distance_of(span, their_span) > span
                                ? 0
-                               : (reach + 1 - distance_of(i, 0)) * theirs[MV_TRUST * f.nodes];
+                               : (reach + 1 - distance_of(i, 0)) * theirs[MV_TRUST * f.track_stride];
         GLOBAL const i32 *band = f.inner_band + i * stride + item * MV_OCT_BAND;
         FOR_ALL (l, MV_OCT_BAND)
             sums[l] += weight * band[l];
@@ -96,13 +161,15 @@ STAGE(blend_bscans) {
 }
 
 /* Before there are boundaries, two layers' levels are guessed from where they usually lie. */
-DEVICE int guess_level(const frame f, LOCAL const i32 *level, int layer, int um) {
+DEVICE int guess_level(const frame f, LOCAL const i32 *level, int layer, int node) {
+    const int um = band_um(f, node);
     if (layer == ONL) {
         const int from = CELLS * 3 / 4 - 8 * CELLS / um;
         return mean_of(level, from, most(CELLS - ELM_ABOVE_EZ_UM * CELLS / um, from + 1));
     }
     /* Thick nerve fibres reach into the ganglion cells' usual place, so the guess is checked from below. */
-    const int deep = most(CELLS - 160 * CELLS / um, 0), plausible = FULL * (f.plan->has_fovea ? 9 : 7) / 16;
+    const int deep = most(CELLS - 160 * CELLS / um, 0),
+              plausible = by_place(f, node, FULL * 9 / 16, FULL * 7 / 16);
     return least(mean_of(level, 40 * CELLS / um, least(100 * CELLS / um, CELLS)),
                  most(mean_of(level, deep, deep + 1 + 40 * CELLS / um), plausible));
 }
@@ -137,14 +204,16 @@ STAGE(measure_layers) {
     const int um = band_um(f, item);
     FOR_ALL (layer, INNER_LAYERS)
         track(f, MV_LAYER_LEVEL + layer)[item] =
-            argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, um);
-    if (THREAD_X == 0 && argument && f.plan->has_fovea)
-        track(f, MV_PIT)[item] = most(track(f, MV_PIT)[item], filled_pit(f, item));
-    if (THREAD_X == 0)
-        track(f, MV_FIBRES)[item] =
-            argument ? smoothed(f, track(f, MV_FOUND), item, nodes_in(f, FIBRES_UM)) * um / (256 * CELLS)
-            : f.plan->has_fovea ? MACULAR_FIBRES_UM
-                                : um * 2 / 5;
+            argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, item);
+    if (THREAD_X != 0)
+        return;
+    if (!argument) {
+        track(f, MV_FIBRES)[item] = by_place(f, item, MACULAR_FIBRES_UM, most(um * 2 / 5, um - 175));
+        return;
+    }
+    track(f, MV_FIBRES)[item] =
+        smoothed(f, track(f, MV_FOUND), item, nodes_in(f, FIBRES_UM)) * um / (256 * CELLS);
+    track(f, MV_PIT)[item] = most(track(f, MV_PIT)[item], by_place(f, item, filled_pit(f, item), 0));
 }
 
 /* A layer's level around a node, leaving out shadows and the pit. */
@@ -185,7 +254,7 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
     const int firm = most(kept - 128, 0) * 2;
     switch (layer) {
     case RNFL:
-        return inner_prior(um, 0, 16 * kept >> 8, f.plan->has_fovea ? 8 + (28 * kept >> 8) : 180, um, 32,
+        return inner_prior(um, 0, 16 * kept >> 8, by_place(f, node, 8 + (28 * kept >> 8), 320), um, 32,
                            4 + pit / 8);
     case GCIPL:
         return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
@@ -195,7 +264,8 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
         return inner_prior(um, 12 * firm >> 8, (normal * 12 / 100 + swelling / 16) * kept >> 8,
                            6 + (normal * 15 / 100 * kept >> 8) + swelling / 3, 70 + swelling, 48, 36);
     case OPL:
-        return inner_prior(um, 10 * firm >> 8, (20 + swelling / 24) * kept >> 8,
+        return inner_prior(um, least(10, normal / 20) * firm >> 8,
+                           (least(20, normal * 9 / 100) + swelling / 24) * kept >> 8,
                            6 + ((24 + swelling / 8) * kept >> 8), 90 + swelling / 4, 48, 28);
     default:
         return inner_prior(um, 0, normal * 31 / 100 * alive / 12 + swelling / 4,

@@ -42,9 +42,50 @@ DEVICE int coarse_rows(const frame f) {
     return f.plan->searches[MV_COARSE].labels;
 }
 
-/* The coarse picture borrows a plane. A cell is 16 times a mean grey level, or -1 in the padding. */
+/* A cell is 16 times a mean grey level, or -1 in the padding. */
 DEVICE GLOBAL i32 *cells_of(const frame f, int node) {
-    return f.from_left + within(node, 0, f.nodes - 1) * coarse_rows(f);
+    return f.cells + within(node, 0, f.nodes - 1) * coarse_rows(f);
+}
+
+/* How many coarse rows span this depth. */
+DEVICE int rows_in(const frame f, int um) {
+    const int row = f.plan->row_pixels * MV_OCT_SUBPIXELS;
+    return most((depth_of_um(f, um) + row / 2) / row, 1);
+}
+
+/* The edge between coarse rows that is nearest to a depth. */
+DEVICE int row_at(const frame f, int depth) {
+    return (depth / f.plan->row_pixels + MV_OCT_SUBPIXELS / 2) >> 8;
+}
+
+/* The mean of a node's coarse cells between two depths, out of FULL. */
+DEVICE int level_between(const frame f, int node, int top, int bottom) {
+    const int first = within(row_at(f, top), 0, coarse_rows(f) - 1);
+    const int end = within(row_at(f, bottom), first + 1, coarse_rows(f));
+    int sum = 0;
+    for (int row = first; row < end; row++)
+        sum += most(cells_of(f, node)[row], 0);
+    return (sum / (end - first) - 16 * background(f)) * gain(f) >> 12;
+}
+
+/* Fills a profile with levels from the coarse picture, so that the edge above value `place` lies on a track.
+ * It is a triangular mean over nodes, along that track. */
+DEVICE void load_cells(const frame f, LOCAL i32 *values, int count, int place, GLOBAL const i32 *along,
+                       int node, int radius) {
+    const int rows = coarse_rows(f), base = 16 * background(f), scale = gain(f);
+    FOR_ALL (l, count)
+        values[l] = 0;
+    for (int i = -radius; i <= radius; i++) {
+        const int n = within(node + i, 0, f.nodes - 1), first = row_at(f, along[n]) - place;
+        const int weight = (radius + 1 - distance_of(i, 0)) * 4096 / ((radius + 1) * (radius + 1));
+        GLOBAL const i32 *cells = cells_of(f, n);
+        FOR_ALL (l, count) {
+            const int cell = first + l >= 0 && first + l < rows ? cells[first + l] : -1;
+            values[l] += cell < 0 ? 0 : weight * (cell - base);
+        }
+    }
+    FOR_ALL (l, count)
+        values[l] = within((values[l] >> 12) * scale >> 12, -FULL, 2 * FULL);
 }
 
 /* Whether a white pixel is part of a letter or an icon. Saturated tissue has bright tissue above or below. */
@@ -95,24 +136,43 @@ DEVICE int percentile(LOCAL const i32 *histogram, int percent) {
     return level;
 }
 
+/* The mean grey level of the strip that the inner layers fill, if this row is the pigment epithelium's; or
+ * -1. */
+DEVICE int inner_grey(const frame f, int node, int row, int peak) {
+    const int first = row - rows_in(f, 260), end = row - rows_in(f, 130);
+    int sum = 0, count = 0, deeper = 0;
+    for (int l = row + rows_in(f, 130); l < least(row + rows_in(f, 600), coarse_rows(f)); l += 2)
+        deeper = most(deeper, cells_of(f, node)[l]);
+    for (int l = most(first, 0); l < end; l++, count++)
+        sum += most(cells_of(f, node)[l], 0);
+    return count && deeper < 11 * peak ? sum / (16 * count) : -1;
+}
+
 /* The bright level is that of a typical column's brightest band. The background is that of the vitreous,
  * which may be noisier than the depths. A few dozen columns tell both. */
 STAGE(find_levels) {
-    LOCAL i32 *all = g->rows[0], *peaks = g->rows[1], *vitreous = g->rows[2];
+    LOCAL i32 *all = g->rows[0], *peaks = g->rows[1], *vitreous = g->rows[2], *whites = g->rows[3],
+              *inner = g->rows[4];
     const int rows = coarse_rows(f), stride = (f.nodes + 31) / 32, columns = (f.nodes + stride - 1) / stride;
     FOR_ALL (i, 256)
-        all[i] = peaks[i] = vitreous[i] = 0;
+        all[i] = peaks[i] = vitreous[i] = whites[i] = inner[i] = 0;
     BARRIER();
     FOR_ALL (column, columns) {
-        int peak = -1;
+        int peak = -1, peak_row = 0, saturated = 0;
         for (int row = 0; row < rows; row += 2) {
             const int level = calm_cell(f, column * stride, row);
             if (level >= 0)
                 local_add(all + level, 1);
+            peak_row = level > peak ? row : peak_row;
             peak = most(peak, level);
+            saturated += 2 * (level >= WHITE);
         }
-        if (peak >= 0)
+        if (peak >= 0) {
             local_add(peaks + peak, 1);
+            const int grey = inner_grey(f, column * stride, peak_row, peak);
+            local_add(inner + (grey < 0 ? 255 : grey), 1);
+            local_add(whites + least(saturated, 255), 1);
+        }
     }
     BARRIER();
     const int dark = percentile(all, 10), bright = percentile(peaks, 50);
@@ -127,8 +187,13 @@ STAGE(find_levels) {
     BARRIER();
     if (THREAD_X == 0) {
         const int clear = percentile(vitreous, 40);
-        track(f, MV_FRAME_LEVELS)[0] = clear == 0 && 4 * dark < bright ? 0 : most(clear, dark / 2);
-        track(f, MV_FRAME_LEVELS)[1] = bright;
+        track(f, MV_FRAME_LEVELS)[MV_BACKGROUND] =
+            clear == 0 && 4 * dark < bright ? 0 : most(clear, dark / 2);
+        track(f, MV_FRAME_LEVELS)[MV_BRIGHT] = bright;
+        const int tissue = level_of(f, percentile(inner, 60));
+        track(f, MV_FRAME_LEVELS)[MV_DIM_TISSUE] = within(256 * 80 / most(tissue, 1), 256, 768);
+        track(f, MV_FRAME_LEVELS)[MV_GLARE] =
+            ramp(um_of_depth(f, percentile(whites, 50) * f.plan->row_pixels * MV_OCT_SUBPIXELS), 16, 144);
     }
 }
 
@@ -175,12 +240,12 @@ STAGE(find_drift) {
 /* Surface 0 is the ILM: the first edge with tissue below and none above. Surface 1 is the middle of the
  * pigment epithelium: the last bright band, with a darker layer above. */
 STAGE(cost_coarse) {
-    enum { LEVEL, TISSUE, SOLID, RAW, DEEPER };
+    enum { LEVEL, TISSUE, SOLID, RAW, DEEPER, VEIL };
     const int rows = coarse_rows(f),
               row_um = most(um_of_depth(f, 16 * f.plan->row_pixels * MV_OCT_SUBPIXELS), 64);
     const int base = 16 * background(f), scale = gain(f), drift = (track(f, MV_DRIFT)[item] + 8) >> 4;
     LOCAL i32 *level = profile(g, LEVEL), *tissue = profile(g, TISSUE), *solid = profile(g, SOLID);
-    LOCAL i32 *raw = profile(g, RAW), *deeper = profile(g, DEEPER);
+    LOCAL i32 *raw = profile(g, RAW), *deeper = profile(g, DEEPER), *veil = profile(g, VEIL);
     GLOBAL const i32 *left = cells_of(f, item - 1), *middle = cells_of(f, item),
                      *right = cells_of(f, item + 1);
 #define ROWS(um) most((16 * (um) + row_um / 2) / row_um, 1)
@@ -192,13 +257,37 @@ STAGE(cost_coarse) {
         raw[l] = within((sum / 4 - base) * scale >> 12, -FULL / 8, FULL * 9 / 8);
     }
     BARRIER();
-    const int thin = ROWS(16);
+    /* Where the bright bands saturate, haze in the vitreous is as bright as tissue usually is. */
+    const int thin = ROWS(16), haze = glare(f) * 64 >> 8;
+    const int boost = track(f, MV_FRAME_LEVELS)[MV_DIM_TISSUE];
     FOR_ALL (l, rows) {
         level[l] = least(raw[l], 224);
-        tissue[l] = least(raw[l], 100);
+        raw[l] = within(raw[l] * boost >> 8, -FULL / 8, FULL * 9 / 8);
+    }
+    FOR_ALL (i, MARGIN)
+        raw[rows + i] = 0;
+    BARRIER();
+    /* The back of the vitreous is dimmer than what follows it, or has a clear space behind it. */
+    const int face = ROWS(32), behind = least(ROWS(104), MARGIN);
+    FOR_LANES (l, rows) {
+        const VECTOR(i32) none = LANES_AT(i32, raw + l) * 0;
+        VECTOR(i32) own = none, beyond = none, darkest = none + FULL, gap = none;
+        for (int i = 0; i < face; i++)
+            own = min_lanes_i32(own, -LANES_AT(i32, raw + l + i));
+        for (int i = thin; i < behind; i++) {
+            const VECTOR(i32) next = LANES_AT(i32, raw + l + i);
+            beyond = min_lanes_i32(beyond, -next);
+            darkest = min_lanes_i32(darkest, next);
+            gap = min_lanes_i32(gap, darkest * 3 - min_lanes_i32(next, none + 112));
+        }
+        LANES_AT(i32, veil + l) =
+            min_lanes_i32(-min_lanes_i32(beyond - (own * 24 >> 4), none), none + 96) - (gap * 4 >> 4);
+    }
+    FOR_ALL (l, rows) {
+        tissue[l] = within(raw[l] - haze, -FULL / 8 + haze / 2, 100);
         /* A detached vitreous face is too thin to count as tissue. */
         const int eroded = least(raw[l], least(raw[most(l - thin, 0)], raw[least(l + thin, rows - 1)]));
-        solid[l] = within(eroded - 36, 0, 64);
+        solid[l] = within(eroded - 36 - haze, 0, 64);
     }
     accumulate(g, LEVEL, 3, rows);
     const int half_band = ROWS(24), near = ROWS(40), far = most(ROWS(96), near + 1), apart = ROWS(72);
@@ -216,7 +305,8 @@ STAGE(cost_coarse) {
     GLOBAL i32 *ilm = f.cost + plane_offset(f, rows, 0, item), *rpe = f.cost + plane_offset(f, rows, 1, item);
     FOR_ALL (l, rows) {
         ilm[l] = least(solid[l] * row_um >> 9, 120) - rise_at(tissue, l, above, below) -
-                 rise_at(tissue, l, thin, thin) / 2;
+                 rise_at(tissue, l, thin, thin) / 2 -
+                 (rise_at(level, l, above, below) * within(deeper[l] - 24, 0, 64) >> 8) + (veil[l] * 12 >> 4);
         const int band = mean_of(level, l - half_band, l + half_band);
         rpe[l] = mean_of(level, l - far, l - near) / 2 + mean_of(level, l + near, l + far) / 4 - band +
                  most(deeper[l] - 24, 0) * 3 / 4 - least(solid[l - far] * row_um >> 9, 64);

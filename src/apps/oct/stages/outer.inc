@@ -5,7 +5,7 @@ STAGE(cost_surface) {
     LOCAL i32 *level = profile(g, 0), *tissue = profile(g, 1);
     load_profile(f, level, item, SURFACE_CELLS, nodes_in(f, SURFACE_PROFILE_UM));
     FOR_ALL (l, SURFACE_CELLS)
-        tissue[l] = least(level[l], 190);
+        tissue[l] = least(level[l], 190 + glare(f) / 4);
     accumulate(g, 0, 2, SURFACE_CELLS);
     GLOBAL i32 *cost = f.cost + plane_offset(f, SURFACE_CELLS, 0, item);
     FOR_ALL (l, SURFACE_CELLS)
@@ -80,7 +80,14 @@ STAGE(gather_evidence) {
     enum { GAP_UM = 16, FAR_UM = 80 }; /* from a boundary, to the ends of the strip beside it */
     const int gap = depth_of_um(f, GAP_UM), far = depth_of_um(f, FAR_UM);
     FOR_ALL (n, f.nodes) {
-        const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n], bm = track(f, MV_BM)[n];
+        const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n];
+        int bm = track(f, MV_BM)[n];
+        const int pigment = mean_between(f, n, track(f, MV_OS_RPE)[n], bm, 0);
+        if (pigment > WHITE) {
+            /* Saturation spreads the epithelium into the choroid. */
+            const int spread = depth_of_um(f, 14) * ramp(pigment, WHITE, 255) / 256 * glare(f) / 256;
+            bm = track(f, MV_BM)[n] = most(bm - spread, track(f, MV_OS_RPE)[n] + gap);
+        }
         track(f, MV_VITREOUS)[n] = mean_between(f, n, ilm - far, ilm - gap, 0);
         track(f, MV_BELOW_SURFACE)[n] = mean_between(f, n, ilm, ilm + 2 * gap, 0);
         track(f, MV_ABOVE_EZ)[n] = mean_between(f, n, ez - 3 * gap, ez - gap / 2, 0);

@@ -16,6 +16,7 @@ typedef struct prior {
 enum {
     MOST_MESSAGE = 4096,
     NEARLY = 48, /* as cheap as the best path */
+    PLAUSIBLY = 256,
     /* In 16ths. The grid has loops, in which undamped messages would count evidence twice. */
     DAMPING_DOWN = 13,
     DAMPING_ACROSS = 12,
@@ -69,6 +70,8 @@ STAGE(couple) {
     const int labels = search->labels, surfaces = search->surfaces, swept = argument >= MV_OCT_SEARCHES;
     LOCAL i32 *belief = profile(g, 0), *message = profile(g, 1), *table = profile(g, 2),
               *sides = profile(g, 3);
+    /* Half of the last round's message stays, or the inner surfaces may trade places for ever. */
+    const int halved = argument == MV_OCT_SEARCHES + MV_INNER;
     FOR_ALL (i, MARGIN)
         belief[-1 - i] = belief[labels + i] = NEVER;
     for (int side = 1; side >= -1; side -= 2) {
@@ -78,7 +81,8 @@ STAGE(couple) {
             const int surface = side > 0 ? i : surfaces - 1 - i, at = plane_offset(f, labels, surface, item);
             GLOBAL const i32 *cost = f.cost + at, *start = side > 0 ? cost : f.informed + at;
             FOR_ALL (l, labels)
-                f.informed[at + l] = start[l] + (message[l] * DAMPING_DOWN >> 4);
+                f.informed[at + l] = (side > 0 && halved ? (f.informed[at + l] + cost[l]) >> 1 : start[l]) +
+                                     (message[l] * DAMPING_DOWN >> (4 + halved));
             if (i + 1 == surfaces)
                 break;
             FOR_ALL (l, labels)
@@ -134,7 +138,8 @@ STAGE(sweep) {
     }
 }
 
-/* Each surface's label at a node, in 256ths: the mean of those whose best paths are nearly the cheapest. */
+/* Each surface's label at a node, in 256ths: the mean of those whose best paths are nearly the cheapest.
+ * Its spread is the mean distance from there of the labels whose paths are plausible. */
 STAGE(decide) {
     GLOBAL const mv_oct_search *search = f.plan->searches + argument;
     const int labels = search->labels;
@@ -153,7 +158,20 @@ STAGE(decide) {
         }
         weights = most(group_sum(g, weights), 1);
         moment = group_sum(g, moment);
+        const int found = moment / weights * 256 + moment % weights * 256 / weights;
         if (THREAD_X == 0)
-            track(f, MV_FOUND + surface)[item] = moment / weights * 256 + moment % weights * 256 / weights;
+            track(f, MV_FOUND + surface)[item] = found;
+        if (argument == MV_COARSE)
+            continue;
+        weights = moment = 0;
+        FOR_ALL (l, labels) {
+            const int room = most(PLAUSIBLY - belief[l], 0), weight = room * room >> 8;
+            weights += weight;
+            moment += weight * distance_of(256 * l, found);
+        }
+        weights = most(group_sum(g, weights), 1);
+        moment = group_sum(g, moment);
+        if (THREAD_X == 0)
+            track(f, MV_SPREAD + surface)[item] = moment / weights;
     }
 }

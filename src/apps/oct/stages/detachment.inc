@@ -1,0 +1,214 @@
+/* Fluid under the retina. The outer search leaves EZ on the pigment epithelium there. The fluid's roof is one
+ * more surface, which lies on that floor wherever there is no fluid, and so must leave it and come back. */
+
+/* Label FLOOR is the top of the pigment epithelium, and the labels above it are coarse rows. */
+enum { SHALLOWEST_SPACE_UM = 20, SEGMENTS_UM = 36, CUFF_UM = 320 };
+
+/* What a space from one edge to another gains. It pays for all in it that is brighter than nuclei, such as an
+ * ellipsoid band. It gains by being darker than they are right down to its floor, which a cyst is not. */
+DEVICE int space_gain(const frame f, LOCAL const i32 *level, LOCAL const i32 *excess, int roof, int floor) {
+    const int end = most(floor, roof + 1), band = least(rows_in(f, 24), MARGIN / 4),
+              row_um = um_of_depth(f, f.plan->row_pixels * 256);
+    const int space = most(mean_of(level, roof, end), mean_of(level, most(end - band, roof), end) - 12);
+    const int cover = mean_of(level, roof - band, roof) - mean_of(level, roof, least(roof + 2 * band, end));
+    /* Photoreceptors have their nuclei above them, where the plexiform layers have more of the same. */
+    const int nearer = mean_of(level, roof - 3 * band, roof - 2 * band),
+              farther = mean_of(level, roof - 4 * band, roof - 3 * band);
+    const int crest = most(mean_of(level, roof - band, roof), mean_of(level, roof - 2 * band, roof - band));
+    const int ridge = within(crest - most(least(nearer, farther), space), 0, 64) * 6 +
+                      within(crest - most(most(nearer, farther), most(space, 0)), 0, 64) *
+                          (18 * ramp((end - roof) * row_um, 240, 140) >> 8);
+    const int tissue = least((excess[end] - excess[roof]) * row_um >> 3, 400);
+    return within(-space, -32, 32) * 24 / 16 + within(cover, 0, 96) * 12 / 16 + ridge / 16 - tissue * 8 / 16 -
+           64;
+}
+
+/* Under fluid the outer search may have taken the epithelium's own top for EZ. */
+DEVICE int may_be_bare(const frame f, int node) {
+    return um_of_depth(f, track(f, MV_OS_RPE)[node] - track(f, MV_EZ)[node]) < 40;
+}
+
+/* The light that reaches a node's pigment epithelium, out of FULL. */
+DEVICE int lit_at(const frame f, int node) {
+    return within(level_of(f, track(f, MV_PIGMENT)[node]) * 19 / 16, FULL / 4, FULL);
+}
+
+/* 256 beside a hole, whose lips lie on a cuff of fluid, and 0 far from one. */
+DEVICE int near_hole(const frame f, int node) {
+    const int reach = nodes_in(f, CUFF_UM);
+    int nearness = 0;
+    for (int i = -reach; i <= reach; i++)
+        if (track(f, MV_GAP)[within(node + i, 0, f.nodes - 1)] == MV_HOLE)
+            nearness = most(nearness, 256 - 256 * distance_of(i, 0) / (reach + 1));
+    return nearness;
+}
+
+STAGE(cost_roof) {
+    enum { LEVEL, EXCESS };
+    LOCAL i32 *level = profile(g, LEVEL), *excess = profile(g, EXCESS);
+    load_cells(f, level, CELLS, FLOOR, track(f, MV_OS_RPE), item, nodes_in(f, SURFACE_PROFILE_UM));
+    /* Nuclei are 0 here, and the inner retina 64. A shadow is dark too, and so is lifted. */
+    const int rpe = track(f, MV_OS_RPE)[item], ez = track(f, MV_EZ)[item], gap = track(f, MV_GAP)[item];
+    const int lit = lit_at(f, item);
+    const int nuclei = nuclear_level(f), contrast = most(plexiform_level(f) - nuclei, FULL / 6);
+    const int turbid = 10 + (ramp(um_of_depth(f, rpe - track(f, MV_ILM)[item]), 320, 440) * 14 >> 8);
+    const int scale = 64 * 256 / contrast, lift = 256 * FULL / lit;
+    FOR_ALL (l, CELLS) {
+        level[l] = ((level[l] * lift >> 8) - nuclei) * scale >> 8;
+        excess[l] = within(level[l] - turbid, 0, 96);
+    }
+    accumulate(g, LEVEL, 2, CELLS);
+    const int floor = FLOOR - rows_in(f, 8), shallowest = rows_in(f, SHALLOWEST_SPACE_UM);
+    const int bare_floor = may_be_bare(f, item) ? floor - row_at(f, rpe) + row_at(f, ez) : floor;
+    const int doubt = 16 + (ramp(um_of_depth(f, track(f, MV_BM)[item] - ez), 48, 72) * 24 >> 8);
+    const int cuff = near_hole(f, item), thickness = rpe - track(f, MV_ILM)[item];
+    const int highest = FLOOR - row_at(f, thickness) + rows_in(f, THINNEST_RETINA_UM * (256 - cuff) >> 8);
+    /* Fluid adds to a whole retina. In a thin one, a dark layer on the epithelium is nuclei. */
+    const int found = FLOOR - row_at(f, rpe - ez), thin = ramp(um_of_depth(f, thickness), 310, 220) * 64 >> 8;
+    /* An exudate makes a bright roof too, but it dims the floor. */
+    const int shadow = (256 - cuff) * ramp(lit, FULL * 3 / 4, FULL * 3 / 8) * 48 >> 16;
+    GLOBAL i32 *cost = f.cost + plane_offset(f, CELLS, 0, item);
+    FOR_ALL (l, CELLS) {
+        int gain = l > FLOOR - shallowest ? -4 : most(space_gain(f, level, excess, l, floor), -128);
+        if (l < bare_floor - 1)
+            gain = most(gain, space_gain(f, level, excess, l, bare_floor) - doubt);
+        else if (bare_floor < floor)
+            gain = most(gain, -12);
+        gain += (cuff * (3 * most(gain + 64, 0)) >> 8) - (l < found ? thin + shadow : 0) -
+                (item == 0 || item == f.nodes - 1 ? 400 : 0);
+        cost[l] = l == FLOOR || gap == MV_HOLE ? 0
+                  : gap == MV_DISC             ? 128
+                                               : within(highest - l, 0, 8) * 16 - gain;
+    }
+}
+
+/* The depth of the roof that the search found, or of the floor. */
+DEVICE int found_roof(const frame f, int node) {
+    const int height = (256 * FLOOR - track(f, MV_FOUND)[node]) * f.plan->row_pixels;
+    return track(f, MV_OS_RPE)[node] - height;
+}
+
+/* EZ above fluid is the top of the bright band that forms the roof. */
+STAGE(lift_ez) {
+    enum { COUNT = 48, ROOF = 40 };
+    LOCAL i32 *level = profile(g, 0);
+    const int node = item;
+    if (track(f, MV_FOUND)[item] > 256 * FLOOR - 64) {
+        if (THREAD_X == 0)
+            track(f, MV_LIFTED_EZ)[item] = depth_of_um(f, SEGMENTS_UM);
+        return;
+    }
+    const int radius = nodes_in(f, SMOOTH_BOUNDARY_UM), rows = coarse_rows(f);
+    FOR_ALL (l, COUNT)
+        level[l] = 0;
+    for (int i = -radius; i <= radius; i++) {
+        const int n = within(node + i, 0, f.nodes - 1), first = row_at(f, found_roof(f, n)) - ROOF;
+        FOR_ALL (l, COUNT)
+            level[l] += most(cells_of(f, n)[within(first + l, 0, rows - 1)], 0);
+    }
+    FOR_ALL (l, COUNT)
+        level[l] = level[l] / (2 * radius + 1) * gain(f) >> 12;
+    accumulate(g, 0, 1, COUNT);
+    const int lowest = rows_in(f, 16), usual = rows_in(f, SEGMENTS_UM), reach = rows_in(f, 16);
+    int best = NEVER;
+    FOR_ALL (i, least(rows_in(f, 80), ROOF - lowest)) {
+        const int above = lowest + i,
+                  cost = 16 * distance_of(above, usual) / usual - rise_at(level, ROOF - above, reach, reach);
+        best = least(best, (cost + 4096) * 64 + above);
+    }
+    best = group_least(g, best);
+    if (THREAD_X == 0)
+        track(f, MV_LIFTED_EZ)[node] = (best & 63) * 256 * f.plan->row_pixels;
+}
+
+/* A space must be somewhere deep enough. Either it is clear and has a band above it, or that band stands
+ * alone among nuclei. One that has not shown both its ends needs more, as does a row of cysts. */
+DEVICE int is_fluid(const frame f, const run r, LOCAL const i32 *height, LOCAL const i32 *clearness,
+                    LOCAL const i32 *cover, LOCAL const i32 *solitude) {
+    int highest = 0, thickest = 0, travel = 0, walls = 0, clear = 0, covered = 0, alone = 0, weights = 0,
+        cuff = 0;
+    for (int n = r.first; n <= r.last; n++) {
+        const int weight = least(um_of_depth(f, height[n]), 64);
+        cuff |= track(f, MV_GAP)[n] == MV_HOLE;
+        /* Healthy outer segments are dark too, and longest at the fovea. */
+        const int segments = track(f, MV_OS_RPE)[n] - track(f, MV_EZ)[n];
+        highest = most(highest, height[n] > segments || um_of_depth(f, segments) > 62 ? height[n] : 0);
+        const int step = n > r.first ? distance_of(height[n], height[n - 1]) : 0;
+        travel += step;
+        thickest = most(thickest, track(f, MV_OS_RPE)[n] - track(f, MV_ILM)[n]);
+        walls += um_of_depth(f, step) > f.plan->node_um * 18 / 16 ? step : 0;
+        clear += weight * clearness[n];
+        covered += weight * cover[n];
+        alone += weight * solitude[n];
+        weights += weight;
+    }
+    clear /= most(weights, 1);
+    covered /= most(weights, 1);
+    alone /= most(weights, 1);
+    const int margin = most(nodes_in(f, 192), 1), before = r.first - margin, after = r.last + margin;
+    const int is_open = before < 0 || after >= f.nodes ||
+                        least(track(f, MV_BANDING)[before], track(f, MV_BANDING)[after]) < 64;
+    const int is_lobed =
+        highest > depth_of_um(f, 120) && (4 * travel > 11 * highest || 5 * walls > 3 * highest);
+    const int um = um_of_depth(f, highest);
+    const int thin = ramp(um_of_depth(f, thickest), 350, 280);
+    const int is_clear =
+        clear >= (is_open ? 112 : 56) + thin / 5 && covered >= (is_lobed  ? 288
+                                                                : is_open ? 160
+                                                                          : most(um / 2 - 40, 16));
+    const int is_alone =
+        um < 170 && alone + least(clear, 0) / 4 >= (is_open || is_lobed ? 224 : 112 + thin / 2);
+    return cuff || (um >= 28 && width_um(f, r) >= most(3 * um, 192) && (is_clear || is_alone));
+}
+
+/* EZ leaves the floor gradually at a space's margins. */
+STAGE(settle_roof) {
+    LOCAL i32 *height = profile(g, 0), *is_lifted = profile(g, 1), *clearness = profile(g, 2),
+              *cover = profile(g, 3), *is_wet = profile(g, 4), *solitude = profile(g, 5);
+    FOR_ALL (n, f.nodes) {
+        const int rpe = track(f, MV_OS_RPE)[n], roof = found_roof(f, n), band = depth_of_um(f, 24);
+        height[n] = rpe - roof;
+        is_lifted[n] = height[n] > depth_of_um(f, 6);
+        is_wet[n] = 0;
+        if (!is_lifted[n])
+            continue;
+        /* Both are out of 256: of the inner retina's level there, and of the way from nuclei to it. */
+        const int space = level_between(f, n, roof + height[n] / 8, roof + height[n] * 5 / 8);
+        const int inner = within(track(f, MV_BRIGHT_TOP)[n], plexiform_level(f) / 2, plexiform_level(f));
+        const int nuclei = nuclear_level(f) * inner / plexiform_level(f),
+                  contrast = most(inner - nuclei, FULL / 8);
+        clearness[n] =
+            within(256 * (nuclei - space * FULL / lit_at(f, n)) / most(nuclei, FULL / 8), -128, 256);
+        const int ridge =
+            most(level_between(f, n, roof - band, roof), level_between(f, n, roof - 2 * band, roof - band));
+        const int nearer = level_between(f, n, roof - 3 * band, roof - 2 * band),
+                  farther = level_between(f, n, roof - 5 * band, roof - 3 * band);
+        cover[n] = within(256 * (ridge - least(nearer, farther)) / contrast, -128, 384);
+        solitude[n] =
+            within(256 * (ridge - most(most(nearer, farther), most(space, nuclei))) / contrast, -128, 384);
+    }
+    BARRIER();
+    FOR_RUNS(r, is_lifted)
+    for (int n = r.first, found = is_fluid(f, r, height, clearness, cover, solitude); found && n <= r.last;
+         n++)
+        is_wet[n] = !track(f, MV_GAP)[n];
+    BARRIER();
+    FOR_ALL (n, f.nodes) {
+        const int rpe = track(f, MV_ROOF)[n] = track(f, MV_OS_RPE)[n], ez = track(f, MV_EZ)[n];
+        if (!is_wet[n])
+            continue;
+        const int roof =
+            rpe - (height[most(n - 1, 0)] + 2 * height[n] + height[least(n + 1, f.nodes - 1)]) / 4;
+        const int is_bare =
+            may_be_bare(f, n) && roof < ez && level_between(f, n, ez, rpe) > plexiform_level(f);
+        const int floor = track(f, MV_OS_RPE)[n] = is_bare ? ez : rpe;
+        const int segments = smoothed(f, track(f, MV_LIFTED_EZ), n, nodes_in(f, SMOOTH_BOUNDARY_UM));
+        const int share = ramp(um_of_depth(f, rpe - roof), 0, 32);
+        const int lifted = roof - ((segments * share + (rpe - ez) * (256 - share)) >> 8);
+        track(f, MV_EZ)[n] = most(least(lifted, ez), track(f, MV_ILM)[n]);
+        track(f, MV_ROOF)[n] = level_between(f, n, roof, floor) < plexiform_level(f)
+                                   ? within(roof, track(f, MV_EZ)[n], floor)
+                                   : floor;
+        track(f, MV_DOUBT + MV_EZ)[n] = track(f, MV_SPREAD)[n] * f.plan->row_pixels + depth_of_um(f, 6);
+    }
+}

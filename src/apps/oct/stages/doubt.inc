@@ -1,0 +1,107 @@
+/* Each depth's expected absolute error. The search's own margin, which is in MV_DOUBT by now, sees only other
+ * paths through the same costs. The rest is what tells that the costs themselves may mislead. */
+
+enum {
+    ALWAYS,
+    MARGINAL,
+    FAINT,
+    WINDING,
+    SWOLLEN,
+    IN_PIT,
+    SHADOWED,
+    UNBANDED,
+    LOST,
+    NOISY,
+    DETACHED,
+    GLARING,
+    SIGNS
+};
+
+/* A sign's weight for a boundary, in quarters of a micrometre at the sign's full strength. Those of MARGINAL
+ * and WINDING are for each 4 um, and that of SWOLLEN for each 100 um. One byte a boundary, with the ILM's
+ * first. */
+DEVICE int weight_of(int sign, int boundary) {
+#define ROW(a, b, c, d, e, f, g, h)                                                                          \
+    (boundary < 4 ? (a) | (b) << 8 | (c) << 16 | (d) << 24 : (e) | (f) << 8 | (g) << 16 | (h) << 24) >>      \
+            8 * (boundary & 3) &                                                                             \
+        255
+    /* clang-format off */
+    switch (sign) {
+    case ALWAYS:   return ROW( 2,  2,  1,  1,  1,  2,  3,  3);
+    case MARGINAL: return ROW( 6, 14, 10,  7,  6,  6,  7,  6);
+    case FAINT:    return ROW(40, 12, 20, 28, 36, 20, 12,  8);
+    case WINDING:  return ROW( 3,  5, 12, 10, 11,  3,  6,  6);
+    case SWOLLEN:  return ROW( 1,  9, 18, 24, 24,  5,  3,  1);
+    case IN_PIT:   return ROW( 0,  2, 16, 24, 28,  0,  2,  2);
+    case SHADOWED: return ROW( 0, 16, 12,  6,  6,  6,  4,  4);
+    case UNBANDED: return ROW( 0, 10, 12, 18, 10,  6,  8, 16);
+    case LOST:     return ROW( 8, 48, 80, 96, 96, 120, 120, 120);
+    case NOISY:    return ROW( 2,  4,  6, 14, 14,  4,  3,  4);
+    case DETACHED: return ROW( 0,  4, 16, 20, 20, 16, 12,  2);
+    default:       return ROW( 8, 48, 32, 32, 32, 16, 24, 32);
+    }
+    /* clang-format on */
+#undef ROW
+}
+
+/* Out of 256: how far the step in brightness at a boundary falls short of a clear one. */
+DEVICE int faintness(const frame f, int boundary, int rise) {
+    const int contrast = most(plexiform_level(f) - nuclear_level(f), FULL / 8);
+    const int rises =
+        boundary == MV_ILM || boundary == MV_INL_OPL || boundary == MV_EZ || boundary == MV_OS_RPE;
+    const int clear = boundary == MV_ILM || boundary == MV_EZ            ? 12
+                      : boundary == MV_BM                                ? 10
+                      : boundary == MV_IPL_INL || boundary == MV_INL_OPL ? 4
+                                                                         : 6;
+    return within(256 - (rises ? rise : -rise) * 4096 / (contrast * clear), 0, 384);
+}
+
+/* How much brighter a node is for some rows below a depth than above it, out of FULL. */
+DEVICE int rise_across(const frame f, int node, int depth, int rows) {
+    const int left = node * f.plan->node_columns, columns = least(f.plan->node_columns, f.width - left);
+    const int edge = within((depth + MV_OCT_SUBPIXELS / 2) >> 8, rows, f.height - rows);
+    int sum = 0;
+    for (int y = edge; y < edge + rows; y++)
+        for (int x = left; x < left + columns; x++)
+            sum += f.pixels[y * f.width + x] - f.pixels[(y - rows) * f.width + x];
+    return 16 * sum / (rows * columns) * gain(f) >> 12;
+}
+
+/* The item is the boundary. */
+STAGE(weigh_doubt) {
+    enum { RISE, BANDS };
+    GLOBAL const i32 *line = track(f, item);
+    const int side = within((depth_of_um(f, 16) + 128) >> 8, 1, f.height / 2),
+              contrast = most(plexiform_level(f) - nuclear_level(f), FULL / 8);
+    FOR_ALL (n, f.nodes) {
+        profile(g, RISE)[n] = rise_across(f, n, line[n], side);
+        profile(g, BANDS)[n] = track(f, MV_GAP)[n] ? 256 : track(f, MV_BANDING)[n];
+    }
+    accumulate(g, RISE, 2, f.nodes);
+    const int near = nodes_in(f, SMOOTH_BOUNDARY_UM), far = nodes_in(f, SHADOW_UM);
+    FOR_ALL (n, f.nodes) {
+        const int inner = um_of_depth(f, track(f, MV_EZ)[n] - track(f, MV_RNFL_GCL)[n]),
+                  is_gap = track(f, MV_GAP)[n] != 0;
+        const int course = smoothed(f, line, n, nodes_in(f, SMOOTH_EZ_UM));
+        int signs[SIGNS];
+        signs[ALWAYS] = 192 + um_of_depth(f, 16 * MV_OCT_SUBPIXELS);
+        signs[MARGINAL] = um_of_depth(f, 64 * least(track(f, MV_DOUBT + item)[n], depth_of_um(f, 48)));
+        signs[FAINT] = faintness(f, item, mean_of(profile(g, RISE), n - near, n + near + 1));
+        signs[WINDING] = um_of_depth(f, 64 * least(distance_of(line[n], course), depth_of_um(f, 24)));
+        signs[SWOLLEN] = is_gap ? 0
+                                : within(inner - NORMAL_INNER_UM, 0, 500) * 256 / 100 +
+                                      least(2 * track(f, MV_LEAK)[n], 256);
+        signs[IN_PIT] = track(f, MV_PIT)[n];
+        signs[SHADOWED] = 256 - track(f, MV_LIGHT)[n];
+        signs[UNBANDED] = is_gap ? 0 : 256 - track(f, MV_BANDING)[n];
+        signs[LOST] = ramp(mean_of(profile(g, BANDS), n - far, n + far + 1), 112, 32);
+        signs[NOISY] = least(512 * track(f, MV_FRAME_LEVELS)[MV_NOISE] / contrast, 512);
+        signs[DETACHED] = ramp(um_of_depth(f, track(f, MV_OS_RPE)[n] - track(f, MV_ROOF)[n]), 0, 48);
+        signs[GLARING] = glare(f);
+        int doubt = 0;
+        UNROLL
+        for (int sign = 0; sign < SIGNS; sign++)
+            doubt += signs[sign] * weight_of(sign, item);
+        track(f, MV_DOUBT + item)[n] = depth_of_um(f, least(doubt / 64, 2048)) / 16;
+    }
+}

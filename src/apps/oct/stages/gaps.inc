@@ -1,0 +1,206 @@
+/* Where there is no retina: a hole through it, or the optic disc. */
+
+/* What a column holds: its brightest tissue above the outer bands, and the level under its surface. */
+STAGE(survey_column) {
+    LOCAL i32 *level = profile(g, 0);
+    const int ez = track(f, MV_EZ)[item], ilm = track(f, MV_ILM)[item];
+    load_cells(f, level, CELLS, FLOOR, track(f, MV_EZ), item, 0);
+    BARRIER();
+    /* The back of the vitreous may bridge a hole, but is too thin to count. */
+    const int top = FLOOR - row_at(f, ez - ilm) - rows_in(f, 16), thin = rows_in(f, 24);
+    int filling = 0;
+    FOR_ALL (l, FLOOR - rows_in(f, 16)) {
+        int lowest = level[l];
+        for (int i = 1; i < most(thin, 2); i++)
+            lowest = least(lowest, level[most(l - i, 0)]);
+        filling = least(filling, l < top ? 0 : -lowest);
+    }
+    filling = -group_least(g, filling);
+    if (THREAD_X == 0) {
+        track(f, MV_FILLING)[item] = filling;
+        track(f, MV_BRIGHT_TOP)[item] =
+            level_between(f, item, ilm + depth_of_um(f, 32), ilm + depth_of_um(f, 112));
+    }
+}
+
+/* Whether marks lie on both sides of a node, with at most `gap` nodes between them. */
+DEVICE int is_bridged(const frame f, LOCAL const i32 *marks, int node, int gap) {
+    int left = 0, right = 0;
+    while (left <= gap && node - left >= 0 && !marks[node - left])
+        left++;
+    while (right <= gap && node + right < f.nodes && !marks[node + right])
+        right++;
+    return left + right <= gap + 1 && (node - left >= 0 || node + right < f.nodes);
+}
+
+DEVICE int has_lips(const frame f, const run r) {
+    enum { LIP_UM = 480, THINNEST_LIP_UM = 270, WIDEST_UM = 3200 };
+    int left = 0, right = 0;
+    for (int i = 0; i <= most(nodes_in(f, LIP_UM), 1); i++) {
+        const int before = most(r.first - i, 0), after = least(r.last + i, f.nodes - 1);
+        left = most(left, track(f, MV_OS_RPE)[before] - track(f, MV_ILM)[before]);
+        right = most(right, track(f, MV_OS_RPE)[after] - track(f, MV_ILM)[after]);
+    }
+    return r.first > 0 && r.last < f.nodes - 1 && width_um(f, r) <= WIDEST_UM &&
+           um_of_depth(f, least(left, right)) > THINNEST_LIP_UM;
+}
+
+/* The depth of the plane through the ends of Bruch's membrane on both sides of a run. */
+DEVICE int plane_at(const frame f, const run r, int node) {
+    GLOBAL const i32 *bm = track(f, MV_BM);
+    /* With one side only, it carries on at that side's slope. */
+    const int last = f.nodes - 1, flank = most(nodes_in(f, 640), 1);
+    const int before = r.first == 0     ? least(r.last + 1, last)
+                       : r.last == last ? most(r.first - 1 - flank, 0)
+                                        : r.first - 1;
+    const int after = r.first == 0     ? least(r.last + 1 + flank, last)
+                      : r.last == last ? r.first - 1
+                                       : r.last + 1;
+    return bm[before] + (bm[after] - bm[before]) * (node - before) / most(after - before, 1);
+}
+
+/* On the floor of a wide hole, what was taken for the surface is the pigment epithelium. */
+DEVICE int is_bare_floor(const frame f, const run r, int node) {
+    const int ilm = track(f, MV_ILM)[node], surface = level_between(f, node, ilm, ilm + depth_of_um(f, 24));
+    return distance_of(um_of_depth(f, plane_at(f, r, node) - ilm), 16) < 64 && surface > FULL * 3 / 4 &&
+           4 * track(f, MV_BRIGHT_TOP)[node] < 3 * surface;
+}
+
+/* A hole lies between thick lips, on a pigment epithelium that has lost its photoreceptors. */
+DEVICE int is_hole(const frame f, const run r) {
+    enum { BARE_UM = 72, NARROWEST_UM = 56 };
+    int barest = NEVER, clear = 0;
+    for (int n = r.first; n <= r.last; n++) {
+        barest = least(barest, track(f, MV_BM)[n] - track(f, MV_EZ)[n]);
+        clear += track(f, MV_FILLING)[n] < nuclear_level(f) * 4 / 16 + plexiform_level(f) / 12;
+    }
+    return has_lips(f, r) && um_of_depth(f, barest) < BARE_UM && clear * f.plan->node_um >= NARROWEST_UM;
+}
+
+/* How much the retina brightens again under a darker layer, which it does not in a heap of fibres. */
+DEVICE int rebound_at(const frame f, int node) {
+    const int step = depth_of_um(f, 32), end = track(f, MV_EZ)[node] - step, last = f.nodes - 1;
+    int darkest = NEVER, rebound = 0;
+    for (int down = step; track(f, MV_ILM)[node] + down < end; down += step) {
+        int level = 0;
+        for (int i = -1; i <= 1; i++) {
+            const int n = within(node + i, 0, last), depth = track(f, MV_ILM)[n] + down;
+            level += level_between(f, n, depth, depth + step);
+        }
+        darkest = least(darkest, level);
+        rebound = most(rebound, level - darkest);
+    }
+    return rebound / 3;
+}
+
+/* The outer bands also fail under blood and exudates, and in atrophy. The disc has a cup, or a heap of bright
+ * nerve fibres. */
+DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL const i32 *is_plain, int usual) {
+    enum { NARROWEST_UM = 420, WIDEST_UM = 3200, AROUND_UM = 256, WALL_UM = 192, BLANK_UM = 220 };
+    const int at_end = r.first == 0 || r.last == f.nodes - 1, around = nodes_in(f, AROUND_UM);
+    if (width_um(f, r) < NARROWEST_UM >> at_end || width_um(f, r) > WIDEST_UM ||
+        r.last - r.first > f.nodes - 8)
+        return 0;
+    GLOBAL const i32 *ilm = track(f, MV_ILM), *bm = track(f, MV_BM);
+    const int before = r.first > 0 ? r.first - 1 : r.last + 1;
+    /* The retina may only be leaving the picture. */
+    const int edge = depth_of_um(f, 64), bottom = f.height * MV_OCT_SUBPIXELS;
+    if (at_end && (ilm[before] < edge || bm[before] > bottom - 2 * edge))
+        return 0;
+    int hidden = 0;
+    for (int n = r.first; n <= r.last; n++)
+        hidden += is_cut_off(f, n);
+    if (at_end && 2 * hidden > r.last - r.first && is_cut_off(f, before))
+        return 0;
+    const int wall = most(nodes_in(f, WALL_UM), 1);
+    int blank = 0, tissue = 0, plain = 0, fibres = 0, cup = -NEVER, steepest = 0, thinnest = NEVER;
+    for (int n = most(r.first - around, 0); n <= least(r.last + around, f.nodes - 1); n++) {
+        fibres += track(f, MV_BRIGHT_TOP)[n] > least(plexiform_level(f) * 21 / 16, FULL * 7 / 8);
+        if (n < r.first || n > r.last)
+            continue;
+        const int plane = plane_at(f, r, n);
+        blank += 4 * above[n] < usual;
+        tissue += 2 * track(f, MV_BRIGHT_TOP)[n] > nuclear_level(f) + plexiform_level(f) / 4;
+        plain += is_plain[n];
+        cup = most(cup, ilm[n] - plane);
+        thinnest = least(thinnest, plane - ilm[n]);
+        const int left = most(n - wall, 0), right = least(n + wall, f.nodes - 1);
+        steepest = most(steepest, distance_of(ilm[left] - plane_at(f, r, left), ilm[n] - plane));
+        steepest = most(steepest, distance_of(ilm[right] - plane_at(f, r, right), ilm[n] - plane));
+    }
+    const int has_cup =
+        um_of_depth(f, cup) > -90 || (um_of_depth(f, steepest) > 110 && um_of_depth(f, thinnest) < 330);
+    return 4 * tissue > r.last - r.first && blank * f.plan->node_um >= BLANK_UM >> at_end &&
+           (has_cup || (fibres * f.plan->node_um >= 128 && 2 * plain > r.last - r.first));
+}
+
+STAGE(find_gaps) {
+    enum { BRIDGED_UM = 300, BARE_FLOOR = -1 };
+    LOCAL i32 *above = profile(g, 0), *banding = profile(g, 1), *weak = profile(g, 2),
+              *bridged = profile(g, 3), *empty = profile(g, 4), *is_plain = profile(g, 5),
+              *histogram = g->rows[6];
+    FOR_ALL (i, 256)
+        histogram[i] = 0;
+    BARRIER();
+    /* How far the pigment epithelium stands out from what is above it and below it. */
+    const int reach = nodes_in(f, SURFACE_PROFILE_UM);
+    FOR_ALL (n, f.nodes) {
+        int upward = 0, downward = 0;
+        for (int i = -reach; i <= reach; i++) {
+            const int near = within(n + i, 0, f.nodes - 1), pigment = level_of(f, track(f, MV_PIGMENT)[near]);
+            upward += pigment - level_of(f, track(f, MV_ABOVE_EZ)[near]);
+            downward += pigment - level_of(f, track(f, MV_CHOROID)[near]);
+        }
+        above[n] = upward / (2 * reach + 1);
+        banding[n] = (upward + within(downward, 0, 2 * most(upward, 0))) / (4 * reach + 2);
+        local_add(histogram + within(banding[n], 0, 255), 1);
+    }
+    BARRIER();
+    const int usual = most(percentile(histogram, 75), 1);
+    const int clear = nuclear_level(f) * 10 / 16 + plexiform_level(f) / 8;
+    FOR_ALL (n, f.nodes) {
+        const int share = track(f, MV_BANDING)[n] = within(256 * banding[n] / usual, 0, 256);
+        weak[n] = share < 112;
+        empty[n] = track(f, MV_FILLING)[n] < clear && level_of(f, track(f, MV_PIGMENT)[n]) > FULL / 2;
+    }
+    BARRIER();
+    FOR_ALL (n, f.nodes) {
+        bridged[n] = is_bridged(f, weak, n, nodes_in(f, BRIDGED_UM));
+        is_plain[n] = bridged[n] && rebound_at(f, n) < plexiform_level(f) * 3 / 16;
+    }
+    BARRIER();
+    LOCAL i32 *gaps = weak;
+    FOR_ALL (n, f.nodes)
+        gaps[n] = MV_NO_GAP;
+    BARRIER();
+    FOR_RUNS(r, empty)
+    for (int n = r.first, found = is_hole(f, r); found && n <= r.last; n++)
+        gaps[n] = MV_HOLE;
+    BARRIER();
+    FOR_RUNS(r, bridged) {
+        /* The epithelium fades toward the margin before it ends. */
+        while (r.first > 0 && r.first < r.last && 256 * banding[r.first] > 80 * usual)
+            r.first++;
+        while (r.last < f.nodes - 1 && r.first < r.last && 256 * banding[r.last] > 80 * usual)
+            r.last--;
+        int bare = 0;
+        for (int n = r.first, lipped = has_lips(f, r); lipped && n <= r.last; n++)
+            bare += is_bare_floor(f, r, n);
+        if (3 * bare > r.last + 1 - r.first && bare * f.plan->node_um > 256)
+            for (int n = r.first; n <= r.last; n++)
+                gaps[n] = is_bare_floor(f, r, n)                              ? BARE_FLOOR
+                          : 2 * track(f, MV_BRIGHT_TOP)[n] < nuclear_level(f) ? MV_HOLE
+                                                                              : gaps[n];
+        else if (is_disc(f, r, above, is_plain, usual))
+            for (int n = r.first; n <= r.last; n++)
+                gaps[n] = MV_DISC;
+    }
+    BARRIER();
+    FOR_ALL (n, f.nodes) {
+        track(f, MV_GAP)[n] = !f.plan->has_fovea ? MV_NO_GAP : gaps[n] == BARE_FLOOR ? MV_HOLE : gaps[n];
+        if (gaps[n] == BARE_FLOOR && f.plan->has_fovea) {
+            const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = track(f, MV_ILM)[n];
+            track(f, MV_BM)[n] = floor + depth_of_um(f, 28);
+        }
+    }
+}
