@@ -115,8 +115,6 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
 }
 
 static bool suits_a_ring(const mv_task *task, int64_t radius) {
-    if (getenv("MV_NO_RING"))
-        return false;
     return task->in.type == MIVOX_F32 && !task->maps.after.count && radius >= MV_NARROWEST_RING &&
            radius <= MV_WIDEST_RING;
 }
