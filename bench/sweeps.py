@@ -117,6 +117,18 @@ class Sweeps:
             ]
             print_row(f"`{step}`", *(time / usual for time in times))
 
+    def columns(self) -> None:
+        """Time a voxel in a single line along each axis, over that in a cube."""
+        cube = Heads(self.folder, "200x200x200").array("i16")
+        shapes = {"cube": cube.shape, "x": (1, 1, -1), "y": (1, -1, 1), "z": (-1, 1, 1)}
+        paths = [Path(self.folder, f"{name}.npy") for name in shapes]
+        for path, shape in zip(paths, shapes.values(), strict=True):
+            np.save(path, cube.reshape(shape))
+        print_header("Step", "Along x", "Along y", "Along z")
+        for step in [*EVERYDAY, "threshold:low=600 distance", "threshold:low=600 label"]:
+            usual, *lines = (self.ms(step, path, 3) for path in paths)
+            print_row(f"`{step}`", *(time / usual for time in lines))
+
     def types(self) -> None:
         kinds = ["u8", "i16", "u16", "f32"]
         print_header("Step", *(f"{kind}, ms" for kind in kinds))
@@ -149,7 +161,9 @@ def voxel_count(size: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", help="cpu, cuda or opencl")
-    parser.add_argument("parts", nargs="+", choices=["floors", "sizes", "types", "radii", "fusion"])
+    parser.add_argument(
+        "parts", nargs="+", choices=["floors", "sizes", "columns", "types", "radii", "fusion"]
+    )
     parser.add_argument(
         "--peak", type=float, default=math.inf, help="the device's f32 multiply-adds a nanosecond"
     )
