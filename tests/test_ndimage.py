@@ -267,3 +267,27 @@ def test_the_laplacian_wraps_as_scipys_and_is_zero_where_flat(configured, dtype)
     array[:6] = 7.1
     assert_array_equal(ndi.laplace(array)[:5], 0)
     assert_allclose(ndi.laplace(array), scipy.ndimage.laplace(array), atol=0.02)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i2"])
+def test_smoothed_integers_are_exact_in_noise_and_where_flat(dtype):
+    rng, limits = np.random.default_rng(2), np.iinfo(dtype)
+    array = rng.integers(limits.min, limits.max, (150, 33, 45), dtype, endpoint=True)
+    array[:60] //= 50
+    array[60:80], array[80:100], array[100:120] = limits.min, limits.max, np.arange(45) * 3
+    for sigma, mode in [(1, "reflect"), (2.3, "constant"), (0.2, "mirror"), (12, "wrap")]:
+        wanted = scipy.ndimage.gaussian_filter(array, sigma, mode=mode, cval=200)
+        assert_array_equal(ndi.gaussian_filter(array, sigma, mode=mode, cval=200), wanted)
+    wanted = scipy.ndimage.correlate1d(array, [0.25, 0.5, 0.25], 0, origin=1)
+    assert_array_equal(ndi.correlate1d(array, [0.25, 0.5, 0.25], 0, origin=1), wanted)
+
+
+def test_a_plan_writes_to_each_calls_own_output():
+    for name, argument in ("gaussian_filter", 1), ("grey_opening", 3), ("shift", 0.3), ("laplace", None):
+        arguments = [] if argument is None else [argument]
+        for turn, dtype in enumerate(["i2", "i2", "f8", "i2", "f8", "i2"]):
+            array = VOLUME + turn
+            output = array if turn in (0, 5) else np.empty(array.shape, dtype, "F" if turn == 3 else "C")
+            wanted = getattr(scipy.ndimage, name)(array, *arguments, output=dtype)
+            assert getattr(ndi, name)(array, *arguments, output=output) is output
+            assert_allclose(output, wanted, atol=1e-9, err_msg=name)

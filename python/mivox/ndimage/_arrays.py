@@ -179,7 +179,7 @@ def _queue(function: Any, array: Array, size: Size, wanted: Wanted, arguments: A
 
 def run(function: Any, array: Array, size: Size, wanted: Wanted, kept: list[Any], *arguments: Any) -> Array:
     """Calls a function whose first parameters are a context, an input and a result."""
-    steps, is_repeatable = recording.steps, not kept and wanted.given is None
+    steps, is_repeatable = recording.steps, not kept
     if type(array) is np.ndarray:
         result = _run_on_host(function, array, size, wanted, kept, arguments)
     else:

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ._arrays import on_host, recording, run
+from ._arrays import Wanted, on_host, recording, run
 from ._routes import Function, on_card, plans
 
 _SCALARS = {int, float, bool, str, type(None), type, range}
@@ -36,7 +36,9 @@ def _fetched(value: Any) -> Any:
     )
 
 
-def _record(function: Any, key: Any, array: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+def _record(
+    function: Any, key: Any, array: Any, output: Any, arguments: Any, keywords: dict[str, Any]
+) -> Any:
     outer, recording.steps = recording.steps, []
     try:
         result, steps = function(array, *arguments, **keywords), recording.steps
@@ -44,12 +46,18 @@ def _record(function: Any, key: Any, array: Any, arguments: Any, keywords: dict[
         recording.steps = outer
     if outer is not None:
         outer += steps
-    if steps and all(steps):
-        inputs, results, calls = zip(*steps, strict=True)
-        if list(map(id, (*inputs, result))) == list(map(id, (array, *results))):
-            if len(plans) >= _MOST_PLANS:
-                plans.clear()
-            plans[key] = calls
+    plan, source = [], array
+    for step in steps:
+        if not step or step[0] is not source:
+            return result
+        _, source, (call, size, wanted, rest) = step
+        if wanted.given is not (output if step is steps[-1] else None):
+            return result
+        plan.append((call, size, wanted if wanted.given is None else Wanted(*wanted[:3]), rest))
+    if plan and source is result:
+        if len(plans) >= _MOST_PLANS:
+            plans.clear()
+        plans[key] = plan[:-1], plan[-1]
     return result
 
 
@@ -58,36 +66,46 @@ def planned(function: Function) -> Function:
 
     Where it only hands that array from one call of the library to the next, those calls are kept.
     """
-    places = [
-        i for i, name in enumerate(list(inspect.signature(function).parameters)[1:]) if name in _READ_ON_HOST
-    ]
+    names = list(inspect.signature(function).parameters)[1:]
+    places = [i for i, name in enumerate(names) if name in _READ_ON_HOST]
+    output_place = names.index("output") if "output" in names else len(names)
 
     @functools.wraps(function)
     def repeated(*given: Any, **keywords: Any) -> Any:
-        if not given or not (type(array := given[0]) is np.ndarray or on_card(array)):
+        if not given or not ((kind := type(array := given[0])) is np.ndarray or on_card(array)):
             return function(*given, **keywords)
         arguments = list(given[1:])
-        if places and type(array) is not np.ndarray:
+        if places and kind is not np.ndarray:
             for place in places:
                 arguments[place : place + 1] = map(_fetched, arguments[place : place + 1])
             keywords.update({name: _fetched(keywords[name]) for name in _READ_ON_HOST & keywords.keys()})
+        output = arguments[output_place] if output_place < len(arguments) else keywords.get("output")
+        output = output if type(output) is kind and (kind is np.ndarray or on_card(output)) else None
         try:
-            key = (
-                function,
-                type(array),
-                array.shape,
-                array.dtype,
-                *keywords,
-                *map(_frozen, (*arguments, *keywords.values())),
-            )
+            key: Any = [function, kind, array.shape, array.dtype, *keywords]
+            values = [*arguments, *keywords.values()]
+            if output is not None:  # whose elements play no part
+                place = (
+                    output_place
+                    if output_place < len(arguments)
+                    else len(arguments) + list(keywords).index("output")
+                )
+                key += output.shape, output.dtype
+                values[place] = np.ndarray
+            for value in values:
+                if (own := type(value)) in _SCALARS:
+                    key += own, value
+                else:
+                    key.append(_frozen(value))
         except LookupError:
             key = None
         if key is None:
             return function(array, *arguments, **keywords)
-        if (calls := plans.get(key)) is None:
-            return _record(function, key, array, arguments, keywords)
-        for call, size, wanted, rest in calls:
+        if (plan := plans.get(key := tuple(key))) is None:
+            return _record(function, key, array, output, arguments, keywords)
+        for call, size, wanted, rest in plan[0]:
             array = run(call, array, size, wanted, [], *rest)
-        return array
+        call, size, wanted, rest = plan[1]
+        return run(call, array, size, wanted if output is None else Wanted(*wanted[:3], output), [], *rest)
 
     return cast(Function, repeated)
