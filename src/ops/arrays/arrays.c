@@ -20,7 +20,7 @@ mv_runs mv_runs_of(const int size[4], int width) {
 }
 
 mv_runs mv_plain_runs(const mv_scope *scope, const int size[4]) {
-    return mv_runs_of(size, scope->device ? 1 : 1024);
+    return mv_runs_of(size, scope->device ? 1 : MV_PLAIN_RUN);
 }
 
 mv_grid mv_grid_of_runs(const mv_scope *scope, mv_runs runs) {

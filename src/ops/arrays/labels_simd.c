@@ -39,30 +39,12 @@ DEVICE void join(double *row, const double *other, int measures) {
     }
 }
 
-MV_INLINE double sum_of(const double *values, int count) {
-    if (count == 1)
-        return *values;
-    vf64 lanes = {0};
-    double sum = 0;
-    int i = 0;
-    for (; i + MV_LANES(f64) <= count; i += MV_LANES(f64))
-        lanes += MV_AT(const vf64, values + i);
-    for (; i < count; i++)
-        sum += values[i];
-    for (int lane = 0; lane < MV_LANES(f64); lane++)
-        sum += lanes[lane];
-    return sum;
-}
-
 /* Adds the elements of a run that have one label. */
 MV_INLINE void add_stretch(const survey *job, int measures, double *table, int label, mv_run run,
                            const double *values) {
     const int length = run.end - run.x;
     double *row = table + (size_t)label * COLUMNS;
-    if (measures == MIVOX_SUMS || (measures == MIVOX_SPREADS && !job->sums)) {
-        row[0] += length;
-        row[1] += sum_of(values, length);
-    } else if (measures == MIVOX_BOXES) {
+    if (measures == MIVOX_BOXES) {
         const double first[3] = {run.x, run.y, run.z}, last[3] = {run.end - 1, run.y, run.z};
         for (int axis = 0; axis < 3; axis++) {
             const double least = row[0] != 0 ? row[1 + axis] : INFINITY;
@@ -100,14 +82,13 @@ static void load(const mv_elements *array, int64_t first, int count, double *res
 }
 
 /* Labels beyond i32 become negative. */
-static void load_labels(const mv_elements *array, int64_t first, int count, i32 *restrict to) {
-    if (array->type == MV_I32) {
-        memcpy(to, (const i32 *)array->memory.host + first, (size_t)count * sizeof *to);
-        return;
-    }
+static const i32 *load_labels(const mv_elements *array, int64_t first, int count, i32 *restrict to) {
+    if (array->type == MV_I32)
+        return (const i32 *)array->memory.host + first;
     const u8 *restrict from = array->memory.host;
     MV_WITH_TYPE(array->type,
                  for (int i = 0; i < count; i++) to[i] = mv_cut_32(mv_element(from, KNOWN, first + i)))
+    return to;
 }
 
 /* Marks where each stretch of one label ends. */
@@ -128,13 +109,12 @@ static int end_of_stretch(const u8 *ends, int i) {
 MV_INLINE void survey_rows(const survey *job, int measures, int64_t part) {
     const mv_runs runs = mv_runs_of(job->in->size, BATCH);
     double *table = job->tables + part * job->count * COLUMNS, values[BATCH];
-    i32 labels[BATCH] = {0};
+    i32 room[BATCH] = {0};
     u8 ends[BATCH + sizeof(u64)];
-    memset(table, 0, (size_t)job->count * COLUMNS * sizeof *table);
     for (int64_t item = part * runs.count / job->parts; item < (part + 1) * runs.count / job->parts; item++) {
         const mv_run run = mv_run_at(runs, item);
         const int length = run.end - run.x;
-        load_labels(job->labels, run.row + run.x, length, labels);
+        const i32 *labels = load_labels(job->labels, run.row + run.x, length, room);
         mark_ends(labels, length, ends);
         if (measures != MIVOX_BOXES)
             load(job->in, run.row + run.x, length, values);
@@ -149,11 +129,59 @@ MV_INLINE void survey_rows(const survey *job, int measures, int64_t part) {
     }
 }
 
+MV_INLINE void add_sum(const survey *job, double *table, i32 label, double count, double sum) {
+    if ((u32)label < (u32)job->count) {
+        table[(size_t)label * COLUMNS] += count;
+        table[(size_t)label * COLUMNS + 1] += sum;
+    }
+}
+
+/* Of eight. */
+MV_INLINE bool are_alike(const i32 *labels) {
+    u64 pairs[4];
+    memcpy(pairs, labels, sizeof pairs);
+    const u64 both = (u32)labels[0] * 0x100000001ULL;
+    return !((pairs[0] ^ both) | (pairs[1] ^ both) | (pairs[2] ^ both) | (pairs[3] ^ both));
+}
+
+/* Counts and sums need no rows. Blocks that have one label are added up in lanes, and others one by one. */
+static void sum_part(const survey *job, int64_t part) {
+    typedef double lanes __attribute__((vector_size(32), aligned(8), may_alias));
+    const int64_t elements = mv_element_count(job->in), end = (part + 1) * elements / job->parts;
+    double *table = job->tables + part * job->count * COLUMNS, values[BATCH];
+    i32 room[BATCH] = {0}, current = -1, held = 0;
+    lanes sums = {0};
+    for (int64_t first = part * elements / job->parts; first < end; first += BATCH) {
+        const int length = (int)mv_min(BATCH, end - first);
+        const i32 *labels = load_labels(job->labels, first, length, room);
+        load(job->in, first, length, values);
+        int i = 0;
+        for (; i + 8 <= length; i += 8) {
+            if (!are_alike(labels + i)) {
+                for (int k = i; k < i + 8; k++)
+                    add_sum(job, table, labels[k], 1, values[k]);
+                continue;
+            }
+            if (labels[i] != current) {
+                add_sum(job, table, current, held, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+                current = labels[i], held = 0, sums = (lanes){0};
+            }
+            held += 8;
+            sums += *(const lanes *)(values + i) + *(const lanes *)(values + i + 4);
+        }
+        for (; i < length; i++)
+            add_sum(job, table, labels[i], 1, values[i]);
+    }
+    add_sum(job, table, current, held, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 static mivox_status survey_part(void *shared, int64_t part, int worker) {
     (void)worker;
     const survey job = *(const survey *)shared;
-    if (job.measures == MIVOX_SUMS)
-        survey_rows(&job, MIVOX_SUMS, part);
+    const size_t cells = (size_t)job.count * COLUMNS;
+    memset(job.tables + (size_t)part * cells, 0, cells * sizeof *job.tables);
+    if (job.measures == MIVOX_SUMS || (job.measures == MIVOX_SPREADS && !job.sums))
+        sum_part(&job, part);
     else if (job.measures == MIVOX_BOXES)
         survey_rows(&job, MIVOX_BOXES, part);
     else

@@ -1,5 +1,7 @@
 /* A filter along one axis. A tile of the array becomes f64 in the cache, with its border, and there every
  * axis looks alike: neighbours along it lie a fixed distance apart. */
+#include <string.h>
+
 #include "core/parallel.h"
 #include "core/vector.h"
 #include "ops/arrays/arrays.h"
@@ -8,6 +10,10 @@
 enum { VECTORS = 8, BLOCK = VECTORS * MV_LANES(f64), WIDEST = 256, TILE = 16384, BATCH = 512 };
 /* Windows from this size on go by blocks, and lines with up to this many elements are taken side by side. */
 enum { LONG_SIZE = 14, SHORT_CELL = 16 };
+
+#ifdef __AVX2__
+#include "ops/arrays/whole_lines.inc"
+#endif
 
 typedef struct pass {
     const u8 *in;
@@ -96,14 +102,24 @@ static void load(const pass *job, int64_t from, int64_t count, double *restrict 
 static void store(const pass *job, const double *restrict results, int64_t first, int64_t count) {
     u8 *restrict out = job->out;
 #ifdef __AVX2__
-    if (job->out_type <= MV_I16) {
+    if ((job->out_type == MV_I16 || job->out_type == MV_U16) && count >= 8) {
+        const __m128i low_halves = _mm_set1_epi64x(0x0D0C090805040100);
+        for (int64_t next = 0; next < count; next += 8) {
+            const int64_t i = mv_min(next, count - 8);
+            const __m128i one = _mm256_cvttpd_epi32(_mm256_loadu_pd(results + i)),
+                          other = _mm256_cvttpd_epi32(_mm256_loadu_pd(results + i + 4));
+            _mm_storeu_si128(
+                (void *)((u16 *)out + first + i),
+                _mm_unpacklo_epi64(_mm_shuffle_epi8(one, low_halves), _mm_shuffle_epi8(other, low_halves)));
+        }
+        return;
+    }
+    if (job->out_type <= MV_I8) {
         MV_ALIGNED i32 cut[BATCH];
         for (int64_t i = 0; i < count; i += 4)
             _mm_store_si128((__m128i *)(cut + i), _mm256_cvttpd_epi32(_mm256_loadu_pd(results + i)));
-        for (int64_t i = 0; i < (job->out_type <= MV_I8 ? count : 0); i++)
+        for (int64_t i = 0; i < count; i++)
             out[first + i] = (u8)cut[i];
-        for (int64_t i = 0; i < (job->out_type <= MV_I8 ? 0 : count); i++)
-            ((u16 *)out)[first + i] = (u16)cut[i];
         return;
     }
 #endif
@@ -144,14 +160,50 @@ static void filter_rows(const pass *job, int64_t start, int64_t first, int64_t r
     const int64_t low = mv_max(top, 0), high = mv_min(end, line->length);
     for (int64_t place = top; place < low; place++)
         load_row(job, start, place, width, tile + (place - top) * width);
-    load(job, start + low * width, (high - low) * width, tile + (low - top) * width);
+    /* Results follow their rows closely, while those are in the nearest cache. */
+    int64_t given = 0;
+    for (int64_t done = 0, count = (high - low) * width; done < count; done += BATCH) {
+        const int64_t some = mv_min(BATCH, count - done),
+                      ready = (low - top - line->size + 1) * width + done + some;
+        load(job, start + low * width + done, some, tile + (low - top) * width + done);
+        for (; given + BATCH <= ready && !is_long(line); given += BATCH)
+            give(job, tile + given, width, start + first * width + given, BATCH);
+    }
     for (int64_t place = high; place < end; place++)
         load_row(job, start, place, width, tile + (place - top) * width);
     for (int64_t i = 0; i < BLOCK; i++) /* leftovers may be subnormal, and slow */
         tile[(end - top) * width + i] = 0;
     if (is_long(line))
         reduce_long(line, tile, width, width, rows);
-    give(job, tile, width, start + first * width, rows * width);
+    give(job, tile + given, width, start + first * width + given, rows * width - given);
+}
+
+/* Whole rows along x, whose borders come from the same places each time. */
+static mivox_status filter_short_rows(void *shared, int64_t item, int worker) {
+    const pass *job = shared;
+    const mivox_array_line *line = &job->line;
+    const int length = line->length, before = line->before, edges = line->size - 1;
+    double *tile = job->room + worker * job->room_each, *other = tile + job->room_each / 2;
+    int places[WIDEST], sources[WIDEST];
+    for (int k = 0; k < edges; k++) {
+        places[k] = k < before ? k : k + length;
+        sources[k] = mv_array_index(places[k] - before, length, line->border);
+    }
+    memset(tile, 0, (size_t)job->room_each * sizeof *tile);
+    /* A row is loaded a turn ahead, as its stores must have settled before loads that straddle them. */
+    const int64_t first = item * job->together, end = mv_min(first + job->together, job->tiles);
+    for (int64_t row = first; row <= end; row++) {
+        if (row < end)
+            load(job, row * length, length, tile + before);
+        for (int k = 0; k < edges && row < end; k++)
+            tile[places[k]] = sources[k] < 0 ? line->value : tile[before + sources[k]];
+        if (row > first)
+            give(job, other, 1, (row - 1) * length, length);
+        double *spent = other;
+        other = tile;
+        tile = spent;
+    }
+    return MIVOX_OK;
 }
 
 static void filter_strip(const pass *job, int64_t start, int64_t first, int64_t rows, int64_t width,
@@ -223,6 +275,11 @@ static mivox_status filter_cells(void *shared, int64_t item, int worker) {
 
 mivox_status MV_SIMD(mv_filter_line_cpu)(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                                          const mivox_array_line *line, const double *weights) {
+#ifdef __AVX2__
+    smoothing wholes;
+    if (plan_smoothing(in, out, line, weights, &wholes))
+        return smooth_wholes(scope, &wholes, mv_element_count(in));
+#endif
     pass job = {in->memory.host,
                 out->memory.host,
                 in->type,
@@ -240,13 +297,16 @@ mivox_status MV_SIMD(mv_filter_line_cpu)(mv_scope *scope, const mv_elements *in,
         mv_round_up((job.height + line->size) * (job.width + (job.strips > 1 ? 8 : 0)) + BLOCK, 8);
     const bool has_cells =
         (int64_t)line->stride * line->length <= SHORT_CELL && job.tiles >= BLOCK && line->size < WIDEST;
-    if (has_cells)
-        job.room_each *= BLOCK;
+    const bool has_short_rows = line->stride == 1 && job.parts == 1 && line->size < WIDEST && !is_long(line);
+    job.room_each *= has_cells ? BLOCK : 1 + has_short_rows;
     const int mark = mv_scope_mark(scope);
     job.room = mv_scope_alloc(scope, (size_t)(job.room_each * scope->context->threads) * sizeof(double)).host;
     MV_TRY(mv_scope_status(scope));
     MV_TRY(mv_parallel(scope->context, mv_ceil_div(job.tiles, job.together),
-                       has_cells ? filter_cells : filter_tiles, &job));
+                       has_cells        ? filter_cells
+                       : has_short_rows ? filter_short_rows
+                                        : filter_tiles,
+                       &job));
     mv_scope_rewind(scope, mark);
     return MIVOX_OK;
 }

@@ -38,8 +38,14 @@ static void filter_axis(mv_scope *scope, const mv_elements *values, int axis, co
     const mv_grid grid = mv_grid_1d(runs.count, together);
     for (int i = 0; i < order / 2 && length > 1; i++) {
         const double z = mv_spline_poles[order][i];
-        const mv_pole pole = {z,      i ? 1 : gain, pow(z, length - (border == MV_BORDER_MIRROR)), stride,
-                              length, border,       spline->prefilter == MIVOX_PREFILTER_REREADING};
+        const mv_pole pole = {z,
+                              i ? 1 : gain,
+                              pow(z, length - (border == MV_BORDER_MIRROR)),
+                              stride,
+                              length,
+                              border,
+                              spline->prefilter == MIVOX_PREFILTER_REREADING,
+                              .terms = (int)ceil(log(1e-23) / log(-z))};
         if (scope->device && stride == 1 && border != MV_BORDER_WRAP)
             mv_launch(mv_kernel_get(scope, &mv_kernels_spline_filter, "filter_spline_rows", NULL), grid,
                       MV_ARRAY(values->memory), MV_I32(lines), MV_VALUE(pole));

@@ -30,7 +30,8 @@ typedef struct mv_pole {
     f64 z, gain;
     f64 z_end; /* the pole to the power of the length, less one for a mirror */
     int stride, n, border;
-    int rereads; /* see mivox_spline */
+    int rereads;       /* see mivox_spline */
+    int terms, unused; /* how many powers of the pole matter */
 } mv_pole;
 
 /* Resampling one axis from `length` elements, of which `inner` lie side by side. */

@@ -1,4 +1,6 @@
 /* The CPU's way to sample a spline: a batch of one row's points at a time. */
+#include <core/vector.h> /* in angle brackets, so that it is not pasted into kernels */
+
 #if ORDER == 9
 #define ITS_ORDER how->order
 #define FOR_TAPS(k, axis) for (int k = 0; k < TAPS(axis); k++)
@@ -75,6 +77,7 @@ DEVICE f64 sample_inside(const u8 *in, int type, const mv_spline_sampling *how, 
 }
 
 #define BATCH 64
+#define DRIFT 1e-6
 enum { INSIDE, EDGE, BEYOND };
 
 /* Finds the coordinates of some elements of a row, and what each is near. */
@@ -130,78 +133,133 @@ DEVICE void locate(const u8 *listed, const mv_spline_sampling *how, mv_runs runs
 #if ORDER == 1 || ORDER == 3
 typedef f64 quad __attribute__((vector_size(32), aligned(8), may_alias));
 
+#ifdef __AVX2__
+#define ADD_QUAD(sum, taps, weight) ((quad)_mm256_fmadd_pd(taps, _mm256_set1_pd(weight), sum))
+#else
+#define ADD_QUAD(sum, taps, weight) ((sum) + (taps) * (weight))
+#endif
+
+/* As mv_spline_weights, but without its divisions, whose last bit only a whole result would show. */
+DEVICE void quick_weights(f64 x, f64 *w) {
+    const f64 z = 1 - x;
+#if ORDER == 1
+    w[0] = z;
+    w[1] = 1 - z;
+#else
+    w[0] = z * z * z * (1.0 / 6);
+    w[1] = x * x * (x * 0.5 - 1) + 2.0 / 3;
+    w[2] = z * z * (z * 0.5 - 1) + 2.0 / 3;
+    w[3] = x * x * x * (1.0 / 6);
+#endif
+}
+
 /* In three axes, for a float result: the weights of many points at once, and then four taps at once. */
 DEVICE void sample_batch(const u8 *in, int type, const mv_spline_sampling *how, i64 volume, int count,
                          const f64 *at, const int *zones, f64 *RESTRICT values) {
     const i64 nx = how->size[0], plane = nx * how->size[1];
-    f64 w[3][ROOM][BATCH];
+    _Alignas(64) f64 w[3][ROOM][BATCH], sums[BATCH][4];
     int corners[BATCH] = {0};
     UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        const int stride = (int)(axis == 2 ? plane : axis ? nx : 1);
-        const f64 end = how->size[axis] - 1;
+        const u32 stride = (u32)(axis == 2 ? plane : axis ? nx : 1);
+        const f64 highest = (how->size[axis] - 1 - ORDER / 2) * (1 - 0x1p-53);
         for (int l = 0; l < count; l++) {
-            const f64 given = at[axis * BATCH + l], low = given > 0 ? given : 0,
-                      point = low < end ? low : end;
+            const f64 given = at[axis * BATCH + l], low = given > ORDER / 2 ? given : ORDER / 2,
+                      point = low < highest ? low : highest;
             const int knot = (int)point;
             f64 weights[ROOM];
-            mv_spline_weights(point - knot, ORDER, weights);
+            quick_weights(point - knot, weights);
             UNROLL
             for (int k = 0; k <= ORDER; k++)
                 w[axis][k][l] = weights[k];
-            corners[l] += (knot - ORDER / 2) * stride;
+            corners[l] += (int)((u32)(knot - ORDER / 2) * stride);
         }
     }
+    /* A point that is not inside reads the nearest that are. One is, so there are some. */
     for (int l = 0; l < count; l++) {
-        if (zones[l] != INSIDE)
-            continue;
         const i64 corner = volume + corners[l];
-#define E(offset) mv_element(in, type, corner + (offset))
 #if ORDER == 1
-        const quad both = (quad){E(0), E(1), E(nx), E(nx + 1)} * w[2][0][l] +
-                          (quad){E(plane), E(plane + 1), E(plane + nx), E(plane + nx + 1)} * w[2][1][l];
-        values[l] = (both[0] * w[1][0][l] + both[2] * w[1][1][l]) * w[0][0][l] +
-                    (both[1] * w[1][0][l] + both[3] * w[1][1][l]) * w[0][1][l];
+#define E(offset) mv_element(in, type, corner + (offset))
+        const quad below = {E(0), E(1), E(nx), E(nx + 1)},
+                   above = {E(plane), E(plane + 1), E(plane + nx), E(plane + nx + 1)};
+        const quad sum = ADD_QUAD(below * w[2][0][l], above, w[2][1][l]);
 #else
-        quad planes[4];
+        const f64 *row = (const f64 *)in + corner;
+        __builtin_prefetch(row + l % 4 * plane + 5 * nx); /* for a later row of the result */
+        quad sum = {0};
         UNROLL
-        for (int k = 0; k < 4; k++) {
-            const f64 *row = (const f64 *)in + corner + k * plane;
-            planes[k] =
-                ((*(const quad *)row * w[1][0][l] + *(const quad *)(row + nx) * w[1][1][l]) +
-                 (*(const quad *)(row + 2 * nx) * w[1][2][l] + *(const quad *)(row + 3 * nx) * w[1][3][l])) *
-                w[2][k][l];
+        for (int k = 0; k < 4; k++, row += plane) {
+            quad square = *(const quad *)row * w[1][0][l];
+            UNROLL
+            for (int j = 1; j < 4; j++)
+                square = ADD_QUAD(square, *(const quad *)(row + j * nx), w[1][j][l]);
+            sum = ADD_QUAD(sum, square, w[2][k][l]);
         }
-        const quad sum = (planes[0] + planes[1]) + (planes[2] + planes[3]);
-        values[l] = (sum[0] * w[0][0][l] + sum[1] * w[0][1][l]) + (sum[2] * w[0][2][l] + sum[3] * w[0][3][l]);
         (void)type;
 #endif
+        *(quad *)sums[l] = sum;
+    }
+    const f64 outside = how->value;
+    for (int l = 0; l < count; l++) {
+        const f64 *s = sums[l];
+#if ORDER == 1
+        const f64 value = (s[0] * w[1][0][l] + s[2] * w[1][1][l]) * w[0][0][l] +
+                          (s[1] * w[1][0][l] + s[3] * w[1][1][l]) * w[0][1][l];
+#else
+        const f64 value = (s[0] * w[0][0][l] + s[1] * w[0][1][l]) + (s[2] * w[0][2][l] + s[3] * w[0][3][l]);
+#endif
+        values[l] = zones[l] == INSIDE ? value : outside;
     }
 }
 
-/* The same for order 1 from f32 to f32, in f32. Blending by differences keeps a flat region exact. It makes
- * NaN of an infinity, so this gives whether all results are finite. */
-DEVICE bool blend(const f32 *RESTRICT in, const mv_spline_sampling *how, int count, const int *corners,
-                  f32 shares[3][BATCH], f32 *RESTRICT out) {
-    const int nx = how->size[0], plane = nx * how->size[1];
-    _Alignas(64) f32 pairs[4][2 * BATCH];
-    for (int l = 0; l < count; l++) {
-        UNROLL
-        for (int k = 0; k < 4; k++)
-            memcpy(&pairs[k][2 * l], in + corners[l] + k / 2 * plane + k % 2 * nx, 2 * sizeof(f32));
+typedef f32 floats __attribute__((vector_size(32), aligned(4), may_alias));
+typedef i32 wholes __attribute__((vector_size(32), aligned(4), may_alias));
+typedef u32 fractions __attribute__((vector_size(32), aligned(4), may_alias));
+
+#ifdef __AVX2__
+#define BLENDED(a, b, share) ((floats)_mm256_fmadd_ps((b) - (a), share, a))
+
+DEVICE __m256 four_pairs(const f32 *in, const i32 *corners) {
+#define PAIR(l) _mm256_castpd_ps(_mm256_set1_pd(*(const two_floats *)(in + corners[l])))
+    typedef f64 two_floats __attribute__((aligned(4), may_alias));
+    return _mm256_blend_ps(_mm256_blend_ps(PAIR(0), PAIR(1), 0x0C), _mm256_blend_ps(PAIR(4), PAIR(5), 0xC0),
+                           0xF0);
+}
+#else
+#define BLENDED(a, b, share) ((a) + ((b) - (a)) * (share))
+#endif
+
+/* Order 1 from f32 to f32, in f32, for eight points. Blending by differences keeps a flat region exact. It
+ * makes NaN of an infinity, and `wild` is then NaN too. */
+DEVICE void blend(const f32 *in, i64 nx, i64 plane, const i32 *corners, const floats *shares, f32 *out,
+                  floats *wild) {
+    floats rows[4];
+    UNROLL
+    for (int k = 0; k < 4; k++) /* for a later row of the result */
+        __builtin_prefetch(in + corners[k / 2 * 4] + k % 2 * plane + 3 * nx);
+    UNROLL
+    for (int k = 0; k < 4; k++) {
+        const f32 *row = in + k / 2 * plane + k % 2 * nx;
+        floats left, right;
+#ifdef __AVX2__
+        const __m256 one = four_pairs(row, corners), other = four_pairs(row, corners + 2);
+        left = _mm256_shuffle_ps(one, other, 0x88);
+        right = _mm256_shuffle_ps(one, other, 0xDD);
+#else
+        for (int l = 0; l < 8; l++)
+            left[l] = row[corners[l]], right[l] = row[corners[l] + 1];
+#endif
+        rows[k] = BLENDED(left, right, shares[0]);
     }
-    int wild = 0;
-    for (int l = 0; l < count; l++) {
-        f32 rows[4];
-        UNROLL
-        for (int k = 0; k < 4; k++)
-            rows[k] = pairs[k][2 * l] + (pairs[k][2 * l + 1] - pairs[k][2 * l]) * shares[0][l];
-        const f32 below = rows[0] + (rows[1] - rows[0]) * shares[1][l],
-                  above = rows[2] + (rows[3] - rows[2]) * shares[1][l];
-        out[l] = below + (above - below) * shares[2][l];
-        wild |= !(fabs(out[l]) < INFINITY);
-    }
-    return !wild;
+    const floats below = BLENDED(rows[0], rows[1], shares[1]), above = BLENDED(rows[2], rows[3], shares[1]);
+    const floats result = BLENDED(below, above, shares[2]);
+    *(floats *)out = result;
+    *wild += result * 0;
+}
+
+DEVICE bool is_tame(const floats *wild) {
+    const floats w = *wild;
+    return ((w[0] + w[1]) + (w[2] + w[3])) + ((w[4] + w[5]) + (w[6] + w[7])) == 0;
 }
 
 /* Elements that are not inside read the array's first. */
@@ -220,36 +278,60 @@ DEVICE void blend_batch(const f32 *in, const mv_spline_sampling *how, int count,
         }
         corners[l] = zones[l] == INSIDE ? (int)corner : 0;
     }
-    const bool is_finite = blend(in, how, count, corners, shares, blended);
+    for (int l = count; l % 8; l++)
+        shares[0][l] = shares[1][l] = shares[2][l] = 0, corners[l] = 0;
+    floats wild = {0};
+    for (int l = 0; l < count; l += 8) {
+        const floats own[3] = {*(floats *)(shares[0] + l), *(floats *)(shares[1] + l),
+                               *(floats *)(shares[2] + l)};
+        blend(in, nx, plane, corners + l, own, blended + l, &wild);
+    }
     for (int l = 0; l < count; l++)
         values[l] = zones[l] == INSIDE ? blended[l] : how->value;
-    for (int l = 0; l < count && !is_finite; l++)
+    for (int l = 0; l < (is_tame(&wild) ? 0 : count); l++)
         zones[l] = zones[l] == INSIDE && !isfinite(blended[l]) ? EDGE : zones[l];
 }
 
-/* For part of a row that a matrix keeps inside. The last batch goes back, to fill its vectors. */
-DEVICE bool blend_row(const f32 *RESTRICT in, const mv_spline_sampling *how, const f64 *bases, int first,
-                      int end, f32 *RESTRICT out) {
-    const int strides[3] = {1, how->size[0], how->size[0] * how->size[1]};
-    const f64 steps[3] = {how->matrix[0], how->matrix[3], how->matrix[6]};
-    bool is_finite = true;
-    for (int next = first; next < end; next += BATCH) {
-        const int count = min(min(BATCH, (end - next + 15) & ~15), end - first), x = min(next, end - count);
-        _Alignas(64) f32 shares[3][BATCH];
-        int corners[BATCH];
-        for (int l = 0; l < count; l++) {
-            int corner = 0;
-            UNROLL
-            for (int axis = 0; axis < 3; axis++) {
-                const f64 at = bases[axis] + (x + l) * steps[axis];
-                shares[axis][l] = (f32)(at - (int)at);
-                corner += (int)at * strides[axis];
-            }
-            corners[l] = corner;
+/* For two or more points of a row that a matrix keeps DRIFT inside. Coordinates are stepped with 32 bits
+ * after the point, by which they drift less than that. Gives whether all results are finite. */
+static __attribute__((noinline)) bool blend_row(const f32 *RESTRICT in, const mv_spline_sampling *how,
+                                                const f64 *bases, int first, int end, f32 *RESTRICT out) {
+    const u32 strides[3] = {1, (u32)how->size[0], (u32)(how->size[0] * how->size[1])};
+    const fractions lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+    enum { ROOM_OF_RUN = MV_PLAIN_RUN / 8 };
+    _Alignas(32) fractions corners[ROOM_OF_RUN];
+    _Alignas(32) floats shares[ROOM_OF_RUN][3];
+    const int groups = (end - first + 7) / 8;
+    UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const f64 slope = how->matrix[3 * axis];
+        const u64 start = (u64)(i64)rint((bases[axis] + first * slope) * 0x1p32),
+                  step = (u64)(i64)rint(slope * 0x1p32), leap = (u64)(i64)rint(slope * 0x1p35);
+        const u32 stride = strides[axis];
+        /* In pieces of 16 bits, to keep the carry. */
+        const fractions low = lanes * ((u32)step & 0xFFFF) + ((u32)start & 0xFFFF),
+                        high = lanes * ((u32)step >> 16) + ((u32)start >> 16) + (low >> 16);
+        fractions part = high << 16 | (low & 0xFFFF);
+        fractions place = (lanes * (u32)(step >> 32) + (u32)(start >> 32) + (high >> 16)) * stride;
+        for (int group = 0; group < groups; group++) {
+            if (axis)
+                corners[group] += place;
+            else
+                corners[group] = place;
+            shares[group][axis] = __builtin_convertvector((wholes)(part >> 1), floats) * 0x1p-31F;
+            part += (u32)leap;
+            place += (u32)(leap >> 32) * stride + ((fractions)(part < (u32)leap) & stride);
         }
-        is_finite &= blend(in, how, count, corners, shares, out + x);
     }
-    return is_finite;
+    const int spare = 8 * groups - (end - first);
+    corners[groups - 1] &= (fractions)((wholes)lanes < 8 - spare);
+    floats wild = {0}, last;
+    for (int group = 0; group < groups; group++)
+        blend(in, strides[1], strides[2], (const i32 *)(corners + group), shares[group],
+              group + 1 < groups ? out + first + 8 * group : (f32 *)&last, &wild);
+    for (int l = 0; l < 8 - spare; l++)
+        out[end - 8 + spare + l] = last[l];
+    return is_tame(&wild);
 }
 #define IN_BATCHES (how->axes == 7 && (how->out_type == MV_F32S || how->out_type == MV_F64S))
 #else
@@ -300,12 +382,12 @@ static __attribute__((noinline)) void sample_run(const u8 *RESTRICT in, const u8
     }
 }
 
-/* Narrows a run to where a matrix gives coordinates from 0 to each axis's last, which counts only with
- * `has_last`. Rounding keeps them in order along a row, so a guess needs only a few steps to become exact. */
-DEVICE mv_run within(const mv_spline_sampling *how, const f64 *bases, mv_run run, bool has_last) {
+/* Narrows a run to where a matrix gives coordinates from 0 to each axis's last, less a gap at both ends.
+ * Rounding keeps them in order along a row, so a guess needs only a few steps to become exact. */
+DEVICE mv_run within(const mv_spline_sampling *how, const f64 *bases, mv_run run, f64 gap) {
     for (int axis = 0; axis < 3 && run.x < run.end; axis++) {
         const f64 step = how->matrix[3 * axis], base = bases[axis], last = how->size[axis] - 1;
-#define HOLDS(x) (base + (x)*step >= 0 && (has_last ? base + (x)*step <= last : base + (x)*step < last))
+#define HOLDS(x) (base + (x)*step >= gap && base + (x)*step <= last - gap)
         if (!(how->axes >> axis & 1) || (HOLDS(run.x) && HOLDS(run.end - 1)))
             continue;
         if (fabs(step) > 1e-3) {
@@ -331,7 +413,7 @@ DEVICE void sample_item(const u8 *RESTRICT in, const u8 *RESTRICT listed, u8 *RE
         bases[axis] =
             how->offset[axis] + run.z * how->matrix[3 * axis + 2] + run.y * how->matrix[3 * axis + 1];
     if (how->mapping == MV_MAP_MATRIX && how->border == MV_BORDER_CUT) {
-        run = within(how, bases, run, true);
+        run = within(how, bases, run, 0);
         const f64 value = how->value;
         MV_WITH_USUAL_TYPE(how->out_type, for (i64 x = whole.x; x < run.x; x++)
                                               mv_set_rounded(out, KNOWN, run.row + x, value);
@@ -340,13 +422,15 @@ DEVICE void sample_item(const u8 *RESTRICT in, const u8 *RESTRICT listed, u8 *RE
     }
     if (ORDER == 1 && how->mapping == MV_MAP_MATRIX && how->axes == 7 && how->in_type == MV_F32S &&
         how->out_type == MV_F32S) {
-        mv_run inside = within(how, bases, run, false), before = run;
-        if (blend_row((const f32 *)in + (i64)run.volume * how->kept_strides[3], how, bases, inside.x,
-                      inside.end, (f32 *)out + run.row)) {
+        mv_run inside = within(how, bases, run, DRIFT), before = run;
+        if (inside.end - inside.x > 1 && blend_row((const f32 *)in + (i64)run.volume * how->kept_strides[3],
+                                                   how, bases, inside.x, inside.end, (f32 *)out + run.row)) {
             before.end = inside.x;
             run.x = inside.end;
-            sample_run(in, listed, out, how, runs, before);
+            if (before.x < before.end)
+                sample_run(in, listed, out, how, runs, before);
         }
     }
-    sample_run(in, listed, out, how, runs, run);
+    if (run.x < run.end)
+        sample_run(in, listed, out, how, runs, run);
 }

@@ -2,7 +2,6 @@
  * border's extension, as far as that matters. */
 #include "ops/arrays/spline.h"
 
-#define MOST_TERMS 64
 #ifdef MV_KERNEL_CODE
 #define SIDE_BY_SIDE 1
 #define EACH(l) for (int l = 0; l < 1; l++)
@@ -22,7 +21,7 @@ typedef struct some_lines {
 } some_lines;
 
 DEVICE void start_forwards(some_lines lines, mv_pole pole, f64 *state) {
-    const int n = pole.n, border = pole.border, terms = min(n - (border != MV_BORDER_WRAP), MOST_TERMS);
+    const int n = pole.n, border = pole.border, terms = min(n - (border != MV_BORDER_WRAP), pole.terms);
     const f64 z = pole.z, gain = pole.gain, z_end = pole.z_end;
     f64 power = z;
     EACH(l) state[l] = AT(0) * gain + (border == MV_BORDER_WRAP ? 0 : z_end * (AT(n - 1) * gain));
@@ -30,12 +29,15 @@ DEVICE void start_forwards(some_lines lines, mv_pole pole, f64 *state) {
         SOME_AT_ONCE
         for (int i = 1; i < terms; i++, power *= z)
             EACH(l) state[l] += power * (AT(n - i) * gain);
-    } else {
+    } else if (n > pole.terms) {
         SOME_AT_ONCE
+        for (int i = 1; i < terms; i++, power *= z)
+            EACH(l) state[l] += power * (AT(i) * gain);
+    } else {
         for (int i = 1; i < terms; i++, power *= z)
             EACH(l) state[l] += power * (AT(i) * gain + z_end * (AT(n - 1 - i) * gain));
     }
-    if (border == MV_BORDER_REFLECT && n <= MOST_TERMS)
+    if (border == MV_BORDER_REFLECT && n <= pole.terms)
         EACH(l) state[l] += power * (AT(n - 1) * gain + z_end * (pole.rereads ? state[l] : AT(0) * gain));
     EACH(l) {
         state[l] = border == MV_BORDER_WRAP     ? state[l] / (1 - z_end)
@@ -83,7 +85,7 @@ DEVICE void filter_lines(some_lines lines, mv_pole pole) {
     start_forwards(lines, pole, state);
     EACH(l) AT(0) = state[l];
     sweep(lines, pole, state, true);
-    for (int i = 0; i < min(MOST_TERMS, n - 1) && pole.border == MV_BORDER_WRAP; i++, power *= pole.z)
+    for (int i = 0; i < min(pole.terms, n - 1) && pole.border == MV_BORDER_WRAP; i++, power *= pole.z)
         EACH(l) state[l] += power * AT(i);
     EACH(l) AT(n - 1) = state[l] = start_backwards(pole, state[l], AT(n - 2));
     sweep(lines, pole, state, false);

@@ -40,6 +40,15 @@ DEVICE u32 bits_of(GLOBAL const u8 *bytes, int count) {
     return bits;
 }
 
+/* The CPU reads a whole word's bytes where the row has them, which is quicker than a few. */
+DEVICE u32 last_bits(GLOBAL const u8 *row, int x, int count) {
+#ifndef MV_KERNEL_CODE
+    if (x)
+        return bits_of(row + x + count - 32, 32) >> (32 - count);
+#endif
+    return bits_of(row + x, count);
+}
+
 /* `pad` counts words along x, apart from its size. With `ones` it reads nothing, and sets every element. */
 PLAIN_KERNEL(pack_truths, 256)
 (GLOBAL const u8 *RESTRICT in, GLOBAL u32 *RESTRICT out, mv_padding pad, mv_runs runs, int margin, u32 flip,
@@ -57,7 +66,7 @@ PLAIN_KERNEL(pack_truths, 256)
             const int x = (word - pad.before[0]) * 32,
                       count = row < 0 || x < 0 ? 0 : clamp(pad.size[0] - x, 0, 32);
             const u32 inside = count == 32 ? ~0U : (1U << count) - 1;
-            const u32 bits = ones || !count ? ~0U : bits_of(in + row + x, count) ^ flip;
+            const u32 bits = ones || !count ? ~0U : last_bits(in + row, x, count) ^ flip;
             words[word] = (bits & inside) | (outside & ~inside);
         }
     }
