@@ -74,6 +74,18 @@ def test_install_reaches_names_already_imported_and_uninstall_restores_them():
     assert scipy.ndimage.median_filter is median_filter is theirs is not ndi.median_filter
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_install_reaches_the_old_modules():
+    ndi.install()
+    try:
+        from scipy.ndimage.interpolation import zoom
+
+        assert zoom is ndi.zoom and not hasattr(scipy.ndimage.filters, "zoom")
+    finally:
+        ndi.uninstall()
+    assert scipy.ndimage.interpolation.zoom is not ndi.zoom
+
+
 def test_routes_say_who_answered_and_why():
     ndi.routes(reset=True)
     ndi.sobel(VOLUME)
@@ -89,6 +101,21 @@ def test_a_script_runs_unedited(tmp_path):
     )
     done = python("-m", "mivox.ndimage", "--routes", "count.py", "--flag", folder=tmp_path)
     assert (done.stdout, done.stderr.split()) == ("2 --flag\n", ["1", "label", "mivox"])
+
+
+def test_spawned_workers_inherit_the_installation(tmp_path):
+    (tmp_path / "work.py").write_text("""
+import multiprocessing
+from scipy.ndimage import zoom
+
+def owner():
+    return zoom.__module__
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.apply(owner))
+""")
+    assert python("-m", "mivox.ndimage", "work.py", folder=tmp_path).stdout == "mivox.ndimage\n"
 
 
 def test_without_scipy_the_rest_says_that_it_needs_it(tmp_path):

@@ -18,6 +18,8 @@ from ._grey import (
     morphological_laplace,
     white_tophat,
 )
+from ._install import install as install
+from ._install import uninstall as uninstall
 from ._lines import (
     convolve1d,
     correlate1d,
@@ -76,9 +78,7 @@ from ._regions import (
     variance,
 )
 from ._routes import Route as Route
-from ._routes import install as install
 from ._routes import routes as routes
-from ._routes import uninstall as uninstall
 from ._splines import affine_transform, map_coordinates, rotate, shift, spline_filter, spline_filter1d, zoom
 from ._windows import convolve, correlate
 

@@ -8,12 +8,13 @@ from typing import Any, cast
 import numpy as np
 
 from ._arrays import Wanted, on_host, recording, run
-from ._routes import Function, on_card, plans
+from ._routes import Function, on_card
 
 _SCALARS = {int, float, bool, str, type(None), type, range}
 _NUMPYS = np.dtype, np.number
 _READ_ON_HOST = {"weights", "footprint", "structure", "matrix"}
 _MOST_PLANS, _MOST_ELEMENTS = 512, 512
+_plans: dict[Any, Any] = {}
 
 
 def _frozen(value: Any) -> Any:
@@ -55,9 +56,9 @@ def _record(
             return result
         plan.append((call, size, wanted if wanted.given is None else Wanted(*wanted[:3]), rest))
     if plan and source is result:
-        if len(plans) >= _MOST_PLANS:
-            plans.clear()
-        plans[key] = plan[:-1], plan[-1]
+        if len(_plans) >= _MOST_PLANS:
+            _plans.clear()
+        _plans[key] = plan[:-1], plan[-1]
     return result
 
 
@@ -101,11 +102,13 @@ def planned(function: Function) -> Function:
             key = None
         if key is None:
             return function(array, *arguments, **keywords)
-        if (plan := plans.get(key := tuple(key))) is None:
+        if (plan := _plans.get(key := tuple(key))) is None:
             return _record(function, key, array, output, arguments, keywords)
         for call, size, wanted, rest in plan[0]:
             array = run(call, array, size, wanted, [], *rest)
         call, size, wanted, rest = plan[1]
-        return run(call, array, size, wanted if output is None else Wanted(*wanted[:3], output), [], *rest)
+        if output is not None:
+            wanted = Wanted(wanted.dtype, wanted.shape, wanted.size, output)
+        return run(call, array, size, wanted, [], *rest)
 
     return cast(Function, repeated)

@@ -1,12 +1,11 @@
-"""Who answers a call, mivox or SciPy; and putting this module in SciPy's place."""
+"""Who answers a call, mivox or SciPy."""
 
 import collections
 import functools
 import importlib
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -18,10 +17,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # SciPy gets wrong arguments too, so that the error is its own to the letter.
 _WRONG = (ValueError, TypeError, RuntimeError, IndexError, OverflowError)
-_ours: dict[str, Callable[..., Any]] = {}
+ours: dict[str, Callable[..., Any]] = {}
 _theirs: dict[str, Callable[..., Any]] = {}
-_installed: list[set[tuple[int, str]]] = []  # while it is, the globals that were ours before
-plans: dict[Any, Any] = {}  # those of _plans.py
 _tallies: dict[int, collections.Counter[tuple[str, str, str]]] = {}  # one a thread, so none needs a lock
 
 
@@ -52,7 +49,7 @@ def originals() -> dict[str, Callable[..., Any]]:
             module = importlib.import_module("scipy.ndimage")
         except ImportError:
             return {}
-        _theirs.update({name: getattr(module, name) for name in _ours if hasattr(module, name)})
+        _theirs.update({name: getattr(module, name) for name in ours if hasattr(module, name)})
     return _theirs
 
 
@@ -133,40 +130,5 @@ def public(function: Function) -> Function:
         return _theirs[name](*arguments, **keywords)
 
     routed.__module__ = __package__
-    _ours[name] = routed
+    ours[name] = routed
     return cast(Function, routed)
-
-
-def _bindings(functions: dict[str, Callable[..., Any]]) -> Iterator[tuple[dict[str, Any], str, str]]:
-    """Each module's globals that hold one of the functions, with the key and the function's name."""
-    names = {id(function): name for name, function in functions.items()}
-    for name, module in list(sys.modules.items()):
-        is_own = name.startswith(("scipy.ndimage._", "mivox.ndimage"))
-        if issubclass(type(module), ModuleType) and not is_own:
-            members = object.__getattribute__(module, "__dict__")  # which leaves a lazy module unloaded
-            for key, value in list(members.items()):
-                if type(value) is FunctionType and id(value) in names:
-                    yield members, key, names[id(value)]
-
-
-def install() -> None:
-    """Points scipy.ndimage's names here, also in modules that have already imported them."""
-    if not originals():
-        raise ImportError("install() takes the place of scipy.ndimage, and SciPy is not installed")
-    plans.clear()  # some were made before SciPy was loaded, with other last bits
-    # SciPy's testing tools look up what each function can do by the function itself.
-    abilities = getattr(sys.modules.get("scipy._lib._array_api"), "xp_capabilities_table", {})
-    abilities.update({_ours[name]: abilities[own] for name, own in _theirs.items() if own in abilities})
-    if not _installed:
-        _installed.append({(id(members), key) for members, key, _ in _bindings(_ours)})
-    for members, key, name in _bindings(_theirs):
-        members[key] = _ours[name]
-
-
-def uninstall() -> None:
-    """Undoes `install`."""
-    if _installed:
-        chosen = _installed.pop()
-        for members, key, name in _bindings(_ours):
-            if name in _theirs and (id(members), key) not in chosen:
-                members[key] = _theirs[name]

@@ -1,6 +1,7 @@
 """Interpolation."""
 
 import functools
+import importlib
 import math
 import operator
 import struct
@@ -280,8 +281,9 @@ def zoom(
 
 
 def _cosine_and_sine(degrees: float) -> tuple[float, float]:
-    """Exact at right angles. The last bit decides ties, so it is SciPy's wherever SciPy is in use."""
-    if special := sys.modules.get("scipy.special"):
+    """Exact at right angles. The last bit decides ties, so it is SciPy's wherever SciPy is installed."""
+    if originals():
+        special = importlib.import_module("scipy.special")
         return special.cosdg(degrees), special.sindg(degrees)
     quarters = round(degrees / 90)
     rest = math.radians(degrees - 90 * quarters)
