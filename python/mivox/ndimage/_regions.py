@@ -8,7 +8,20 @@ import numpy as np
 from .. import _context
 from .._errors import UnsupportedError
 from .._library import lib
-from ._arrays import F64, Array, Wanted, all_true, call, described, dtype_of, on_host, run, size_of, taken
+from ._arrays import (
+    BOOL,
+    F64,
+    Array,
+    Wanted,
+    all_true,
+    call,
+    described,
+    dtype_of,
+    on_host,
+    run,
+    size_of,
+    taken,
+)
 from ._routes import beside, on_card, public
 
 SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
@@ -48,7 +61,10 @@ def _region(array: Array, labels: Any, index: Any) -> Array:
     """Which elements one region has."""
     if labels is None:
         return all_true(array)
-    return _labels_for(array, labels) > 0 if index is None else _labels_for(array, labels) == index
+    labels = _labels_for(array, labels)
+    if index is None:
+        return labels if dtype_of(labels) == BOOL else labels > 0
+    return labels == index
 
 
 def _values(array: Array, labels: Any, index: Any) -> Array:
@@ -145,14 +161,24 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     return [tuple(centre) for centre in (rows[1 + array.ndim : 1 : -1] / rows[1]).T]
 
 
+def _extremes_on_card(array: Array, region: Array, placed: bool) -> tuple[Any, ...]:
+    """Of one region."""
+    count, least, most, first = _table(array, region, EXTREMES, 2)[1, :4]
+    if not count or (placed and np.isnan(most)):
+        raise UnsupportedError("an empty region, or the position of NaN")
+    values = np.array([most if np.isnan(most) else least, most]).astype(_exact_type(array))
+    if not placed:
+        return tuple(values)
+    tops = (array == values[1].item()) & region  # the table has the last of these, and SciPy gives the first
+    places = first, _table(tops, tops, EXTREMES, 2)[1, 3]
+    return *values, *(np.unravel_index(int(place), array.shape) for place in places)
+
+
 def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any, ...]:
     """The minima, the maxima, and with `placed` the positions of each."""
     array = taken(input)
     if _is_one(labels, index) and on_card(array):
-        count, least, most = _row(array, labels, index, EXTREMES)[:3]
-        if placed or not count:
-            raise UnsupportedError("the position of one region's extremes, or an empty region")
-        return tuple(np.array([most if np.isnan(most) else least, most]).astype(_exact_type(array)))
+        return _extremes_on_card(array, _region(array, labels, index), placed)
     if _is_one(labels, index):
         region = None if labels is None else _region(array, labels, index)
         values = array.ravel() if region is None else array[region]
