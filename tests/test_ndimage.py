@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import itertools
 import multiprocessing
 import os
 import subprocess
@@ -21,15 +22,28 @@ ndi = importlib.import_module("mivox.ndimage")
 VOLUME = np.random.default_rng(1).integers(-500, 500, (12, 30, 41)).astype(np.int16)
 
 SCIPYS_TESTS = """
-import sys, pytest, mivox.ndimage as ndi
-mivox = sys.modules["mivox"]
-mivox.configure(device="cpu")
+import inspect, sys, pytest, mivox.ndimage as ndi
+sys.modules["mivox"].configure(device="cpu")
 ndi.install()
+native, entered = [], []
+
+def noting(function):
+    return lambda *arguments, **keywords: entered.append(1) or function(*arguments, **keywords)
+
+for name in "_nd_image", "_ni_label", "_rank_filter_1d":
+    members = vars(sys.modules["scipy.ndimage." + name])
+    members.update({key: noting(value) for key, value in members.items() if inspect.isroutine(value)})
+
+class Counter:
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" and report.passed:
+            native.append(not entered)
+        entered.clear()
+
 status = pytest.main(["--pyargs", "scipy.ndimage.tests", "-q", "-c", "/dev/null", "-m", "not slow",
-                      "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"])
-ours = sum(route.calls for route in ndi.routes() if route.library == "mivox")
-assert ours > 0.6 * sum(route.calls for route in ndi.routes())
-sys.exit(status)
+                      "--tb=short", "--disable-warnings", "-p", "no:cacheprovider"], [Counter()])
+print(sum(native), "of", len(native), "tests never entered SciPy's compiled code")
+sys.exit(status or sum(native) < 0.7 * len(native))
 """
 
 
@@ -51,7 +65,7 @@ def configured(device):
 
 
 def test_scipys_own_tests_pass(tmp_path):
-    python("-c", SCIPYS_TESTS, folder=tmp_path)
+    print(python("-c", SCIPYS_TESTS, folder=tmp_path).stdout[-100:])
 
 
 def test_names_and_defaults_are_scipys():
@@ -318,3 +332,43 @@ def test_a_plan_writes_to_each_calls_own_output():
             wanted = getattr(scipy.ndimage, name)(array, *arguments, output=dtype)
             assert getattr(ndi, name)(array, *arguments, output=output) is output
             assert_allclose(output, wanted, atol=1e-9, err_msg=name)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "i8"])
+def test_large_arrays_in_any_layout(dtype):
+    array = np.random.default_rng(3).integers(0, 99, (70, 3, 131, 9)).astype(dtype)
+    views = [array.transpose(order) for order in itertools.permutations(range(4))]
+    views += array[::-1, :, 1:], array[..., ::-1], array.reshape(210, -1).T, array.ravel()[::2]
+    for view in *views, np.broadcast_to(array[:1, ..., :1], array.shape), array.reshape(70, 27, 131).T:
+        assert_array_equal(ndi.maximum_filter1d(view, 1), view)
+        assert_array_equal(ndi.maximum_filter1d(view, 1, output=np.empty_like(view)), view)
+
+
+def test_long_windows_along_rows():
+    array = np.tile(VOLUME[:2], 3)
+    for size, name in itertools.product([14, 16, 31, 33, 100, 160], ["uniform", "minimum", "maximum"]):
+        got, wanted = (getattr(m, f"{name}_filter1d")(array, size, origin=3) for m in (ndi, scipy.ndimage))
+        assert_array_equal(got, wanted, err_msg=f"{name} of {size}")
+
+
+@pytest.mark.parametrize("iterations", [0, 9, 45, 90])
+def test_growth_along_a_thread_and_into_a_room(iterations):
+    within = np.zeros((40, 60, 70), bool)
+    within[0, :5:2] = within[0, 1, -1] = within[0, 3, 0] = within[:, 0, 30] = within[3:] = True
+    seeds, lopsided = np.zeros_like(within), np.ones((2, 2, 3), bool)
+    seeds[0, 0, 0] = True
+    for name, array in ("binary_dilation", seeds), ("binary_erosion", ~seeds):
+        for structure in None, lopsided:
+            keywords = {"mask": within, "border_value": int(array is not seeds), "brute_force": True}
+            got, wanted = (
+                getattr(m, name)(array, structure, iterations, **keywords) for m in (ndi, scipy.ndimage)
+            )
+            assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4"])
+def test_heights_wrap_as_scipys(configured, dtype):
+    limits, heights = np.iinfo(dtype), np.arange(6).reshape(1, 2, 3) * 9
+    array = np.where(VOLUME > 0, limits.max - VOLUME.astype(int) // 9, limits.min + 70).astype(dtype)
+    wanted = scipy.ndimage.grey_dilation(array, structure=heights, output=float)
+    assert_array_equal(ndi.grey_dilation(array, structure=heights, output=float), wanted)

@@ -21,6 +21,10 @@ typedef struct mivox_array {
     void *cuda, *stream;
 } mivox_array;
 
+/* Copies host elements that lie `steps` bytes apart along each of the result's axes. */
+MIVOX_API mivox_status mivox_array_gather(mivox_context *context, const void *first, const int64_t steps[4],
+                                          mivox_array *result);
+
 typedef enum mivox_border {
     MIVOX_BORDER_NEAREST = 0,
     MIVOX_BORDER_REFLECT = 1,

@@ -5,6 +5,7 @@ import math
 import struct
 import sys
 import threading
+from collections.abc import Callable
 from ctypes import addressof, byref, c_char, c_void_p
 from typing import Any, NamedTuple, TypeAlias
 
@@ -29,6 +30,7 @@ _ARRAY = struct.Struct("PP5qPP")  # a mivox_array
 _Result = c_char * _ARRAY.size
 # From here on a result takes the library's memory, which is reused, and Ctrl-C can stop the call.
 _LARGE_BYTES = 1 << 20
+_WORTH_GATHERING = 1 << 16  # elements
 
 
 class _Recording(threading.local):
@@ -59,7 +61,9 @@ def as_type(array: Array, dtype: DType) -> Array:
 
 
 def transposed(array: Array, order: tuple[int, ...]) -> Array:
-    return array.permute(order).contiguous() if _cuda.is_torch(array) else array.transpose(order).copy()
+    if _cuda.is_torch(array):
+        return array.permute(order).contiguous()
+    return _gathered(array.transpose(order)) if type(array) is np.ndarray else array.transpose(order).copy()
 
 
 def on_host(values: Any, dtype: Any = None) -> Any:
@@ -116,7 +120,11 @@ def destination(output: Any, default: DType, shape: tuple[int, ...]) -> tuple[DT
 def delivered(result: Array, given: Array) -> Array:
     if given is None or given is result:
         return result
-    given[...] = result
+    is_alike = type(result) is type(given) is np.ndarray and result.dtype == given.dtype
+    if is_alike and _suits_gathering(result) and _is_direct(given.T, [result]):
+        _gathered(result.T, given.T)
+    else:
+        given[...] = result
     return given
 
 
@@ -130,7 +138,7 @@ def described(array: Array, size: Size, kept: list[Any]) -> bytes:
     if type(array) is np.ndarray:
         flags = array.flags
         if not (flags.c_contiguous and flags.aligned):
-            array = array.copy()
+            array = _gathered(array)
         kept.append(array)
         return _ARRAY.pack(address_of(array), 0, TYPES[array.dtype], *size, 0, 0)
     if not (library := _streams.library_of(array)):
@@ -202,17 +210,43 @@ def _run_on_host(
         target = _ARRAY.pack(address_of(result), 0, TYPES[dtype], *result_size, 0, 0)
         call(settings, is_large or array.nbytes >= _LARGE_BYTES, function, source, target, *arguments)
         return delivered(result, given)
-    made, image = (
-        _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[dtype], *result_size, 0, 0)),
-        Image._empty(),
+    return delivered(
+        _pooled(wanted, lambda made: call(settings, True, function, source, made, *arguments)), given
     )
+
+
+def _pooled(wanted: Wanted, fill: Callable[[Any], None]) -> Array:
+    """An array in the library's memory, from a call that gives an image to a mivox_array."""
+    made = _Result.from_buffer_copy(_ARRAY.pack(0, 0, TYPES[wanted.dtype], *wanted.size, 0, 0))
+    image, address = Image._empty(), c_void_p()
     try:
-        call(settings, True, function, source, made, *arguments)
+        fill(made)
     finally:
         image._handle.value = _ARRAY.unpack(made.raw)[1]
-    address = c_void_p()
     check(lib.mivox_image_edit_voxels(image._handle, byref(address)))
-    return delivered(array_over(address, shape, dtype.str, image._handle, True), given)
+    return array_over(address, wanted.shape, wanted.dtype.str, image._handle, True)
+
+
+def _suits_gathering(array: Array) -> bool:
+    return array.size >= _WORTH_GATHERING and array.ndim <= 4 and array.dtype in TYPES
+
+
+def _gathered(array: Array, given: Array = None) -> Array:
+    """A copy in C's order. From Fortran's, which nibabel gives, NumPy takes longer than most filters."""
+    if not _suits_gathering(array):
+        return array.copy()
+    size, steps = size_of(array.shape), struct.pack("4q", *(*array.strides[::-1], 0, 0, 0)[:4])
+    first = c_void_p(array.ctypes.data)
+    fill = functools.partial(call, _context.on(None), True, lib.mivox_array_gather, first, steps)
+    if given is None:
+        return _pooled(Wanted(array.dtype, array.shape, size), fill)
+    fill(_ARRAY.pack(address_of(given), 0, TYPES[array.dtype], *size, 0, 0))
+    return given
+
+
+def contiguous(array: Array) -> Array:
+    """For an input that is read several times."""
+    return _gathered(array) if type(array) is np.ndarray and not array.flags.c_contiguous else array
 
 
 @functools.lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ from ._arrays import (
     Array,
     DType,
     as_type,
+    contiguous,
     delivered,
     destination,
     dtype_of,
@@ -81,7 +82,7 @@ def _over_axes(
     settings: dict[str, Any],
 ) -> Array:
     """The sum of a derivative along each axis, or for order 1 the root of that of its squares."""
-    array = taken(input)
+    array = contiguous(taken(input))
     dtype, given = destination(output, dtype_of(array), array.shape)
     chosen, total = chosen_axes(axes, array.ndim), None
     if not chosen or sorted(chosen) != list(chosen):

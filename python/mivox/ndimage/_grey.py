@@ -9,6 +9,7 @@ from ._arrays import (
     Array,
     DType,
     as_type,
+    contiguous,
     delivered,
     destination,
     dtype_of,
@@ -148,7 +149,7 @@ def white_tophat(
     axes: Any = None,
 ) -> Array:
     """The input less its opening."""
-    array = taken(input)
+    array = contiguous(taken(input))
     dtype, given = destination(output, dtype_of(array), array.shape)
     opened = _in_turn(array, dtype, "ed", size, footprint, structure, mode, cval, origin, axes)
     return delivered(_difference(array, opened, opened), given)
@@ -168,7 +169,7 @@ def black_tophat(
     axes: Any = None,
 ) -> Array:
     """The closing less the input."""
-    array = taken(input)
+    array = contiguous(taken(input))
     dtype, given = destination(output, dtype_of(array), array.shape)
     closed = _in_turn(array, dtype, "de", size, footprint, structure, mode, cval, origin, axes)
     return delivered(_difference(closed, array, closed), given)
@@ -188,7 +189,7 @@ def morphological_gradient(
     axes: Any = None,
 ) -> Array:
     """The dilation less the erosion."""
-    array, element = taken(input), (size, footprint, structure, mode, cval, origin, axes)
+    array, element = contiguous(taken(input)), (size, footprint, structure, mode, cval, origin, axes)
     dtype, given = _given(output, array)
     if dtype == BOOL:
         raise TypeError("booleans cannot be subtracted")
@@ -210,7 +211,7 @@ def morphological_laplace(
     axes: Any = None,
 ) -> Array:
     """The dilation and the erosion, less twice the input."""
-    array, element = taken(input), (size, footprint, structure, mode, cval, origin, axes)
+    array, element = contiguous(taken(input)), (size, footprint, structure, mode, cval, origin, axes)
     dtype, given = _given(output, array)
     total = _in_turn(array, dtype, "e", *element)
     total += _in_turn(array, None, "d", *element)

@@ -18,6 +18,7 @@ from ._arrays import (
     Array,
     Wanted,
     as_type,
+    contiguous,
     delivered,
     described,
     destination,
@@ -193,7 +194,7 @@ def binary_hit_or_miss(
     axes: Any = None,
 ) -> Array:
     """Where the first structure covers only set elements, and the second only others."""
-    array = truths(taken(input))
+    array = contiguous(truths(taken(input)))
     given = _given(output, array)
     hits = (
         _neighbours(len(chosen_axes(axes, array.ndim)), 1)

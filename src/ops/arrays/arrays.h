@@ -58,6 +58,10 @@ mivox_status mv_plan_padding(const mv_elements *in, const mivox_array_window *wi
 void mv_pad_numbers(mv_scope *scope, const mv_elements *in, const mv_elements *out, mv_padding pad,
                     double value);
 
+/* On the host. */
+mivox_status mv_gather(const mivox_context *context, const void *first, const int64_t steps[4],
+                       const mv_elements *out);
+
 mivox_status mv_filter_lines(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                              const mivox_array_line *lines, int count, const double *weights);
 mivox_status mv_filter_window(mv_scope *scope, const mv_elements *in, const mv_elements *out,

@@ -144,6 +144,22 @@ static mivox_status submit(mivox_context *context, const char *name, request *as
     return status;
 }
 
+mivox_status mivox_array_gather(mivox_context *context, const void *first, const int64_t steps[4],
+                                mivox_array *result) {
+    mv_elements out;
+    MV_TRY(describe(result, false, &out));
+    MV_TRY(require(first && steps && !result->cuda, "gathering needs elements and a result on the host"));
+    if ((out.memory.host = result->host))
+        return mv_gather(context, first, steps, &out);
+    MV_TRY(give_image(result));
+    mivox_status status = mivox_image_edit_voxels(result->image, &out.memory.host);
+    if (status || (status = mv_gather(context, first, steps, &out))) {
+        mivox_image_release(result->image);
+        result->image = NULL;
+    }
+    return status;
+}
+
 static mivox_status same_size(const mivox_array *one, const mivox_array *other, int axes) {
     return require(one && other && !memcmp(one->size, other->size, (size_t)axes * sizeof *one->size),
                    "the arrays differ in size");

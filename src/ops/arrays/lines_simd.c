@@ -82,6 +82,34 @@ static void reduce_long(const mivox_array_line *line, double *tile, int64_t pitc
                                  : REDUCE(MV_LEAST);
 }
 
+/* The same for one row, where windows that double at each turn make vectors. `sums` is a spare row. */
+MV_INLINE void reduce_by_doubling(double *row, double *sums, int length, int size, int reduction) {
+#define AT(array, offset) MV_AT(vf64, (array) + i + (offset))
+    int span = 1;
+    if (reduction == MV_MEAN)
+        memset(sums, 0, (size_t)mv_round_up(length, MV_LANES(f64)) * sizeof *sums);
+    for (; 2 * span <= size; span *= 2) {
+        for (int i = 0; i < length && reduction == MV_MEAN && size & span; i += MV_LANES(f64))
+            AT(sums, 0) += AT(row, size & (span - 1));
+        for (int i = 0; i < length + size - 2 * span; i += MV_LANES(f64))
+            if (reduction == MV_MEAN)
+                AT(row, 0) += AT(row, span);
+            else
+                AT(row, 0) = extreme(AT(row, 0), AT(row, span), reduction == MV_MOST);
+    }
+    for (int i = 0; i < length; i += MV_LANES(f64))
+        if (reduction == MV_MEAN)
+            AT(row, 0) = (AT(sums, 0) + AT(row, size - span)) / (double)size;
+        else
+            AT(row, 0) = extreme(AT(row, 0), AT(row, size - span), reduction == MV_MOST);
+}
+
+static void reduce_long_row(const mivox_array_line *line, double *row, double *spare) {
+    line->reduction == MV_MEAN   ? reduce_by_doubling(row, spare, line->length, line->size, MV_MEAN)
+    : line->reduction == MV_MOST ? reduce_by_doubling(row, spare, line->length, line->size, MV_MOST)
+                                 : reduce_by_doubling(row, spare, line->length, line->size, MV_LEAST);
+}
+
 static void reduce(const pass *job, const double *restrict tile, int64_t pitch, int64_t count,
                    double *restrict to) {
     const mivox_array_line line = job->line;
@@ -183,7 +211,8 @@ static mivox_status filter_short_rows(void *shared, int64_t item, int worker) {
     const pass *job = shared;
     const mivox_array_line *line = &job->line;
     const int length = line->length, before = line->before, edges = line->size - 1;
-    double *tile = job->room + worker * job->room_each, *other = tile + job->room_each / 2;
+    double *tile = job->room + worker * job->room_each, *other = tile + job->room_each / 3;
+    double *spare = other + job->room_each / 3;
     int places[WIDEST], sources[WIDEST];
     for (int k = 0; k < edges; k++) {
         places[k] = k < before ? k : k + length;
@@ -197,6 +226,8 @@ static mivox_status filter_short_rows(void *shared, int64_t item, int worker) {
             load(job, row * length, length, tile + before);
         for (int k = 0; k < edges && row < end; k++)
             tile[places[k]] = sources[k] < 0 ? line->value : tile[before + sources[k]];
+        if (row > first && is_long(line))
+            reduce_long_row(line, other, spare);
         if (row > first)
             give(job, other, 1, (row - 1) * length, length);
         double *spent = other;
@@ -297,8 +328,8 @@ mivox_status MV_SIMD(mv_filter_line_cpu)(mv_scope *scope, const mv_elements *in,
         mv_round_up((job.height + line->size) * (job.width + (job.strips > 1 ? 8 : 0)) + BLOCK, 8);
     const bool has_cells =
         (int64_t)line->stride * line->length <= SHORT_CELL && job.tiles >= BLOCK && line->size < WIDEST;
-    const bool has_short_rows = line->stride == 1 && job.parts == 1 && line->size < WIDEST && !is_long(line);
-    job.room_each *= has_cells ? BLOCK : 1 + has_short_rows;
+    const bool has_short_rows = line->stride == 1 && job.parts == 1 && line->size < WIDEST;
+    job.room_each *= has_cells ? BLOCK : has_short_rows ? 3 : 1;
     const int mark = mv_scope_mark(scope);
     job.room = mv_scope_alloc(scope, (size_t)(job.room_each * scope->context->threads) * sizeof(double)).host;
     MV_TRY(mv_scope_status(scope));

@@ -1,11 +1,13 @@
 /* Iterated and masked binary morphology. A dilation is the erosion of what is not set. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/list.h"
 #include "ops/arrays/arrays.h"
 
 MV_KERNEL_FILE(truths);
 
-enum { CPU_WORDS = 32, STEPS_BETWEEN_LOOKS = 8 };
+enum { CPU_WORDS = 32, STEPS_BETWEEN_LOOKS = 8, WORDS_A_FOLLOWED_BIT = 32 };
 
 typedef struct packing {
     mv_padding pad;
@@ -67,6 +69,42 @@ static mv_array list_taps(mv_scope *scope, const packing *plan, const mivox_arra
     return listed;
 }
 
+/* While few bits change, as along a vessel, the CPU visits only the neighbours of those that just have. That
+ * needs a footprint with its centre, so that no bit is set again. `before` is a step behind `bits`. */
+static mivox_status follow_front(mv_scope *scope, const packing *plan, u32 *bits, const u32 *before,
+                                 const u32 *free_bits, const int (*taps)[2], int count, int64_t last_step,
+                                 int64_t *step) {
+    const int64_t words = (int64_t)plan->bytes / 4, most = words / WORDS_A_FOLLOWED_BIT;
+    MV_LIST(int64_t) front = {0};
+    mivox_status status = MIVOX_OK;
+    for (int64_t i = 0; i < words && front.count <= most; i++)
+        for (u32 cleared = before[i] & ~bits[i]; cleared && !status; cleared &= cleared - 1)
+            status = MV_APPEND(front, 32 * i + __builtin_ctz(cleared));
+    for (; !status && front.count && front.count <= most && *step < last_step; ++*step) {
+        const int64_t old = front.count;
+        for (int64_t i = 0; i < old; i++)
+            for (int k = 0; k < count && !status; k++) {
+                const int64_t place = front.items[i] - 32 * (int64_t)taps[k][0] - taps[k][1];
+                const u32 bit = bits[place >> 5] & free_bits[place >> 5] & 1U << (place & 31);
+                if (bit) {
+                    bits[place >> 5] ^= bit;
+                    status = MV_APPEND(front, place);
+                }
+            }
+        front.count -= old;
+        memmove(front.items, front.items + old, (size_t)front.count * sizeof *front.items);
+        status = status ? status : mv_check_cancelled(scope->context);
+    }
+    *step = front.count ? *step : last_step;
+    MV_DISCARD(front);
+    return status;
+}
+
+static bool has_centre(const mivox_array_window *window, const u8 *footprint) {
+    const int *size = window->size, *before = window->before;
+    return !footprint || footprint[(before[2] * size[1] + before[1]) * size[0] + before[0]];
+}
+
 mivox_status mv_erode_truths(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                              const mv_elements *mask, const mivox_array_window *window, const u8 *footprint) {
     packing plan;
@@ -82,8 +120,8 @@ mivox_status mv_erode_truths(mv_scope *scope, const mv_elements *in, const mv_el
     mv_array next = (is_one_step ? mv_scope_alloc : mv_scope_zeros)(scope, plan.bytes);
     const int64_t items =
         mv_ceil_div((int64_t)plan.bytes / 4 - 2 * (int64_t)plan.margin, scope->device ? 1 : CPU_WORDS);
-    for (int64_t step = 1, moved = 1; moved && (window->iterations < 1 || step <= window->iterations);
-         step++) {
+    const int64_t last_step = window->iterations < 1 ? INT64_MAX - 1 : window->iterations;
+    for (int64_t step = 1, moved = 1; moved && step <= last_step; step++) {
         const bool looks = step % STEPS_BETWEEN_LOOKS == 0;
         if (looks)
             mv_fill(scope, changed, 0);
@@ -99,6 +137,9 @@ mivox_status mv_erode_truths(mv_scope *scope, const mv_elements *in, const mv_el
         moved = flag;
         MV_TRY(mv_scope_status(scope));
         MV_TRY(mv_check_cancelled(scope->context));
+        if (looks && moved && !scope->device && has_centre(window, footprint))
+            MV_TRY(follow_front(scope, &plan, bits.host, next.host, free_bits.host, taps.host, count,
+                                last_step, &step));
     }
     const mv_runs runs = mv_plain_runs(
         scope, (const int[]){(int)mv_ceil_div(out->size[0], 8), out->size[1], out->size[2], out->size[3]});

@@ -28,14 +28,25 @@ PLAIN_KERNEL(weigh, 256)
     }
 }
 
-DEVICE void lift(f64 *best, GLOBAL const f64 *tap, int step, int type, f64 height, f64 sign) {
+/* Keeps the least of the sums times `sign`. Rounding keeps their order, so floats can leave it until later.
+ */
+DEVICE void lift(f64 *least, GLOBAL const f64 *tap, int step, int type, f64 height, f64 sign) {
+    const f64 range = type <= MV_I8    ? 0x1p8
+                      : type <= MV_I16 ? 0x1p16
+                                       : 0x1p32,
+              low = type & 1 ? -0.5 * range : 0;
     height = type == MV_U64S ? trunc(height) : mv_narrowed(type, height);
+    const f64 way = height < 0 ? -1 : 1, limit = height < 0 ? -low : low + range - 1; /* where it wraps */
 #ifndef MV_KERNEL_CODE
     NO_UNROLL /* which would come before the making of vectors, and spoil it */
 #endif
     EACH(l) {
-        const f64 value = mv_narrowed(type, tap[l * step] + height);
-        best[l] = value * sign < best[l] * sign ? value : best[l];
+        f64 sum = tap[l * step] + height;
+        if (type <= MV_I32)
+            sum = sum * way > limit ? sum - way * range : sum;
+        else if (type >= MV_I64S)
+            sum = mv_narrowed(type, sum);
+        least[l] = sum * sign < least[l] ? sum * sign : least[l];
     }
 }
 
@@ -46,10 +57,14 @@ PLAIN_KERNEL(extreme_with_heights, 256)
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const f64 *corner = in + mv_padded_row(pad, run) + FIRST_X;
-        f64 best[RUN];
-        EACH(l) best[l] = mv_narrowed(in_type, corner[offsets[0] + l * STEP]) + heights[0];
-        MV_WITH_TYPE(in_type, for (int k = 1; k < count; k++)
-                                  lift(best, corner + offsets[k], STEP, KNOWN, heights[k], sign))
-        EACH_INSIDE(l) mv_set_element(out, type, RESULT_AT(l), best[l]);
+        f64 least[RUN];
+        EACH(l) least[l] = INFINITY;
+        MV_WITH_ANY_TYPE(in_type, for (int k = 1; k < count; k++)
+                                      lift(least, corner + offsets[k], STEP, KNOWN, heights[k], sign))
+        EACH_INSIDE(l) {
+            const f64 first = mv_narrowed(in_type, corner[offsets[0] + l * STEP]) + heights[0];
+            const f64 other = in_type == MV_F32S ? (f32)least[l] : least[l];
+            mv_set_element(out, type, RESULT_AT(l), other < first * sign ? other * sign : first);
+        }
     }
 }
