@@ -21,9 +21,11 @@
 #if defined(__clang__) || __GNUC__ >= 12
 #define UNROLL _Pragma("GCC unroll 128")
 #define NO_UNROLL _Pragma("GCC unroll 1")
+#define INDEPENDENT_IN_ARGUMENT INDEPENDENT
 #else
 #define UNROLL
 #define NO_UNROLL
+#define INDEPENDENT_IN_ARGUMENT
 #endif
 #define SHARED _Alignas(64)
 #define BARRIER() ((void)0)

@@ -26,7 +26,7 @@
 #define LEAST JOIN(mv_min_, T)
 #define MOST JOIN(mv_max_, T)
 #define LANE_OF(packs, l) ((const T *)(packs))[l]
-#define EACH_INSIDE(l) INDEPENDENT for (i64 l = 0; l < run.end - run.x; l++)
+#define EACH_INSIDE(l) INDEPENDENT_IN_ARGUMENT for (i64 l = 0; l < run.end - run.x; l++)
 #endif
 /* A run is some packs: vectors on the CPU, and single numbers on a device. WHERE sets all bits or none. */
 #define PACKS (RUN / PACK_LANES)
