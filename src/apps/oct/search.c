@@ -17,7 +17,7 @@ typedef struct schedule {
     int count, phase_start[PHASES + 1];
 } schedule;
 
-enum { ONE, NODES, SWEEPS, LINES };
+enum { ONE, NODES, ROWS, SWEEPS, LINES };
 
 static const struct {
     const char *name;
@@ -32,6 +32,7 @@ static void add(schedule *list, mv_oct_stage stage, int argument) {
     const int kind = stages[stage].items;
     const int items = kind == ONE     ? 1
                       : kind == LINES ? MV_BM + 1
+                      : kind == ROWS  ? list->plan->searches[MV_COARSE].labels
                       : kind == NODES ? list->plan->nodes
                                       : 2 * list->plan->searches[argument].surfaces;
     list->steps[list->count++] = (mv_oct_step){stage, items, argument};

@@ -69,6 +69,10 @@ STAGE(cost_roof) {
     const int shadow = (256 - cuff) * ramp(lit, FULL * 3 / 4, FULL * 3 / 8) * 48 >> 16;
     GLOBAL i32 *cost = f.cost + plane_offset(f, CELLS, 0, item);
     FOR_ALL (l, CELLS) {
+        if (l < highest - 8 && !gap) {
+            cost[l] = 320;
+            continue;
+        }
         int gain = l > FLOOR - shallowest ? -4 : most(space_gain(f, level, excess, l, floor), -128);
         if (l < bare_floor - 1)
             gain = most(gain, space_gain(f, level, excess, l, bare_floor) - doubt);
@@ -188,10 +192,10 @@ STAGE(settle_roof) {
             within(256 * (ridge - most(most(nearer, farther), most(space, nuclei))) / contrast, -128, 384);
     }
     BARRIER();
-    FOR_RUNS(r, is_lifted)
-    for (int n = r.first, found = is_fluid(f, r, height, clearness, cover, solitude); found && n <= r.last;
-         n++)
-        is_wet[n] = !track(f, MV_GAP)[n];
+    FOR_RUNS (r, is_lifted)
+        for (int n = r.first, found = is_fluid(f, r, height, clearness, cover, solitude);
+             found && n <= r.last; n++)
+            is_wet[n] = !track(f, MV_GAP)[n];
     BARRIER();
     FOR_ALL (n, f.nodes) {
         const int rpe = track(f, MV_ROOF)[n] = track(f, MV_OS_RPE)[n], ez = track(f, MV_EZ)[n];

@@ -173,11 +173,11 @@ STAGE(find_gaps) {
     FOR_ALL (n, f.nodes)
         gaps[n] = MV_NO_GAP;
     BARRIER();
-    FOR_RUNS(r, empty)
-    for (int n = r.first, found = is_hole(f, r); found && n <= r.last; n++)
-        gaps[n] = MV_HOLE;
+    FOR_RUNS (r, empty)
+        for (int n = r.first, found = is_hole(f, r); found && n <= r.last; n++)
+            gaps[n] = MV_HOLE;
     BARRIER();
-    FOR_RUNS(r, bridged) {
+    FOR_RUNS (r, bridged) {
         /* The epithelium fades toward the margin before it ends. */
         while (r.first > 0 && r.first < r.last && 256 * banding[r.first] > 80 * usual)
             r.first++;

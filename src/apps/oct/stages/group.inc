@@ -14,7 +14,7 @@ enum {
 
 typedef struct group {
     i32 rows[PROFILES][PROFILE];
-    i32 total;
+    i32 total, parts[MV_OCT_THREADS];
 } group;
 
 /* One B-scan. */
@@ -57,6 +57,13 @@ DEVICE frame open_frame(GLOBAL const mv_oct_plan *plan, int index, GLOBAL const 
     f.end_row = f.first_row + f.width;
     return f;
 }
+
+/* As FOR_ALL, with the promise that no item touches what another writes, so that a compiler uses vectors. */
+#if defined(MV_KERNEL_CODE) || defined(__clang__)
+#define FOR_APART FOR_ALL
+#else
+#define FOR_APART(i, count) _Pragma("GCC ivdep") FOR_ALL (i, count)
+#endif
 
 /* Not every stage needs every parameter. */
 #define UNUSED __attribute__((unused))
@@ -178,10 +185,41 @@ DEVICE LOCAL i32 *profile(LOCAL group *g, int row) {
 }
 
 /* Replaces each value of some profiles by the sum of those before it. The end values fill the margins. */
+#ifdef MV_KERNEL_CODE
 DEVICE void accumulate(LOCAL group *g, int first_row, int rows, int count) {
+    /* Each thread takes a part of a row. An odd size keeps them on different banks of memory. */
+    enum { PARTS = MV_OCT_THREADS / PROFILES };
+    const int row = THREAD_X / PARTS, part = THREAD_X % PARTS, size = (count + PARTS - 1) / PARTS | 1;
+    const int from = part * size, end = row < rows ? least(from + size, count) : 0;
+    LOCAL i32 *values = profile(g, first_row + least(row, rows - 1));
     BARRIER();
-    FOR_ALL (row, rows) {
-        LOCAL i32 *values = profile(g, first_row + row);
+    const int first = values[0], last = values[count - 1];
+    int sum = 0, total = 0;
+    for (int i = from; i < end; i++)
+        sum += values[i];
+    g->parts[THREAD_X] = sum;
+    BARRIER();
+    if (row < rows) {
+        for (int i = 0; i < PARTS; i++) {
+            sum = i == part ? total : sum;
+            total += g->parts[row * PARTS + i];
+        }
+        for (int i = from; i < end; i++) {
+            const int value = values[i];
+            values[i] = sum;
+            sum += value;
+        }
+        for (int i = part; i <= MARGIN; i += PARTS) {
+            values[-i] = -i * first;
+            values[count + i] = total + i * last;
+        }
+    }
+    BARRIER();
+}
+#else
+DEVICE void accumulate(group *g, int first_row, int rows, int count) {
+    for (int row = first_row; row < first_row + rows; row++) {
+        i32 *values = profile(g, row);
         // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it supposes an empty profile
         const int first = values[0], last = values[count - 1];
         int sum = 0;
@@ -195,8 +233,8 @@ DEVICE void accumulate(LOCAL group *g, int first_row, int rows, int count) {
             values[count + i] = sum + i * last;
         }
     }
-    BARRIER();
 }
+#endif
 
 /* The mean of an accumulated profile from one edge between its values to another. */
 DEVICE int mean_of(LOCAL const i32 *sums, int from, int to) {

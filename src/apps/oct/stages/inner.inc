@@ -323,16 +323,18 @@ STAGE(cost_inner) {
         GLOBAL i32 *cost = f.cost + plane_offset(f, CELLS, surface, item);
         /* The one rising edge cannot be mistaken for the other three, so it counts double. */
         const int sign = surface == INL ? 1 : -1, strongest = surface == RNFL ? 80 : surface == INL ? 48 : 56;
-        FOR_ALL (l, CELLS) {
-            const int edge = within(sign * rise_at(surface == RNFL ? bright : level, l, reach, reach),
-                                    -strongest / 2, strongest);
-            cost[l] = (((above[l] - below[l]) * cell_weight >> 8) - edge * (surface == INL ? 60 : 28) / 16) *
-                          trust >>
-                      8;
-            cost[l] += surface == RNFL  ? prior_cost(fibres, l)
-                       : surface == OPL ? prior_cost(nuclei, CELLS - l)
-                                        : 0;
+        LOCAL const i32 *edges = surface == RNFL ? bright : level;
+        const int edge_weight = surface == INL ? 60 : 28;
+        FOR_APART (l, CELLS) {
+            const int edge = within(sign * rise_at(edges, l, reach, reach), -strongest / 2, strongest);
+            cost[l] = (((above[l] - below[l]) * cell_weight >> 8) - edge * edge_weight / 16) * trust >> 8;
         }
+    }
+    GLOBAL i32 *first = f.cost + plane_offset(f, CELLS, RNFL, item),
+               *last = f.cost + plane_offset(f, CELLS, OPL, item);
+    FOR_APART (l, CELLS) {
+        first[l] += prior_cost(fibres, l);
+        last[l] += prior_cost(nuclei, CELLS - l);
     }
     FOR_ALL (surface, INNER_LAYERS - 2)
         *prior_at(f, item, surface) = layer_prior(f, surface + 1, item);

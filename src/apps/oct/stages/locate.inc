@@ -99,22 +99,45 @@ DEVICE int is_drawn(const frame f, int x, int y) {
     return most(column[most(top - 1, 0) * f.width], column[least(bottom + 1, f.height - 1) * f.width]) < DARK;
 }
 
+/* A tally is a sum of grey levels, plus COUNTED_PIXEL for each. */
+enum { COUNTED_PIXEL = 1 << 19, STRIP = 512 };
+
+/* Of the letters and icons in some rows of a column. */
+DEVICE int drawn_tally(const frame f, int x, int top, int end) {
+    int tally = 0;
+    for (int y = most(top, f.first_row[x]); y < least(end, f.end_row[x]); y++)
+        if (f.pixels[y * f.width + x] >= WHITE && is_drawn(f, x, y))
+            tally += COUNTED_PIXEL + f.pixels[y * f.width + x];
+    return tally;
+}
+
+/* The item is the coarse row. */
 STAGE(shrink) {
-    const int left = item * f.plan->node_columns, right = least(left + f.plan->node_columns, f.width);
-    const int deep = f.plan->row_pixels;
-    GLOBAL i32 *cells = cells_of(f, item);
-    FOR_ALL (row, coarse_rows(f)) {
-        int sum = 0, count = 0;
-        for (int x = left; x < right; x++)
-            for (int y = most(row * deep, f.first_row[x]), end = least(row * deep + deep, f.end_row[x]);
-                 y < end; y++) {
-                const int pixel = f.pixels[y * f.width + x];
-                if (pixel < WHITE || !is_drawn(f, x, y)) {
-                    sum += pixel;
-                    count++;
-                }
+    LOCAL i32 *tallies = g->rows[0], *peaks = g->rows[1];
+    const int wide = f.plan->node_columns, at_once = STRIP / wide;
+    const int top = item * f.plan->row_pixels, end = least(top + f.plan->row_pixels, f.height);
+    for (int first = 0; first < f.nodes; first += at_once) {
+        const int left = first * wide, columns = least(at_once * wide, f.width - left);
+        GLOBAL const i32 *first_row = f.first_row + left, *end_row = f.end_row + left;
+        FOR_ALL (i, columns)
+            tallies[i] = peaks[i] = 0;
+        for (int y = top; y < end; y++) {
+            GLOBAL const u8 *pixels = f.pixels + y * f.width + left;
+            FOR_APART (i, columns) {
+                const int is_inside = (y >= first_row[i]) & (y < end_row[i]);
+                tallies[i] += -is_inside & (COUNTED_PIXEL + pixels[i]);
+                peaks[i] = most(peaks[i], -is_inside & pixels[i]);
             }
-        cells[row] = count ? 16 * sum / count : -1;
+        }
+        BARRIER();
+        FOR_ALL (n, least(at_once, f.nodes - first)) {
+            int tally = 0;
+            for (int i = n * wide; i < least(n * wide + wide, columns); i++)
+                tally += tallies[i] - (peaks[i] < WHITE ? 0 : drawn_tally(f, left + i, top, end));
+            cells_of(f, first + n)[item] =
+                tally ? 16 * (tally & (COUNTED_PIXEL - 1)) / (tally / COUNTED_PIXEL) : -1;
+        }
+        BARRIER();
     }
 }
 
@@ -214,9 +237,9 @@ STAGE(compare_nodes) {
     BARRIER();
     FOR_LANES (shift, SHIFTS) {
         VECTOR(i32) likeness = LANES_AT(i32, right + shift) * 0;
-        for (int l = 0; l < rows; l++)
+        for (int l = 0; l < rows; l += 2)
             likeness += LANES_AT(i32, right + l + shift - SHIFTS / 2) * left[l];
-        LANES_AT(i32, f.band + item * SHIFTS + shift) = likeness >> 10;
+        LANES_AT(i32, f.band + item * SHIFTS + shift) = likeness >> 9;
     }
 }
 

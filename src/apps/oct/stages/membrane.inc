@@ -122,13 +122,13 @@ STAGE(span_elevations) {
         arcs[n] = -NEVER;
     }
     BARRIER();
-    FOR_RUNS(r, is_raised)
-    if (is_elevation(f, r, depths, hull, is_seen)) {
-        const int first = most(r.first - 1, 0), last = least(r.last + 1, f.nodes - 1);
-        const int bend = within(bend_between(f, hull, first, last, bowl), DEEPEST_BOWL, dome);
-        for (int n = r.first; n <= r.last; n++)
-            arcs[n] = arc_at(f, depths, bend, first, last, n);
-    }
+    FOR_RUNS (r, is_raised)
+        if (is_elevation(f, r, depths, hull, is_seen)) {
+            const int first = most(r.first - 1, 0), last = least(r.last + 1, f.nodes - 1);
+            const int bend = within(bend_between(f, hull, first, last, bowl), DEEPEST_BOWL, dome);
+            for (int n = r.first; n <= r.last; n++)
+                arcs[n] = arc_at(f, depths, bend, first, last, n);
+        }
     BARRIER();
     FOR_ALL (n, f.nodes) {
         const int depth =

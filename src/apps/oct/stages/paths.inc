@@ -36,21 +36,46 @@ DEVICE int plane_offset(const frame f, int labels, int surface, int node) {
     return (surface * f.nodes + node) * labels;
 }
 
-/* Sets `to` to the least that `from` and the layer between them can cost. `side` is 1 if `to` is deeper. */
-DEVICE void cross_layer(LOCAL const i32 *from, LOCAL i32 *to, LOCAL i32 *table, const prior p, int labels,
-                        int side) {
+enum { BELIEF, MESSAGE, TABLE, FLAT, SLOPED };
+enum { BLOCK = 8 };
+
+/* Sets the message to the least that the belief and the layer between them can cost. `side` is 1 if the
+ * message goes down. Where the prior is flat or a straight slope, a block of thicknesses counts as one. */
+DEVICE void cross_layer(LOCAL group *g, const prior p, int labels, int side) {
+    LOCAL const i32 *from = profile(g, BELIEF);
+    LOCAL i32 *table = profile(g, TABLE), *flat = profile(g, FLAT), *sloped = profile(g, SLOPED);
     const int thickest = least(p.thickest / 16, labels - 1), thinnest = least(p.thinnest / 16, thickest);
+    const int low = most((p.low + 15) / 16, thinnest), excess = most(p.high / 16 + 1, low);
+    const int free = excess - (excess - low) / BLOCK * BLOCK;
+    const int capped = excess + 16 * p.thick_cap / most(p.thick, 1);
     FOR_ALL (d, thickest + 1)
         table[d] = prior_cost(p, d);
     BARRIER();
     FOR_LANES (l, labels) {
-        const int room = side > 0 ? l + LANES - 1 : labels - 1 - l;
-        VECTOR(i32) best = LANES_AT(i32, from + l) * 0 + NEVER;
-        for (int d = thinnest, end = least(thickest, room); d <= end; d++)
-            best = min_lanes_i32(best, LANES_AT(i32, from + l - side * d) + table[d]);
-        LANES_AT(i32, to + l) = best;
+        VECTOR(i32) level = LANES_AT(i32, from + l), rising = level;
+        UNROLL
+        for (int d = 1; d < BLOCK; d++) {
+            const VECTOR(i32) next = LANES_AT(i32, from + l - side * d);
+            level = min_lanes_i32(level, next);
+            rising = min_lanes_i32(rising, next + (d * p.thick >> 4));
+        }
+        LANES_AT(i32, flat + l) = level;
+        LANES_AT(i32, sloped + l) = rising;
     }
     BARRIER();
+    FOR_LANES (l, labels) {
+        const int end = least(thickest + 1, side > 0 ? l + LANES : labels - l);
+        VECTOR(i32) best = LANES_AT(i32, from + l) * 0 + NEVER;
+        for (int d = thinnest; d < least(free, end); d++)
+            best = min_lanes_i32(best, LANES_AT(i32, from + l - side * d) + table[d]);
+        for (int d = free; d < least(excess, end); d += BLOCK)
+            best = min_lanes_i32(best, LANES_AT(i32, flat + l - side * d));
+        for (int d = excess; d < least(capped + 1, end); d += BLOCK)
+            best = min_lanes_i32(best, LANES_AT(i32, sloped + l - side * d) + table[d]);
+        for (int d = capped + 1; d < end; d += BLOCK)
+            best = min_lanes_i32(best, LANES_AT(i32, flat + l - side * d) + table[d]);
+        LANES_AT(i32, profile(g, MESSAGE) + l) = best;
+    }
 }
 
 /* Shifts a message so that its least value is 0, and limits it. */
@@ -68,30 +93,33 @@ DEVICE void level_message(LOCAL group *g UNUSED, LOCAL i32 *message, int labels)
 STAGE(couple) {
     GLOBAL const mv_oct_search *search = f.plan->searches + argument % MV_OCT_SEARCHES;
     const int labels = search->labels, surfaces = search->surfaces, swept = argument >= MV_OCT_SEARCHES;
-    LOCAL i32 *belief = profile(g, 0), *message = profile(g, 1), *table = profile(g, 2),
-              *sides = profile(g, 3);
+    LOCAL i32 *belief = profile(g, BELIEF), *message = profile(g, MESSAGE);
     /* Half of the last round's message stays, or the inner surfaces may trade places for ever. */
     const int halved = argument == MV_OCT_SEARCHES + MV_INNER;
-    FOR_ALL (i, MARGIN)
-        belief[-1 - i] = belief[labels + i] = NEVER;
+    FOR_ALL (i, MARGIN) {
+        belief[-1 - i] = profile(g, FLAT)[-1 - i] = profile(g, SLOPED)[-1 - i] = NEVER;
+        belief[labels + i] = profile(g, FLAT)[labels + i] = profile(g, SLOPED)[labels + i] = NEVER;
+    }
     for (int side = 1; side >= -1; side -= 2) {
         FOR_ALL (l, labels)
             message[l] = 0;
         for (int i = 0; i < surfaces; i++) {
             const int surface = side > 0 ? i : surfaces - 1 - i, at = plane_offset(f, labels, surface, item);
-            GLOBAL const i32 *cost = f.cost + at, *start = side > 0 ? cost : f.informed + at;
-            FOR_ALL (l, labels)
-                f.informed[at + l] = (side > 0 && halved ? (f.informed[at + l] + cost[l]) >> 1 : start[l]) +
-                                     (message[l] * DAMPING_DOWN >> (4 + halved));
+            GLOBAL const i32 *cost = f.cost + at;
+            GLOBAL i32 *informed = f.informed + at;
+            const int fades = side > 0 && halved;
+            GLOBAL const i32 *old = side > 0 && !halved ? cost : informed;
+            FOR_APART (l, labels)
+                informed[l] =
+                    ((old[l] + fades * cost[l]) >> fades) + (message[l] * DAMPING_DOWN >> (4 + halved));
             if (i + 1 == surfaces)
                 break;
-            FOR_ALL (l, labels)
-                sides[l] = swept ? f.from_left[at + l] + f.from_right[at + l] : 0;
-            level_message(g, sides, labels);
-            FOR_ALL (l, labels)
-                belief[l] = cost[l] + message[l] + (sides[l] * DAMPING_ACROSS >> 4);
-            cross_layer(belief, message, table, *prior_at(f, item, side > 0 ? surface : surface - 1), labels,
-                        side);
+            GLOBAL const i32 *left = f.from_left + at, *right = f.from_right + at;
+            FOR_APART (l, labels)
+                belief[l] = cost[l] + message[l];
+            FOR_APART (l, swept ? labels : 0)
+                belief[l] += (left[l] + right[l]) * DAMPING_ACROSS >> 4;
+            cross_layer(g, *prior_at(f, item, side > 0 ? surface : surface - 1), labels, side);
             level_message(g, message, labels);
         }
     }
