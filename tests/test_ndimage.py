@@ -372,3 +372,7 @@ def test_heights_wrap_as_scipys(configured, dtype):
     array = np.where(VOLUME > 0, limits.max - VOLUME.astype(int) // 9, limits.min + 70).astype(dtype)
     wanted = scipy.ndimage.grey_dilation(array, structure=heights, output=float)
     assert_array_equal(ndi.grey_dilation(array, structure=heights, output=float), wanted)
+
+
+def test_extremes_heed_a_masked_arrays_mask():
+    assert ndi.maximum(np.ma.masked_greater(VOLUME, 30)) == 30

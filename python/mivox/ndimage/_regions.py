@@ -28,6 +28,12 @@ SUMS, SPREADS, MOMENTS, EXTREMES, BOXES = range(5)
 _COLUMNS = 7
 
 
+def _measured(input: Any) -> Array:
+    if isinstance(input, np.ndarray) and hasattr(input, "mask"):  # which some of SciPy's measures heed
+        raise UnsupportedError("a masked array")
+    return taken(input)
+
+
 def _table(array: Array, labels: Array, measures: int, count: int) -> Any:
     """On the host."""
     if dtype_of(labels).kind == "f" or count > max(math.prod(labels.shape), 4096):
@@ -93,7 +99,7 @@ def _rows(array: Array, labels: Any, index: Any, measures: int) -> Array:
 
 
 def _sum(input: Any, labels: Any, index: Any) -> Any:
-    array = taken(input)
+    array = _measured(input)
     if not _is_one(labels, index):
         return beside(array, _rows(array, labels, index, SUMS)[1].copy())
     if not on_card(array):
@@ -119,7 +125,7 @@ def sum(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def mean(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean of each region."""
-    array = taken(input)
+    array = _measured(input)
     if _is_one(labels, index) and not on_card(array):
         values = _values(array, labels, index)
         return values.sum() / np.float64(values.size)
@@ -139,19 +145,19 @@ def _variance(array: Array, labels: Any, index: Any) -> Any:
 @public
 def variance(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean squared distance of the values of each region from their mean."""
-    return beside(input, _variance(taken(input), labels, index))
+    return beside(input, _variance(_measured(input), labels, index))
 
 
 @public
 def standard_deviation(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The root of the variance of each region."""
-    return beside(input, np.sqrt(_variance(taken(input), labels, index)))
+    return beside(input, np.sqrt(_variance(_measured(input), labels, index)))
 
 
 @public
 def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean position in each region, weighted by the values."""
-    array, index = taken(input), on_host(index) if on_card(index) else index
+    array, index = _measured(input), on_host(index) if on_card(index) else index
     if array.ndim > 3 or np.ndim(index) > 1:
         raise UnsupportedError("more than three axes, or an index of several")
     if _is_one(labels, index):
@@ -176,7 +182,7 @@ def _extremes_on_card(array: Array, region: Array, placed: bool) -> tuple[Any, .
 
 def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any, ...]:
     """The minima, the maxima, and with `placed` the positions of each."""
-    array = taken(input)
+    array = _measured(input)
     if _is_one(labels, index) and on_card(array):
         return _extremes_on_card(array, _region(array, labels, index), placed)
     if _is_one(labels, index):
@@ -205,7 +211,7 @@ def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any
 def minimum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The minimum of each region."""
     if _is_one(labels, index) and not on_card(input):
-        return _values(taken(input), labels, index).min()
+        return _values(_measured(input), labels, index).min()
     return _extremes(input, labels, index, placed=False)[0]
 
 
@@ -219,7 +225,7 @@ def minimum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
 def maximum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The maximum of each region."""
     if _is_one(labels, index) and not on_card(input):
-        return _values(taken(input), labels, index).max()
+        return _values(_measured(input), labels, index).max()
     return _extremes(input, labels, index, placed=False)[1]
 
 
@@ -238,7 +244,7 @@ def extrema(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | None]:
     """The slices that bound each label from 1 on, or None for one that is absent."""
-    labels = taken(input)
+    labels = _measured(input)
     if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
     count = max(int(labels.max()), 0) if max_label < 1 else max_label
