@@ -376,3 +376,15 @@ def test_heights_wrap_as_scipys(configured, dtype):
 
 def test_extremes_heed_a_masked_arrays_mask():
     assert ndi.maximum(np.ma.masked_greater(VOLUME, 30)) == 30
+
+
+@pytest.mark.parametrize("order", [0, 1, 3])
+def test_interpolated_masks_are_cut_where_scipys_are(configured, order):
+    """Inside a mask the sum is 1 to rounding, so its last bit decides."""
+    mask, places = np.tile(VOLUME > -480, 2), np.indices((9, 20, 50)) * 1.37 - 1
+    for name, argument in ("zoom", 1.3), ("rotate", 20), ("shift", 0.3), ("map_coordinates", places):
+        for mode in "constant", "nearest", "reflect", "grid-wrap":
+            got, wanted = (
+                getattr(m, name)(mask, argument, order=order, mode=mode) for m in (ndi, scipy.ndimage)
+            )
+            assert_array_equal(got, wanted, err_msg=f"{name}, {mode}")

@@ -12,8 +12,9 @@ pytestmark = pytest.mark.unsanitized
 mivox = pytest.importorskip("mivox")
 ndi = importlib.import_module("mivox.ndimage")
 
-TYPES = ["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f4", "f8", "f8"]
+TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f4", "f8", "f8"]
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap", "grid-mirror", "grid-constant", "grid-wrap"]
+REASONS_FOR_SCIPY = "SciPy is quicker with so few points", "a cval that the input's type does not hold"
 DRAWS = int(os.environ.get("MIVOX_TEST_DRAWS", "60"))
 
 
@@ -46,7 +47,7 @@ class Draw:
     def array(self, fewest=1, most=3):
         dtype = np.dtype(self.one(*TYPES))
         values = self.rng.uniform(0 if dtype.kind == "u" else -100, 100, self.shape(fewest, most))
-        return self.strided(values.astype(dtype))
+        return self.strided(values > -60 if dtype.kind == "b" else values.astype(dtype))
 
     def mask(self, shape):
         return self.strided(self.rng.random(shape) < self.one(0.3, 0.6, 0.9, 0.995))
@@ -221,12 +222,17 @@ def test_drawn_calls_give_scipys_answer(family, on_device):
         ndi.routes(reset=True)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            wanted = getattr(scipy.ndimage, name)(*arguments, **keywords)
+            try:
+                wanted = getattr(scipy.ndimage, name)(*arguments, **keywords)
+            except TypeError:  # booleans cannot be subtracted
+                assert before.dtype == bool
+                pytest.raises(TypeError, getattr(ndi, name), *arguments, **keywords)
+                continue
             if seed % 2:  # the call is then repeated from a plan, made for other elements
                 getattr(ndi, name)(np.ones_like(before), *arguments[1:], **keywords)
             got = getattr(ndi, name)(*arguments, **keywords)
         try:
-            assert [route.reason for route in ndi.routes()] in ([""], ["SciPy is quicker with so few points"])
+            assert {route.reason for route in ndi.routes()} <= {"", *REASONS_FOR_SCIPY}
             assert np.array_equal(arguments[0], before)
             assert_same(got, wanted, family is regions and before.dtype == np.float32)
         except AssertionError as error:

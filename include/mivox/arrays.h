@@ -106,12 +106,13 @@ typedef struct mivox_spline {
     int32_t axes;      /* a bit for each of x, y and z that is interpolated; the others keep their index */
     int32_t border;    /* a mivox_border */
     int32_t prefilter; /* a mivox_prefilter */
-    int64_t mapping;
+    int32_t mapping;   /* a mivox_mapping */
+    int32_t cuts;      /* a u8 result drops its fraction and wraps, as SciPy's booleans do */
     double value, centre;
     double matrix[9], offset[3]; /* row by row, with x first */
 } mivox_spline;
 
-/* Samples a B-spline. An integer result is rounded and saturated. */
+/* Samples a B-spline. Unless it `cuts`, an integer result is rounded and saturated. */
 MIVOX_API mivox_status mivox_array_interpolate(mivox_context *context, const mivox_array *input,
                                                mivox_array *result, const mivox_array *coordinates,
                                                const mivox_spline *spline);

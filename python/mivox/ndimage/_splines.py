@@ -37,7 +37,7 @@ from ._plans import planned
 from ._routes import on_card, originals, public
 
 MATRIX, AXES, LISTED = range(3)
-_SPLINE = struct.Struct("4iq14d")  # a mivox_spline
+_SPLINE = struct.Struct("6i14d")  # a mivox_spline
 _BORDERS = {**BORDERS, "constant": CUT, "wrap": OVERLAP}
 
 
@@ -56,13 +56,18 @@ class Spline(NamedTuple):
     prefilter: Any = True
 
     def packed(
-        self, axes: int, mapping: int, centre: float = 0, numbers: Sequence[float] = (0,) * 12
+        self,
+        axes: int,
+        mapping: int,
+        centre: float = 0,
+        numbers: Sequence[float] = (0,) * 12,
+        cuts: bool = False,
     ) -> bytes:
         if not 0 <= operator.index(self.order) <= 5:
             raise RuntimeError("spline order not supported")
         rule, value = border(self.mode, _BORDERS), number(self.cval)
         prefilter = _prefilter() if self.prefilter else 0
-        return _SPLINE.pack(self.order, axes, rule, prefilter, mapping, value, centre, *numbers)
+        return _SPLINE.pack(self.order, axes, rule, prefilter, mapping, cuts, value, centre, *numbers)
 
     def check_worth(self, array: Array, count: int) -> None:
         """SciPy reads a few points where they lie, and mivox may first need a copy of the whole array."""
@@ -95,11 +100,8 @@ class Spline(NamedTuple):
             else:
                 for column, other in enumerate(slots):
                     numbers[3 * slot + other] = matrix[row][column]
-        packed = self.packed(_bits(fold), mapping, centre, numbers)
-        function = lib.mivox_array_interpolate
-        return _sampled(
-            dtype, given, lambda kind, to: fold.run(function, array, kind, shape, to, [], None, packed)
-        )
+        packed = self.packed(_bits(fold), mapping, centre, numbers, dtype == BOOL)
+        return fold.run(lib.mivox_array_interpolate, array, dtype, shape, given, [], None, packed)
 
 
 @functools.lru_cache(maxsize=256)
@@ -112,11 +114,6 @@ def _destination(output: Any, array: Array, shape: tuple[int, ...]) -> tuple[DTy
     if min(shape, default=0) < 1:
         raise UnsupportedError("a result that is empty or has no axes")
     return dtype, given
-
-
-def _sampled(dtype: DType, given: Array, sample: Any) -> Array:
-    """A boolean result is cut, where others are rounded."""
-    return cut_to(sample(F64, None), dtype, given) if dtype == BOOL else sample(dtype, given)
 
 
 def _coefficients(array: Array, spline: Spline, axes: Sequence[int], output: Any) -> Array:
@@ -179,13 +176,10 @@ def map_coordinates(
     listed = described(places, (width, count // width, 1, array.ndim), kept)
     spline = Spline(order, mode, cval, prefilter)
     spline.check_worth(array, count)
-    packed = spline.packed((1 << array.ndim) - 1, LISTED)
-
-    def sample(dtype: DType, given: Array) -> Array:
-        wanted = Wanted(dtype, shape, (width, count // width, 1, 1), given)
-        return run(lib.mivox_array_interpolate, array, size_of(array.shape), wanted, kept, listed, packed)
-
-    return _sampled(*_destination(output, array, shape), sample)
+    dtype, given = _destination(output, array, shape)
+    packed = spline.packed((1 << array.ndim) - 1, LISTED, cuts=dtype == BOOL)
+    wanted = Wanted(dtype, shape, (width, count // width, 1, 1), given)
+    return run(lib.mivox_array_interpolate, array, size_of(array.shape), wanted, kept, listed, packed)
 
 
 @public

@@ -178,7 +178,8 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
                               .order = spline->order,
                               .axes = spline->axes,
                               .border = spline->border,
-                              .mapping = (int)spline->mapping,
+                              .mapping = spline->mapping,
+                              .cuts = spline->cuts,
                               .out_type = out->type,
                               .listed_type = coordinates ? coordinates->type : 0};
     memcpy(how.matrix, spline->matrix, sizeof how.matrix);

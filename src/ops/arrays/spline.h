@@ -19,7 +19,7 @@ typedef struct mv_spline_sampling {
     f64 matrix[9], offset[3], centre, value;
     int size[3]; /* of the coefficients, with their margin */
     int margin, order, axes, border, mapping;
-    int in_type, out_type, listed_type;
+    int in_type, out_type, listed_type, cuts, unused;
     int blends;               /* a device may work in f32 */
     mv_sampled_axis slots[3]; /* one axis takes the last, and two the first */
     int kept_strides[4];      /* of the axes that keep their index, and of volumes */
@@ -121,9 +121,9 @@ DEVICE f64 mv_zoomed(const mv_spline_sampling *how, int axis, int index) {
     return (index + how->offset[axis] + how->centre) * how->matrix[4 * axis] - how->centre + how->margin;
 }
 
-/* Rounds half away from zero, and saturates. */
-DEVICE void mv_set_rounded(GLOBAL u8 *out, int type, i64 index, f64 value) {
-    if (type != MV_F32S && type != MV_F64S) {
+/* Rounds half away from zero, and saturates; but bytes may be cut. */
+DEVICE void mv_set_rounded(GLOBAL u8 *out, int type, i64 index, f64 value, bool cuts) {
+    if (type != MV_F32S && type != MV_F64S && !(type == MV_U8 && cuts)) {
         const bool is_signed = type == MV_I64S || (type <= MV_I32 && type & 1);
         const f64 range = type <= MV_I8 ? 0x1p8 : type <= MV_I16 ? 0x1p16 : type <= MV_I32 ? 0x1p32 : 0x1p64;
         const f64 low = is_signed ? -0.5 * range : 0, high = low + range -

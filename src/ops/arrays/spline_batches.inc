@@ -377,8 +377,8 @@ static __attribute__((noinline)) void sample_run(const u8 *RESTRICT in, const u8
                 const f64 point[3] = {at[l], at[BATCH + l], at[2 * BATCH + l]};
                 values[l] = sample_anywhere(in, how, volume, point);
             }
-        MV_WITH_TYPE(how->out_type, for (int l = 0; l < count; l++)
-                                        mv_set_rounded(out, KNOWN, (i64)run.row + run.x + l, values[l]))
+        MV_WITH_TYPE(how->out_type, for (int l = 0; l < count; l++) mv_set_rounded(
+                                        out, KNOWN, (i64)run.row + run.x + l, values[l], how->cuts))
     }
 }
 
@@ -416,9 +416,9 @@ DEVICE void sample_item(const u8 *RESTRICT in, const u8 *RESTRICT listed, u8 *RE
         run = within(how, bases, run, 0);
         const f64 value = how->value;
         MV_WITH_USUAL_TYPE(how->out_type, for (i64 x = whole.x; x < run.x; x++)
-                                              mv_set_rounded(out, KNOWN, run.row + x, value);
+                                              mv_set_rounded(out, KNOWN, run.row + x, value, how->cuts);
                            for (i64 x = run.end; x < whole.end; x++)
-                               mv_set_rounded(out, KNOWN, run.row + x, value))
+                               mv_set_rounded(out, KNOWN, run.row + x, value, how->cuts))
     }
     if (ORDER == 1 && how->mapping == MV_MAP_MATRIX && how->axes == 7 && how->in_type == MV_F32S &&
         how->out_type == MV_F32S) {

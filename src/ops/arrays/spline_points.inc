@@ -191,6 +191,6 @@ DEVICE void sample_item(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT 
 #else
         const f64 value = sample_point(in, how, start + x * step, at, ORDER);
 #endif
-        MV_WITH_USUAL_TYPE(how->out_type, mv_set_rounded(out, KNOWN, (u32)(run.row + x), value))
+        MV_WITH_USUAL_TYPE(how->out_type, mv_set_rounded(out, KNOWN, (u32)(run.row + x), value, how->cuts))
     }
 }
