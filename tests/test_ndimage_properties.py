@@ -226,7 +226,8 @@ def test_drawn_calls_give_scipys_answer(family, on_device):
                 wanted = getattr(scipy.ndimage, name)(*arguments, **keywords)
             except TypeError:  # booleans cannot be subtracted
                 assert before.dtype == bool
-                pytest.raises(TypeError, getattr(ndi, name), *arguments, **keywords)
+                with pytest.raises(TypeError):
+                    getattr(ndi, name)(*arguments, **keywords)
                 continue
             if seed % 2:  # the call is then repeated from a plan, made for other elements
                 getattr(ndi, name)(np.ones_like(before), *arguments[1:], **keywords)
