@@ -58,7 +58,6 @@ enum mv_oct_track {
     MV_BANDING,
     MV_BRIGHT_TOP,
     MV_LIGHT,
-    MV_NUCLEI,
     MV_LEAK,
     MV_FOUND,
     MV_SPREAD = MV_FOUND + MV_OCT_MOST_SURFACES,

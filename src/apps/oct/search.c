@@ -99,7 +99,7 @@ static void make_schedule(const mv_oct_plan *plan, schedule *list) {
         add_search(list, MV_INNER, measured ? 2 : 1);
     }
     add(list, MV_STAGE_settle, MV_INNER);
-    add(list, MV_STAGE_find_leaks, 0);
+    add(list, MV_STAGE_weigh_cysts, 0);
     add(list, MV_STAGE_mark_cysts, 0);
     add(list, MV_STAGE_weigh_doubt, 0);
     list->phase_start[2] = list->count;

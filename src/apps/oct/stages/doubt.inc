@@ -90,7 +90,7 @@ STAGE(weigh_doubt) {
         signs[WINDING] = um_of_depth(f, 64 * least(distance_of(line[n], course), depth_of_um(f, 24)));
         signs[SWOLLEN] = is_gap ? 0
                                 : within(inner - NORMAL_INNER_UM, 0, 500) * 256 / 100 +
-                                      least(2 * track(f, MV_LEAK)[n], 256);
+                                      least(track(f, MV_LEAK)[n] / 8, 256);
         signs[IN_PIT] = track(f, MV_PIT)[n];
         signs[SHADOWED] = 256 - track(f, MV_LIGHT)[n];
         signs[UNBANDED] = is_gap ? 0 : 256 - track(f, MV_BANDING)[n];

@@ -255,7 +255,7 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
     switch (layer) {
     case RNFL:
         return inner_prior(um, 0, 16 * kept >> 8, by_place(f, node, 8 + (28 * kept >> 8), 320), um, 32,
-                           4 + pit / 8);
+                           4 + pit / 8 + glare(f) / 6);
     case GCIPL:
         return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
                            8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, swelling > 20 ? 14 : 24,

@@ -125,10 +125,16 @@ STAGE(couple) {
     }
 }
 
-/* The rows by which the retina sinks from the node before to this one. Its slope is kept in 16ths, so the
- * rounding varies from node to node. */
-DEVICE int drift_into(const frame f, int node) {
-    return (track(f, MV_DRIFT)[node] + (node * 7 & 15)) >> 4;
+/* The labels by which a surface is expected to sink from the node before to this one. The coarse ones follow
+ * the retina's slope, which is kept in 16ths, so the rounding varies from node to node. The inner ones rise
+ * to the top of their band in the foveal pit. */
+DEVICE int drift_into(const frame f, int search, int surface, int node) {
+    if (search == MV_COARSE)
+        return (track(f, MV_DRIFT)[node] + (node * 7 & 15)) >> 4;
+    if (search != MV_INNER)
+        return 0;
+    const int usual = surface == 0 ? 0 : 15 + 8 * surface;
+    return within((usual * track(f, MV_PIT)[node - 1] >> 8) - (usual * track(f, MV_PIT)[node] >> 8), -8, 8);
 }
 
 /* For one surface and direction, the cheapest path that arrives at each label of each node. */
@@ -137,7 +143,11 @@ STAGE(sweep) {
     const int labels = search->labels, reach = search->reach, leftward = item & 1;
     GLOBAL i32 *arrivals = leftward ? f.from_right : f.from_left;
     GLOBAL const i32 *costs = search->surfaces > 1 ? f.informed : f.cost;
-    LOCAL i32 *slope = profile(g, 2);
+    LOCAL i32 *slope = profile(g, 2), *drifts = profile(g, 3);
+    FOR_ALL (step, f.nodes)
+        drifts[step] = step == 0 ? 0
+                                 : (leftward ? -1 : 1) *
+                                       drift_into(f, argument, item >> 1, leftward ? f.nodes - step : step);
     FOR_ALL (i, reach + 1)
         slope[i] = search->slope[i];
     FOR_ALL (i, labels + 2 * MARGIN)
@@ -145,9 +155,7 @@ STAGE(sweep) {
     BARRIER();
     for (int step = 0; step < f.nodes; step++) {
         const int node = leftward ? f.nodes - 1 - step : step, at = plane_offset(f, labels, item >> 1, node);
-        const int drift = argument != MV_COARSE || step == 0 ? 0
-                          : leftward                         ? -drift_into(f, node + 1)
-                                                             : drift_into(f, node);
+        const int drift = drifts[step];
         LOCAL const i32 *before = profile(g, step & 1) - drift;
         LOCAL i32 *after = profile(g, 1 - (step & 1));
         FOR_LANES (l, labels) {
