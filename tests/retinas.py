@@ -8,9 +8,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import nibabel
 import numpy as np
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, stats
 from support import mivox
 
 BOUNDARIES = ["ILM", "RNFL_GCL", "IPL_INL", "INL_OPL", "OPL_ONL", "EZ", "OS_RPE", "BM"]
@@ -22,6 +23,13 @@ PHANTOMS = {
     "unaveraged, 30 by 2 um": "--size 200x960 --averages 1 --display log",
     "tilted and padded": "--size 512x496 --averages 3 --tilt 10 --padding black --icons",
     "circle": "--size 768x496 --averages 2 --pattern circle",
+}
+CONDITIONS = {
+    **{
+        name: f"--size 384x496 --averages 4 --condition {name}"
+        for name in ["drusen", "detachment", "hole", "traction"]
+    },
+    "disc, unaveraged": "--size 200x960 --averages 1 --display log --condition disc",
 }
 
 
@@ -51,6 +59,26 @@ def phantom(folder, flags, seed=1):
     bscans, rows, columns = pixels.shape
     um = ((10900 if circle else 6000) / columns, 1920 / rows, 6000 / max(bscans - 1, 1))
     return Scan(pixels, np.load(folder / "t.npy"), um, "circle" if circle else "raster")
+
+
+def eyes(folder, flags, seeds):
+    """One B-scan of each, too far apart to help each other."""
+    scans = [phantom(folder, flags, seed) for seed in seeds]
+    pixels, truth = np.vstack([scan.pixels for scan in scans]), np.hstack([scan.truth for scan in scans])
+    return replace(scans[0], pixels=pixels, truth=truth)
+
+
+def true_fluid(folder, flags, seeds):
+    return eyes(folder, flags.replace("--display log", "") + " --display fluid", seeds).pixels
+
+
+def read_fluid(folder):
+    labels = np.asarray(nibabel.load(folder / "fluid.nii.gz").dataobj).T
+    return labels.reshape(-1, *labels.shape[-2:])
+
+
+def dice(a, b):
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
 
 
 def read_lines(path):
@@ -135,16 +163,32 @@ def errors(folder, scans):
     return np.nansum(abs(differences), axis=1) / np.where(found, found, np.nan), found[0] / known
 
 
+def print_row(name, scan, out):
+    """Gives each B-scan's true and expected error."""
+    errors = abs(read_lines(out / "layers.csv") - scan.truth) * scan.um[1]
+    doubts = np.where(np.isnan(errors), np.nan, read_lines(out / "uncertainty.csv")) * scan.um[1]
+    means = [f"{np.nanmean(each):.1f} |" if np.isfinite(each).any() else "|" for each in [*errors, doubts]]
+    print("|", name, "|", *means, f"{np.isfinite(errors[7]).sum() / np.isfinite(scan.truth[7]).sum():.0%} |")
+    return [np.nanmean(each, axis=(0, 2)) for each in (errors, doubts)]
+
+
 def print_tables(folder):
-    cases = {
-        name: [phantom(folder, flags, seed) for seed in range(1, 21)] for name, flags in PHANTOMS.items()
-    }
+    seeds, pairs, overlaps = range(101, 121), [], []
+    for name, flags in (PHANTOMS | CONDITIONS).items():
+        scan = eyes(folder, flags, seeds)
+        segment(folder, scan)
+        pairs.append(print_row(name, scan, folder / "out"))
+        fluid, true = read_fluid(folder / "out"), true_fluid(folder, flags, seeds)
+        overlaps += [f"{name}, fluid {k}: {dice(fluid == k, true == k):.2f}" for k in np.unique(fluid)[1:]]
     for name in ["circle", "line", "volume"] if "MIVOX_TEST_DATA" in os.environ else []:
-        scan = real(Path(os.environ["MIVOX_TEST_DATA"]), name)
-        cases |= {f"real {name}, {how}": [spoil(scan)] for how, spoil in SPOILERS.items()}
-    for name, scans in cases.items():
-        means, covered = errors(folder, scans)
-        print("|", name, "|", *[f"{mean:.1f} |".replace("nan ", "") for mean in means], f"{covered:.0%} |")
+        for how, spoil in SPOILERS.items():
+            scan = spoil(real(Path(os.environ["MIVOX_TEST_DATA"]), name))
+            segment(folder, scan)
+            print_row(f"real {name}, {how}", scan, folder / "out")
+    true, expected = np.hstack(pairs)
+    print(f"Spearman: {stats.spearmanr(true, expected)[0]:.2f}")
+    print(f"Within a factor of two: {np.mean(abs(np.log2(expected / true)) < 1):.0%}")
+    print("Dice:", *overlaps, sep="\n  ")
 
 
 if __name__ == "__main__":

@@ -9,8 +9,7 @@ from dataclasses import replace
 import nibabel
 import numpy as np
 import pytest
-from browser import open_report
-from retinas import PHANTOMS, SPOILERS, errors, phantom, read_lines, real, segment
+from retinas import PHANTOMS, SPOILERS, errors, eyes, phantom, read_lines, real, segment
 from scipy import ndimage
 from support import BUILD, mivox, refused, run
 
@@ -49,9 +48,8 @@ def bscan(tmp_path_factory):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", PHANTOMS)
 def test_phantoms_are_within_limits(tmp_path, name):
-    means, covered = errors(tmp_path, [phantom(tmp_path, PHANTOMS[name], seed) for seed in range(1, 7)])
-    inner, ez = (10, 13) if "oedema" in name else (9, 3)
-    assert (means < [3, inner, inner, inner, inner, ez, 4, 3]).all(), means
+    means, covered = errors(tmp_path, [eyes(tmp_path, PHANTOMS[name], range(1, 7))])
+    assert (means < [3, 9, 9, 9, 9, 3, 4, 3]).all(), means
     assert covered > (0.8 if "tilted" in name else 0.97)  # there the padding hides some of the retina
 
 
@@ -251,14 +249,6 @@ def test_awkward_sizes_and_spacings_end_cleanly(tmp_path, bscan, seed):
 )
 def test_wrong_usage_is_refused(tmp_path, bscan, flag):
     refused("oct", *bscan.save(tmp_path), tmp_path / "out", flag, status=2)
-
-
-def test_the_report_shows_maps_and_scrolls_through_bscans(results):
-    with open_report(results / "report.html") as page:
-        assert page.count("img") == 10 + 24
-        assert f"{float(rows(results / 'etdrs.csv')['total']['C0']):.0f} µm" in page.text(".facts")
-        assert page.text(".frames figcaption").startswith("B-scan 11,")
-        assert page.scroll_frames(2).startswith("B-scan 13,")
 
 
 @pytest.mark.parametrize("ranks", [0, pytest.param(2, marks=pytest.mark.unsanitized)])

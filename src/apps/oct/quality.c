@@ -111,6 +111,7 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
         {grade(thickness / fmax(shown, 1), 1000, 650), "too thick for a retina"},
         {grade(shown / fmax(nodes - explained, nodes / 4.0), 0.05, 0.95), "partly missing"},
     };
+    const bool is_glaring = TRACK(MV_FRAME_LEVELS)[MV_GLARE] > 128 && contrast > 24;
 #undef TRACK
     size_t worst = 0;
     quality.likeness = 1;
@@ -119,7 +120,8 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
         worst = tests[i].grade < tests[worst].grade ? i : worst;
     }
     quality.usable = quality.likeness >= UNUSABLE_BELOW;
-    quality.flaw = tests[worst].doubt;
+    /* Saturation fails the other tests too, and is the cause. */
+    quality.flaw = is_glaring ? "too bright" : tests[worst].doubt;
     return quality;
 }
 

@@ -71,6 +71,8 @@ STAGE(weigh_cysts) {
     const int by_contrast = 65536 / most(plexiform_level(f) - nuclear_level(f), FULL / 8),
               by_nuclei = 65536 / most(nuclear_level(f), 24);
     const int first = 10 * CELLS / um, is_lit = !track(f, MV_GAP)[item] && track(f, MV_BANDING)[item] >= 48;
+    /* Without a roof, a space is the vitreous. */
+    const int dimmest_roof = most(nuclear_level(f) * 5 / 8, plexiform_level(f) / 5);
     GLOBAL i32 *odds = f.cost + item * CELLS;
     int sure = 0;
     FOR_APART (l, CELLS) {
@@ -86,7 +88,7 @@ STAGE(weigh_cysts) {
 #undef DARKER
         /* Healthy nuclei reach no higher than this begins to count. */
         const int high = 47 * within((((CELLS - l) * cell >> 8) - 80) * 2, 0, 256);
-        const int is_inside = (l >= first) & (l < end) & is_lit;
+        const int is_inside = (l >= first) & (l < end) & is_lit & (profile(g, ROOF)[l] > dimmest_roof);
         odds[l] = is_inside ? most(usual + ((dark + enclosed + high) >> 4), IMPOSSIBLE) : IMPOSSIBLE;
         sure += within(odds[l], 0, SURE);
     }

@@ -125,15 +125,26 @@ STAGE(lift_ez) {
         track(f, MV_LIFTED_EZ)[node] = (best & 63) * 256 * f.plan->row_pixels;
 }
 
-/* A space must be somewhere deep enough. Either it is clear and has a band above it, or that band stands
- * alone among nuclei. One that has not shown both its ends needs more, as does a row of cysts. */
-DEVICE int is_fluid(const frame f, const run r, LOCAL const i32 *height, LOCAL const i32 *clearness,
-                    LOCAL const i32 *cover, LOCAL const i32 *solitude) {
-    int highest = 0, thickest = 0, travel = 0, walls = 0, clear = 0, covered = 0, alone = 0, weights = 0,
-        cuff = 0;
+/* The depth of the bright outer bands that the outer search found, in micrometres. */
+DEVICE int outer_bands_um(const frame f, int node) {
+    const int n = within(node, 0, f.nodes - 1);
+    return um_of_depth(f, track(f, MV_BM)[n] - track(f, MV_EZ)[n]);
+}
+
+/* What a run of lifted nodes looks like. The last four are means, in which its thin margins count less. */
+typedef struct pocket {
+    int um, thickest_um; /* its height, and the retina's with it */
+    int is_lobed, is_cuff;
+    int clear, covered, alone, floor_um;
+} pocket;
+
+DEVICE pocket survey_pocket(const frame f, const run r, LOCAL const i32 *height, LOCAL const i32 *clearness,
+                            LOCAL const i32 *cover, LOCAL const i32 *solitude) {
+    pocket s = {0, 0, 0, 0, 0, 0, 0, 0};
+    int highest = 0, thickest = 0, travel = 0, walls = 0, weights = 1;
     for (int n = r.first; n <= r.last; n++) {
         const int weight = least(um_of_depth(f, height[n]), 64);
-        cuff |= track(f, MV_GAP)[n] == MV_HOLE;
+        s.is_cuff |= track(f, MV_GAP)[n] == MV_HOLE;
         /* Healthy outer segments are dark too, and longest at the fovea. */
         const int segments = track(f, MV_OS_RPE)[n] - track(f, MV_EZ)[n];
         highest = most(highest, height[n] > segments || um_of_depth(f, segments) > 62 ? height[n] : 0);
@@ -141,28 +152,47 @@ DEVICE int is_fluid(const frame f, const run r, LOCAL const i32 *height, LOCAL c
         travel += step;
         thickest = most(thickest, track(f, MV_OS_RPE)[n] - track(f, MV_ILM)[n]);
         walls += um_of_depth(f, step) > f.plan->node_um * 18 / 16 ? step : 0;
-        clear += weight * clearness[n];
-        covered += weight * cover[n];
-        alone += weight * solitude[n];
+        s.clear += weight * clearness[n];
+        s.covered += weight * cover[n];
+        s.alone += weight * solitude[n];
+        s.floor_um += weight * outer_bands_um(f, n);
         weights += weight;
     }
-    clear /= most(weights, 1);
-    covered /= most(weights, 1);
-    alone /= most(weights, 1);
+    s.clear /= weights;
+    s.covered /= weights;
+    s.alone /= weights;
+    s.floor_um /= weights;
+    s.um = um_of_depth(f, highest);
+    s.thickest_um = um_of_depth(f, thickest);
+    s.is_lobed = s.um > 120 && (4 * travel > 11 * highest || 5 * walls > 3 * highest);
+    return s;
+}
+
+/* A space must be somewhere deep enough. Either it is clear and has a band above it, or that band stands
+ * alone among nuclei, or the floor has lost the band that it has on both sides. One that has not shown both
+ * its ends needs more, as does a row of cysts. */
+DEVICE int is_fluid(const frame f, const run r, const pocket s) {
     const int margin = most(nodes_in(f, 192), 1), before = r.first - margin, after = r.last + margin;
     const int is_open = before < 0 || after >= f.nodes ||
                         least(track(f, MV_BANDING)[before], track(f, MV_BANDING)[after]) < 64;
-    const int is_lobed =
-        highest > depth_of_um(f, 120) && (4 * travel > 11 * highest || 5 * walls > 3 * highest);
-    const int um = um_of_depth(f, highest);
-    const int thin = ramp(um_of_depth(f, thickest), 350, 280);
-    const int is_clear =
-        clear >= (is_open ? 112 : 56) + thin / 5 && covered >= (is_lobed  ? 288
-                                                                : is_open ? 160
-                                                                          : most(um / 2 - 40, 16));
+    const int thin = ramp(s.thickest_um, 350, 280);
+    const int is_doubtful = is_open && s.floor_um > 44;
+    const int least_cover = s.is_lobed    ? 288
+                            : is_doubtful ? 160
+                            : is_open     ? most(s.um * 3 / 4, 64)
+                                          : most(s.um / 2 - 40, 16);
+    const int is_clear = s.clear >= (is_doubtful ? 112
+                                     : is_open   ? 72
+                                                 : 52) +
+                                        thin / 5 &&
+                         s.covered >= least_cover;
     const int is_alone =
-        um < 170 && alone + least(clear, 0) / 4 >= (is_open || is_lobed ? 224 : 112 + thin / 2);
-    return cuff || (um >= 28 && width_um(f, r) >= most(3 * um, 192) && (is_clear || is_alone));
+        s.um < 170 && s.alone + s.clear / 4 >= (is_open || s.is_lobed ? 184 : 112 + thin / 4);
+    const int is_bared = !is_open &&
+                         (outer_bands_um(f, before) + outer_bands_um(f, after)) / 2 > s.floor_um + 15 &&
+                         s.clear >= 48 && s.clear + s.covered >= (s.is_lobed ? 320 : 160 + s.um / 3);
+    return s.is_cuff ||
+           (s.um >= 28 && width_um(f, r) >= most(3 * s.um, 192) && (is_clear || is_alone || is_bared));
 }
 
 /* EZ leaves the floor gradually at a space's margins. */
@@ -193,7 +223,7 @@ STAGE(settle_roof) {
     }
     BARRIER();
     FOR_RUNS (r, is_lifted)
-        for (int n = r.first, found = is_fluid(f, r, height, clearness, cover, solitude);
+        for (int n = r.first, found = is_fluid(f, r, survey_pocket(f, r, height, clearness, cover, solitude));
              found && n <= r.last; n++)
             is_wet[n] = !track(f, MV_GAP)[n];
     BARRIER();

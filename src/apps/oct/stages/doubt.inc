@@ -14,12 +14,14 @@ enum {
     NOISY,
     DETACHED,
     GLARING,
+    REVISED,
+    BUNDLED,
     SIGNS
 };
 
-/* A sign's weight for a boundary, in quarters of a micrometre at the sign's full strength. Those of MARGINAL
- * and WINDING are for each 4 um, and that of SWOLLEN for each 100 um. One byte a boundary, with the ILM's
- * first. */
+/* A sign's weight for a boundary, in quarters of a micrometre at the sign's full strength. Those of MARGINAL,
+ * WINDING and REVISED are for each 4 um, and that of SWOLLEN for each 100 um. One byte a boundary, with the
+ * ILM's first. */
 DEVICE int weight_of(int sign, int boundary) {
 #define ROW(a, b, c, d, e, f, g, h)                                                                          \
     (boundary < 4 ? (a) | (b) << 8 | (c) << 16 | (d) << 24 : (e) | (f) << 8 | (g) << 16 | (h) << 24) >>      \
@@ -27,18 +29,20 @@ DEVICE int weight_of(int sign, int boundary) {
         255
     /* clang-format off */
     switch (sign) {
-    case ALWAYS:   return ROW( 2,  2,  1,  1,  1,  2,  3,  3);
-    case MARGINAL: return ROW( 6, 14, 10,  7,  6,  6,  7,  6);
-    case FAINT:    return ROW(40, 12, 20, 28, 36, 20, 12,  8);
-    case WINDING:  return ROW( 3,  5, 12, 10, 11,  3,  6,  6);
-    case SWOLLEN:  return ROW( 1,  9, 18, 24, 24,  5,  3,  1);
-    case IN_PIT:   return ROW( 0,  2, 16, 24, 28,  0,  2,  2);
-    case SHADOWED: return ROW( 0, 16, 12,  6,  6,  6,  4,  4);
-    case UNBANDED: return ROW( 0, 10, 12, 18, 10,  6,  8, 16);
+    case ALWAYS:   return ROW( 1,  2,  1,  1,  1,  4,  3,  2);
+    case MARGINAL: return ROW( 8,  8,  7,  5,  5,  6,  9,  9);
+    case FAINT:    return ROW(52,  6, 12, 20, 28, 14, 14, 24);
+    case WINDING:  return ROW( 2,  8, 10,  9, 10,  7, 12, 18);
+    case SWOLLEN:  return ROW( 0,  4, 10, 12, 12,  4,  1,  0);
+    case IN_PIT:   return ROW( 0,  0,  4,  6,  6,  0,  0,  0);
+    case SHADOWED: return ROW( 0, 14, 16,  4, 12,  2,  2,  2);
+    case UNBANDED: return ROW( 0,  2,  2,  4,  2,  2,  2,  6);
     case LOST:     return ROW( 8, 48, 80, 96, 96, 120, 120, 120);
-    case NOISY:    return ROW( 2,  4,  6, 14, 14,  4,  3,  4);
-    case DETACHED: return ROW( 0,  4, 16, 20, 20, 16, 12,  2);
-    default:       return ROW( 8, 48, 32, 32, 32, 16, 24, 32);
+    case NOISY:    return ROW( 2,  7,  5,  9,  9,  2,  3,  2);
+    case DETACHED: return ROW( 0,  2,  6,  8, 10, 10,  8,  2);
+    case GLARING:  return ROW( 8, 32, 24, 24, 24, 20, 32, 32);
+    case REVISED:  return ROW( 0,  3,  5,  7,  5,  0,  0,  0);
+    default:       return ROW( 0,  6,  4,  2,  0,  0,  0,  0);
     }
     /* clang-format on */
 #undef ROW
@@ -65,6 +69,17 @@ DEVICE int rise_across(const frame f, int node, int depth, int rows) {
         for (int x = left; x < left + columns; x++)
             sum += f.pixels[y * f.width + x] - f.pixels[(y - rows) * f.width + x];
     return 16 * sum / (rows * columns) * gain(f) >> 12;
+}
+
+/* 64 times the mean distance in micrometres by which the second search moved the inner boundaries. */
+DEVICE int revision(const frame f, int node) {
+    int sum = 0;
+    for (int surface = 0; surface < INNER_LAYERS - 1; surface++) {
+        const int moved =
+            distance_of(track(f, MV_FOUND + surface)[node], track(f, MV_FIRST_FOUND + surface)[node]);
+        sum += least(moved * band_um(f, node) / (4 * CELLS), 64 * 48);
+    }
+    return sum / (INNER_LAYERS - 1);
 }
 
 /* The item is the boundary. */
@@ -98,6 +113,8 @@ STAGE(weigh_doubt) {
         signs[NOISY] = least(512 * track(f, MV_FRAME_LEVELS)[MV_NOISE] / contrast, 512);
         signs[DETACHED] = ramp(um_of_depth(f, track(f, MV_OS_RPE)[n] - track(f, MV_ROOF)[n]), 0, 48);
         signs[GLARING] = glare(f);
+        signs[REVISED] = revision(f, n);
+        signs[BUNDLED] = track(f, MV_BUNDLE)[n];
         int doubt = 0;
         UNROLL
         for (int sign = 0; sign < SIGNS; sign++)

@@ -130,8 +130,28 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
     }
     const int has_cup =
         um_of_depth(f, cup) > -90 || (um_of_depth(f, steepest) > 110 && um_of_depth(f, thinnest) < 330);
-    return 4 * tissue > r.last - r.first && blank * f.plan->node_um >= BLANK_UM >> at_end &&
-           (has_cup || (fibres * f.plan->node_um >= 128 && 2 * plain > r.last - r.first));
+    const int count = r.last + 1 - r.first, slope = um_of_depth(f, steepest),
+              fibres_um = fibres * f.plan->node_um;
+    const int is_heap = fibres_um >= 128 && (2 * plain > count ? 2 * blank > count || slope > 40
+                                                               : 5 * blank > 4 * count && slope > 60);
+    /* The temporal rim has neither, but no layers at all. */
+    const int is_rim = 4 * plain > 3 * count && 8 * tissue > 7 * count && 8 * blank > 5 * count;
+    return 4 * tissue >= count && blank * f.plan->node_um >= BLANK_UM >> at_end &&
+           (has_cup || is_heap || is_rim);
+}
+
+/* A cup's walls are too steep for the search, which leaves the surface hanging in the vitreous. */
+DEVICE void sink_surface(const frame f, int node) {
+    const int tissue = (nuclear_level(f) + plexiform_level(f)) * 5 / 16, thick = depth_of_um(f, 32),
+              row = f.plan->row_pixels * MV_OCT_SUBPIXELS, end = f.height * MV_OCT_SUBPIXELS - thick;
+    const int found = track(f, MV_ILM)[node];
+    int depth = found;
+    while (depth < end && level_between(f, node, depth, depth + thick) < tissue)
+        depth += row;
+    if (depth > found + thick) {
+        track(f, MV_ILM)[node] = depth + thick / 2;
+        track(f, MV_DOUBT + MV_ILM)[node] = depth_of_um(f, depth < end ? 10 : 64);
+    }
 }
 
 STAGE(find_gaps) {
@@ -193,11 +213,13 @@ STAGE(find_gaps) {
                                                                               : gaps[n];
         else if (is_disc(f, r, above, is_plain, usual))
             for (int n = r.first; n <= r.last; n++)
-                gaps[n] = MV_DISC;
+                gaps[n] = glare(f) > 128 ? MV_UNSEEN : MV_DISC; /* saturation hides the layers too */
     }
     BARRIER();
     FOR_ALL (n, f.nodes) {
         track(f, MV_GAP)[n] = !f.plan->has_fovea ? MV_NO_GAP : gaps[n] == BARE_FLOOR ? MV_HOLE : gaps[n];
+        if (track(f, MV_GAP)[n] == MV_DISC)
+            sink_surface(f, n);
         if (gaps[n] == BARE_FLOOR && f.plan->has_fovea) {
             const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = track(f, MV_ILM)[n];
             track(f, MV_BM)[n] = floor + depth_of_um(f, 28);

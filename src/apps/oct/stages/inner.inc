@@ -205,6 +205,8 @@ STAGE(measure_layers) {
     FOR_ALL (layer, INNER_LAYERS)
         track(f, MV_LAYER_LEVEL + layer)[item] =
             argument ? measure_level(f, level, layer, item) : guess_level(f, level, layer, item);
+    FOR_ALL (surface, argument ? INNER_LAYERS - 1 : 0)
+        track(f, MV_FIRST_FOUND + surface)[item] = track(f, MV_FOUND + surface)[item];
     if (THREAD_X != 0)
         return;
     if (!argument) {

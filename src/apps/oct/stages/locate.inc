@@ -11,7 +11,7 @@ DEVICE int mottled_padding_of(const frame f, GLOBAL const u8 *pixel, int stride)
         end = excess > best ? y + 1 : end;
         best = most(best, excess);
     }
-    return end > 3 ? least(end + 2, f.height) : 0;
+    return end > 0 ? least(end + 2, f.height) : 0;
 }
 
 /* How many pixels of padding a column starts with: white, or any one grey level. Saturated tissue under
@@ -329,7 +329,7 @@ STAGE(cost_coarse) {
     FOR_ALL (l, rows) {
         ilm[l] = least(solid[l] * row_um >> 9, 120) - rise_at(tissue, l, above, below) -
                  rise_at(tissue, l, thin, thin) / 2 -
-                 (rise_at(level, l, above, below) * within(deeper[l] - 24, 0, 64) >> 8) + (veil[l] * 12 >> 4);
+                 (rise_at(level, l, above, below) * within(deeper[l] - 24, 0, 64) >> 8) + (veil[l] * 18 >> 4);
         const int band = mean_of(level, l - half_band, l + half_band);
         rpe[l] = mean_of(level, l - far, l - near) / 2 + mean_of(level, l + near, l + far) / 4 - band +
                  most(deeper[l] - 24, 0) * 3 / 4 - least(solid[l - far] * row_um >> 9, 64);
