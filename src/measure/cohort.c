@@ -31,21 +31,23 @@ static mivox_status read_partner(const cohort *self, mivox_context *context, mv_
     return mivox_read_label_names(*partner, path);
 }
 
-static mivox_status make_table(void *shared, mivox_context *context, mv_subject input, char **csv) {
+static mivox_status read_pair(const void *shared, mivox_context *context, mv_subject input,
+                              mivox_image *images[2]) {
+    const cohort *self = shared;
+    MV_TRY(mivox_read(context, input.path, self->compares ? self->partner_options : self->read_options,
+                      &images[0]));
+    return read_partner(self, context, input, &images[1]);
+}
+
+static mivox_status make_table(void *shared, mivox_context *context, const char *input,
+                               mivox_image *images[2], char **csv) {
     cohort *self = shared;
-    mivox_image *image, *partner = NULL;
-    MV_TRY(mivox_options_set(self->each, "input", input.path));
-    MV_TRY(
-        mivox_read(context, input.path, self->compares ? self->partner_options : self->read_options, &image));
-    mivox_status status = read_partner(self, context, input, &partner);
-    if (!status && partner && !self->compares)
-        status = mivox_options_set_image(self->each, "labels", partner);
-    if (!status)
-        status = self->compares ? mivox_compare(context, image, partner, self->each, csv)
-                                : mivox_measure(context, image, self->each, csv);
-    mivox_image_release(partner);
-    mivox_image_release(image);
-    return status;
+    MV_TRY(mivox_options_set(self->each, "input", input));
+    if (self->compares)
+        return mivox_compare(context, images[0], images[1], self->each, csv);
+    if (images[1])
+        MV_TRY(mivox_options_set_image(self->each, "labels", images[1]));
+    return mivox_measure(context, images[0], self->each, csv);
 }
 
 /* Sorts the options, and checks them: wrong usage is no fault of a file. */
@@ -84,7 +86,8 @@ static mivox_status tabulate(cohort *self, mivox_context *context, const char *c
     *csv = NULL;
     mivox_status status = mv_team_agree(context, prepare(self, context, read_options, options));
     if (!status)
-        status = mv_tabulate(context, inputs, count, list ? list->text : NULL, make_table, self, csv);
+        status = mv_tabulate(context, inputs, count, list ? list->text : NULL,
+                             &(mv_table_job){read_pair, make_table, self}, csv);
     mivox_options_destroy(self->each);
     mivox_options_destroy(self->read_options);
     mivox_options_destroy(self->partner_options);

@@ -96,7 +96,7 @@ const char *mv_batch_earlier_input(const mv_batch *batch, const char *name);
 /* With `dry`, it only checks that the table may be written. */
 mivox_status mv_batch_write_table(const mv_batch *batch, bool dry);
 
-/* batch_workers.c: makes the outputs that are not run yet, as far as this member of the team takes them. */
+/* batch_work.c: makes the outputs that are not run yet, as far as this member of the team takes them. */
 mivox_status mv_batch_work(mv_batch *batch);
 
 #endif

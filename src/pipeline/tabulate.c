@@ -4,21 +4,24 @@
 
 #include "core/list.h"
 #include "core/numbers.h"
+#include "core/sources.h"
 #include "core/text.h"
 #include "engine/device_set.h"
+#include "pipeline/workers.h"
 
 enum { BYTES_A_NUMBER = 6 }; /* a team can only sum doubles, which hold this many exactly */
 
 typedef struct entry {
     char *input, *csv;
+    mv_sources sources; /* for the caller's thread */
 } entry;
 
 typedef struct tabulation {
     mivox_context *context;
+    const mv_table_job *job;
     MV_LIST(entry) entries;
     char parent[MV_PATH_SIZE];
-    const char *input; /* in hand */
-    double *lengths;   /* of each table, or 0 after a failure; and then the tickets that were taken */
+    double *lengths; /* of each table, or 0 after a failure; and then the tickets that were taken */
 } tabulation;
 
 static mivox_status add_entry(void *shared, const char *input) {
@@ -27,36 +30,41 @@ static mivox_status add_entry(void *shared, const char *input) {
     return (all->entries.items[all->entries.count - 1].input = strdup(input)) ? MIVOX_OK : mv_fail_memory();
 }
 
-static void name_the_input(void *shared, const char *message) {
-    const tabulation *all = shared;
-    if (strstr(message, all->input))
-        mv_warn(all->context, "%s", message);
-    else
-        mv_warn(all->context, "%s: %s", all->input, message);
+/* A single input has no worker, and its `context` does all. */
+static mivox_status make_table(const mv_table_job *job, mivox_context *context, mv_worker *worker,
+                               mv_subject input, char **csv) {
+    mivox_image *images[2] = {0};
+    const mv_admission *before = mv_admission_use(worker ? &worker->admission : NULL);
+    mivox_status status = job->read(job->shared, context, input, images);
+    mv_admission_use(before);
+    if (!status) {
+        status = job->make(job->shared, worker ? mv_worker_take_devices(worker) : context, input.path, images,
+                           csv);
+        if (worker)
+            mv_worker_leave_devices(worker);
+    }
+    mivox_image_release(images[0]);
+    mivox_image_release(images[1]);
+    return status;
 }
 
-static mivox_status make_tables(tabulation *all, mivox_context *working, mv_table_fn make, void *shared) {
-    mivox_context *context = all->context;
-    const mivox_team *team = &context->team;
-    const int64_t count = all->entries.count;
-    for (int64_t turn = 0;; turn++) {
-        const int64_t ticket = team->size > 1 ? team->take_ticket(team->user) - context->tickets_taken : turn;
-        all->lengths[count]++;
-        if (ticket >= count)
-            return MIVOX_OK;
-        entry *own = &all->entries.items[ticket];
-        all->input = own->input;
-        MV_TRY(mv_progress(context, "measuring", (double)ticket / (double)count));
-        const mivox_status status = make(shared, working, (mv_subject){own->input, all->parent}, &own->csv);
-        if (status == MIVOX_CANCELLED)
-            return status;
-        char message[MV_MESSAGE_SIZE];
-        mv_format(message, sizeof message, "%s", mivox_error_message());
-        if (status)
-            name_the_input(all, message);
-        else
-            all->lengths[ticket] = (double)strlen(own->csv);
-    }
+static mivox_status fill_entry(void *shared, mv_worker *worker, int64_t item) {
+    tabulation *all = shared;
+    entry *own = &all->entries.items[item];
+    worker->input = own->input;
+    mv_sources *before = mv_sources_use(&own->sources);
+    const mivox_status status =
+        make_table(all->job, worker->context, worker, (mv_subject){own->input, all->parent}, &own->csv);
+    mv_sources_use(before);
+    if (status == MIVOX_CANCELLED)
+        return status;
+    char message[MV_MESSAGE_SIZE];
+    mv_format(message, sizeof message, "%s", mivox_error_message());
+    if (!status)
+        all->lengths[item] = (double)strlen(own->csv);
+    else if (!mv_worker_defers(worker, status))
+        mv_worker_warn(worker, message);
+    return MIVOX_OK;
 }
 
 /* Gives every member the others' tables. */
@@ -104,17 +112,12 @@ static mivox_status join_tables(const tabulation *all, char **csv) {
                   : MIVOX_OK;
 }
 
-/* The devices move to a context of their own, whose warnings can name the file. */
-static mivox_status tabulate(tabulation *all, mv_table_fn make, void *shared, char **csv) {
-    mivox_context *context = all->context, *working;
-    mivox_status status = mv_context_create_child(context, &working);
-    if (!status) {
-        mivox_context_on_warning(working, name_the_input, all);
-        mv_context_hand_over_devices(context, working);
-        status = make_tables(all, working, make, shared);
-        mv_context_hand_over_devices(working, context);
-        mivox_context_destroy(working);
-    }
+static mivox_status tabulate(tabulation *all, char **csv) {
+    mivox_context *context = all->context;
+    const mv_work work = {"measuring", all->entries.count, .run = fill_entry, .shared = all};
+    mivox_status status = mv_share_work(context, &work, &all->lengths[work.count]);
+    for (int64_t i = 0; i < work.count && !status; i++)
+        status = mv_note_sources(&all->entries.items[i].sources);
     mv_team_sum(context, all->lengths, (size_t)all->entries.count + 1);
     context->tickets_taken += context->team.size > 1 ? (int64_t)all->lengths[all->entries.count] : 0;
     MV_TRY(mv_team_agree(context, status));
@@ -124,12 +127,12 @@ static mivox_status tabulate(tabulation *all, mv_table_fn make, void *shared, ch
 }
 
 mivox_status mv_tabulate(mivox_context *context, const char *const *inputs, size_t count, const char *list,
-                         mv_table_fn make, void *shared, char **csv) {
-    tabulation all = {.context = context};
+                         const mv_table_job *job, char **csv) {
+    tabulation all = {.context = context, .job = job};
     mv_device_set devices;
     *csv = NULL;
     if (count == 1 && !list)
-        return make(shared, context, (mv_subject){.path = inputs[0]}, csv);
+        return make_table(job, context, NULL, (mv_subject){.path = inputs[0]}, csv);
     mivox_status own = mv_list_inputs(inputs, count, list, add_entry, &all, all.parent);
     if (!own) /* an absent device is no fault of a file */
         own = mv_choose_devices(context, (mv_estimate){0}, &devices);
@@ -137,10 +140,11 @@ mivox_status mv_tabulate(mivox_context *context, const char *const *inputs, size
         own = mv_fail_memory();
     mivox_status status = mv_team_agree(context, own);
     if (!own && !status)
-        status = tabulate(&all, make, shared, csv);
+        status = tabulate(&all, csv);
     for (int64_t i = 0; i < all.entries.count; i++) {
         free(all.entries.items[i].input);
         free(all.entries.items[i].csv);
+        mv_sources_clear(&all.entries.items[i].sources);
     }
     MV_DISCARD(all.entries);
     free(all.lengths);
