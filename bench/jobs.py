@@ -114,6 +114,7 @@ def score_training(folder: Path) -> str:
 def commands(job: str, device: str) -> list[list[str]]:
     def shell(text: str) -> list[str]:
         chosen = (
+            f'PATH="{MIVOX.parent}:$PATH"\n'
             f'mivox() {{ case $1 in view) "{MIVOX}" "$@";; *) "{MIVOX}" "$@" --device {device};; esac; }}'
         )
         return ["sh", "-ec", f"{chosen}\n{text}"]

@@ -80,6 +80,7 @@ class CuPy:
     def capture(self, work):
         self.cupy.cuda.runtime.deviceSynchronize()
         with self.cupy.cuda.Stream(non_blocking=True) as stream:
+            self.cupy.empty(1 << 22, "u1")  # for this stream's pool, which cannot grow in such a capture
             stream.begin_capture(mode=0)  # the strictest, which is PyTorch's default
             try:
                 result = work()
