@@ -374,6 +374,13 @@ def test_heights_wrap_as_scipys(configured, dtype):
     assert_array_equal(ndi.grey_dilation(array, structure=heights, output=float), wanted)
 
 
+def test_the_table_has_the_first_of_a_regions_tied_extremes(configured):
+    """Only arrays on a card take this way, so it is called by its own name."""
+    extremes = importlib.import_module("mivox.ndimage._regions")._extremes_on_card
+    array, region = np.tile(VOLUME // 50, (3, 2, 2)), np.tile(VOLUME % 3 > 0, (3, 2, 2))
+    assert extremes(array, region, True) == scipy.ndimage.extrema(array, region)
+
+
 def test_extremes_heed_a_masked_arrays_mask():
     assert ndi.maximum(np.ma.masked_greater(VOLUME, 30)) == 30
 

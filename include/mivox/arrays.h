@@ -124,7 +124,7 @@ typedef enum mivox_measures {
     MIVOX_SUMS = 0,     /* count, sum */
     MIVOX_SPREADS = 1,  /* count, sum, and the sum of squared differences from the mean */
     MIVOX_MOMENTS = 2,  /* count, sum, and the sums of the values times x, y and z */
-    MIVOX_EXTREMES = 3, /* count, minimum, maximum, the flat index of the first minimum and last maximum */
+    MIVOX_EXTREMES = 3, /* count, minimum, maximum, and flat indices: first minimum, last and first maximum */
     MIVOX_BOXES = 4     /* count, the least x, y and z, and the greatest */
 } mivox_measures;
 enum { MIVOX_MEASURE_COLUMNS = 7 };

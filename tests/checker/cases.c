@@ -109,7 +109,7 @@ const test_case cases[] = {
     {"{same|other}", WITHIN(0.05), run_registration, .steers_host = true},
     {"ease", ROUNDED, run_easing, .steers_host = true},
     {"motion", WITHIN(1e-3), run_motion, .steers_host = true},
-    {"rank:size={4x2x1|4x4x1|3x3x3|4x3x3|4x5x3},percentile={0|70},border=wrap+constant+mirror", KEYS,
+    {"rank:size={4x2x1|4x4x1|3x3x3|4x4x2|4x3x3|4x5x3},percentile={0|70},border=wrap+constant+mirror", KEYS,
      EXTREMES, EXACT, .most_voxels = TINY},
     {"correlate:kernel=@{4x3x2|3x3x3|2x3x1},border={wrap|reflect|constant}", WORDS, NOISE, ROUNDED,
      .most_voxels = SMALL},

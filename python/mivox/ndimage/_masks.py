@@ -203,7 +203,7 @@ def binary_hit_or_miss(
     )
     misses, origin2 = ~hits if structure2 is None else structure2, origin1 if origin2 is None else origin2
     found = _erode(array, hits, 1, None, None, 0, origin1, axes)
-    found &= ~_erode(array, misses, 1, None, None, 0, origin2, axes, MAXIMUM)
+    found = found > _erode(array, misses, 1, None, None, 0, origin2, axes, MAXIMUM)
     return found if given is None else _stored(found, given)
 
 

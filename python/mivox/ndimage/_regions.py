@@ -169,14 +169,11 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
 
 def _extremes_on_card(array: Array, region: Array, placed: bool) -> tuple[Any, ...]:
     """Of one region."""
-    count, least, most, first = _table(array, region, EXTREMES, 2)[1, :4]
+    count, least, most, lowest, _, highest = _table(array, region, EXTREMES, 2)[1, :6]
     if not count or (placed and np.isnan(most)):
         raise UnsupportedError("an empty region, or the position of NaN")
     values = np.array([most if np.isnan(most) else least, most]).astype(_exact_type(array))
-    if not placed:
-        return tuple(values)
-    tops = (array == values[1].item()) & region  # the table has the last of these, and SciPy gives the first
-    places = first, _table(tops, tops, EXTREMES, 2)[1, 3]
+    places = (lowest, highest) if placed else ()
     return *values, *(np.unravel_index(int(place), array.shape) for place in places)
 
 
@@ -248,8 +245,13 @@ def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | Non
     if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
     count = max(int(labels.max()), 0) if max_label < 1 else max_label
-    rows, skipped = _table(labels, labels, BOXES, int(count) + 1).astype(np.intp).tolist(), 3 - labels.ndim
-    return [
-        (slice(z, z_end + 1), slice(y, y_end + 1), slice(x, x_end + 1))[skipped:] if found else None
-        for found, x, y, z, x_end, y_end, z_end in rows[1:]
-    ]
+    rows = _table(labels, labels, BOXES, int(count) + 1)[1:].astype(np.intp)
+    found = np.flatnonzero(rows[:, 0])
+    spans = (
+        map(slice, rows[found, 1 + axis].tolist(), (rows[found, 4 + axis] + 1).tolist())
+        for axis in reversed(range(labels.ndim))
+    )
+    boxes: list[tuple[slice, ...] | None] = [None] * len(rows)
+    for place, box in zip(found.tolist(), zip(*spans, strict=True), strict=True):
+        boxes[place] = box
+    return boxes

@@ -26,6 +26,8 @@ DEVICE void join(double *row, const double *other, int measures) {
     if (measures == MIVOX_EXTREMES) {
         if (other[1] < row[1] || (isnan(row[1]) && !isnan(other[1])))
             row[1] = other[1], row[3] = other[3];
+        if (other[2] > row[2] || (isnan(other[2]) && !isnan(row[2])))
+            row[5] = other[5];
         if (other[2] >= row[2] || isnan(other[2]))
             row[2] = other[2], row[4] = other[4];
     } else if (measures == MIVOX_BOXES) {
@@ -59,7 +61,8 @@ MV_INLINE void add_stretch(const survey *job, int measures, double *table, int l
             if (row[0] != 0 && values[i] >= row[1] && values[i] < row[2])
                 between++;
             else
-                join(row, (const double[COLUMNS]){1, values[i], values[i], index, index}, MIVOX_EXTREMES);
+                join(row, (const double[COLUMNS]){1, values[i], values[i], index, index, index},
+                     MIVOX_EXTREMES);
         }
         row[0] += between;
     } else {

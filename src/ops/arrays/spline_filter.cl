@@ -39,10 +39,11 @@ DEVICE void start_forwards(some_lines lines, mv_pole pole, f64 *state) {
     }
     if (border == MV_BORDER_REFLECT && n <= pole.terms)
         EACH(l) state[l] += power * (AT(n - 1) * gain + z_end * (pole.rereads ? state[l] : AT(0) * gain));
-    EACH(l) {
+    EACH(l) { /* each SciPy rounds the reflection's last step in its own way */
         state[l] = border == MV_BORDER_WRAP     ? state[l] / (1 - z_end)
                    : border == MV_BORDER_MIRROR ? state[l] / (1 - z_end * z_end)
-                                                : state[l] * (z / (1 - z_end * z_end)) + AT(0) * gain;
+                   : pole.rereads               ? state[l] * (z / (1 - z_end * z_end)) + AT(0) * gain
+                                                : state[l] * z / (1 - z_end * z_end) + AT(0) * gain;
     }
 }
 

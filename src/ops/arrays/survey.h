@@ -9,7 +9,7 @@ enum { MV_SURVEY_COLUMNS = 7, MV_SURVEY_ROWS = 32 };
 typedef struct mv_survey {
     int nx, ny, elements;
     int pitch; /* between a thread's elements */
-    int in_type, label_type, measures, labels;
+    int in_type, label_type, labels;
     int copies; /* of the table, a power of two */
 } mv_survey;
 

@@ -1,4 +1,5 @@
-/* Measures of each label. A thread walks down a column, and hands in what it has when the label changes.
+// variants: MEASURES=0|1|2|3|4
+/* Measures of each label. A thread walks down a column, and hands in what it has when it meets a third label.
  * Threads take turns with the copies of the table, so that a large region's do not all wait for one cell.
  *
  * A cell is a sum, or the greatest of some keys; a least is the greatest of their complements. So zeros are
@@ -39,39 +40,39 @@ DEVICE f64 value_of(u64 key) {
     return f64_from_bits(key & TOP ? key ^ TOP : ~key);
 }
 
-DEVICE bool is_sum(int measures, int column) {
-    return column == 0 || measures <= MV_MOMENTS;
+DEVICE bool is_sum(int column) {
+    return column == 0 || MEASURES <= MV_MOMENTS;
 }
 
 /* `known` is the label's row after the first pass, in the second. A zero adds nothing to a cell. */
-DEVICE void note(u64 *own, const mv_survey *how, int measures, GLOBAL const f64 *known, u32 index,
-                 f64 value) {
+DEVICE void note(u64 *own, const mv_survey *how, GLOBAL const f64 *known, u32 index, f64 value) {
 #define ADD(column, term) own[column] = f64_bits(f64_from_bits(own[column]) + (term))
 #define RAISE(column, key) own[column] = max(own[column], (u64)(key))
     const u32 row = index / (u32)how->nx, z = row / (u32)how->ny;
     const u32 place[3] = {index - row * (u32)how->nx, row - z * (u32)how->ny, z};
-    if (known && measures == MV_SPREADS) {
+    if (known && MEASURES == MV_SPREADS) {
         const f64 gap = value - known[1] / known[0];
         ADD(2, gap * gap);
-    } else if (known && measures == MV_EXTREMES) {
+    } else if (known && MEASURES == MV_EXTREMES) {
         RAISE(3, key_of(value) == key_of(known[1]) ? ~(u64)index : 0);
         RAISE(4, key_of(value) == key_of(known[2]) ? index : 0);
+        RAISE(5, key_of(value) == key_of(known[2]) ? ~(u64)index : 0);
     } else {
         ADD(0, 1);
-        if (measures <= MV_MOMENTS)
+        if (MEASURES <= MV_MOMENTS)
             ADD(1, value);
-        EACH(axis, 3) if (measures == MV_MOMENTS) ADD(2 + axis, value * place[axis]);
+        EACH(axis, 3) if (MEASURES == MV_MOMENTS) ADD(2 + axis, value * place[axis]);
         EACH(axis, 3)
-        if (measures == MV_BOXES)
+        if (MEASURES == MV_BOXES)
             RAISE(1 + axis, ~(u64)place[axis]), RAISE(4 + axis, place[axis]);
-        if (measures == MV_EXTREMES)
+        if (MEASURES == MV_EXTREMES)
             RAISE(1, ~key_of(value)), RAISE(2, key_of(value));
     }
 }
 
-DEVICE void hand_in(u64 *own, GLOBAL u64 *row, int measures) {
+DEVICE void hand_in(u64 *own, GLOBAL u64 *row) {
     EACH(column, COLUMNS) {
-        if (own[column] && is_sum(measures, column))
+        if (own[column] && is_sum(column))
             add_to(row + column, f64_from_bits(own[column]));
         else if (own[column])
             raise_to(row + column, own[column]);
@@ -80,10 +81,10 @@ DEVICE void hand_in(u64 *own, GLOBAL u64 *row, int measures) {
 }
 
 DEVICE void survey_column(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRICT labels, GLOBAL u64 *cells,
-                          GLOBAL const f64 *RESTRICT table, const mv_survey *how, int measures, u32 first) {
+                          GLOBAL const f64 *RESTRICT table, const mv_survey *how, u32 first) {
     const u32 end = how->elements, pitch = how->pitch;
-    u64 own[COLUMNS] = {0};
-    int current = 0;
+    u64 own[COLUMNS] = {0}, other[COLUMNS] = {0};
+    int current = 0, former = 0;
     NO_UNROLL
     for (int done = 0; done < MV_SURVEY_ROWS && first < end; done += AT_ONCE, first += AT_ONCE * pitch) {
         f64 values[AT_ONCE];
@@ -92,14 +93,22 @@ DEVICE void survey_column(GLOBAL const u8 *RESTRICT in, GLOBAL const u8 *RESTRIC
         MV_WITH_ANY_TYPE(how->label_type, EACH(i, AT_ONCE) names[i] = mv_cut_32(LOAD(labels, i)))
         MV_WITH_ANY_TYPE(how->in_type, EACH(i, AT_ONCE) values[i] = LOAD(in, i))
         EACH(i, AT_ONCE) if (first + i * pitch < end && (u32)names[i] < (u32)how->labels) {
-            if (names[i] != current)
-                hand_in(own, cells + (i64)current * COLUMNS, measures);
-            current = names[i];
-            note(own, how, measures, table ? table + (i64)current * COLUMNS : table, first + i * pitch,
-                 values[i]);
+            if (names[i] != current) {
+                if (names[i] != former)
+                    hand_in(other, cells + (i64)former * COLUMNS);
+                EACH(column, COLUMNS) {
+                    const u64 kept = own[column];
+                    own[column] = other[column];
+                    other[column] = kept;
+                }
+                former = current;
+                current = names[i];
+            }
+            note(own, how, table ? table + (i64)current * COLUMNS : table, first + i * pitch, values[i]);
         }
     }
-    hand_in(own, cells + (i64)current * COLUMNS, measures);
+    hand_in(own, cells + (i64)current * COLUMNS);
+    hand_in(other, cells + (i64)former * COLUMNS);
 }
 
 /* `table` is null in the first pass. */
@@ -109,10 +118,7 @@ KERNEL(survey, 256)
     const u32 item = (u32)ITEM, band = item / (u32)how.pitch;
     const u32 first = item + band * (MV_SURVEY_ROWS - 1) * (u32)how.pitch;
     cells += (i64)((item + band) & (u32)(how.copies - 1)) * how.labels * COLUMNS;
-    if (how.measures == MV_SUMS)
-        survey_column(in, labels, cells, table, &how, MV_SUMS, first);
-    else
-        survey_column(in, labels, cells, table, &how, how.measures, first);
+    survey_column(in, labels, cells, table, &how, first);
 }
 
 KERNEL(join_surveys, 256)(GLOBAL const u64 *RESTRICT cells, GLOBAL f64 *RESTRICT table, const mv_survey how) {
@@ -125,12 +131,9 @@ KERNEL(join_surveys, 256)(GLOBAL const u64 *RESTRICT cells, GLOBAL f64 *RESTRICT
             sum += f64_from_bits(cells[copy * each + item]);
             key = max(key, cells[copy * each + item]);
         }
-        const bool is_least = how.measures == MV_BOXES ? column <= 3 : column % 2,
-                   holds_value = how.measures == MV_EXTREMES && column <= 2;
+        const bool is_least = MEASURES == MV_BOXES ? column <= 3 : column % 2,
+                   holds_value = MEASURES == MV_EXTREMES && column <= 2;
         const u64 found = is_least ? ~key : key;
-        table[item] = is_sum(how.measures, column) ? sum
-                      : !key                       ? 0
-                      : holds_value                ? value_of(found)
-                                                   : (f64)found;
+        table[item] = is_sum(column) ? sum : !key ? 0 : holds_value ? value_of(found) : (f64)found;
     }
 }

@@ -156,12 +156,13 @@ PLAIN_KERNEL(sort_rank, 256)
         PACK(T) found[PACKS];
         NO_UNROLL
         for (int p = 0; p < PACKS; p++, corner += PACK_LANES * STEP)
-            found[p] = (PACK(T))(count <= 4    ? ranked(corner, offsets, count, rank, 2)
-                                 : count <= 10 ? ranked(corner, offsets, count, rank, 5)
-                                 : count <= 16 ? ranked(corner, offsets, count, rank, 8)
-                                 : count <= 28 || LONGEST_HALF == 14
-                                     ? ranked(corner, offsets, count, rank, 14)
-                                     : ranked(corner, offsets, count, rank, LONGEST_HALF));
+            found[p] =
+                (PACK(T))(count <= 4                          ? ranked(corner, offsets, count, rank, 2)
+                          : count <= 10                       ? ranked(corner, offsets, count, rank, 5)
+                          : count <= 16                       ? ranked(corner, offsets, count, rank, 8)
+                          : count <= 28 || LONGEST_HALF == 14 ? ranked(corner, offsets, count, rank, 14)
+                          : count <= 34 ? ranked(corner, offsets, count, rank, min(17, LONGEST_HALF))
+                                        : ranked(corner, offsets, count, rank, LONGEST_HALF));
         MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
     }
 }
