@@ -119,17 +119,18 @@ def test_a_script_runs_unedited(tmp_path):
 
 def test_spawned_workers_inherit_the_installation(tmp_path):
     (tmp_path / "work.py").write_text("""
-import multiprocessing
+import multiprocessing, mivox
 from scipy.ndimage import zoom
 
 def owner():
-    return zoom.__module__
+    return zoom.__module__, mivox._context.on(None).threads
 
 if __name__ == "__main__":
+    mivox.configure(threads=1)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        print(pool.apply(owner))
+        print(*pool.apply(owner))
 """)
-    assert python("-m", "mivox.ndimage", "work.py", folder=tmp_path).stdout == "mivox.ndimage\n"
+    assert python("-m", "mivox.ndimage", "work.py", folder=tmp_path).stdout == "mivox.ndimage 1\n"
 
 
 def test_without_scipy_the_rest_says_that_it_needs_it(tmp_path):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+from .. import _context
 from ._routes import originals, ours
 
 _OLD_MODULES = "filters", "fourier", "interpolation", "measurements", "morphology"
@@ -44,18 +45,19 @@ def _look_up(theirs: Callable[[str], Any], name: str) -> Any:
 
 
 class _Heirloom:
-    """Among a process's settings, which multiprocessing pickles for each worker that it spawns."""
+    """In a process's `_config`, which multiprocessing pickles for each worker that it spawns."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _inherit, ()
+        return _inherit, (_context.on(None),)
 
 
-def _inherit() -> _Heirloom:
+def _inherit(settings: _context.Settings) -> _Heirloom:
+    _context.configure(**settings._asdict())
     install()
     return _Heirloom()
 
 
-def _settings() -> dict[str, Any]:
+def _config() -> dict[str, Any]:
     return vars(multiprocessing.current_process())["_config"]
 
 
@@ -68,7 +70,7 @@ def install() -> None:
     abilities.update({ours[name]: abilities[own] for name, own in theirs.items() if own in abilities})
     if not _installed:
         _installed.append({(id(members), key) for members, key, _ in _bindings(ours)})
-        _settings()[__name__] = _Heirloom()
+        _config()[__name__] = _Heirloom()
         for members in _old_modules():
             members["__getattr__"] = functools.partial(_look_up, members["__getattr__"])
     for members, key, name in _bindings(theirs):
@@ -79,7 +81,7 @@ def uninstall() -> None:
     """Undoes `install`."""
     if _installed:
         chosen, theirs = _installed.pop(), originals()
-        _settings().pop(__name__, None)
+        _config().pop(__name__, None)
         for members in _old_modules():
             members["__getattr__"] = members["__getattr__"].args[0]
         for members, key, name in _bindings(ours):
