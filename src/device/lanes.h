@@ -12,6 +12,7 @@
 #define ALL_LANES(T, number) (number)
 #define fma_lanes fma
 #define min_lanes_i32 min
+#define max_lanes_i32 max
 #else
 #include <core/vector.h> /* in angle brackets, so that it is not pasted into kernels */
 #define LANES MV_LANES(f32)
@@ -21,6 +22,7 @@
 #define ALL_LANES(T, number) MV_SPLAT(v##T, number)
 #define fma_lanes mv_fma_f32
 #define min_lanes_i32 mv_min_i32
+#define max_lanes_i32 mv_max_i32
 #endif
 
 #define EACH_LANE for (int lane = 0; lane < LANES; lane++)

@@ -78,7 +78,7 @@ STAGE(cost_roof) {
             gain = most(gain, space_gain(f, level, excess, l, bare_floor) - doubt);
         else if (bare_floor < floor)
             gain = most(gain, -12);
-        gain += (cuff * (3 * most(gain + 64, 0)) >> 8) - (l < found ? thin + shadow : 0) -
+        gain += (cuff * (7 * most(gain + 56, 0)) >> 8) - (l < found ? thin + shadow : 0) -
                 (item == 0 || item == f.nodes - 1 ? 400 : 0);
         cost[l] = l == FLOOR || gap == MV_HOLE ? 0
                   : gap == MV_DISC             ? 128

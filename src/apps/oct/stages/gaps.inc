@@ -4,7 +4,8 @@
 STAGE(survey_column) {
     LOCAL i32 *level = profile(g, 0);
     const int ez = track(f, MV_EZ)[item], ilm = track(f, MV_ILM)[item];
-    load_cells(f, level, CELLS, FLOOR, track(f, MV_EZ), item, 0);
+    load_cells(f, level, CELLS, FLOOR, track(f, MV_EZ), item,
+               13 * track(f, MV_FRAME_LEVELS)[MV_NOISE] > plexiform_level(f));
     BARRIER();
     /* The back of the vitreous may bridge a hole, but is too thin to count. */
     const int top = FLOOR - row_at(f, ez - ilm) - rows_in(f, 16), thin = rows_in(f, 24);
@@ -13,9 +14,9 @@ STAGE(survey_column) {
         int lowest = level[l];
         for (int i = 1; i < most(thin, 2); i++)
             lowest = least(lowest, level[most(l - i, 0)]);
-        filling = least(filling, l < top ? 0 : -lowest);
+        filling = most(filling, l < top ? 0 : lowest);
     }
-    filling = -group_least(g, filling);
+    filling = group_most(g, filling);
     if (THREAD_X == 0) {
         track(f, MV_FILLING)[item] = filling;
         track(f, MV_BRIGHT_TOP)[item] =
@@ -68,13 +69,19 @@ DEVICE int is_bare_floor(const frame f, const run r, int node) {
 
 /* A hole lies between thick lips, on a pigment epithelium that has lost its photoreceptors. */
 DEVICE int is_hole(const frame f, const run r) {
-    enum { BARE_UM = 72, NARROWEST_UM = 56 };
-    int barest = NEVER, clear = 0;
+    enum { BARE_UM = 72, THIN_UM = 52, NARROWEST_UM = 56 };
+    int barest = NEVER, clear = 0, nuclei = 0;
     for (int n = r.first; n <= r.last; n++) {
-        barest = least(barest, track(f, MV_BM)[n] - track(f, MV_EZ)[n]);
-        clear += track(f, MV_FILLING)[n] < nuclear_level(f) * 4 / 16 + plexiform_level(f) / 12;
+        const int ez = track(f, MV_EZ)[n];
+        barest = least(barest, track(f, MV_BM)[n] - ez);
+        if (track(f, MV_FILLING)[n] < nuclear_level(f) * 4 / 16 + plexiform_level(f) / 12) {
+            clear++;
+            nuclei += level_between(f, n, ez - depth_of_um(f, 160), ez - depth_of_um(f, 32));
+        }
     }
-    return has_lips(f, r) && um_of_depth(f, barest) < BARE_UM && clear * f.plan->node_um >= NARROWEST_UM;
+    /* Over a floor that may still have its photoreceptors, not even dark nuclei may be left. */
+    return has_lips(f, r) && um_of_depth(f, barest) < BARE_UM && clear * f.plan->node_um >= NARROWEST_UM &&
+           (um_of_depth(f, barest) < THIN_UM || 10 * nuclei < clear * nuclear_level(f));
 }
 
 /* How much the retina brightens again under a darker layer, which it does not in a heap of fibres. */

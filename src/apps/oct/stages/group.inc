@@ -111,6 +111,9 @@ DEFINE_REDUCTION(group_sum, 0, local_add)
 #define group_sum(g, value) (value)
 #endif
 
+/* A running maximum is never written as the least of negated values: ptxas 13.0 drops a sign there. */
+#define group_most(g, value) (-group_least(g, -(value)))
+
 DEVICE GLOBAL i32 *track(const frame f, int name) {
     return f.tracks + name * f.track_stride;
 }

@@ -296,15 +296,15 @@ STAGE(cost_coarse) {
         const VECTOR(i32) none = LANES_AT(i32, raw + l) * 0;
         VECTOR(i32) own = none, beyond = none, darkest = none + FULL, gap = none;
         for (int i = 0; i < face; i++)
-            own = min_lanes_i32(own, -LANES_AT(i32, raw + l + i));
+            own = max_lanes_i32(own, LANES_AT(i32, raw + l + i));
         for (int i = thin; i < behind; i++) {
             const VECTOR(i32) next = LANES_AT(i32, raw + l + i);
-            beyond = min_lanes_i32(beyond, -next);
+            beyond = max_lanes_i32(beyond, next);
             darkest = min_lanes_i32(darkest, next);
             gap = min_lanes_i32(gap, darkest * 3 - min_lanes_i32(next, none + 112));
         }
         LANES_AT(i32, veil + l) =
-            min_lanes_i32(-min_lanes_i32(beyond - (own * 24 >> 4), none), none + 96) - (gap * 4 >> 4);
+            min_lanes_i32(max_lanes_i32(beyond - (own * 24 >> 4), none), none + 96) - (gap * 4 >> 4);
     }
     FOR_ALL (l, rows) {
         tissue[l] = within(raw[l] - haze, -FULL / 8 + haze / 2, 100);
@@ -337,12 +337,12 @@ STAGE(cost_coarse) {
     int fall = 0, rise = 0;
     FOR_ALL (l, rows) {
         fall = least(fall, rise_at(tissue, l, above, above));
-        rise = least(rise, -rise_at(tissue, l, above, above));
+        rise = most(rise, rise_at(tissue, l, above, above));
     }
     fall = group_least(g, fall);
-    rise = group_least(g, rise);
+    rise = group_most(g, rise);
     if (THREAD_X == 0) {
-        track(f, MV_LOPSIDED)[item] = fall - rise;
+        track(f, MV_LOPSIDED)[item] = fall + rise;
         const prior retina = {
             16 * ROWS(88), 16 * ROWS(1200), 16 * ROWS(170), 16 * ROWS(450), row_um, row_um / 16, 200, 30};
         *prior_at(f, item, 0) = retina;

@@ -25,10 +25,10 @@ STAGE(cost_outer) {
     LOCAL i32 *level = profile(g, 0);
     load_profile(f, level, item, CELLS, nodes_in(f, PROFILE_UM));
     accumulate(g, 0, 1, CELLS);
-    int dimmest = 0;
+    int brightest = 0;
     FOR_ALL (l, 32)
-        dimmest = least(dimmest, -mean_of(level, MIDDLE - 16 + l - 3, MIDDLE - 16 + l + 3));
-    const int lift = 256 * FULL / most(-group_least(g, dimmest), FULL * 5 / 8);
+        brightest = most(brightest, mean_of(level, MIDDLE - 16 + l - 3, MIDDLE - 16 + l + 3));
+    const int lift = 256 * FULL / most(group_most(g, brightest), FULL * 5 / 8);
     GLOBAL i32 *ez = f.cost + plane_offset(f, CELLS, 0, item),
                *rpe = f.cost + plane_offset(f, CELLS, 1, item);
     GLOBAL i32 *bm = f.cost + plane_offset(f, CELLS, 2, item);
