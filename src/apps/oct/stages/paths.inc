@@ -66,12 +66,16 @@ DEVICE void cross_layer(LOCAL group *g, const prior p, int labels, int side) {
     FOR_LANES (l, labels) {
         const int end = least(thickest + 1, side > 0 ? l + LANES : labels - l);
         VECTOR(i32) best = LANES_AT(i32, from + l) * 0 + NEVER;
+        NO_UNROLL
         for (int d = thinnest; d < least(free, end); d++)
             best = min_lanes_i32(best, LANES_AT(i32, from + l - side * d) + table[d]);
+        NO_UNROLL
         for (int d = free; d < least(excess, end); d += BLOCK)
             best = min_lanes_i32(best, LANES_AT(i32, flat + l - side * d));
+        NO_UNROLL
         for (int d = excess; d < least(capped + 1, end); d += BLOCK)
             best = min_lanes_i32(best, LANES_AT(i32, sloped + l - side * d) + table[d]);
+        NO_UNROLL
         for (int d = capped + 1; d < end; d += BLOCK)
             best = min_lanes_i32(best, LANES_AT(i32, flat + l - side * d) + table[d]);
         LANES_AT(i32, profile(g, MESSAGE) + l) = best;
