@@ -130,14 +130,14 @@ STAGE(couple) {
 }
 
 /* The labels by which a surface is expected to sink from the node before to this one. The coarse ones follow
- * the retina's slope, which is kept in 16ths, so the rounding varies from node to node. The inner ones rise
- * to the top of their band in the foveal pit. */
+ * the retina's slope, which is kept in 16ths, so the rounding varies from node to node. The inner ones may
+ * rise to the top of their band in the foveal pit. */
 DEVICE int drift_into(const frame f, int search, int surface, int node) {
     if (search == MV_COARSE)
         return (track(f, MV_DRIFT)[node] + (node * 7 & 15)) >> 4;
     if (search != MV_INNER)
         return 0;
-    const int usual = surface == 0 ? 0 : 15 + 8 * surface;
+    const int usual = surface == 0 ? 0 : 11 + 6 * surface;
     return within((usual * track(f, MV_PIT)[node - 1] >> 8) - (usual * track(f, MV_PIT)[node] >> 8), -8, 8);
 }
 
@@ -147,6 +147,8 @@ STAGE(sweep) {
     const int labels = search->labels, reach = search->reach, leftward = item & 1;
     GLOBAL i32 *arrivals = leftward ? f.from_right : f.from_left;
     GLOBAL const i32 *costs = search->surfaces > 1 ? f.informed : f.cost;
+    /* What it costs to ignore the drift, which may carry every coarse path out of the picture. */
+    const int level = argument == MV_COARSE ? MOST_MESSAGE : 0;
     LOCAL i32 *slope = profile(g, 2), *drifts = profile(g, 3);
     FOR_ALL (step, f.nodes)
         drifts[step] = step == 0 ? 0
@@ -169,8 +171,7 @@ STAGE(sweep) {
                 best = min_lanes_i32(
                     best,
                     min_lanes_i32(LANES_AT(i32, before + l - d), LANES_AT(i32, before + l + d)) + slope[d]);
-            /* The drift may have carried every path out of the picture. */
-            best = min_lanes_i32(best, LANES_AT(i32, before + drift + l) + MOST_MESSAGE);
+            best = min_lanes_i32(best, LANES_AT(i32, before + drift + l) + level);
             LANES_AT(i32, arrivals + at + l) = best;
             LANES_AT(i32, after + l) = best + cost;
         }
