@@ -72,7 +72,7 @@ STAGE(weigh_cysts) {
               by_nuclei = 65536 / most(nuclear_level(f), 24);
     const int first = 10 * CELLS / um, is_lit = !track(f, MV_GAP)[item] && track(f, MV_BANDING)[item] >= 48;
     /* Without a roof, a space is the vitreous. */
-    const int dimmest_roof = most(nuclear_level(f) * 5 / 8, plexiform_level(f) / 5);
+    const int dimmest_roof = most(nuclear_level(f) * 3 / 8, plexiform_level(f) / 8);
     GLOBAL i32 *odds = f.cost + item * CELLS;
     int sure = 0;
     FOR_APART (l, CELLS) {

@@ -15,12 +15,13 @@ DEVICE int space_gain(const frame f, LOCAL const i32 *level, LOCAL const i32 *ex
     const int nearer = mean_of(level, roof - 3 * band, roof - 2 * band),
               farther = mean_of(level, roof - 4 * band, roof - 3 * band);
     const int crest = most(mean_of(level, roof - band, roof), mean_of(level, roof - 2 * band, roof - band));
+    /* A low dome in a swollen retina is no darker than the nuclei, and is known by its roof alone. */
+    const int low = ramp((end - roof) * row_um, 190, 130);
     const int ridge = within(crest - most(least(nearer, farther), space), 0, 64) * 6 +
-                      within(crest - most(most(nearer, farther), most(space, 0)), 0, 64) *
-                          (18 * ramp((end - roof) * row_um, 240, 140) >> 8);
+                      within(crest - most(most(nearer, farther), most(space, 0)), 0, 64) * (30 * low >> 8);
     const int tissue = least((excess[end] - excess[roof]) * row_um >> 3, 400);
-    return within(-space, -32, 32) * 24 / 16 + within(cover, 0, 96) * 12 / 16 + ridge / 16 - tissue * 8 / 16 -
-           64;
+    return within(-space, -32, 32) * 24 / 16 + within(cover, 0, 96) * 12 / 16 + ridge / 16 -
+           (tissue * (9 * 256 - 3 * low) >> 12) - 64;
 }
 
 /* Under fluid the outer search may have taken the epithelium's own top for EZ. */
@@ -78,7 +79,7 @@ STAGE(cost_roof) {
             gain = most(gain, space_gain(f, level, excess, l, bare_floor) - doubt);
         else if (bare_floor < floor)
             gain = most(gain, -12);
-        gain += (cuff * (7 * most(gain + 56, 0)) >> 8) - (l < found ? thin + shadow : 0) -
+        gain += (cuff * (5 * most(gain + 64, 0)) >> 8) - (l < found ? thin + shadow : 0) -
                 (item == 0 || item == f.nodes - 1 ? 400 : 0);
         cost[l] = l == FLOOR || gap == MV_HOLE ? 0
                   : gap == MV_DISC             ? 128
@@ -168,31 +169,30 @@ DEVICE pocket survey_pocket(const frame f, const run r, LOCAL const i32 *height,
     return s;
 }
 
-/* A space must be somewhere deep enough. Either it is clear and has a band above it, or that band stands
- * alone among nuclei, or the floor has lost the band that it has on both sides. One that has not shown both
- * its ends needs more, as does a row of cysts. */
+/* Either the space is clear and has a band above it, or that band stands alone among nuclei, or the floor has
+ * lost the band that it has on both sides. A row of cysts needs more, as does a space that has not shown both
+ * its ends, or whose floor may still have its photoreceptors. */
 DEVICE int is_fluid(const frame f, const run r, const pocket s) {
-    const int margin = most(nodes_in(f, 192), 1), before = r.first - margin, after = r.last + margin;
+    enum { SHALLOWEST_UM = 28, NARROWEST_UM = 192 };
+    const int margin = most(nodes_in(f, NARROWEST_UM), 1), before = r.first - margin, after = r.last + margin;
     const int is_open = before < 0 || after >= f.nodes ||
                         least(track(f, MV_BANDING)[before], track(f, MV_BANDING)[after]) < 64;
-    const int thin = ramp(s.thickest_um, 350, 280);
-    const int is_doubtful = is_open && s.floor_um > 44;
-    const int least_cover = s.is_lobed    ? 288
-                            : is_doubtful ? 160
-                            : is_open     ? most(s.um * 3 / 4, 64)
-                                          : most(s.um / 2 - 40, 16);
-    const int is_clear = s.clear >= (is_doubtful ? 112
-                                     : is_open   ? 72
-                                                 : 52) +
-                                        thin / 5 &&
-                         s.covered >= least_cover;
-    const int is_alone =
-        s.um < 170 && s.alone + s.clear / 4 >= (is_open || s.is_lobed ? 184 : 112 + thin / 4);
-    const int is_bared = !is_open &&
-                         (outer_bands_um(f, before) + outer_bands_um(f, after)) / 2 > s.floor_um + 15 &&
-                         s.clear >= 48 && s.clear + s.covered >= (s.is_lobed ? 320 : 160 + s.um / 3);
-    return s.is_cuff ||
-           (s.um >= 28 && width_um(f, r) >= most(3 * s.um, 192) && (is_clear || is_alone || is_bared));
+    const int lost_um = (outer_bands_um(f, before) + outer_bands_um(f, after)) / 2 - s.floor_um;
+    const int is_intact = is_open ? s.floor_um > 44 : lost_um <= 3, thin = ramp(s.thickest_um, 350, 280);
+    const int least_clear = (is_open ? 72 : 52) + (is_intact ? 36 : 0) + thin / 5;
+    const int least_cover = s.is_lobed  ? 288
+                            : !is_open  ? most(s.um / 2 - 40, 16)
+                            : is_intact ? 160
+                                        : most(s.um * 3 / 4, 64);
+    const int is_clear =
+        s.clear >= least_clear && s.covered >= least_cover && (!is_intact || s.floor_um < 52 || s.um < 120);
+    const int least_alone = is_open || s.is_lobed ? 184 : is_intact || s.floor_um > 52 ? 224 : 96 + thin / 8;
+    const int is_alone = s.um < 170 && width_um(f, r) >= 5 * s.um && s.alone + s.clear / 4 >= least_alone;
+    const int is_bared =
+        is_open ? s.floor_um < 32 && s.clear >= 112 && s.covered >= 72
+                : lost_um > 15 && s.clear >= 48 && s.clear + s.covered >= (s.is_lobed ? 320 : 160 + s.um / 3);
+    return s.is_cuff || (s.um >= SHALLOWEST_UM && width_um(f, r) >= most(3 * s.um, NARROWEST_UM) &&
+                         (is_clear || is_alone || is_bared));
 }
 
 /* EZ leaves the floor gradually at a space's margins. */
