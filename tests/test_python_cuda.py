@@ -267,10 +267,10 @@ def test_an_image_holds_its_array_and_then_lets_go(library):
     np.testing.assert_array_equal(image, VOLUME)
     array = library.upload(np.ones((256, 1024, 128), np.uint8))
     address = library.address(array)
-    mivox.threshold(array, low=1)
+    result = mivox.threshold(array, low=1)  # kept, or the pool could hand out its memory instead
     del array
     gc.collect()
-    assert library.address(library.upload(np.ones((256, 1024, 128), np.uint8))) == address
+    assert library.address(library.upload(np.ones(result.shape, np.uint8))) == address
 
 
 def test_a_result_outlives_the_devices_spare_memory(library):

@@ -2,7 +2,8 @@
 // variants: IN=u8|i16|u16|f32 HALO=4 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=0 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=3 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
-// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0|1
+// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0 LAG=2
+// variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=1
 // variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0 LOCAL_KB=36
 // variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // variants: IN=f64 HALO=8 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
@@ -15,6 +16,14 @@
 #endif
 #include "ops/common/tiles/float_tile.inc"
 #include "ops/gaussian/separable_taps.h"
+
+/* With a lag, three planes are at different stages at once, and one barrier serves them all. That pays
+ * where the ring leaves room for few threads. What the first two turns find in the buffers never gets out. */
+#ifndef LAG
+#define LAG 0
+#endif
+#define BUFFERS (LAG ? 2 : 1)
+#define SMOOTHED_SIZE ((TILE_Y + 2 * HALO) * TILE_X)
 
 #define RUN (16 / BYTES(OUT)) /* the outputs of one thread along x */
 DEFINE_PACK(run, OUT, RUN);
@@ -63,17 +72,26 @@ DEVICE void smooth(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, LOCAL
               rz = is_full ? HALO_Z : taps->rz;
     OUT ring[2 * HALO_Z + 2][ROWS] = {{0}}; /* ring[k] lacks k planes */
     NO_UNROLL
-    for (int z = -2 * rz; z < walk->planes; z++) {
-        tile_commit(walk, tile, frame, outside, maps);
+    for (int z = -2 * rz - LAG; z < walk->planes; z++) {
+        const int own = LAG ? z & 1 : 0;
+        tile_commit(walk, tile + own * TILE_SIZE, frame, outside, maps);
+#if !LAG
         BARRIER();
-        if (z + 1 < walk->planes)
-            tile_fetch(walk, in, frame, z + rz + 1);
+#endif
+        if (z + LAG + 1 < walk->planes)
+            tile_fetch(walk, in, frame, z + rz + LAG + 1);
+#if !LAG
         smooth_rows(smoothed, tile, taps, rx);
         BARRIER();
+#endif
         OUT values[2 * HALO + ROWS], sums[ROWS];
         UNROLL
         for (int i = 0; i < 2 * HALO + ROWS; i++)
-            values[i] = smoothed[(OWN_Y + i) * TILE_X + OWN_X];
+            values[i] = smoothed[own * SMOOTHED_SIZE + (OWN_Y + i) * TILE_X + OWN_X];
+#if LAG
+        smooth_rows(smoothed + (1 - own) * SMOOTHED_SIZE, tile + (1 - own) * TILE_SIZE, taps, rx);
+        BARRIER();
+#endif
         SMOOTH(sums, values, ROWS, taps->y, ry)
         UNROLL
         for (int k = 0; k <= 2 * HALO_Z; k++)
@@ -91,8 +109,8 @@ DEVICE void smooth(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, LOCAL
 KERNEL_DENSE(separable, THREADS, RESIDENT)
 (GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, const mv_frame frame, const line_taps taps,
  OUT outside, const mv_voxel_maps maps) {
-    SHARED OUT tile[TILE_SIZE] ALIGNED(16);
-    SHARED OUT smoothed[(TILE_Y + 2 * HALO) * TILE_X] ALIGNED(16);
+    SHARED OUT tile[BUFFERS * TILE_SIZE] ALIGNED(16);
+    SHARED OUT smoothed[BUFFERS * SMOOTHED_SIZE] ALIGNED(16);
     tile_walk walk;
     tile_begin(&walk, frame);
     tile_fetch(&walk, in, frame, -taps.rz);
