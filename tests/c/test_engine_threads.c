@@ -87,6 +87,9 @@ static void the_workers_of_a_batch_share_a_context(void **state) {
 
 static void a_forked_child_filters(void **state) {
     (void)state;
+#ifdef MV_EMULATED
+    skip(); /* qemu's records of threads do not survive a fork */
+#endif
     assert_true(runs_right("auto"));
     const pid_t child = fork();
     if (child == 0)

@@ -96,8 +96,8 @@ TEST(no_limit_and_no_groups_are_alike) {
 /* clang-format on */
 
 TEST(spare_blocks_keep_within_a_limit_and_give_way) {
-#if defined(__SANITIZE_ADDRESS__) || defined(MV_SANITIZE)
-    skip(); /* a sanitizer maps terabytes */
+#if defined(__SANITIZE_ADDRESS__) || defined(MV_SANITIZE) || defined(MV_EMULATED)
+    skip(); /* a sanitizer maps terabytes, and qemu ignores the limit */
 #endif
     struct rlimit before;
     assert_int_equal(getrlimit(RLIMIT_DATA, &before), 0);

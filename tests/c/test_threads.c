@@ -112,8 +112,8 @@ TEST(the_lowest_failure_wins_though_it_comes_last) {
 }
 
 TEST(a_forked_child_gets_threads_of_its_own) {
-#ifdef MV_SANITIZE
-    skip(); /* a sanitizer's own records of threads do not survive a fork */
+#if defined(MV_SANITIZE) || defined(MV_EMULATED)
+    skip(); /* their own records of threads do not survive a fork */
 #endif
     mivox_context *context = new_context();
     assert_ok(visit_all(context, 0, 0));
