@@ -53,6 +53,14 @@ def cuda_ms(call: Callable[[], Any]) -> tuple[float, Any]:
     return cuda.get_elapsed_time(start, end), result
 
 
+def finished_ms(call: Callable[[], Any]) -> tuple[float, Any]:
+    """On the host's clock, until the work that the call queued is done."""
+    from cupy.cuda.runtime import deviceSynchronize
+
+    deviceSynchronize()
+    return host_ms(lambda: (call(), deviceSynchronize())[0])
+
+
 def same_parts(ours: Any, theirs: Any) -> bool:
     """Whether two label images differ only in their numbering."""
     for one, other in [(ours, theirs.astype(np.uint32)), (theirs.astype(np.uint32), ours)]:

@@ -172,8 +172,8 @@ def main() -> None:
                 print_row(name, kind, ours)
                 continue
             peers = Peers(heads.array(kind), on_gpu)
-            call = partial(pipeline(step, device), peers.array)  # which returns when its work is done
-            answer, from_python = on_host(call()), warm_ms(call)
+            call = partial(pipeline(step, device), peers.array)
+            answer, from_python = on_host(call()), warm_ms(call, finished_ms if on_gpu else host_ms)
             theirs, way = best_way(name, answer, ways(peers), on_gpu)
             print_row(name, kind, ours, theirs, theirs / ours, from_python, theirs / from_python, way)
     finish()
