@@ -20,6 +20,8 @@ from comparison import (
     Way,
     best_way,
     finish,
+    finished_ms,
+    host_ms,
     on_host,
     pipeline,
     warm_ms,
