@@ -43,3 +43,31 @@ def test_windows_against_scipy(axis, border, device):
             name,
         )
         same(mivox.convolve(volume, KERNEL, **here), scipy.ndimage.convolve(floats, KERNEL, **theirs), name)
+        same(
+            mivox.sobel(volume, **here),
+            scipy.ndimage.generic_gradient_magnitude(floats, scipy.ndimage.sobel, **theirs),
+            name,
+        )
+        same(mivox.laplacian(volume, **here), scipy.ndimage.laplace(floats, **theirs), name)
+
+
+@AXES
+@pytest.mark.parametrize("border", ["nearest", "mirror"])
+def test_differences_spread_nan_and_infinity_as_in_a_thick_volume(axis, border, device):
+    volume, here = line(axis, 3000, "f4"), {"border": border, "device": device}
+    volume.flat[[0, 500, 900, 901]] = np.nan, np.inf, np.inf, -np.inf
+    for image in (volume, volume[0]) if axis else (volume,):
+        thick = np.ascontiguousarray(np.broadcast_to(image, np.maximum(image.shape, 2)))
+        kernel = KERNEL if image.ndim == 3 else KERNEL[0]
+        for name, step in {
+            "sobel": lambda voxels: mivox.sobel(voxels, **here),
+            "sobel x": lambda voxels: mivox.sobel(voxels, axis="x", **here),
+            "sobel y": lambda voxels: mivox.sobel(voxels, axis="y", **here),
+            "laplacian": lambda voxels: mivox.laplacian(voxels, **here),
+            "positive": lambda voxels, kernel=kernel: mivox.convolve(voxels, kernel, **here),
+            "signed": lambda voxels, kernel=kernel: mivox.convolve(voxels, kernel - 0.5, **here),
+        }.items():
+            result, expected = step(image), step(thick)[tuple(map(slice, image.shape))]
+            finite = np.isfinite(expected)
+            np.testing.assert_array_equal(np.isfinite(result), finite, name)
+            same(result[finite], expected[finite], name)

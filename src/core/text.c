@@ -116,16 +116,6 @@ void mv_text_json(mv_text *text, const char *string) {
     mv_text_append(text, "\"", 1);
 }
 
-void mv_text_json_number(mv_text *text, double number) {
-    char digits[32] = "null";
-    for (int precision = 15; precision <= 17 && isfinite(number); precision++) {
-        mv_format(digits, sizeof digits, "%.*g", precision, number + 0.0);
-        if (mv_strtod(digits, NULL) == number)
-            break;
-    }
-    mv_text_append(text, digits, strlen(digits));
-}
-
 void mv_text_csv(mv_text *text, const char *string) {
     const bool formula = *string && strchr("=+-@\t\r", *string);
     const bool quoted = formula || strpbrk(string, ",;\"\r\n\t");

@@ -32,8 +32,6 @@ void mv_text_append(mv_text *text, const char *bytes, size_t count);
 MV_PRINTF(2) void mv_text_printf(mv_text *text, const char *format, ...);
 /* Appends a quoted JSON string. */
 void mv_text_json(mv_text *text, const char *string);
-/* Appends a JSON number that reads back exactly, or null if it is not finite. */
-void mv_text_json_number(mv_text *text, double number);
 /* Appends one CSV cell that a spreadsheet will show as text and never run as a formula. */
 void mv_text_csv(mv_text *text, const char *string);
 /* Hands over the string, to be freed with free(). */

@@ -39,23 +39,24 @@ static mivox_geometry turned(mivox_geometry geometry, int axis) {
     return geometry;
 }
 
-static mivox_status turn_voxels(mivox_image *image, int axis, mivox_image *result) {
+/* Where the result is narrower than the kernel, its weights are the sums across. */
+static mivox_status turn_weights(mivox_image *kernel, int axis, mivox_image *result) {
     void *from, *to;
-    MV_TRY(mv_buffer_host(&image->buffer, &from));
+    MV_TRY(mv_buffer_host(&kernel->buffer, &from));
     MV_TRY(mv_buffer_host(&result->buffer, &to));
-    const int64_t *size = image->geometry.size, *other = result->geometry.size;
-    const size_t bytes = mivox_type_size(image->type);
-    for (int64_t i = 0; i < mv_total_voxels(&image->geometry); i++) {
+    const int64_t *size = kernel->geometry.size, *other = result->geometry.size;
+    memset(to, 0, (size_t)mv_total_voxels(&result->geometry) * sizeof(f64));
+    for (int64_t i = 0; i < mv_total_voxels(&kernel->geometry); i++) {
         int64_t at[3] = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
         SWAP(int64_t, at[0], at[axis]);
-        memcpy((char *)to + (size_t)((at[2] * other[1] + at[1]) * other[0] + at[0]) * bytes,
-               (char *)from + (size_t)i * bytes, bytes);
+        ((f64 *)to)[(at[2] % other[2] * other[1] + at[1] % other[1]) * other[0] + at[0]] +=
+            mv_voxel_load(kernel->type, from, i);
     }
     return MIVOX_OK;
 }
 
 /* The call's parameters keep the new image. One on the input's grid needs no voxels: tasks bring them. */
-static mivox_status turn_image(const mv_stage *stage, int param, int axis, mv_call *call) {
+static mivox_status turn_image(const mv_stage *stage, int param, int axis, bool narrows, mv_call *call) {
     const bool is_kernel = stage->op->params[param].kind == MV_PARAM_KERNEL;
     mivox_image *image = is_kernel ? stage->args[param].image : NULL, *result;
     for (int i = 0; i < MV_MAX_OPERANDS; i++)
@@ -63,9 +64,11 @@ static mivox_status turn_image(const mv_stage *stage, int param, int axis, mv_ca
             image = stage->operands[i];
     if (!image)
         return MIVOX_ERROR_UNSUPPORTED;
-    const mivox_geometry geometry = turned(image->geometry, axis);
-    MV_TRY(mv_image_new(image->type, &geometry, &result));
-    mivox_status status = is_kernel ? turn_voxels(image, axis, result) : MIVOX_OK;
+    mivox_geometry geometry = turned(image->geometry, axis);
+    if (narrows)
+        geometry.size[1] = geometry.size[2] = 1;
+    MV_TRY(mv_image_new(is_kernel ? MIVOX_F64 : image->type, &geometry, &result));
+    mivox_status status = is_kernel ? turn_weights(image, axis, result) : MIVOX_OK;
     if (!status)
         status = mivox_options_set_image(call->parameters, stage->op->params[param].name, result);
     call->args[param].image = result;
@@ -73,7 +76,7 @@ static mivox_status turn_image(const mv_stage *stage, int param, int axis, mv_ca
     return status;
 }
 
-static mivox_status turn_args(const mv_stage *stage, int axis, mv_call *call) {
+static mivox_status turn_args(const mv_stage *stage, int axis, bool narrows, mv_call *call) {
     for (int i = 0; stage->op->params[i].name; i++) {
         const mv_param *param = &stage->op->params[i];
         mv_value *value = &call->args[i];
@@ -82,13 +85,23 @@ static mivox_status turn_args(const mv_stage *stage, int axis, mv_call *call) {
         if (value->transform || (param->kind == MV_PARAM_TEXT && value->present && strchr(value->text, '+')))
             return MIVOX_ERROR_UNSUPPORTED;
         if (value->image)
-            MV_TRY(turn_image(stage, i, axis, call));
+            MV_TRY(turn_image(stage, i, axis, narrows, call));
         if (param->kind == MV_PARAM_LENGTHS)
             SWAP(double, value->lengths.along[0], value->lengths.along[axis]);
         if (strcmp(param->name, "axis") == 0 && (value->integer == 0 || value->integer == axis))
             value->integer = axis - value->integer;
     }
     return MIVOX_OK;
+}
+
+/* Weights that cancel would hide NaN and infinity. */
+static bool may_sum_weights(const mv_stage *stage, mivox_image *kernel) {
+    void *weights;
+    bool may = !mv_buffer_host(&kernel->buffer, &weights);
+    for (int64_t i = 0; may && mv_type_is_float(stage->in.type) && i < mv_total_voxels(&kernel->geometry);
+         i++)
+        may = mv_voxel_load(kernel->type, weights, i) >= 0;
+    return may;
 }
 
 /* Whether all that the window sees across the line are copies of the line, which leave its result alone. */
@@ -100,6 +113,8 @@ static bool may_narrow(const mv_stage *stage, const mv_step *step) {
             may = strcmp(param->choices[stage->args[i].integer], "constant") != 0;
         else if (strcmp(param->name, "order") == 0) /* of a derivative */
             may = !stage->args[i].given;
+        else if (param->kind == MV_PARAM_KERNEL)
+            may = may_sum_weights(stage, stage->args[i].image);
     }
     return may;
 }
@@ -164,8 +179,9 @@ static mivox_status plan_line(const mv_stage *stage, const mv_step *step, int ax
     own.args = self->call->args;
     input.geometry = turned(input.geometry, axis);
     MV_TRY(mivox_options_create(&self->call->parameters));
-    MV_TRY(turn_args(stage, axis, self->call));
-    if (may_narrow(stage, step))
+    const bool narrows = may_narrow(stage, step);
+    MV_TRY(turn_args(stage, axis, narrows, self->call));
+    if (narrows)
         fold(stage, axis, self, &input.geometry);
     return mv_stage_create(stage->context, &own, &input, &self->call->stage);
 }

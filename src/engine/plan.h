@@ -9,7 +9,8 @@ enum { MV_MAX_STEPS = 256 };
 typedef enum mv_line_rule {
     MV_LINE_STAYS,
     MV_LINE_TURNS,  /* swapping the line's axis with x, in the input and the arguments */
-    MV_LINE_NARROWS /* also lengths of 0 across the line, unless the border is a constant */
+    MV_LINE_NARROWS /* also lengths of 0 across the line, or a kernel's sums, unless the border is a constant
+                     */
 } mv_line_rule;
 
 /* An operator with its arguments. */

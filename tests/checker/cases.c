@@ -30,6 +30,8 @@ const test_case cases[] = {
     {"{gaussian:sigma=1|gaussian:sigma=5x0x0|mean:radius=17x3x9},$", ALL, SPECIALS, ROUNDED},
     {"gaussian:sigma={2x1.5x1|1x1x4|0x1x2.3},$", TYPE(F32) | TYPE(F64), SPECIALS, ROUNDED},
     {"resample:size=1x3000x1,order=0 {median:radius=1|mean:radius=2|sobel}", WORDS, NOISE, ROUNDED},
+    {"resample:size=300x1x1,order=0 {sobel:|sobel:axis=x,|laplacian:}$", TYPE(F32) | TYPE(F64), NOISE,
+     ROUNDED},
     {"gaussian:sigma=4x3x0,$", TUNED, SPECIALS, ROUNDED, .is_cramped = true},
     {"convolve:kernel=@{3x3x1|5x4x1|7x7x1|3x2x3|5x5x5|6x7x7},$", TUNED, SPECIALS, ROUNDED},
     {"convolve:kernel=@6x7x7,$", TYPE(F32), SPECIALS, ROUNDED, .most_voxels = SMALL, .is_cramped = true},

@@ -7,6 +7,7 @@
 #include "ops/registry.h"
 
 MV_KERNEL_FILE(stencil);
+MV_KERNEL_FILE(stencil_line);
 MV_KERNEL_FILE(sobel_border);
 
 void mv_plan_stencil(mv_stage *stage, mv_stencil_kind kind, mv_stencil *stencil) {
@@ -65,8 +66,16 @@ static mivox_type working_type(mivox_type type) {
     return type == MIVOX_I32 || type == MIVOX_U32 ? MIVOX_F64 : mv_float_type(type);
 }
 
+/* Tiles and blocks would be nearly empty. */
+static bool is_one_row(const mv_stage *stage) {
+    const int64_t *size = stage->in.geometry.size;
+    return size[0] > 2 && size[0] <= INT32_MAX && size[1] * size[2] == 1 &&
+           ((const mv_stencil *)stage->state)->border.rule != MV_BORDER_CONSTANT;
+}
+
 static bool runs_directly(const mv_stage *stage) {
-    return !has_own_border(stage->state) && working_type(stage->in.type) == stage->out.type;
+    return !is_one_row(stage) && !has_own_border(stage->state) &&
+           working_type(stage->in.type) == stage->out.type;
 }
 
 static mivox_status plan_border(mv_stage *stage, int param, mv_stencil *stencil) {
@@ -90,6 +99,16 @@ static void mend_border(const mv_task *task, const mv_stencil *stencil) {
               mv_voxel_arg(in->type, stencil->border.value, &outside));
 }
 
+static void launch_row(const mv_task *task, const mv_stencil *stencil) {
+    const bool is_size = stencil->component == MV_SOBEL_MAGNITUDE;
+    const int slope = !is_size && stencil->component != MV_SOBEL_X ? 0 : stencil->flat ? 4 : 16;
+    mv_launch(mv_kernel_get(task->scope, &mv_kernels_stencil_line, "stencil_line", "REAL=%s",
+                            mivox_type_name(task->in.type)),
+              mv_grid_1d(task->in.nx, 256), MV_VOXELS(task->in), MV_VOXELS(task->out), MV_I32(task->in.nx),
+              MV_I32(stencil->border.rule), MV_I32(slope), MV_I32(stencil->kind == MV_LAPLACIAN),
+              MV_I32(is_size));
+}
+
 static mivox_status run(const mv_task *task) {
     const mv_stencil *stencil = task->stage->state;
     if (runs_directly(task->stage))
@@ -100,7 +119,10 @@ static mivox_status run(const mv_task *task) {
     if (working.out.type != task->out.type)
         MV_TRY(mv_volume_alloc(task->scope, &working.out));
     MV_TRY(mv_scope_status(task->scope));
-    MV_TRY(mv_run_stencil(&working, stencil));
+    if (is_one_row(task->stage))
+        launch_row(&working, stencil);
+    else
+        MV_TRY(mv_run_stencil(&working, stencil));
     if (has_own_border(stencil))
         mend_border(&working, stencil);
     if (working.out.type != task->out.type)
