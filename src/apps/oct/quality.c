@@ -36,13 +36,14 @@ static double level_near(const i32 *levels, int count, int node, double otherwis
     return total ? (double)sum / total : otherwise;
 }
 
-/* Lines carry on under a vessel's shadow, but not across a wide gap. */
-static void bridge_shadows(const mv_oct_plan *plan, bool *present) {
+/* Gives every narrow stretch of nodes the state `around`. */
+static void close_stretches(const mv_oct_plan *plan, bool *present, bool around) {
     for (int start = 0, end; start < plan->nodes; start = end + 1) {
-        for (end = start; end < plan->nodes && !present[end];)
+        for (end = start; end < plan->nodes && present[end] != around;)
             end++;
-        for (int n = start; n < end && (end - start) * plan->node_um <= WIDEST_SHADOW_UM; n++)
-            present[n] = true;
+        for (int n = start;
+             n < end && end - start < plan->nodes && (end - start) * plan->node_um <= WIDEST_SHADOW_UM; n++)
+            present[n] = around;
     }
 }
 
@@ -77,12 +78,18 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
                         pigment - level_near(TRACK(MV_ABOVE_EZ), nodes, n, 0) > contrast / 8 &&
                         pigment - level_near(TRACK(MV_CHOROID), nodes, n, 0) > contrast / 12;
     }
-    bridge_shadows(plan, present);
+    /* Lines carry on under a vessel's shadow, but not across a wide gap. */
+    close_stretches(plan, present, true);
     for (int n = 0; n < nodes; n++) {
         /* The retina may leave the picture. A black vitreous cannot be told from padding, though. */
         present[n] &=
             TRACK(MV_CHOROID)[n] >= 0 && (TRACK(MV_VITREOUS)[n] >= 0 || TRACK(MV_FRAME_LEVELS)[0] < 8) &&
             TRACK(MV_ILM)[n] > MV_OCT_SUBPIXELS && TRACK(MV_BM)[n] < (plan->height - 1) * MV_OCT_SUBPIXELS;
+        present[n] |= TRACK(MV_GAP)[n] != MV_NO_GAP;
+    }
+    /* A scrap amid what is unseen is other tissue. */
+    close_stretches(plan, present, false);
+    for (int n = 0; n < nodes; n++) {
         gaps[n] = TRACK(MV_GAP)[n] ? (u8)TRACK(MV_GAP)[n] : present[n] ? MV_NO_GAP : MV_UNSEEN;
         present[n] = gaps[n] == MV_NO_GAP;
         shown += present[n];

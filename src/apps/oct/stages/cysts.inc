@@ -70,7 +70,8 @@ STAGE(weigh_cysts) {
     const int myoid = mean_of(narrow, most(CELLS - 56 * CELLS / um, 0), CELLS - 24 * CELLS / um);
     const int by_contrast = 65536 / most(plexiform_level(f) - nuclear_level(f), FULL / 8),
               by_nuclei = 65536 / most(nuclear_level(f), 24);
-    const int first = 10 * CELLS / um, is_lit = !track(f, MV_GAP)[item] && track(f, MV_BANDING)[item] >= 48;
+    const int first = 10 * CELLS / um,
+              is_lit = !track(f, MV_GAP)[item] && track(f, MV_BANDING)[item] >= 48 && glare(f) < 256;
     /* Without a roof, a space is the vitreous. */
     const int dimmest_roof = most(nuclear_level(f) * 3 / 8, plexiform_level(f) / 8);
     GLOBAL i32 *odds = f.cost + item * CELLS;

@@ -1,5 +1,7 @@
 /* Where there is no retina: a hole through it, or the optic disc. */
 
+enum { PIGMENT_UM = 28 };
+
 /* What a column holds: its brightest tissue above the outer bands, and the level under its surface. */
 STAGE(survey_column) {
     LOCAL i32 *level = profile(g, 0);
@@ -18,7 +20,8 @@ STAGE(survey_column) {
     }
     filling = group_most(g, filling);
     if (THREAD_X == 0) {
-        track(f, MV_FILLING)[item] = filling;
+        /* Speckle alone gives an empty column some. */
+        track(f, MV_FILLING)[item] = filling - most(track(f, MV_FRAME_LEVELS)[MV_NOISE] - 12, 0) * 11 / 16;
         track(f, MV_BRIGHT_TOP)[item] =
             level_between(f, item, ilm + depth_of_um(f, 32), ilm + depth_of_um(f, 112));
     }
@@ -60,28 +63,38 @@ DEVICE int plane_at(const frame f, const run r, int node) {
     return bm[before] + (bm[after] - bm[before]) * (node - before) / most(after - before, 1);
 }
 
-/* On the floor of a wide hole, what was taken for the surface is the pigment epithelium. */
-DEVICE int is_bare_floor(const frame f, const run r, int node) {
-    const int ilm = track(f, MV_ILM)[node], surface = level_between(f, node, ilm, ilm + depth_of_um(f, 24));
-    return distance_of(um_of_depth(f, plane_at(f, r, node) - ilm), 16) < 64 && surface > FULL * 3 / 4 &&
-           4 * track(f, MV_BRIGHT_TOP)[node] < 3 * surface;
+/* In a wide hole, the search may have taken the bright choroid for the pigment epithelium, and that for the
+ * surface or for retina. Gives the epithelium's true top, or 0. */
+DEVICE int bare_floor_at(const frame f, const run r, int node) {
+    const int rim = nodes_in(f, 128); /* where the line is already sinking */
+    const run wider = {most(r.first - rim, 1), least(r.last + rim, f.nodes - 2)};
+    const int ilm = track(f, MV_ILM)[node], plane = plane_at(f, wider, node),
+              thick = depth_of_um(f, PIGMENT_UM);
+    const int surface = level_between(f, node, ilm, ilm + depth_of_um(f, 24));
+    if (distance_of(um_of_depth(f, plane - ilm), 16) < 64)
+        return surface > FULL * 3 / 4 && 16 * track(f, MV_BRIGHT_TOP)[node] < 14 * surface ? ilm : 0;
+    const int is_empty = ilm < plane && 4 * level_between(f, node, ilm, plane - 2 * thick) < nuclear_level(f);
+    return is_empty && level_between(f, node, plane - thick, plane) > FULL * 5 / 8 ? plane - thick : 0;
 }
 
 /* A hole lies between thick lips, on a pigment epithelium that has lost its photoreceptors. */
 DEVICE int is_hole(const frame f, const run r) {
-    enum { BARE_UM = 72, THIN_UM = 52, NARROWEST_UM = 56 };
-    int barest = NEVER, clear = 0, nuclei = 0;
-    for (int n = r.first; n <= r.last; n++) {
-        const int ez = track(f, MV_EZ)[n];
-        barest = least(barest, track(f, MV_BM)[n] - ez);
+    enum { BARE_UM = 72, THIN_UM = 46, NARROWEST_UM = 56 };
+    int clear = 0, floor = 0, nuclei = 0;
+    for (int n = r.first; n <= r.last; n++)
         if (track(f, MV_FILLING)[n] < nuclear_level(f) * 4 / 16 + plexiform_level(f) / 12) {
+            const int ez = track(f, MV_EZ)[n];
             clear++;
+            floor += um_of_depth(f, track(f, MV_BM)[n] - ez);
             nuclei += level_between(f, n, ez - depth_of_um(f, 160), ez - depth_of_um(f, 32));
         }
-    }
-    /* Over a floor that may still have its photoreceptors, not even dark nuclei may be left. */
-    return has_lips(f, r) && um_of_depth(f, barest) < BARE_UM && clear * f.plan->node_um >= NARROWEST_UM &&
-           (um_of_depth(f, barest) < THIN_UM || 10 * nuclei < clear * nuclear_level(f));
+    /* In heavy speckle only a mean tells dark nuclei from none, and so the floor must be thin as well. */
+    const int is_calm = 8 * track(f, MV_FRAME_LEVELS)[MV_NOISE] < nuclear_level(f) * 3;
+    return has_lips(f, r) && clear * f.plan->node_um >= NARROWEST_UM &&
+           floor < clear * (is_calm                                  ? BARE_UM
+                            : 10 * nuclei < clear * nuclear_level(f) ? THIN_UM + 10
+                                                                     : THIN_UM) &&
+           4 * nuclei < clear * nuclear_level(f);
 }
 
 /* How much the retina brightens again under a darker layer, which it does not in a heap of fibres. */
@@ -111,7 +124,7 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
     GLOBAL const i32 *ilm = track(f, MV_ILM), *bm = track(f, MV_BM);
     const int before = r.first > 0 ? r.first - 1 : r.last + 1;
     /* The retina may only be leaving the picture. */
-    const int edge = depth_of_um(f, 64), bottom = f.height * MV_OCT_SUBPIXELS;
+    const int edge = depth_of_um(f, 64), bottom = f.end_row[before * f.plan->node_columns] * MV_OCT_SUBPIXELS;
     if (at_end && (ilm[before] < edge || bm[before] > bottom - 2 * edge))
         return 0;
     int hidden = 0;
@@ -165,7 +178,7 @@ STAGE(find_gaps) {
     enum { BRIDGED_UM = 300, BARE_FLOOR = -1 };
     LOCAL i32 *above = profile(g, 0), *banding = profile(g, 1), *weak = profile(g, 2),
               *bridged = profile(g, 3), *empty = profile(g, 4), *is_plain = profile(g, 5),
-              *histogram = g->rows[6];
+              *histogram = g->rows[6], *floors = profile(g, 7);
     FOR_ALL (i, 256)
         histogram[i] = 0;
     BARRIER();
@@ -212,10 +225,10 @@ STAGE(find_gaps) {
             r.last--;
         int bare = 0;
         for (int n = r.first, lipped = has_lips(f, r); lipped && n <= r.last; n++)
-            bare += is_bare_floor(f, r, n);
+            bare += (floors[n] = bare_floor_at(f, r, n)) > 0;
         if (3 * bare > r.last + 1 - r.first && bare * f.plan->node_um > 256)
             for (int n = r.first; n <= r.last; n++)
-                gaps[n] = is_bare_floor(f, r, n)                              ? BARE_FLOOR
+                gaps[n] = floors[n] > 0                                       ? BARE_FLOOR
                           : 2 * track(f, MV_BRIGHT_TOP)[n] < nuclear_level(f) ? MV_HOLE
                                                                               : gaps[n];
         else if (is_disc(f, r, above, is_plain, usual))
@@ -228,8 +241,8 @@ STAGE(find_gaps) {
         if (track(f, MV_GAP)[n] == MV_DISC)
             sink_surface(f, n);
         if (gaps[n] == BARE_FLOOR && f.plan->has_fovea) {
-            const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = track(f, MV_ILM)[n];
-            track(f, MV_BM)[n] = floor + depth_of_um(f, 28);
+            const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = floors[n];
+            track(f, MV_BM)[n] = floor + depth_of_um(f, PIGMENT_UM);
         }
     }
 }

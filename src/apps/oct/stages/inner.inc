@@ -97,7 +97,8 @@ DEVICE void find_bundles(const frame f, LOCAL group *g) {
         for (int i = most(n - macula, 0); bundle && i <= least(n + macula, f.nodes - 1); i++)
             macular =
                 most(macular, least(is_macular[i], 1024 * (macula + 1 - distance_of(i, n)) / (macula + 1)));
-        track(f, MV_BUNDLE)[n] = f.plan->has_fovea ? bundle * (256 - most(macular, glare(f))) >> 8 : 256;
+        track(f, MV_BUNDLE)[n] =
+            f.plan->has_fovea ? bundle * (256 - most(macular, least(2 * glare(f), 256))) >> 8 : 256;
     }
 }
 
@@ -257,7 +258,7 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
     switch (layer) {
     case RNFL:
         return inner_prior(um, 0, 16 * kept >> 8, by_place(f, node, 8 + (28 * kept >> 8), 320), um, 32,
-                           4 + pit / 8 + glare(f) / 6);
+                           4 + pit / 8 + glare(f) / 4);
     case GCIPL:
         return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
                            8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, swelling > 20 ? 14 : 24,
