@@ -2,10 +2,10 @@
  * fibres. So several signs are weighed for each cell of the inner band, and the cells count only near a leak:
  * a place where the signs leave no doubt. */
 
-enum { MYOID_UM = 28, WALL_REACH_UM = 352, LEAK_UM = 640 };
+enum { MYOID_UM = 28, WALL_REACH_UM = 352, LEAK_UM = 640, SMALLEST_LEAK = 800 /* um2 */ };
 
 /* Log odds count 256ths. */
-enum { SURE = 768, IMPOSSIBLE = -2048 };
+enum { SURE = 768, LIKELY_ENOUGH = -180, IMPOSSIBLE = -2048 };
 
 /* The level that the outer nuclear layer would have at a node, under the light that reaches it. */
 DEVICE int local_nuclei(const frame f, int node) {
@@ -107,7 +107,12 @@ STAGE(mark_cysts) {
     FOR_ALL (i, 2 * reach + 1)
         leak += item + i >= reach && item + i - reach < f.nodes ? track(f, MV_LEAK)[item + i - reach] : 0;
     const int area = group_sum(g, leak) / 16 * f.plan->node_um; /* in square micrometres */
-    const int is_wet = area > 800 && !track(f, MV_GAP)[item], threshold = -180 + ramp(area, 5000, 800);
+    /* Speckle makes small leaks of its own. */
+    const int contrast = most(plexiform_level(f) - nuclear_level(f), FULL / 8);
+    const int grain = ramp(256 * track(f, MV_FRAME_LEVELS)[MV_NOISE] / contrast, 56, 128);
+    const int smallest = SMALLEST_LEAK + 64 * grain;
+    const int is_wet = area > smallest && !track(f, MV_GAP)[item];
+    const int threshold = LIKELY_ENOUGH + ramp(area, 2 * smallest + 4 * SMALLEST_LEAK, smallest);
     FOR_ALL (i, columns * f.plan->cyst_words) {
         const int column = i % columns, word = i / columns;
         u32 bits = 0;
