@@ -148,7 +148,7 @@ STAGE(sweep) {
     GLOBAL i32 *arrivals = leftward ? f.from_right : f.from_left;
     GLOBAL const i32 *costs = search->surfaces > 1 ? f.informed : f.cost;
     /* What it costs to ignore the drift, which may carry every coarse path out of the picture. */
-    const int level = argument == MV_COARSE ? MOST_MESSAGE : 0;
+    const int level = argument == MV_COARSE ? MOST_MESSAGE : NEARLY;
     LOCAL i32 *slope = profile(g, 2), *drifts = profile(g, 3);
     FOR_ALL (step, f.nodes)
         drifts[step] = step == 0 ? 0
