@@ -43,7 +43,7 @@ static mivox_status call(const trial *asked, const mivox_array *in, mivox_array 
                                  border,
                                  1,
                                  zooms ? MIVOX_MAP_AXES : MIVOX_MAP_MATRIX,
- false,
+                                 false,
                                  7,
                                  0,
                                  {0.9, 0.1, 0, -0.1, 1.1, 0.05, 0.01, 0, 0.8},
