@@ -113,8 +113,8 @@ def oct(
     """Finds eight boundaries in a scan whose axes are (B-scan,) depth, column.
 
     What is left out comes from the scan's file. `centre` is the ETDRS grid's (B-scan, column), by default the
-    fovea. `spacing` is the scan's, in millimetres along the array's axes. `layers` are corrected lines: a file
-    like layers.csv, some or all of `Retina.boundaries`, or "scanner" for those in the scan's file.
+    fovea. `spacing` is the scan's, in millimetres along the array's axes. `layers` are corrected lines: a
+    file like layers.csv, some or all of `Retina.boundaries`, or "scanner" for those in the scan's file.
     """
     settings = near(scan, _context.on(device))
     source, retina = as_image(scan, settings, spacing), Retina(settings)

@@ -67,7 +67,7 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
     const double contrast = fmax(median_level(TRACK(MV_PIGMENT), nodes, 0) - clear, 0);
     int layered = 0, shown = 0, explained = 0;
     double thickness = 0;
-    bool present[MV_OCT_MOST_NODES], is_layered[MV_OCT_MOST_NODES];
+    bool present[MV_OCT_MOST_NODES] = {0}, is_layered[MV_OCT_MOST_NODES] = {0};
     for (int n = 0; n < nodes; n++) {
         const double vitreous = level_near(TRACK(MV_VITREOUS), nodes, n, clear);
         const double pigment = level_near(TRACK(MV_PIGMENT), nodes, n, 0);

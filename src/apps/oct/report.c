@@ -201,8 +201,8 @@ static void add_fluid(drawing *work, f32 *values) {
 static void add_maps(drawing *work) {
     mv_report *report = &work->report;
     f32 *values = mv_alloc((size_t)(work->oct->size[0] * work->oct->size[2]) * sizeof *values);
-    if (!mv_report_check(report, values ? MIVOX_OK : MIVOX_ERROR_MEMORY)) {
-        mv_free(values);
+    if (!values) {
+        mv_report_check(report, MIVOX_ERROR_MEMORY);
         return;
     }
     mv_report_check(report, add_map(work, MV_TOTAL, LARGE_MAP, layer_titles[MV_TOTAL], values));

@@ -54,8 +54,10 @@ DEVICE int bend_between(const frame f, LOCAL const i32 *hull, int first, int las
               right = least(flank, f.nodes - 1 - last);
     if (3 * least(left, right) < flank || flank == 0)
         return otherwise;
+    // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it supposes a hull of no nodes
     const int turn =
         (hull[last + right] - hull[last]) * 256 / right - (hull[first] - hull[first - left]) * 256 / left;
+    // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
     const int um = least(f.plan->node_um, 256);
     return (int)((i64)turn * (ARC_UM * ARC_UM / 8 / 256) / (um * um * (last - first + (left + right) / 2)));
 }
