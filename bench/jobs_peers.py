@@ -1,12 +1,13 @@
 """The jobs of jobs.py in ANTs, SimpleITK, scikit-image and PyRadiomics, run in the folder of their inputs.
 
-Each is one process that keeps its images in memory, and writes the results that the recipe ends with.
+Each keeps its images in memory, and writes the results that the recipe ends with.
 Where a tool has a quicker way to the same answer, such as N4 on a shrunken image, that is taken.
 """
 
 import csv
 import importlib
 import logging
+import os
 import sys
 from multiprocessing import Pool
 from pathlib import Path
@@ -101,37 +102,45 @@ def scores(found: Any, truth: Any, spacing: Any, tolerance: float) -> dict[str, 
     }
 
 
-def t1() -> None:
+def study(subject: str) -> list[dict[str, Any]]:
+    """ANTs keeps two cores busier with a subject on each than with threads."""
+    os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = "1"
+    itk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     ants, filters = importlib.import_module("ants"), importlib.import_module("skimage.filters")
     template, atlas, table = ants.image_read("template.nii.gz"), ants.image_read("atlas.nii.gz"), []
-    for subject in sorted(path.name for path in Path("bids").iterdir()):
-        scan, own = (
-            itk.ReadImage(f"bids/{subject}/T1w.nii.gz", itk.sitkFloat32),
-            Path("study", subject, "T1w"),
-        )
-        small, corrector = itk.Shrink(scan, [4] * 3), itk.N4BiasFieldCorrectionImageFilter()
-        corrector.Execute(small, small > 0)
-        scan /= itk.Exp(corrector.GetLogBiasFieldAsImage(scan))
-        write(scan, f"even/{subject}/T1w.nii.gz")
-        moving = ants.from_numpy(voxels(scan).T, scan.GetOrigin(), scan.GetSpacing())
-        moving.set_direction(np.reshape(scan.GetDirection(), (3, 3)))
-        own.mkdir(parents=True)
-        found = ants.registration(template, moving, "SyN", outprefix=f"{own}/")
-        write(itk.GetImageFromArray(found["warpedmovout"].numpy().T), own / "moved.nii.gz")
-        brought = ants.apply_transforms(moving, atlas, found["invtransforms"], "nearestNeighbor")
-        labels = brought.numpy().T.astype("u1")
-        write(image_of(labels, scan), own / "atlas.nii.gz")
-        brain = largest(filled(voxels(closed(image_of(labels > 0, scan), 4)) > 0))
-        values = voxels(scan)
-        tissues = (brain * (1 + np.digitize(values, filters.threshold_multiotsu(values[brain])))).astype("u1")
-        write(image_of(tissues, scan), f"tissues/{subject}/T1w.nii.gz")
-        draw(scan, image_of(tissues, scan), f"{subject}.png")
-        for each in (tissues, labels):
-            volumes = np.bincount(each.ravel()) * np.prod(scan.GetSpacing()) / 1000
-            table += [
-                {"input": subject, "label": i, "volume_ml": ml} for i, ml in enumerate(volumes) if i and ml
-            ]
-    write_table("volumes.csv", table)
+    scan, own = (
+        itk.ReadImage(f"bids/{subject}/T1w.nii.gz", itk.sitkFloat32),
+        Path("study", subject, "T1w"),
+    )
+    small, corrector = itk.Shrink(scan, [4] * 3), itk.N4BiasFieldCorrectionImageFilter()
+    corrector.Execute(small, small > 0)
+    scan /= itk.Exp(corrector.GetLogBiasFieldAsImage(scan))
+    write(scan, f"even/{subject}/T1w.nii.gz")
+    moving = ants.from_numpy(voxels(scan).T, scan.GetOrigin(), scan.GetSpacing())
+    moving.set_direction(np.reshape(scan.GetDirection(), (3, 3)))
+    own.mkdir(parents=True)
+    found = ants.registration(template, moving, "SyN", outprefix=f"{own}/")
+    write(itk.GetImageFromArray(found["warpedmovout"].numpy().T), own / "moved.nii.gz")
+    brought = ants.apply_transforms(moving, atlas, found["invtransforms"], "nearestNeighbor")
+    labels = brought.numpy().T.astype("u1")
+    write(image_of(labels, scan), own / "atlas.nii.gz")
+    brain = largest(filled(voxels(closed(image_of(labels > 0, scan), 4)) > 0))
+    values = voxels(scan)
+    tissues = (brain * (1 + np.digitize(values, filters.threshold_multiotsu(values[brain])))).astype("u1")
+    write(image_of(tissues, scan), f"tissues/{subject}/T1w.nii.gz")
+    draw(scan, image_of(tissues, scan), f"{subject}.png")
+    for each in (tissues, labels):
+        volumes = np.bincount(each.ravel()) * np.prod(scan.GetSpacing()) / 1000
+        table += [{"input": subject, "label": i, "volume_ml": ml} for i, ml in enumerate(volumes) if i and ml]
+    return table
+
+
+def t1() -> None:
+    with Pool(len(os.sched_getaffinity(0))) as workers:
+        tables = workers.map(study, sorted(path.name for path in Path("bids").iterdir()), 1)
+        workers.close()
+        workers.join()
+    write_table("volumes.csv", [row for rows in tables for row in rows])
 
 
 def chest() -> None:
