@@ -32,7 +32,7 @@ def draw_speed() -> None:
         panel.set(xscale="log", xlim=(1, 3 * max(ratios)), title=title)
         panel.xaxis.set_major_formatter("{x:g}")
     panels[0].invert_yaxis()
-    panels[0].legend(loc="lower right", frameon=False)
+    panels[0].legend(loc="upper right", frameon=False)
     figure.savefig(DOCS / "speed.png")
 
 
