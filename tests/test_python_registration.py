@@ -50,6 +50,15 @@ def test_of_200_random_starts_and_crops_at_most_one_fails_and_says_so():
     assert len(refused) <= 1
 
 
+@pytest.mark.filterwarnings("ignore:.*no spacing")
+def test_a_moved_surface_has_a_size_only_if_its_image_had_a_spacing():
+    cube, twice = np.pad(np.ones((4, 4, 4), "u1"), 2), mivox.Transform(np.diag([2, 1, 1, 1]))
+    for _ in range(3):  # each takes the memory that the other kind left
+        measured = mivox.surface(cube, 0.5, spacing=1)
+        assert twice(measured).volume == pytest.approx(2 * measured.volume)
+        assert np.isnan(twice(mivox.surface(cube, 0.5)).volume)
+
+
 def test_a_registration_gives_transforms_that_steps_points_and_surfaces_take(tmp_path):
     random, source = np.random.default_rng(1), head("ch2bet", 4)
     truth = field_transform(smooth_field(source, random, 2, 16))

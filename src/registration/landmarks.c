@@ -137,7 +137,7 @@ mivox_status mivox_transform_surface(mivox_context *context, const mivox_transfo
     MV_REQUIRE(transform);
     MV_REQUIRE(surface);
     MV_REQUIRE(moved);
-    MV_TRY(mv_surface_new(surface->vertices->count, surface->triangle_count, moved));
+    MV_TRY(mv_surface_new(surface->vertices->count, surface->triangle_count, surface->counts_voxels, moved));
     const mivox_status status = move_surface(context, transform, surface, *moved);
     if (status) {
         mivox_surface_destroy(*moved);

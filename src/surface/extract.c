@@ -128,8 +128,7 @@ static mivox_status extract(mv_scope *scope, void *shared) {
     if (totals[1] > MOST_TRIANGLES)
         return mv_fail(MIVOX_ERROR_DATA, "the surface would have %.3g triangles: smooth the image first",
                        (double)totals[1]);
-    MV_TRY(mv_surface_new(totals[0], totals[1], &self->surface));
-    self->surface->counts_voxels = !self->image->geometry.spacing_known;
+    MV_TRY(mv_surface_new(totals[0], totals[1], !self->image->geometry.spacing_known, &self->surface));
     self->lattice.type = self->voxels.type;
     self->vertices = mv_scope_write(scope, &self->surface->vertices->buffer);
     self->corners = mv_scope_write(scope, &self->surface->corners);

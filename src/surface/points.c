@@ -64,8 +64,8 @@ mivox_status mivox_surface_transform(mivox_context *context, mivox_surface *surf
     MV_REQUIRE(matrix);
     MV_REQUIRE(moved);
     move self = {.points = surface->vertices, .surface = surface};
-    MV_TRY(mv_surface_new(self.points->count, surface->triangle_count, &self.moved_surface));
-    self.moved_surface->counts_voxels = surface->counts_voxels;
+    MV_TRY(mv_surface_new(self.points->count, surface->triangle_count, surface->counts_voxels,
+                          &self.moved_surface));
     self.moved_points = self.moved_surface->vertices;
     const mivox_status status = start_move(context, matrix, &self);
     if (status)

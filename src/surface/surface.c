@@ -59,7 +59,8 @@ const char *mivox_points_device(const mivox_points *points) {
     return mv_device_name(points && points->buffer.mem ? mv_mem_device(points->buffer.mem) : NULL);
 }
 
-mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_surface **surface) {
+mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, bool counts_voxels,
+                            mivox_surface **surface) {
     mivox_points *vertices;
     *surface = NULL;
     MV_TRY(mv_points_new(vertex_count, &vertices));
@@ -67,8 +68,7 @@ mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_
         mivox_points_destroy(vertices);
         return mv_fail_memory();
     }
-    (*surface)->vertices = vertices;
-    (*surface)->triangle_count = triangle_count;
+    **surface = (mivox_surface){vertices, triangle_count, .counts_voxels = counts_voxels};
     mv_buffer_init(&(*surface)->corners, (size_t)triangle_count * 3 * sizeof(u32));
     return MIVOX_OK;
 }

@@ -19,7 +19,8 @@ struct mivox_surface {
 
 /* These have no content yet, on the host or on a device. */
 mivox_status mv_points_new(int64_t count, mivox_points **points);
-mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, mivox_surface **surface);
+mivox_status mv_surface_new(int64_t vertex_count, int64_t triangle_count, bool counts_voxels,
+                            mivox_surface **surface);
 
 /* The three rows of an affine map, as kernels take them. */
 void mv_affine_floats(const mv_affine *affine, f32 rows[12]);
