@@ -80,17 +80,14 @@ def planned(function: Function) -> Function:
             for place in places:
                 arguments[place : place + 1] = map(_fetched, arguments[place : place + 1])
             keywords.update({name: _fetched(keywords[name]) for name in _READ_ON_HOST & keywords.keys()})
-        output = arguments[output_place] if output_place < len(arguments) else keywords.get("output")
+        is_positional = output_place < len(arguments)
+        output = arguments[output_place] if is_positional else keywords.get("output")
         output = output if type(output) is kind and (kind is np.ndarray or on_card(output)) else None
         try:
             key: Any = [function, kind, array.shape, array.dtype, *keywords]
             values = [*arguments, *keywords.values()]
             if output is not None:  # whose elements play no part
-                place = (
-                    output_place
-                    if output_place < len(arguments)
-                    else len(arguments) + list(keywords).index("output")
-                )
+                place = output_place if is_positional else len(arguments) + list(keywords).index("output")
                 key += output.shape, output.dtype
                 values[place] = np.ndarray
             for value in values:
