@@ -379,7 +379,7 @@ def test_the_table_has_the_first_of_a_regions_tied_extremes(configured):
     """Only arrays on a card take this way, so it is called by its own name."""
     extremes = importlib.import_module("mivox.ndimage._regions")._extremes_on_card
     array, region = np.tile(VOLUME // 50, (3, 2, 2)), np.tile(VOLUME % 3 > 0, (3, 2, 2))
-    assert extremes(array, region, True) == scipy.ndimage.extrema(array, region)
+    assert extremes(array, region, None, True) == scipy.ndimage.extrema(array, region)
 
 
 def test_extremes_heed_a_masked_arrays_mask():

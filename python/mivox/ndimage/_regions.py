@@ -167,9 +167,9 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     return [tuple(centre) for centre in (rows[1 + array.ndim : 1 : -1] / rows[1]).T]
 
 
-def _extremes_on_card(array: Array, region: Array, placed: bool) -> tuple[Any, ...]:
+def _extremes_on_card(array: Array, labels: Any, index: Any, placed: bool) -> tuple[Any, ...]:
     """Of one region."""
-    count, least, most, lowest, _, highest = _table(array, region, EXTREMES, 2)[1, :6]
+    count, least, most, lowest, _, highest = _row(array, labels, index, EXTREMES)[:6]
     if not count or (placed and np.isnan(most)):
         raise UnsupportedError("an empty region, or the position of NaN")
     values = np.array([most if np.isnan(most) else least, most]).astype(_exact_type(array))
@@ -181,7 +181,7 @@ def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any
     """The minima, the maxima, and with `placed` the positions of each."""
     array = _measured(input)
     if _is_one(labels, index) and on_card(array):
-        return _extremes_on_card(array, _region(array, labels, index), placed)
+        return _extremes_on_card(array, labels, index, placed)
     if _is_one(labels, index):
         region = None if labels is None else _region(array, labels, index)
         values = array.ravel() if region is None else array[region]
