@@ -14,7 +14,6 @@ ndi = importlib.import_module("mivox.ndimage")
 
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f4", "f8", "f8"]
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap", "grid-mirror", "grid-constant", "grid-wrap"]
-REASONS_FOR_SCIPY = "SciPy is quicker with so few points", "a cval that the input's type does not hold"
 DRAWS = int(os.environ.get("MIVOX_TEST_DRAWS", "60"))
 
 
@@ -232,8 +231,11 @@ def test_drawn_calls_give_scipys_answer(family, on_device):
             if seed % 2:  # the call is then repeated from a plan, made for other elements
                 getattr(ndi, name)(np.ones_like(before), *arguments[1:], **keywords)
             got = getattr(ndi, name)(*arguments, **keywords)
+        reasons = [[""], ["SciPy is quicker with so few points"]]
+        if before.dtype == bool:
+            reasons.append(["a cval that the input's type does not hold"])
         try:
-            assert {route.reason for route in ndi.routes()} <= {"", *REASONS_FOR_SCIPY}
+            assert [route.reason for route in ndi.routes()] in reasons
             assert np.array_equal(arguments[0], before)
             assert_same(got, wanted, family is regions and before.dtype == np.float32)
         except AssertionError as error:
