@@ -16,6 +16,8 @@ from support import mivox
 
 BOUNDARIES = ["ILM", "RNFL_GCL", "IPL_INL", "INL_OPL", "OPL_ONL", "EZ", "OS_RPE", "BM"]
 
+SECTORS = ["C0", "S1", "N1", "I1", "T1", "S2", "N2", "I2", "T2"]
+KNOWN = ["--eye", "right", "--first-bscan", "inferior"]
 PHANTOMS = {
     "healthy": "--size 1024x496",
     "oedema": "--size 512x496 --condition oedema --averages 4 --padding white",
@@ -153,13 +155,11 @@ def segment(folder, scan, *flags):
     return read_lines(folder / "out" / "layers.csv")
 
 
-def errors(folder, scans):
+def errors(folder, scan):
     """Each boundary's mean error in um, and the share of the known ILM that has lines."""
-    differences = np.hstack(
-        [(segment(folder, scan) - scan.truth).reshape(8, -1) * scan.um[1] for scan in scans]
-    )
+    differences = (segment(folder, scan) - scan.truth).reshape(8, -1) * scan.um[1]
     found = np.isfinite(differences).sum(axis=1)
-    known = sum(np.isfinite(scan.truth[0]).sum() for scan in scans)
+    known = np.isfinite(scan.truth[0]).sum()
     return np.nansum(abs(differences), axis=1) / np.where(found, found, np.nan), found[0] / known
 
 

@@ -9,12 +9,9 @@ from dataclasses import replace
 import nibabel
 import numpy as np
 import pytest
-from retinas import PHANTOMS, SPOILERS, errors, eyes, phantom, read_lines, real, segment
+from retinas import KNOWN, PHANTOMS, SECTORS, SPOILERS, errors, eyes, phantom, read_lines, real, segment
 from scipy import ndimage
 from support import BUILD, mivox, refused, run
-
-SECTORS = ["C0", "S1", "N1", "I1", "T1", "S2", "N2", "I2", "T2"]
-KNOWN = ["--eye", "right", "--first-bscan", "inferior"]
 
 
 def rows(path, key="layer"):
@@ -48,7 +45,7 @@ def bscan(tmp_path_factory):
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("name", PHANTOMS)
 def test_phantoms_are_within_limits(tmp_path, name):
-    means, covered = errors(tmp_path, [eyes(tmp_path, PHANTOMS[name], range(1, 7))])
+    means, covered = errors(tmp_path, eyes(tmp_path, PHANTOMS[name], range(1, 7)))
     assert (means < [3, 9, 9, 9, 9, 3, 4, 3]).all(), means
     assert covered > (0.8 if "tilted" in name else 0.97)  # there the padding hides some of the retina
 
@@ -60,7 +57,7 @@ def test_spoiled_real_scans_are_within_limits(tmp_path, test_data, name, how):
     scan = real(test_data, name)
     some = slice(3, None, 6) if name == "volume" else slice(None)
     scan = replace(scan, pixels=scan.pixels[some], truth=scan.truth[:, some])
-    means, covered = errors(tmp_path, [SPOILERS[how](scan)])
+    means, covered = errors(tmp_path, SPOILERS[how](scan))
     assert not (means > [5.5, 15, 13, 20, 17, 9, 6.5, 8]).any(), means
     assert covered > 0.97
 
@@ -68,7 +65,7 @@ def test_spoiled_real_scans_are_within_limits(tmp_path, test_data, name, how):
 def test_close_bscans_help_each_other(tmp_path):
     scan = phantom(tmp_path, "--size 128x480x101 --averages 1 --display log")
     scan = replace(scan, pixels=scan.pixels[30:42], truth=scan.truth[:, 30:42])
-    together, apart = (errors(tmp_path, [replace(scan, um=(*scan.um[:2], step))])[0] for step in (30, 200))
+    together, apart = (errors(tmp_path, replace(scan, um=(*scan.um[:2], step)))[0] for step in (30, 200))
     assert together[1:5].mean() < 0.95 * apart[1:5].mean()
 
 

@@ -13,7 +13,9 @@ from PIL import Image, ImageOps
 from retinas import (
     BOUNDARIES,
     CONDITIONS,
+    KNOWN,
     PHANTOMS,
+    SECTORS,
     dice,
     eyes,
     phantom,
@@ -26,8 +28,6 @@ from scipy import stats
 from support import mivox, python_package, refused
 from test_format_retina import vol_bytes
 
-SECTORS = ["C0", "S1", "N1", "I1", "T1", "S2", "N2", "I2", "T2"]
-KNOWN = ["--eye", "right", "--first-bscan", "inferior"]
 SEEDS = range(101, 105)
 FLAGS = {
     "healthy": "--size 384x496",
