@@ -9,13 +9,21 @@
 #include "ops/gaussian/separable_taps.h"
 
 MV_KERNEL_FILE(separable);
+MV_KERNEL_FILE(separable_xy);
 MV_KERNEL_FILE(separable_z);
-
-enum { WIDEST_MAPPED = 8 };
 
 static const char *variant_for(mivox_type type, const int64_t radius[3], int64_t radius_z) {
     return mv_variant_reaching(&mv_kernels_separable, type == MIVOX_F64 ? "IN=f64" : "IN=f32",
                                mv_max(radius[0], radius[1]), radius_z);
+}
+
+static bool suits_strips(mivox_type type, const int64_t radius[3]) {
+    const int64_t reach = mv_max(radius[0], radius[1]);
+    return type != MIVOX_F64 && reach >= MV_NARROWEST_RING && reach <= MV_WIDEST_RING;
+}
+
+static bool takes_one_pass(mivox_type type, const int64_t radius[3]) {
+    return variant_for(type, radius, radius[2]) || (!radius[2] && suits_strips(type, radius));
 }
 
 /* `sigma` is NULL for equal weights. */
@@ -40,7 +48,7 @@ static mivox_status plan_filter(mv_stage *stage, const double *sigma, mv_separab
         stage->halo[axis] = radius[axis];
         stage->cost += 0.05 * (double)radius[axis];
     }
-    const bool one_pass = variant_for(stage->in.type, radius, radius[2]);
+    const bool one_pass = takes_one_pass(stage->in.type, radius);
     const bool converts =
         stage->in.type == MIVOX_I8 || stage->in.type == MIVOX_I32 || stage->in.type == MIVOX_U32;
     stage->scratch = (double)mivox_type_size(stage->out.type) * (one_pass ? converts : 2);
@@ -72,9 +80,9 @@ void mv_separable_takes_maps(mv_stage *stage, const mv_separable *filter) {
     const mivox_type type = stage->in.type;
     if (type == MIVOX_F64)
         return;
-    stage->fusion.maps_input = variant_for(type, radius, 0) && mv_max(radius[0], radius[1]) <= WIDEST_MAPPED;
+    stage->fusion.maps_input = variant_for(type, radius, 0);
     stage->fusion.maps_output =
-        stage->fusion.maps_input || (!variant_for(type, radius, radius[2]) && (radius[1] || radius[2]));
+        stage->fusion.maps_input || (!takes_one_pass(type, radius) && (radius[1] || radius[2]));
 }
 
 typedef union any_taps {
@@ -114,6 +122,24 @@ static void launch_tiled(const mv_task *task, const mv_separable *filter, const 
               MV_VALUE(task->maps));
 }
 
+static void launch_strips(const mv_task *task, const mv_separable *filter) {
+    const int radius[3] = {(int)filter->radius[0], (int)filter->radius[1], 0};
+    const mv_volume in = mv_tiled_input(task->scope, &task->in);
+    mv_frame frame = mv_frame_of(&in, &task->out, task->shift, filter->border.rule);
+    /* The tiles down a strip serve as planes. */
+    mv_frame strips = {.nx = (int)(mv_ceil_div(in.nx, MV_STRIP_WIDTH) * task->out.nz),
+                       .ny = 1,
+                       .out_nz = (int)mv_ceil_div(in.ny, 2 * MV_WIDEST_RING)};
+    mv_grid grid = mv_tile_grid(task->scope, &strips, (mv_tile_shape){1, 1, 1, MV_RESIDENT_STRIPS}, 1, 0);
+    grid.threads[0] = MV_STRIP_THREADS;
+    frame.depth = strips.depth;
+    any_taps taps;
+    mv_launch(
+        mv_kernel_get(task->scope, &mv_kernels_separable_xy, "smooth_xy", "IN=%s", mivox_type_name(in.type)),
+        grid, MV_VOXELS(in), MV_VOXELS(task->out), MV_VALUE(frame),
+        list_taps(filter, MIVOX_F32, radius, &taps), MV_F32(filter->border.value));
+}
+
 static bool suits_a_ring(const mv_task *task, int64_t radius) {
     return task->in.type == MIVOX_F32 && !task->maps.after.count && radius >= MV_NARROWEST_RING &&
            radius <= MV_WIDEST_RING;
@@ -134,22 +160,26 @@ static mivox_status launch_along_z(const mv_task *task, const mv_separable *filt
     return mv_scope_status(task->scope);
 }
 
-/* x and y together if they fit a tile, and then a pass for each axis that is left. */
+/* x and y together if they fit a tile or a strip, and then a pass for each axis that is left. */
 static mivox_status run_in_passes(const mv_task *task, const mv_separable *filter) {
     const int64_t *radius = filter->radius;
     const char *variant = variant_for(task->in.type, radius, 0);
     mv_task pass = {.scope = task->scope, .in = task->in, .out = task->in, .maps.before = task->maps.before};
     pass.out.type = mv_float_type(task->in.type);
     pass.out.mem = NULL;
-    if (variant) {
+    const bool does_planes = variant || suits_strips(task->in.type, radius);
+    if (does_planes) {
         pass.out.mem = mv_scope_alloc(task->scope, mv_volume_bytes(&pass.out)).mem;
-        launch_tiled(&pass, filter, variant);
+        if (variant)
+            launch_tiled(&pass, filter, variant);
+        else
+            launch_strips(&pass, filter);
         pass.in = pass.out;
     } else {
         pass.in = mv_converted(task->scope, &task->in, pass.out.type);
     }
     const int last = radius[2] ? 2 : radius[1] ? 1 : 0;
-    for (int axis = variant ? 2 : 0;; axis++) {
+    for (int axis = does_planes ? 2 : 0;; axis++) {
         mv_weights line = {.size = {1, 1, 1}, .weights = filter->weights[axis], .border = filter->border};
         line.size[axis] = 2 * radius[axis] + 1;
         line.before[axis] = radius[axis];
@@ -171,10 +201,13 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
 }
 
 static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
-    const char *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
-    if (!variant)
+    if (!takes_one_pass(task->in.type, filter->radius))
         return run_in_passes(task, filter);
-    launch_tiled(task, filter, variant);
+    const char *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
+    if (variant)
+        launch_tiled(task, filter, variant);
+    else
+        launch_strips(task, filter);
     return mv_scope_status(task->scope);
 }
 

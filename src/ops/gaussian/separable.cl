@@ -4,8 +4,6 @@
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=4 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0 LAG=2
 // variants: IN=u8|i16|u16|f32 HALO=8 HALO_Z=8 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=1
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=64 ROWS=8 RESIDENT=2 MAPPED=0 LOCAL_KB=36
-// variants: IN=u8|i16|u16|f32 HALO=16 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // variants: IN=f64 HALO=8 HALO_Z=0 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // variants: IN=f64 HALO=4 HALO_Z=4 TILE_X=32 TILE_Y=32 ROWS=4 RESIDENT=2 MAPPED=0
 // The cheapest comes first, and one without a ring before any with one that reaches no further.
@@ -15,7 +13,8 @@
 #define OUT f64
 #endif
 #include "ops/common/tiles/float_tile.inc"
-#include "ops/gaussian/separable_taps.h"
+#define TILE_ROWS (TILE_Y + 2 * HALO)
+#include "ops/gaussian/smooth_rows.inc"
 
 /* With a lag, three planes are at different stages at once, and one barrier serves them all. That pays
  * where the ring leaves room for few threads. What the first two turns find in the buffers never gets out. */
@@ -23,46 +22,7 @@
 #define LAG 0
 #endif
 #define BUFFERS (LAG ? 2 : 1)
-#define SMOOTHED_SIZE ((TILE_Y + 2 * HALO) * TILE_X)
-
-#define RUN (16 / BYTES(OUT)) /* the outputs of one thread along x */
-DEFINE_PACK(run, OUT, RUN);
-typedef MV_SEPARABLE_TAPS(OUT) line_taps;
-
-/* Smooths `count` neighbours, whose values start HALO before the first. */
-#define SMOOTH(sums, values, count, weights, radius)                                                         \
-    UNROLL                                                                                                   \
-    for (int i = 0; i < (count); i++)                                                                        \
-        sums[i] = weights[0] * values[HALO + i];                                                             \
-    UNROLL                                                                                                   \
-    for (int k = 1; k <= HALO; k++)                                                                          \
-        if (k <= (radius)) {                                                                                 \
-            UNROLL                                                                                           \
-            for (int i = 0; i < (count); i++)                                                                \
-                sums[i] =                                                                                    \
-                    fma(weights[k], values[HALO + i - k], fma(weights[k], values[HALO + i + k], sums[i]));   \
-        }
-
-DEVICE void smooth_rows(LOCAL OUT *smoothed, LOCAL const OUT *tile, const line_taps *taps, int radius) {
-    const int x = THREAD_X % (TILE_X / RUN) * RUN;
-    UNROLL
-    for (int top = 0; top < TILE_Y + 2 * HALO; top += RUN * THREADS / TILE_X) {
-        const int y = top + THREAD_X / (TILE_X / RUN);
-        if (top + RUN * THREADS / TILE_X > TILE_Y + 2 * HALO && y >= TILE_Y + 2 * HALO)
-            break;
-        OUT values[2 * HALO + RUN];
-        UNROLL
-        for (int i = 0; i < 2 * HALO + RUN; i += RUN) {
-            const run some = *(LOCAL const run *)(tile + y * PITCH + x + i);
-            UNROLL
-            for (int j = 0; j < RUN; j++)
-                values[i + j] = some.v[j];
-        }
-        run sums;
-        SMOOTH(sums.v, values, RUN, taps->x, radius)
-        *(LOCAL run *)(smoothed + y * TILE_X + x) = sums;
-    }
-}
+#define SMOOTHED_SIZE (TILE_ROWS * TILE_X)
 
 /* `is_full` says that the radii are the halos. */
 DEVICE void smooth(GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, LOCAL OUT *tile,
