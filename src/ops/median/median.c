@@ -63,11 +63,12 @@ static mivox_status run_cpu(const mv_task *task) {
 static void launch_network(const mv_task *task, const mv_median *median) {
     mv_frame frame = mv_frame_of(&task->in, &task->out, task->shift, median->border.rule);
     const mivox_type type = task->in.type;
-    const int side = 2 * (int)median->radius[0] + 1, depth = 2 * (int)median->radius[2] + 1;
+    const int side = 2 * (int)median->radius[0] + 1, planes = (int)mv_network_planes(median->radius);
     const mv_tiled_kernel tiled =
         mv_tiled_kernel_get(task->scope, &mv_kernels_median_networks, "median", mv_is_mapped(task),
-                            "T=%s SIDE=%d PLANES=%d", mv_key_variant(type), side, depth);
-    const mv_grid grid = mv_tile_grid(task->scope, &frame, tiled.shape, mv_key_lanes(type), depth - 1);
+                            "T=%s SIDE=%d PLANES=%d", mv_key_variant(type), side, planes);
+    const mv_grid grid =
+        mv_tile_grid(task->scope, &frame, tiled.shape, mv_key_lanes(type), 2 * (int)median->radius[2]);
     mv_launch(tiled.kernel, grid, MV_MEM(task->in.mem), MV_MEM(task->out.mem), MV_VALUE(frame),
               MV_U32(mv_voxel_bits(type, median->border.value)), MV_U32(mv_key_flip(type, false)),
               MV_VALUE(task->maps));
@@ -101,7 +102,8 @@ const mv_op mv_median_op = {
     .summary = "Take the median of a box, which removes noise and keeps edges",
     .details =
         "As scipy.ndimage.median_filter with size 2 radius + 1. Keeps the type and the exact values. NaN "
-        "ranks above infinity. Radii 1, 2, 2x2x1, 1x1x0, 2x2x0 and 3x3x0 are much the fastest.",
+        "ranks above infinity. Radii 1, 2, 2x2x1, and up to 3 in a square or along x alone are much the "
+        "fastest.",
     .example = "median:radius=1",
     .params = params,
     .gives = MV_GIVES_OWN_VOXELS,

@@ -16,6 +16,11 @@ static inline int64_t mv_median_window(const mv_median *median) {
     return (2 * median->radius[0] + 1) * (2 * median->radius[1] + 1) * (2 * median->radius[2] + 1);
 }
 
+/* The squares that the window has along z. It is 0 for a single row, and -1 for any other shape. */
+static inline int64_t mv_network_planes(const int64_t radius[3]) {
+    return !radius[1] && !radius[2] ? 0 : radius[0] == radius[1] ? 2 * radius[2] + 1 : -1;
+}
+
 /* Any window, on a device: see bricks.h. */
 void mv_median_by_bricks(const mv_task *task, const mv_median *median);
 /* Sets the stage's scratch and tables to what that needs. */

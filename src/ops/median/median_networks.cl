@@ -1,5 +1,6 @@
-// variants: T=u8|u16|f32 SIDE=3 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
-// variants: T=u8|u16|f32 SIDE=5|7 PLANES=1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
+// variants: T=u8|u16|f32 SIDE=3 PLANES=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0|1
+// variants: T=u8|u16|f32 SIDE=5 PLANES=0|1 TILE_X=64 TILE_Y=32 ROWS=16 RESIDENT=3 MAPPED=0
+// variants: T=u8|u16|f32 SIDE=7 PLANES=0|1 TILE_X=64 TILE_Y=32 ROWS=8 RESIDENT=2 MAPPED=0
 // variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=3 MAPPED=0
 // variants: T=u8|u16|f32 SIDE=3 PLANES=3 TILE_X=32 TILE_Y=16 ROWS=4 RESIDENT=4 MAPPED=1
 // variants: T=u8|u16|f32 SIDE=5 PLANES=3 TILE_X=32 TILE_Y=8 ROWS=2 RESIDENT=2 MAPPED=0
@@ -9,7 +10,7 @@
 #include "ops/common/tiles/key_tile.inc"
 #include "ops/median/networks.h"
 
-#define FLAT (PLANES == 1)
+#define FLAT (PLANES <= 1)
 #define DEPTH (FLAT ? SIDE : PLANES)
 #if CUDA
 /* The units that compare are the bottleneck, so the idle multipliers find the greater of two from their
@@ -48,8 +49,16 @@ KERNEL_DENSE(median, THREADS, RESIDENT)
         BARRIER();
         if (z + 1 < walk.planes)
             tile_fetch(&walk, in, frame, z + 1);
-        median_walk_keys column = {{{0}}};
         u32 medians[ROWS + SIDE - 1];
+#if PLANES == 0
+        UNROLL
+        for (int y = 0; y < ROWS; y++) {
+            u32 row[SIDE];
+            load_row(row, tiles[z & 1], y + HALO);
+            medians[y + SIDE - 1] = row[HALO];
+        }
+#else
+        median_walk_keys column = {{{0}}};
         UNROLL
         for (int y = 0; y < ROWS + SIDE - 1; y += 2) {
             u32 first[SIDE], second[SIDE];
@@ -59,6 +68,7 @@ KERNEL_DENSE(median, THREADS, RESIDENT)
             load_row(second, tiles[z & 1], y + 1);
             medians[y + 1] = take_second_keys(&column, first, second);
         }
+#endif
         tile_store(&walk, out, frame, z, medians + SIDE - 1, flip, &maps.after);
     }
 }

@@ -3,7 +3,7 @@
 #ifdef LISTING
 {sizeof(KEY), SIDE, PLANES, NAMED(medians)},
 #else
-#define FLAT (PLANES == 1)
+#define FLAT (PLANES <= 1)
 #define DEPTH (FLAT ? SIDE : PLANES)
 #include "ops/median/walk.inc"
 
@@ -14,7 +14,19 @@ MV_INLINE void NAMED(load_row)(WORD *row, const KEY *keys) {
     NAMED(sort_row)(row);
 }
 
-#if FLAT
+#if PLANES == 0
+static void NAMED(medians)(const mv_task *task, const mv_block *block) {
+    (void)task;
+    const mv_block own = *block;
+    for (int64_t z = 0; z < own.nz; z++)
+        for (int64_t y = 0; y < own.ny; y++)
+            for (int64_t x = 0; x < own.nx; x += MV_LANES(KEY)) {
+                WORD row[SIDE];
+                NAMED(load_row)(row, (const KEY *)own.in + z * own.in_plane + y * own.in_row + x);
+                MV_AT(WORD, (KEY *)own.out + z * own.out_plane + y * own.out_row + x) = row[SIDE / 2];
+            }
+}
+#elif FLAT
 static void NAMED(medians)(const mv_task *task, const mv_block *block) {
     (void)task;
     const int64_t in_row = block->in_row, out_row = block->out_row, ny = block->ny;

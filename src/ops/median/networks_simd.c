@@ -34,9 +34,9 @@ mv_block_fn MV_SIMD(mv_median_network)(const int64_t radius[3], size_t key_size)
 #define KEY i32
 #include "ops/median/networks_key.inc"
     };
-    for (size_t i = 0; i < MV_COUNT(networks) && radius[0] == radius[1]; i++)
+    for (size_t i = 0; i < MV_COUNT(networks); i++)
         if (networks[i].key_size == key_size && networks[i].side / 2 == radius[0] &&
-            networks[i].planes / 2 == radius[2])
+            networks[i].planes == mv_network_planes(radius))
             return networks[i].run;
     return NULL;
 }
