@@ -245,6 +245,10 @@ def test_arrays_stay_on_their_card(library):
         ours, theirs = getattr(ndi, name), getattr(scipy.ndimage, name)
         assert_allclose(ours(send(array)), theirs(array), err_msg=name)
         assert_allclose(ours(send(array), send(labels), 2), theirs(array, labels, 2), err_msg=name)
+    for whole in VOLUME, VOLUME > 0, VOLUME.astype(np.uint8):
+        for name in "sum_labels", "mean", "minimum", "maximum":
+            got, wanted = getattr(ndi, name)(send(whole)), getattr(scipy.ndimage, name)(whole)
+            assert got == wanted and type(got) is type(wanted), name
     assert ndi.find_objects(send(labels)) == scipy.ndimage.find_objects(labels)
     assert ndi.label(send(labels > 3))[1] == scipy.ndimage.label(labels > 3)[1]
 
@@ -256,6 +260,23 @@ def test_rank_step(device):
     )
     with pytest.raises(ValueError, match="border"):
         mivox.rank(VOLUME, size=3, border="wrap+warp")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_ranks_near_each_end_and_between(configured, dtype):
+    array = (VOLUME[:6] * np.abs(VOLUME[6:]) / 7).astype(np.int64 if dtype[0] != "f" else dtype).astype(dtype)
+    array[:, :9] //= 99  # for ties
+    for size in (3, 3, 3), (4, 4, 4), (3, 6, 5):
+        for rank in 1, 3, 4, 7, 8, 15, 16, 20, -2, -5, -9, -16, -17:
+            wanted = scipy.ndimage.rank_filter(array, rank, size)
+            assert_array_equal(ndi.rank_filter(array, rank, size), wanted, f"{rank} of {size}")
+
+
+@pytest.mark.parametrize("order", [1, 3])
+def test_a_shift_that_leaves_little_in_view(configured, order):
+    for distance in (0, 27.5, 30.2), (-11, 0, 0), 99:
+        got, wanted = (m.shift(VOLUME / 7, distance, order=order, cval=3) for m in (ndi, scipy.ndimage))
+        assert_allclose(got, wanted, atol=1e-10)
 
 
 def test_correlate_step_has_a_border_for_each_axis(device):

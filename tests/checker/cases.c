@@ -25,14 +25,13 @@ const test_case cases[] = {
     {"window:low=2%,high=97%", ALL, EXTREMES, ROUNDED, .steers_host = true},
     {"otsu{|:bins=100}", ALL, SPECIALS, EXACT, .steers_host = true},
 
-    {"gaussian:sigma={1x0.7x0|1|2x2x0|2x1.5x1|2|4x3x0},$", TUNED, SPECIALS, ROUNDED},
+    {"gaussian:sigma={1x0.7x0|1|2x2x0|2x1.5x1|2|4x3x0|4},$", TUNED, SPECIALS, ROUNDED},
     {MAPPED("gaussian:sigma={1x0.7x0|1|2x2x0|2x1.5x1|2|1x1x3},$"), TUNED, SPECIALS, ROUNDED},
     {"{gaussian:sigma=1|gaussian:sigma=5x0x0|mean:radius=17x3x9},$", ALL, SPECIALS, ROUNDED},
     {"gaussian:sigma={2x1.5x1|1x1x4|0x1x2.3},$", TYPE(F32) | TYPE(F64), SPECIALS, ROUNDED},
     {"resample:size=1x3000x1,order=0 {median:radius=1|mean:radius=2|sobel}", WORDS, NOISE, ROUNDED},
     {"resample:size=300x1x1,order=0 {sobel:|sobel:axis=x,|laplacian:}$", TYPE(F32) | TYPE(F64), NOISE,
      ROUNDED},
-    {"gaussian:sigma=4x3x0,$", TUNED, SPECIALS, ROUNDED, .is_cramped = true},
     {"convolve:kernel=@{3x3x1|5x4x1|7x7x1|3x2x3|5x5x5|6x7x7},$", TUNED, SPECIALS, ROUNDED},
     {"convolve:kernel=@6x7x7,$", TYPE(F32), SPECIALS, ROUNDED, .most_voxels = SMALL, .is_cramped = true},
     {MAPPED("convolve:kernel=@{3x3x1|5x5x1|3x3x3|5x5x5},$"), TUNED, NOISE, ROUNDED},
@@ -46,8 +45,8 @@ const test_case cases[] = {
     {"nlm:patch={1|1x1x0|2|2x2x0|1x3x1},search=1,strength=900,$", TYPE(F32) | TYPE(F64), NOISE, ROUNDED,
      .most_voxels = SMALL},
 
-    {"median:radius={1x1x0|2x2x0|3x3x0|1|2x2x1|2},$", TUNED | TYPE(I8), EXTREMES, EXACT},
-    {MAPPED("median:radius={1x1x0|1},$"), TUNED, EXTREMES, EXACT},
+    {"median:radius={1x0x0|2x0x0|3x0x0|1x1x0|2x2x0|3x3x0|1|2x2x1|2},$", TUNED | TYPE(I8), EXTREMES, EXACT},
+    {MAPPED("median:radius={1x0x0|1x1x0|1},$"), TUNED, EXTREMES, EXACT},
     {"median:radius={3x12x0|2x6x1},$", TYPE(U8) | TYPE(I8), NOISE, EXACT, .most_voxels = SMALL},
     /* Footprints of 4, 12, 18, 27, 36, 48, 60, 80, 120 and 180 bricks; then of more than one warp or a group
        holds. */
@@ -111,8 +110,9 @@ const test_case cases[] = {
     {"{same|other}", WITHIN(0.05), run_registration, .steers_host = true},
     {"ease", ROUNDED, run_easing, .steers_host = true},
     {"motion", WITHIN(1e-3), run_motion, .steers_host = true},
-    {"rank:size={4x2x1|4x4x1|3x3x3|4x4x2|4x3x3|4x5x3},percentile={0|70},border=wrap+constant+mirror", KEYS,
-     EXTREMES, EXACT, .most_voxels = TINY},
+    {"rank:size={4x2x1|4x4x1|3x3x3|4x4x2|4x3x3|4x5x3|5x5x3},percentile={0|9|70|90},border=wrap+constant+"
+     "mirror",
+     KEYS, EXTREMES, EXACT, .most_voxels = TINY},
     {"correlate:kernel=@{4x3x2|3x3x3|2x3x1},border={wrap|reflect|constant}", WORDS, NOISE, ROUNDED,
      .most_voxels = SMALL},
     {"propagate:steps=2,shrink={0|1},within=@i16", WORDS, BLOBS, EXACT},

@@ -197,7 +197,7 @@ DEVICE int mv_padded_row(mv_padding pad, mv_run run) {
 
 /* A window kernel keeps several results in registers: neighbours on the CPU, where they make vectors, and on
  * a device elements a row's share apart, so that neighbouring threads read neighbouring memory. */
-enum { MV_CPU_RUN_BYTES = 128, MV_DEVICE_RUN = 4 };
+enum { MV_CPU_RUN_BYTES = 128, MV_DEVICE_RUN = 4, MV_MOST_KEPT_KEYS = 16 };
 /* The CPU's run in other kernels. */
 enum { MV_PLAIN_RUN = 1024 };
 

@@ -13,6 +13,8 @@ MV_KERNEL_FILE(spline_samples);
 /* No filter continues a spline with the nearest element or a constant, so SciPy pads the array by this much.
  */
 enum { MARGIN = 12 };
+/* With less of the result in view, sampling just those places is quicker than a pass along each axis. */
+#define LEAST_STRETCHED_SHARE 0.05
 
 const double mv_spline_poles[6][2] = {
     [2] = {-0.171572875253809902396622551580603843},
@@ -93,6 +95,20 @@ static bool make_tables(mv_scope *scope, const mv_spline_sampling *how, const in
     *index = mv_scope_copy(scope, sources, places * (taps + 1) * sizeof *sources);
     free(factors);
     return any;
+}
+
+/* The share of the result that is not the constant. */
+static double share_in_view(const mv_spline_sampling *how, const int size[4]) {
+    double share = 1;
+    for (int axis = 0; axis < 3 && how->border == MIVOX_BORDER_CUT; axis++) {
+        int inside = 0;
+        for (int i = 0; i < size[axis]; i++) {
+            const double at = mv_zoomed(how, axis, i);
+            inside += !(how->axes >> axis & 1) || (at >= 0 && at <= how->size[axis] - 1);
+        }
+        share *= (double)inside / size[axis];
+    }
+    return share;
 }
 
 /* One axis at a time. x is the dearest, so it comes when the array is smallest. */
@@ -203,7 +219,7 @@ mivox_status mv_interpolate(mv_scope *scope, const mv_elements *in, const mv_ele
     /* Sums by axis round otherwise than SciPy's, which would show in a whole result that is near a half. */
     const bool is_float = out->type == MIVOX_F32 || out->type == MIVOX_F64;
     if (how.mapping == MV_MAP_AXES && is_float && how.order && !how.blends &&
-        mv_element_count(out) >= MV_WORTH_TUNING)
+        mv_element_count(out) >= MV_WORTH_TUNING && share_in_view(&how, out->size) >= LEAST_STRETCHED_SHARE)
         stretch(scope, source, out, &how);
     else
         sample(scope, &source, coordinates, out, &how);

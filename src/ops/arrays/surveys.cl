@@ -9,6 +9,7 @@
 
 #define COLUMNS MV_SURVEY_COLUMNS
 #define AT_ONCE 8
+#define JOINED_AT_ONCE 32
 #define TOP ((u64)1 << 63)
 #define EACH(i, count)                                                                                       \
     UNROLL                                                                                                   \
@@ -127,9 +128,10 @@ KERNEL(join_surveys, 256)(GLOBAL const u64 *RESTRICT cells, GLOBAL f64 *RESTRICT
         const int column = (int)(item % COLUMNS);
         f64 sum = 0;
         u64 key = 0;
-        for (int copy = 0; copy < how.copies; copy++) {
-            sum += f64_from_bits(cells[copy * each + item]);
-            key = max(key, cells[copy * each + item]);
+        for (int first = 0; first < how.copies; first += JOINED_AT_ONCE) {
+            u64 some[JOINED_AT_ONCE];
+            EACH(i, JOINED_AT_ONCE) some[i] = first + i < how.copies ? cells[(first + i) * each + item] : 0;
+            EACH(i, JOINED_AT_ONCE) sum += f64_from_bits(some[i]), key = max(key, some[i]);
         }
         const bool is_least = MEASURES == MV_BOXES ? column <= 3 : column % 2,
                    holds_value = MEASURES == MV_EXTREMES && column <= 2;

@@ -14,7 +14,7 @@ MV_KERNEL_FILE(cube);
 MV_KERNEL_FILE(window_keys);
 MV_KERNEL_FILE(window_sums);
 
-enum { MOST_SORTED_ON_CPU = 28, MOST_SORTED = 50, WIDEST_TUNED_KERNEL = 7 };
+enum { FEW_KEYS = 16, MOST_SORTED_ON_CPU = 28, MOST_SORTED = 64, WIDEST_TUNED_KERNEL = 7 };
 
 static int64_t places_in(const mivox_array_window *window) {
     return (int64_t)window->size[0] * window->size[1] * window->size[2];
@@ -193,12 +193,22 @@ static void weigh(mv_scope *scope, const mv_elements *in, const mv_elements *out
         mv_grid_of_runs(scope, runs), args, sums ? 8 : 10);
 }
 
+static const char *picking_kernel(const mv_scope *scope, const mivox_array_window *window, int count,
+                                  int type) {
+    if (window->reduction != MIVOX_RANK)
+        return "extreme";
+    const int64_t place = mv_min(window->rank, count - 1 - window->rank);
+    const bool may_sort = count <= (scope->device ? MOST_SORTED : MOST_SORTED_ON_CPU);
+    /* Keeping a key costs about as much as searching one bit. */
+    const int64_t most_kept = may_sort ? 4 : mv_min(MV_MOST_KEPT_KEYS, 8 * (int64_t)mv_element_bytes(type));
+    return place < most_kept && count > FEW_KEYS ? "outer_rank" : may_sort ? "sort_rank" : "search_rank";
+}
+
 static mivox_status pick(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                          const mivox_array_window *window, mv_padding pad, const int size[4],
                          const taps *listed) {
     const size_t bytes = (size_t)mv_max((int64_t)mv_element_bytes(in->type), 2);
-    const bool ranks = window->reduction == MIVOX_RANK,
-               sorts = ranks && listed->count <= (scope->device ? MOST_SORTED : MOST_SORTED_ON_CPU);
+    const bool ranks = window->reduction == MIVOX_RANK;
     if (ranks && bytes == 2 && listed->count > UINT16_MAX)
         return mv_fail(MIVOX_ERROR_UNSUPPORTED, "the footprint has more than %d elements", UINT16_MAX);
     const mv_elements padded = mv_new_elements(scope,
@@ -223,10 +233,8 @@ static mivox_status pick(mv_scope *scope, const mv_elements *in, const mv_elemen
               MV_VALUE(pad), MV_VALUE(runs), MV_VALUE(outside));
     runs = window_runs(scope, out, bytes);
     mv_launch(mv_kernel_get(scope, &mv_kernels_window_keys,
-                            sorts   ? "sort_rank"
-                            : ranks ? "search_rank"
-                                    : "extreme",
-                            "BITS=%d", 8 * (int)bytes),
+                            picking_kernel(scope, window, listed->count, in->type), "BITS=%d",
+                            8 * (int)bytes),
               mv_grid_of_runs(scope, runs), MV_ARRAY(padded.memory), MV_ARRAY(out->memory), MV_I32(in->type),
               MV_VALUE(pad), MV_VALUE(runs), MV_ARRAY(listed->offsets), MV_I32(listed->count),
               MV_I32(ranks ? window->rank : window->reduction == MIVOX_MAXIMUM));

@@ -59,6 +59,65 @@ PLAIN_KERNEL(extreme, 256)
     }
 }
 
+#if defined(MV_KERNEL_CODE) && BITS > 16
+/* Each half shrinks to the keys that lie in it, so this takes some ten turns however long the keys are. */
+DEVICE void search(GLOBAL const T *corner, mv_runs runs, UNSIGNED first, GLOBAL const int *RESTRICT offsets,
+                   int count, int rank, T *low) {
+    (void)first;
+    T high[PACKS];
+    EACH_PACK(p) low[p] = high[p] = TAP(corner + offsets[0], p);
+    for (int k = 1; k < count; k++) {
+        EACH_PACK(p) {
+            low[p] = min(low[p], TAP(corner + offsets[k], p));
+            high[p] = max(high[p], TAP(corner + offsets[k], p));
+        }
+    }
+    for (bool is_open = true; is_open;) {
+        T middle[PACKS], under[PACKS], over[PACKS];
+        int reached[PACKS];
+        EACH_PACK(p) {
+            middle[p] = (T)(low[p] + (T)((UNSIGNED)((UNSIGNED)high[p] - (UNSIGNED)low[p]) / 2));
+            under[p] = low[p], over[p] = high[p], reached[p] = 0;
+        }
+        for (int k = 0; k < count; k++) {
+            EACH_PACK(p) {
+                const T key = TAP(corner + offsets[k], p);
+                if (key <= middle[p])
+                    under[p] = max(under[p], key), reached[p]++;
+                else
+                    over[p] = min(over[p], key);
+            }
+        }
+        is_open = false;
+        EACH_PACK(p) {
+            low[p] = reached[p] <= rank ? over[p] : reached[p] == rank + 1 ? under[p] : low[p];
+            high[p] = reached[p] > rank ? under[p] : reached[p] == rank ? over[p] : high[p];
+            is_open |= low[p] < high[p];
+        }
+    }
+}
+#else
+/* A bit at a time from `first` on, which is quicker for short keys, and for a vector's lanes in step. */
+DEVICE void search(GLOBAL const T *corner, mv_runs runs, UNSIGNED first, GLOBAL const int *RESTRICT offsets,
+                   int count, int rank, PACK(T) * found) {
+    (void)runs;
+    const PACK(UNSIGNED) zero = {0};
+    PACK(T) trial[PACKS];
+    PACK(UNSIGNED) below[PACKS];
+    EACH_PACK(p) found[p] = (PACK(T))(zero - first);
+    for (UNSIGNED bit = first; bit; bit >>= 1) {
+        EACH_PACK(p) {
+            trial[p] = (PACK(T))((PACK(UNSIGNED))found[p] + bit);
+            below[p] = zero;
+        }
+        for (int k = 0; k < count; k++) {
+            EACH_PACK(p) below[p] -= (PACK(UNSIGNED))WHERE(TAP(corner + offsets[k], p) < trial[p]);
+        }
+        EACH_PACK(p) found[p] ^= (found[p] ^ trial[p]) & WHERE(below[p] <= (UNSIGNED)rank);
+    }
+}
+#endif
+
 /* Halves the range of keys until one is left, so a window of any size needs no sorting space. */
 PLAIN_KERNEL(search_rank, 256)
 (GLOBAL const T *RESTRICT in, GLOBAL u8 *RESTRICT out, int type, mv_padding pad, mv_runs runs,
@@ -66,21 +125,8 @@ PLAIN_KERNEL(search_rank, 256)
     FOR_ITEMS (item, runs.count) {
         const mv_run run = mv_run_at(runs, item);
         GLOBAL const T *corner = in + mv_padded_row(pad, run) + FIRST_X;
-        const UNSIGNED first = type <= MV_I8 ? (UNSIGNED)128 : TOP;
-        const PACK(UNSIGNED) zero = {0};
-        PACK(T) found[PACKS], trial[PACKS];
-        PACK(UNSIGNED) below[PACKS];
-        EACH_PACK(p) found[p] = (PACK(T))(zero - first);
-        for (UNSIGNED bit = first; bit; bit >>= 1) {
-            EACH_PACK(p) {
-                trial[p] = (PACK(T))((PACK(UNSIGNED))found[p] + bit);
-                below[p] = zero;
-            }
-            for (int k = 0; k < count; k++) {
-                EACH_PACK(p) below[p] -= (PACK(UNSIGNED))WHERE(TAP(corner + offsets[k], p) < trial[p]);
-            }
-            EACH_PACK(p) found[p] ^= (found[p] ^ trial[p]) & WHERE(below[p] <= (UNSIGNED)rank);
-        }
+        PACK(T) found[PACKS];
+        search(corner, runs, type <= MV_I8 ? (UNSIGNED)128 : TOP, offsets, count, rank, found);
         MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
     }
 }
@@ -92,7 +138,7 @@ PLAIN_KERNEL(search_rank, 256)
 #endif
 /* The CPU has too few registers for more, and its compilers take long enough over one list. */
 #ifdef MV_KERNEL_CODE
-#define LONGEST_HALF 25
+#define LONGEST_HALF 32
 #define BOTH_LISTS UNROLL
 #else
 #define LONGEST_HALF 14
@@ -162,7 +208,50 @@ PLAIN_KERNEL(sort_rank, 256)
                           : count <= 16                       ? ranked(corner, offsets, count, rank, 8)
                           : count <= 28 || LONGEST_HALF == 14 ? ranked(corner, offsets, count, rank, 14)
                           : count <= 34 ? ranked(corner, offsets, count, rank, min(17, LONGEST_HALF))
+                          : count <= 50 ? ranked(corner, offsets, count, rank, min(25, LONGEST_HALF))
                                         : ranked(corner, offsets, count, rank, LONGEST_HALF));
+        MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
+    }
+}
+
+/* The key that `place` others precede, from a sorted list of the least `kept`. */
+DEVICE KEYS among_least(GLOBAL const T *corner, GLOBAL const int *RESTRICT offsets, int count, int place,
+                        T flip, int kept) {
+    const KEYS zero = {0};
+    KEYS least[MV_MOST_KEPT_KEYS];
+    UNROLL
+    for (int i = 0; i < kept; i++)
+        least[i] = zero + (T)(TOP - 1);
+    for (int k = 0; k < count; k++) {
+        const KEYS key = *(GLOBAL const PACK(T) *)(corner + offsets[k]) ^ flip;
+        UNROLL
+        for (int i = kept - 1; i > 0; i--)
+            least[i] = LEAST(least[i], MOST(least[i - 1], key));
+        least[0] = LEAST(least[0], key);
+    }
+    KEYS found = least[0];
+    UNROLL
+    for (int i = 1; i < kept; i++)
+        found = i == place ? least[i] : found;
+    return found ^ flip;
+}
+
+/* In one pass, for a rank among the first or last MV_MOST_KEPT_KEYS. */
+PLAIN_KERNEL(outer_rank, 256)
+(GLOBAL const T *RESTRICT in, GLOBAL u8 *RESTRICT out, int type, mv_padding pad, mv_runs runs,
+ GLOBAL const int *RESTRICT offsets, int count, int rank) {
+    const int place = min(rank, count - 1 - rank);
+    const T flip = place == rank ? 0 : -1; /* which reverses the keys' order */
+    FOR_ITEMS (item, runs.count) {
+        const mv_run run = mv_run_at(runs, item);
+        GLOBAL const T *corner = in + mv_padded_row(pad, run) + FIRST_X;
+        PACK(T) found[PACKS];
+        NO_UNROLL
+        for (int p = 0; p < PACKS; p++, corner += PACK_LANES * STEP)
+            found[p] =
+                (PACK(T))(place < 4   ? among_least(corner, offsets, count, place, flip, 4)
+                          : place < 8 ? among_least(corner, offsets, count, place, flip, 8)
+                                      : among_least(corner, offsets, count, place, flip, MV_MOST_KEPT_KEYS));
         MV_WITH_TYPE(type, EACH_INSIDE(l) set_key(out, KNOWN, RESULT_AT(l), LANE_OF(found, l)))
     }
 }
