@@ -56,17 +56,38 @@ DEVICE REAL TYPED(within_plane)(VOXEL_SOURCE voxels, const int *size, int z, int
 }
 
 #ifdef READS_ROWS
-/* The same as below, a row of four at a time, where no tap is mirrored. */
-DEVICE REAL TYPED(interpolate_rows)(GLOBAL const REAL *voxels, const int *size, REAL weights[][4]) {
 #ifdef MV_KERNEL_CODE
-    const REAL base = voxels[0];
+/* Orders an axis's four taps by their indices' remainders. Threads whose places are a row or two apart then
+ * read the same rows at the same time, and a turned grid takes far fewer cache lines for each load. */
+DEVICE void TYPED(align_taps)(int first, u32 stride, u32 *offsets, REAL *weights) {
+    REAL turned[4];
+    UNROLL
+    for (int i = 0; i < 4; i++) {
+        offsets[i] = (u32)((i - first) & 3) * stride;
+        turned[i] = first & 1 ? weights[(i + 3) % 4] : weights[i];
+    }
+    UNROLL
+    for (int i = 0; i < 4; i++)
+        weights[i] = first & 2 ? turned[i ^ 2] : turned[i];
+}
+#endif
+
+/* The same as below, a row of four at a time, where no tap is mirrored. */
+DEVICE REAL TYPED(interpolate_rows)(GLOBAL const REAL *voxels, const int *size, const int *first,
+                                    REAL weights[][4]) {
+    voxels += ((OFFSET)first[2] * size[1] + first[1]) * size[0] + first[0];
+#ifdef MV_KERNEL_CODE
+    u32 rows[4], planes[4];
+    TYPED(align_taps)(first[1], size[0], rows, weights[1]);
+    TYPED(align_taps)(first[2], size[0] * size[1], planes, weights[2]);
+    const REAL base = voxels[planes[0] + rows[0]];
     REAL sum = 0;
     UNROLL
     for (int k = 0; k < 4; k++) {
         REAL plane = 0;
         UNROLL
         for (int j = 0; j < 4; j++) {
-            GLOBAL const REAL *row = voxels + (u32)((k * size[1] + j) * size[0]);
+            GLOBAL const REAL *row = voxels + (planes[k] + rows[j]);
             REAL line = 0;
             UNROLL
             for (int i = 0; i < 4; i++)
@@ -108,9 +129,8 @@ DEVICE REAL TYPED(interpolate)(VOXEL_SOURCE voxels, const int *size, const i64 *
     if (is_whole) {
         for (int axis = 0; axis < 3; axis++)
             TYPED(cubic_weights)(position[axis], weights[axis]);
-        return TYPED(interpolate_rows)((GLOBAL const REAL *)(GLOBAL const void *)voxels +
-                                           ((OFFSET)first[2] * size[1] + first[1]) * size[0] + first[0],
-                                       size, weights);
+        return TYPED(interpolate_rows)((GLOBAL const REAL *)(GLOBAL const void *)voxels, size, first,
+                                       weights);
     }
 #endif
     for (int axis = 0; axis < 3; axis++)
