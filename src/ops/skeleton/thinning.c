@@ -24,12 +24,12 @@ static mivox_status run(const mv_task *task) {
     mv_scope *scope = task->scope;
     const mv_volume *in = &task->in;
     const int64_t columns = mv_ceil_div(in->nx, 32), pitch = columns + 1, plane = pitch * (in->ny + 2),
-                  words = columns * in->ny * in->nz,
+                  words = columns * in->ny * in->nz, padded = plane * (in->nz + 2) + 1,
                   room = columns * mv_ceil_div(in->ny, 2) * mv_ceil_div(in->nz, 2);
-    const mv_arg bits = MV_ARRAY(mv_filled_words(scope, plane * (in->nz + 2) + 1, 0)),
-                 marks = MV_ARRAY(mv_words(scope, 4 * room));
+    const mv_arg bits = MV_ARRAY(mv_filled_words(scope, padded, 0)),
+                 marks = MV_ARRAY(mv_filled_words(scope, padded, 0));
     const mv_array lists = mv_filled_words(scope, 4 + 4 * room, 0),
-                   changed = mv_filled_words(scope, plane * (in->nz + 2) + 1, 0);
+                   changed = mv_filled_words(scope, padded, 0);
     u32 counts[4] = {0};
     mv_launch(kernel(scope, "pack_mask"), mv_items(words), MV_VOXELS(*in), MV_I32(in->type), bits,
               MV_ARRAY(lists), MV_U32(room), MV_I32(in->nx), MV_I32(in->ny), MV_I64(words));
@@ -48,8 +48,8 @@ static mivox_status run(const mv_task *task) {
             mv_launch(kernel(scope, "mark_border"), listed, bits, MV_ARRAY(lists), marks, MV_ARRAY(changed),
                       MV_U32(turn), MV_U32(room), MV_I32(side % 2 ? sides[side / 2] : -sides[side / 2]),
                       MV_I32(pitch), MV_I32(plane));
-            for (int parity = 0; parity < 8; parity++)
-                mv_launch(kernel(scope, "remove_marked"), mv_items(counts[parity / 2]), bits, MV_ARRAY(lists),
+            for (int parity = 0; parity < 4; parity++)
+                mv_launch(kernel(scope, "remove_marked"), mv_items(counts[parity]), bits, MV_ARRAY(lists),
                           marks, MV_ARRAY(changed), MV_U32(turn), MV_U32(room), MV_I32(parity), MV_I32(pitch),
                           MV_I32(plane));
         }

@@ -1,6 +1,6 @@
 /* Thinning on rows of bits, with a layer of empty words around them. As in Lee's algorithm, the border voxels
- * towards one side are marked, and then each is removed if that still keeps the topology. Voxels of one
- * parity never touch, so the removals of each of the eight run at once. */
+ * towards one side are marked, and then each is removed if that still keeps the topology. Rows of one
+ * parity never touch, so the removals of each of the four run at once: at even x, and then at odd. */
 #include "device/atomics.inc"
 #include "ops/common/is_set.inc"
 
@@ -38,7 +38,7 @@ DEVICE bool is_simple(u32 object) {
     return faces && !(faces & ~piece);
 }
 
-/* The 34 voxels from the one before a word's, in each of the nine rows around it. */
+/* The 35 voxels from the one before a word's, in each of the nine rows around it. */
 DEVICE void read_rows(GLOBAL const u32 *bits, u32 word, int pitch, int plane, u64 *rows) {
     UNROLL
     for (int i = 0; i < 9; i++) {
@@ -88,8 +88,7 @@ PLAIN_KERNEL(mark_border, 256)
 (GLOBAL const u32 *RESTRICT bits, GLOBAL const u32 *RESTRICT lists, GLOBAL u32 *RESTRICT marks,
  GLOBAL const u32 *RESTRICT changed, u32 turn, u32 room, int side, int pitch, int plane) {
     FOR_ITEMS (item, (i64)lists[GROUP_Y]) {
-        const i64 entry = (i64)GROUP_Y * room + item;
-        const u32 word = lists[4 + entry], own = bits[word];
+        const u32 word = lists[4 + (i64)GROUP_Y * room + item], own = bits[word];
         u32 border = own & ~(side == -1  ? own << 1 | bits[word - 1] >> 31
                              : side == 1 ? own >> 1 | bits[word + 1] << 31
                                          : bits[(i64)word + side / 2]);
@@ -102,24 +101,37 @@ PLAIN_KERNEL(mark_border, 256)
             const u32 object = neighbours_of(rows, lowest_bit(border));
             marked |= object & (object - 1) && is_simple(object) ? border & (0 - border) : 0;
         }
-        marks[entry] = marked;
+        marks[word] = marked;
     }
 }
 
+/* Clears in the middle row those of the `marked` voxels that may go. They must not touch. */
+DEVICE void remove_from(u64 *rows, u64 marked) {
+    u64 removed = 0;
+    for (; marked; marked &= marked - 1) {
+        const int bit = (u32)marked ? lowest_bit((u32)marked) : 32;
+        removed |= (u64)is_simple(neighbours_of(rows, bit)) << bit;
+    }
+    rows[4] ^= removed << 1;
+}
+
+/* The words on either side change meanwhile, but their marks tell what they were. What becomes of the next
+ * one's first voxel is worked out here too, as this one's last depends on it. */
 PLAIN_KERNEL(remove_marked, 256)
 (GLOBAL u32 *bits, GLOBAL const u32 *RESTRICT lists, GLOBAL const u32 *RESTRICT marks, GLOBAL u32 *changed,
  u32 turn, u32 room, int parity, int pitch, int plane) {
-    FOR_ITEMS (item, (i64)lists[parity / 2]) {
-        const i64 entry = (i64)(parity / 2) * room + item;
-        u32 marked = marks[entry] & 0x55555555U << parity % 2, removed = 0;
+    FOR_ITEMS (item, (i64)lists[parity]) {
+        const u32 word = lists[4 + (i64)parity * room + item], marked = marks[word];
         if (!marked)
             continue;
-        const u32 word = lists[4 + entry];
         u64 rows[9];
         read_rows(bits, word, pitch, plane, rows);
-        for (; marked; marked &= marked - 1)
-            removed |= is_simple(neighbours_of(rows, lowest_bit(marked))) ? marked & (0 - marked) : 0;
-        poke(bits + word, (u32)(rows[4] >> 1) ^ removed);
+        const u32 own = (u32)(rows[4] >> 1), next = marks[word + 1];
+        rows[4] |= marks[word - 1] >> 31 | (u64)next << 33;
+        remove_from(rows, (marked & 0x55555555U) | (u64)(next & marked >> 31) << 32);
+        remove_from(rows, marked & 0xAAAAAAAAU);
+        const u32 removed = own ^ (u32)(rows[4] >> 1);
+        poke(bits + word, own ^ removed);
         for (int i = 0; i < 9 && removed; i++)
             for (int column = -(int)(removed & 1); column <= (int)(removed >> 31); column++)
                 poke(changed + word + (i64)(i / 3 - 1) * plane + (i64)(i % 3 - 1) * pitch + column, turn);
