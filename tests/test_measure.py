@@ -78,6 +78,17 @@ def test_thousands_of_labels_in_a_series(tmp_path, device):
         assert (row["energy"] == "") == (row["voxels"] == "1")
 
 
+def test_labels_that_different_threads_meet(tmp_path):
+    rng = np.random.default_rng(5)
+    names = rng.permutation(np.r_[-(2.0**40), np.nan, np.arange(-7, 300) * 1000])
+    labels = names[np.arange(60)[:, None, None] * 5 + rng.integers(0, 14, (60, 100, 100))]
+    array = noise(rng, labels.shape, "i16")
+    rows = table(tmp_path, array, labels, "cpu", "--threads", 3)
+    assert [int(row["label"]) for row in rows] == sorted(names[np.abs(names) > 0])
+    for row in rows[::17]:
+        assert_describes(row, array, labels == int(row["label"]))
+
+
 def test_texture_agrees_with_scikit_image(tmp_path, device):
     rng = np.random.default_rng(3)
     for shape in [(40, 50), (7, 20, 30)]:

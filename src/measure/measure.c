@@ -19,7 +19,7 @@
 MV_KERNEL_FILE(sums);
 
 enum { LABELS, TEXTURE, LEVELS, RADIOMICS, BIN_WIDTH, INPUT };
-enum { KERNEL_ROWS = 256, MOST_TEXTURE_LEVELS = 256, MOST_REGIONS = 1 << 26 };
+enum { KERNEL_ROWS = 256, RECENT_REGIONS = 128, MOST_TEXTURE_LEVELS = 256, MOST_REGIONS = 1 << 26 };
 
 static const mv_param params[] = {
     [LABELS] = {.name = "labels", .kind = MV_PARAM_IMAGE},
@@ -55,22 +55,34 @@ typedef struct survey {
     double (*radiomics)[MV_RADIOMICS_COUNT]; /* NULL without them */
 } survey;
 
-static void hand_in(mv_sums *total, mv_sums *own) {
+static void hand_in(mv_sums *total, const mv_sums *own) {
     for (int i = 0; i < MV_SUM_COUNT; i++)
         __atomic_fetch_add(&total->sums[i], own->sums[i], __ATOMIC_RELAXED);
     for (int i = 0; i < 6; i++)
         for (u32 seen = __atomic_load_n(&total->reach[i], __ATOMIC_RELAXED); seen < own->reach[i];)
             __atomic_compare_exchange_n(&total->reach[i], &seen, own->reach[i], true, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED);
-    *own = (mv_sums){0};
+}
+
+/* A thread's sums of the regions that it met last. Threads would otherwise queue for a large region's. */
+typedef struct recent_sums {
+    u32 regions[RECENT_REGIONS];
+    mv_sums sums[RECENT_REGIONS];
+} recent_sums;
+
+static void evict(const survey *self, recent_sums *recent, u32 place, u32 region) {
+    if (recent->regions[place])
+        hand_in(&self->sums[recent->regions[place] - 1], &recent->sums[place]);
+    recent->regions[place] = region;
+    recent->sums[place] = (mv_sums){0};
 }
 
 static void sum_rows(const void *shared, int64_t first, int64_t end, void *row_values) {
     const survey *self = shared;
+    recent_sums recent;
+    memset(recent.regions, 0, sizeof recent.regions);
     const mv_volume *in = &self->population.values;
     const mivox_type real = mv_exact_type(in->type);
-    mv_sums sums = {0};
-    u32 current = 0;
     for (int64_t row = first; row < end; row++) {
         const u32 *regions = self->regions ? mv_row(self->population.regions, row, 0) : NULL;
         const u32 y = (u32)(row % in->ny), z = (u32)(row / in->ny);
@@ -83,13 +95,13 @@ static void sum_rows(const void *shared, int64_t first, int64_t end, void *row_v
         const u32 region = regions ? regions[x] : 1;                                                         \
         if (!region)                                                                                         \
             continue;                                                                                        \
-        if (region != current && current)                                                                    \
-            hand_in(&self->sums[current - 1], &sums);                                                        \
-        current = region;                                                                                    \
+        const u32 place = region % RECENT_REGIONS;                                                           \
+        if (recent.regions[place] != region)                                                                 \
+            evict(self, &recent, place, region);                                                             \
         const REAL value = ((const REAL *)row_values)[x],                                                    \
                    *scale = (const REAL *)self->scales + 3 * (i64)(region - 1);                              \
         const u32 steps = isfinite(value) ? (u32)nearest(MV_STEPS_OF(value, scale[0], scale[1])) : 0;        \
-        mv_add_voxel(&sums, x, y, z, steps);                                                                 \
+        mv_add_voxel(&recent.sums[place], x, y, z, steps);                                                   \
         if (levels && isfinite(value))                                                                       \
             levels[x] = mv_grey_level(steps, (u32)scale[2], self->level_count);                              \
     }
@@ -98,8 +110,8 @@ static void sum_rows(const void *shared, int64_t first, int64_t end, void *row_v
         else
             SUM_ROW(f64, llrint)
     }
-    if (current)
-        hand_in(&self->sums[current - 1], &sums);
+    for (u32 place = 0; place < RECENT_REGIONS; place++)
+        evict(self, &recent, place, 0);
 }
 
 static mivox_status sum_regions(mv_scope *scope, survey *self) {
@@ -284,7 +296,7 @@ static mivox_status measure_volumes(mivox_context *context, survey *self, mv_reg
     for (int64_t map = 0, done = 0; map < maps; map++) {
         mv_regions_destroy(regions);
         if (labels)
-            MV_TRY(mv_regions_create(labels, map, regions));
+            MV_TRY(mv_regions_create(context, labels, map, regions));
         for (self->volume = paired ? map : 0; self->volume < (paired ? map + 1 : volumes); self->volume++) {
             MV_TRY(
                 mv_progress(context, "measuring", (double)done++ / (double)(paired ? maps : maps * volumes)));

@@ -14,7 +14,8 @@ typedef struct mv_regions {
     int64_t *labels, count;
 } mv_regions;
 
-mivox_status mv_regions_create(mivox_image *labels, int64_t volume, mv_regions *regions);
+mivox_status mv_regions_create(const mivox_context *context, mivox_image *labels, int64_t volume,
+                               mv_regions *regions);
 void mv_regions_destroy(mv_regions *regions);
 
 /* The features of each region, from each voxel's grey level. They are NaN for a region with no pair. */

@@ -63,7 +63,7 @@ static mivox_status renumber(mv_scope *scope, const mv_regions regions[2], int64
 /* For labels that are floats, negative or large. */
 static mivox_status score_renumbered(mv_scope *scope, pairing *self, mv_regions regions[2], mv_scope *host) {
     for (int i = 0; i < 2; i++)
-        MV_TRY(mv_regions_create(self->images[i], self->layers[i], &regions[i]));
+        MV_TRY(mv_regions_create(scope->context, self->images[i], self->layers[i], &regions[i]));
     const size_t most = (size_t)(regions[0].count + regions[1].count) + 2;
     if (most > 2 * (size_t)MOST_LABELS)
         return mv_fail(MIVOX_ERROR_DATA, "there are more labels than the limit of 2^22");
