@@ -22,7 +22,8 @@ struct mivox_context {
     bool strict;
     size_t device_memory; /* 0: no cap */
     mv_named_device named[MV_MAX_DEVICES];
-    int named_count; /* 0: auto */
+    int named_count;        /* 0: auto */
+    int64_t jobs_to_follow; /* in a batch: they would share the cost of starting a GPU */
 
     /* The engine's started devices, dropped when a setting that concerns them changes. */
     struct mv_device_table *devices;

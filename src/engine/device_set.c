@@ -144,14 +144,15 @@ static mv_device_table *table_of(mivox_context *context) {
 }
 
 /* A run of short jobs starts the GPU once it would have paid for its start, which is never worse than
- * twice the best choice in hindsight. */
-static bool worth_starting(const mv_device_table *table, mv_estimate estimate) {
-    return !table->automatic || table->missed_ms + estimate.cpu_ms - estimate.gpu_ms > START_MS;
+ * twice the best choice in hindsight. A batch's further jobs are taken to be like this one. */
+static bool worth_starting(const mivox_context *context, mv_estimate estimate) {
+    const double saved_ms = (estimate.cpu_ms - estimate.gpu_ms) * (double)(1 + context->jobs_to_follow);
+    return !context->devices->automatic || context->devices->missed_ms + saved_ms > START_MS;
 }
 
 void mv_start_devices_early(mivox_context *context, mv_estimate estimate) {
     mv_device_table *table = table_of(context);
-    if (table && !table->started && !table->starting && worth_starting(table, estimate))
+    if (table && !table->started && !table->starting && worth_starting(context, estimate))
         table->starting = mv_thread_start(&table->starter, MV_DRIVER_STACK, start_entries, table);
 }
 
@@ -206,7 +207,7 @@ mivox_status mv_choose_devices(mivox_context *context, mv_estimate estimate, mv_
         return mv_fail_memory();
     *devices = (mv_device_set){.count = 1};
     const bool under_way = table->started || table->starting;
-    const bool wanted = under_way ? estimate.gpu_ms < estimate.cpu_ms : worth_starting(table, estimate);
+    const bool wanted = under_way ? estimate.gpu_ms < estimate.cpu_ms : worth_starting(context, estimate);
     if (table->automatic) {
         mv_format(devices->reason, sizeof devices->reason,
                   "auto: about %.3g ms on the CPU, and %.3g ms on a GPU%s", estimate.cpu_ms,

@@ -42,6 +42,7 @@ static void take_warning(void *user, const char *message) {
 
 mivox_context *mv_worker_take_devices(mv_worker *self) {
     pthread_mutex_lock(&self->queue->compute_lock);
+    self->queue->computing->jobs_to_follow -= self->queue->computing->jobs_to_follow > 0;
     mivox_context_on_warning(self->queue->computing, take_warning, self);
     return self->queue->computing;
 }
@@ -173,6 +174,7 @@ mivox_status mv_share_work(mivox_context *context, const mv_work *work, double *
     const int count = worker_count(context, work);
     MV_TRY(mv_context_create_child(context, &all.computing));
     mv_context_hand_over_devices(context, all.computing);
+    all.computing->jobs_to_follow = work->count / context->team.size;
     mv_worker *workers = calloc((size_t)count, sizeof *workers);
     all.deferred = calloc((size_t)work->count, sizeof *all.deferred);
     const mivox_status status =

@@ -41,7 +41,7 @@ static void write_json(const mivox_registration *self, mv_text *text) {
         mv_json_add(&json, "inverse_error_mm", mv_json_number(in_mm ? self->inverse_error_mm : NAN));
     }
     mv_json_add(&json, "device", json_string(self->device));
-    mv_json_add(&json, "ms", mv_json_number(round(self->ms * 10) / 10));
+    mv_json_add(&json, "ms", mv_json_number(ceil(self->ms)));
     mv_json_write(text, json, 17);
 }
 
