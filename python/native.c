@@ -1,5 +1,5 @@
-/* mivox._native: the few things that ctypes cannot do safely. The package calls the rest of the library
- * through ctypes, and passes pointers to this module as integers. */
+/* mivox._native: the few things that ctypes cannot do safely, or soon enough. The package calls the rest of
+ * the library through ctypes, and passes pointers to this module as integers. */
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
 
@@ -88,6 +88,14 @@ static PyObject *call(PyObject *module, PyObject *arguments) {
 
 /* Pipelines on the caller's stream */
 
+static void release_object(void *object) {
+    if (!Py_IsInitialized())
+        return;
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF((PyObject *)object);
+    PyGILState_Release(state);
+}
+
 typedef struct allocator {
     PyObject *function;
     PyThreadState *thread;
@@ -110,35 +118,107 @@ static void *allocate_in_python(void *user, mivox_type type, const mivox_geometr
     return memory;
 }
 
+/* A step whose one parameter is a second array, on the same stream. */
+typedef struct paired_step {
+    const char *name, *parameter;
+    const mivox_geometry *geometry;
+    void *voxels;
+    int type;
+    mivox_holds holds;
+    PyObject *owner;
+} paired_step;
+
+static int as_holds(PyObject *is_mask, void *holds) {
+    *(mivox_holds *)holds = is_mask == Py_True ? MIVOX_HOLDS_MASK : MIVOX_HOLDS_UNSTATED;
+    return 1;
+}
+
+/* Takes over a reference to the array's owner. */
+static mivox_status make_pipeline(mivox_context *context, const paired_step *step, void *stream,
+                                  mivox_pipeline **pipeline) {
+    mivox_image *image;
+    mivox_options *options = NULL;
+    mivox_meaning meaning = MIVOX_MEANING_INIT;
+    meaning.holds = (int32_t)step->holds;
+    mivox_status status = mivox_image_wrap_queued(context, step->type, step->geometry, step->voxels, stream,
+                                                  release_object, step->owner, &image);
+    if (status) {
+        release_object(step->owner);
+        return status;
+    }
+    if (!(status = mivox_image_set_meaning(image, &meaning)) && !(status = mivox_options_create(&options)) &&
+        !(status = mivox_options_set_image(options, step->parameter, image)) &&
+        !(status = mivox_pipeline_create(pipeline)))
+        status = mivox_pipeline_add_step(context, *pipeline, step->name, options);
+    mivox_options_destroy(options);
+    mivox_image_release(image);
+    return status;
+}
+
 static PyObject *queue(PyObject *module, PyObject *arguments) {
     (void)module;
     mivox_context *context;
-    const mivox_pipeline *pipeline;
+    PyObject *steps;
+    mivox_pipeline *pipeline = NULL;
     const mivox_geometry *geometry;
     void *voxels, *stream;
-    int type, is_mask;
+    int type;
+    mivox_holds holds;
     allocator python;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&ipO", as_pointer, &context, as_pointer, &pipeline, as_pointer,
-                          &geometry, as_pointer, &voxels, as_pointer, &stream, &type, &is_mask,
-                          &python.function))
+    paired_step step = {0};
+    if (!PyArg_ParseTuple(arguments, "O&OO&O&O&iO&O", as_pointer, &context, &steps, as_pointer, &geometry,
+                          as_pointer, &voxels, as_pointer, &stream, &type, as_holds, &holds,
+                          &python.function) ||
+        !(PyTuple_Check(steps)
+              ? PyArg_ParseTuple(steps, "ssO&O&iO&O", &step.name, &step.parameter, as_pointer, &step.geometry,
+                                 as_pointer, &step.voxels, &step.type, as_holds, &step.holds, &step.owner)
+              : as_pointer(steps, &pipeline)))
         return NULL;
+    Py_XINCREF(step.owner);
     python.thread = PyEval_SaveThread();
-    const mivox_status status = mivox_pipeline_queue(context, pipeline, type, geometry,
-                                                     is_mask ? MIVOX_HOLDS_MASK : MIVOX_HOLDS_UNSTATED,
-                                                     voxels, stream, allocate_in_python, &python);
+    mivox_status status = step.owner ? make_pipeline(context, &step, stream, &pipeline) : MIVOX_OK;
+    if (!status)
+        status = mivox_pipeline_queue(context, pipeline, type, geometry, holds, voxels, stream,
+                                      allocate_in_python, &python);
+    if (step.owner)
+        mivox_pipeline_destroy(pipeline);
     PyEval_RestoreThread(python.thread);
     return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
-/* Images over memory that Python objects own */
+/* Regions */
 
-static void release_object(void *object) {
-    if (!Py_IsInitialized())
-        return;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF((PyObject *)object);
-    PyGILState_Release(state);
+/* In Python, making these would take longer than a GPU takes to find them. */
+static PyObject *box_of(const double *row, int axes) {
+    PyObject *box = PyTuple_New(axes);
+    for (int axis = 0; box && axis < axes; axis++) {
+        PyObject *start = PyLong_FromDouble(row[1 + axis]), *stop = PyLong_FromDouble(row[4 + axis] + 1);
+        PyObject *span = start && stop ? PySlice_New(start, stop, NULL) : NULL;
+        Py_XDECREF(start);
+        Py_XDECREF(stop);
+        if (!span || PyTuple_SetItem(box, axes - 1 - axis, span))
+            Py_CLEAR(box);
+    }
+    return box;
 }
+
+static PyObject *boxes(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const double *row;
+    Py_ssize_t count;
+    int columns, axes;
+    if (!PyArg_ParseTuple(arguments, "O&nii", as_pointer, &row, &count, &columns, &axes))
+        return NULL;
+    PyObject *list = PyList_New(count);
+    for (Py_ssize_t i = 0; list && i < count; i++, row += columns) {
+        PyObject *box = row[0] > 0 ? box_of(row, axes) : Py_NewRef(Py_None);
+        if (!box || PyList_SetItem(list, i, box))
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+/* Images over memory that Python objects own */
 
 /* `context` is NULL for host memory. */
 static PyObject *wrap(PyObject *module, PyObject *arguments) {
@@ -260,6 +340,7 @@ static PyObject *inspect_capsule(PyObject *module, PyObject *capsule) {
 static PyMethodDef functions[] = {
     {"call", call, METH_VARARGS, "Calls a function on the main thread, while signals cancel the context."},
     {"queue", queue, METH_VARARGS, "Queues a pipeline, and asks a function for its result's memory."},
+    {"boxes", boxes, METH_VARARGS, "The slices that bound each label, from the table of its box."},
     {"wrap", wrap, METH_VARARGS, "Makes an image that keeps the owner of its voxels alive."},
     {"to_capsule", to_capsule, METH_VARARGS, "An image as a DLPack capsule."},
     {"inspect_capsule", inspect_capsule, METH_O,

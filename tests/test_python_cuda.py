@@ -317,6 +317,21 @@ def test_batches_second_inputs_and_measurements(library):
     )
 
 
+@pytest.mark.parametrize(
+    "part",
+    [lambda array: array[:-1], lambda array: array[1:], lambda array: array[:, ::2]],
+    ids=["", "+", "/"],
+)
+def test_a_second_array_on_the_card(library, part):
+    first = part(VOLUME)
+    for second in VOLUME / 3, VOLUME > 1000, VOLUME.astype(np.int64):
+        for function in mivox.subtract, mivox.mask:
+            result = function(library.upload(first.copy()), part(library.upload(second)))
+            close(library.download(result), function(first, part(second), device="cpu"))
+    with pytest.raises(mivox.DataError):
+        mivox.add(library.upload(VOLUME), part(library.upload(VOLUME)))
+
+
 def test_an_image_sent_to_the_card(library):
     image = mivox.Image(VOLUME).to("cuda")
     np.testing.assert_array_equal(library.download(library.module.from_dlpack(image)), VOLUME)

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -33,6 +34,15 @@ class Settings(NamedTuple):
 _UNSET = Settings()
 _defaults = Settings("auto", 0, False, 0)
 _idle: dict[Settings, list["Context"]] = {}
+_main_thread = threading.main_thread().ident
+
+
+def _note_main_thread() -> None:
+    global _main_thread
+    _main_thread = threading.get_ident()
+
+
+os.register_at_fork(after_in_child=_note_main_thread)
 
 
 def settled(settings: Settings) -> Settings:
@@ -55,16 +65,13 @@ class Context:
         for name, value in settings._asdict().items():
             check(lib.mivox_context_set(self.handle, encoded(name.replace("_", "-")), encoded(str(value))))
 
-    def call(
-        self,
-        function: Callable[..., int],
-        *arguments: Any,
-        interruptible: bool = True,
-        is_queued: bool = False,
-    ) -> None:
+    def call(self, function: Callable[..., int], *arguments: Any, interruptible: bool = True) -> None:
         """Calls a function that works with this context, and raises its failure or gives its warnings."""
+        self.run(function, arguments, interruptible, False)
+
+    def run(self, function: Callable[..., int], arguments: Any, interruptible: bool, is_queued: bool) -> None:
         try:
-            if not interruptible or threading.get_ident() != threading.main_thread().ident:
+            if not interruptible or threading.get_ident() != _main_thread:
                 status = function(*arguments)
             else:
                 # If the handler of Ctrl-C or SIGTERM raises nothing, the program wants the call to go on.

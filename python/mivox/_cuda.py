@@ -19,7 +19,7 @@ DL_CPU, DL_CUDA, DL_CUDA_MANAGED = 1, 2, 13
 _TYPES = {("iuf".index(dtype.kind), 8 * dtype.itemsize): number for dtype, number in TYPES.items()}
 _TYPES[6, 8] = TYPES[np.dtype("u1")]
 _NO_STREAM, _DEFAULT_STREAM = -1, 1
-_ALIGNMENT = 256
+ALIGNMENT = 256
 NO_GRADIENTS = "mivox gives no gradients: detach() the tensor first"
 
 
@@ -66,12 +66,12 @@ def _export(array: Any) -> tuple[Any, int]:
         if array.requires_grad:
             raise RuntimeError(NO_GRADIENTS)
         array = widened(array).resolve_neg().contiguous()
-        capsule = torch.utils.dlpack.to_dlpack(array.clone() if array.data_ptr() % _ALIGNMENT else array)
+        capsule = torch.utils.dlpack.to_dlpack(array.clone() if array.data_ptr() % ALIGNMENT else array)
         return capsule, torch.cuda.current_stream(array.get_device()).cuda_stream
     if is_cupy(array):
         with array.device:
             array = widened(array)
-            array = array if array.flags.c_contiguous and not array.data.ptr % _ALIGNMENT else array.copy()
+            array = array if array.flags.c_contiguous and not array.data.ptr % ALIGNMENT else array.copy()
             return array.__dlpack__(stream=_NO_STREAM), sys.modules["cupy"].cuda.get_current_stream().ptr
     return array.__dlpack__(stream=_DEFAULT_STREAM), _DEFAULT_STREAM
 

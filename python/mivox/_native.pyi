@@ -6,7 +6,7 @@ def call(
 ) -> int: ...
 def queue(
     context: int,
-    pipeline: int,
+    steps: int | tuple[str, str, int, int, int, bool, object],
     geometry: int,
     voxels: int,
     stream: int,
@@ -15,6 +15,7 @@ def queue(
     allocate: Callable[[tuple[int, ...], int, int], int],
     /,
 ) -> int: ...
+def boxes(rows: int, count: int, columns: int, axes: int, /) -> list[tuple[slice, ...] | None]: ...
 def wrap(
     context: int,
     type: int,

@@ -140,7 +140,7 @@ class Pipeline:
     def _apply(self, settings: Settings, voxels: Any, spacing: ArrayLike | None) -> Any:
         if type(voxels) is not np.ndarray:
             if (library := _streams.library_of(voxels)) and voxels.ndim <= 4:
-                result = _streams.run(library, settings, self._handle, voxels, spacing, self._casts)
+                result = _streams.run(library, settings, self._handle.value, voxels, spacing, self._casts)
                 if result is not None:
                     return result
             if is_lazy(voxels):
@@ -248,13 +248,25 @@ def _remembered(operator: str, settings: Settings, ndim: int | None, /, **parame
 def _is_constant(operator: str, parameters: dict[str, Any]) -> bool:
     """Whether the values always mean the same, unlike an array or a file's name."""
     for name, value in parameters.items():
-        if type(value) is str and _kinds(operator)[name.rstrip("_")] in _FILE_KINDS:
-            return False
-        if not (
-            _CONSTANTS.issuperset(map(type, value)) if type(value) is tuple else type(value) in _CONSTANTS
-        ):
+        if (kind := type(value)) is str:
+            if _kinds(operator)[name.rstrip("_")] in _FILE_KINDS:
+                return False
+        elif kind not in _CONSTANTS and not (kind is tuple and _CONSTANTS.issuperset(map(type, value))):
             return False
     return True
+
+
+def _queue_pair(
+    operator: str, image: Any, spacing: ArrayLike | None, settings: Settings, parameters: dict[str, Any]
+) -> Any:
+    """None unless the one parameter is an array beside the image, on a card."""
+    library, second = _streams.library_of(image), parameters.get("with_")
+    if not library or type(second) is not type(image) or image.ndim > 4:
+        return None
+    if len(parameters) > 1 and sum(value is not None for value in parameters.values()) > 1:
+        return None
+    step = _streams.paired_step(library, operator, "with", image, second)
+    return step and _streams.run(library, settings, step, image, spacing, False)
 
 
 def apply(
@@ -265,5 +277,7 @@ def apply(
     ndim = None if parameters.get("axis") is None else np.ndim(image)  # type: ignore[arg-type]
     if _is_constant(operator, parameters):
         return _remembered(operator, settings, ndim, **parameters)._apply(settings, image, spacing)
+    if (result := _queue_pair(operator, image, spacing, settings, parameters)) is not None:
+        return result
     parameters = {name: for_one_call(value, settings) for name, value in parameters.items()}
     return _alone(operator, parameters, settings, ndim)._apply(settings, image, spacing)

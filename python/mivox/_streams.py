@@ -16,7 +16,6 @@ from . import _context, _cuda, _geometry, _native
 from ._arrays import DTYPES, TYPES
 from ._context import Settings
 from ._errors import UnsupportedError
-from ._library import Handle
 
 _BOOL = np.dtype(bool)
 
@@ -69,7 +68,7 @@ class Torch(CuPy):
         return array, array.data_ptr(), self._stream(card)
 
     def empty(self, model: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[Any, int]:
-        array = self._module.empty(shape, dtype=self._dtypes[dtype], device=model.device)
+        array = self._module.empty(*shape, dtype=self._dtypes[dtype], device=model.device)
         return array, array.data_ptr()
 
 
@@ -99,24 +98,40 @@ def call(settings: Settings, function: Callable[..., int], *arguments: Any) -> N
     """As `_context.call`, with the settings of `on_card`, for a function that seldom waits."""
     context = _context.borrow(settings)
     try:
-        context.call(function, context.handle, *arguments, is_queued=True)
+        context.run(function, (context.handle, *arguments), True, True)
     finally:
         _context.give_back(settings, context)
 
 
+def paired_step(library: CuPy, operator: str, parameter: str, array: Any, second: Any) -> Any:
+    """For `run`, in place of a pipeline that one call would make and drop. None if `second` needs a copy."""
+    number, card = library.numbers.get(second.dtype), library.card(second)
+    if number is None or card != library.card(array) or card < 0 or not 2 <= second.ndim <= 4:
+        return None
+    second, address, _ = library.take(second, card)
+    if address % _cuda.ALIGNMENT:
+        return None
+    geometry = _geometry.bare(second.shape)
+    is_boolean = second.dtype == library.boolean
+    return operator, parameter, addressof(geometry), address, number, is_boolean, (second, geometry)
+
+
 def run(
-    library: CuPy, settings: Settings, pipeline: Handle, array: Any, spacing: ArrayLike | None, casts: bool
+    library: CuPy, settings: Settings, steps: Any, array: Any, spacing: ArrayLike | None, casts: bool
 ) -> Any:
-    """The pipeline's result, or None if it cannot be queued. Unless it `casts`, a mask stays boolean."""
+    """The result of a pipeline's address or a `paired_step`, or None if it cannot be queued.
+
+    Unless it `casts`, a mask stays boolean.
+    """
     card = library.card(array)
     if (there := on_card(settings, card)) is None:
         return None
-    geometry = _geometry.spaced(tuple(array.shape), spacing)
-    if array.dtype not in library.numbers:
+    geometry = _geometry.bare(array.shape) if spacing is None else _geometry.spaced(array.shape, spacing)
+    if (number := library.numbers.get(array.dtype)) is None:
         array = _cuda.widened(array)
-        if array.dtype not in library.numbers:
+        if (number := library.numbers.get(array.dtype)) is None:
             raise TypeError(f"voxels on a GPU cannot be of type {array.dtype}")
-    number, is_boolean = library.numbers[array.dtype], array.dtype == library.boolean
+    is_boolean = not number and array.dtype == library.boolean
     array, address, stream = library.take(array, card)
     result = None
 
@@ -128,8 +143,8 @@ def run(
 
     context = _context.borrow(there)
     try:
-        places = context.address, pipeline.value, addressof(geometry), address, stream
-        context.call(_native.queue, *places, number, is_boolean, allocate, is_queued=True)
+        places = context.address, steps, addressof(geometry), address, stream, number, is_boolean, allocate
+        context.run(_native.queue, places, True, True)
     except UnsupportedError:
         if result is not None or there.strict:
             raise

@@ -41,9 +41,13 @@ static mivox_status checked(int error) {
 }
 
 static _Thread_local int capture_mode;
+static _Thread_local bool has_pushed;
 
 static void enter(const cuda_link *link) {
-    cu.cuCtxPushCurrent(link->context);
+    void *current = NULL;
+    cu.cuCtxGetCurrent(&current);
+    if ((has_pushed = current != link->context))
+        cu.cuCtxPushCurrent(link->context);
     capture_mode = CUDA_CAPTURE_MODE_RELAXED;
     cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
 }
@@ -51,7 +55,8 @@ static void enter(const cuda_link *link) {
 static int leave(int error) {
     void *context;
     cu.cuThreadExchangeStreamCaptureMode(&capture_mode);
-    cu.cuCtxPopCurrent(&context);
+    if (has_pushed)
+        cu.cuCtxPopCurrent(&context);
     return error;
 }
 

@@ -37,6 +37,7 @@ enum {
     X(cuDeviceGetAttribute, "", (int *value, int attribute, int card))                                       \
     X(cuDeviceTotalMem, "_v2", (size_t * bytes, int card))                                                   \
     X(cuDevicePrimaryCtxRetain, "", (void **context, int card))                                              \
+    X(cuCtxGetCurrent, "", (void **context))                                                                 \
     X(cuCtxPushCurrent, "_v2", (void *context))                                                              \
     X(cuCtxPopCurrent, "_v2", (void **context))                                                              \
     X(cuCtxSynchronize, "", (void))                                                                          \

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _context
+from .. import _context, _cuda, _native
 from .._errors import UnsupportedError
 from .._library import lib
 from ._arrays import (
@@ -82,6 +82,15 @@ def _row(array: Array, labels: Any, index: Any, measures: int) -> Any:
     return _table(array, _region(array, labels, index), measures, 2)[1]
 
 
+def _plain(number: Any) -> Any:
+    return number.get()[()] if _cuda.is_cupy(number) else number
+
+
+def _reduces_itself(array: Any, labels: Any, index: Any) -> bool:
+    """As in SciPy. But PyTorch lacks some types' reductions, and on a card picking out a region is slow."""
+    return labels is None and _cuda.is_cupy(array) if on_card(array) else _is_one(labels, index)
+
+
 def _exact_type(array: Array) -> Any:
     if (dtype := dtype_of(array)).kind != "f" and dtype.itemsize == 8:
         raise UnsupportedError("integers that a table of floats may not hold")
@@ -102,8 +111,8 @@ def _sum(input: Any, labels: Any, index: Any) -> Any:
     array = _measured(input)
     if not _is_one(labels, index):
         return beside(array, _rows(array, labels, index, SUMS)[1].copy())
-    if not on_card(array):
-        return _values(array, labels, index).sum()
+    if _reduces_itself(array, labels, index):
+        return _plain(_values(array, labels, index).sum())
     kind, total = np.zeros(0, _exact_type(array)).sum().dtype, _row(array, labels, index, SUMS)[1]
     if kind.kind != "f" and abs(total) >= 2**53:
         raise UnsupportedError("a sum that a float does not hold")
@@ -126,9 +135,9 @@ def sum(input: Any, labels: Any = None, index: Any = None) -> Any:
 def mean(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The mean of each region."""
     array = _measured(input)
-    if _is_one(labels, index) and not on_card(array):
+    if _reduces_itself(array, labels, index):
         values = _values(array, labels, index)
-        return values.sum() / np.float64(values.size)
+        return _plain(values.sum()) / np.float64(values.size)
     counts, sums = (_row if _is_one(labels, index) else _rows)(array, labels, index, SUMS)[:2]
     return beside(array, sums / counts)
 
@@ -207,8 +216,8 @@ def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any
 @public
 def minimum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The minimum of each region."""
-    if _is_one(labels, index) and not on_card(input):
-        return _values(_measured(input), labels, index).min()
+    if _reduces_itself(input, labels, index):
+        return _plain(_values(_measured(input), labels, index).min())
     return _extremes(input, labels, index, placed=False)[0]
 
 
@@ -221,8 +230,8 @@ def minimum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
 @public
 def maximum(input: Any, labels: Any = None, index: Any = None) -> Any:
     """The maximum of each region."""
-    if _is_one(labels, index) and not on_card(input):
-        return _values(_measured(input), labels, index).max()
+    if _reduces_itself(input, labels, index):
+        return _plain(_values(_measured(input), labels, index).max())
     return _extremes(input, labels, index, placed=False)[1]
 
 
@@ -245,13 +254,5 @@ def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | Non
     if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
     count = max(int(labels.max()), 0) if max_label < 1 else max_label
-    rows = _table(labels, labels, BOXES, int(count) + 1)[1:].astype(np.intp)
-    found = np.flatnonzero(rows[:, 0])
-    spans = (
-        map(slice, rows[found, 1 + axis].tolist(), (rows[found, 4 + axis] + 1).tolist())
-        for axis in reversed(range(labels.ndim))
-    )
-    boxes: list[tuple[slice, ...] | None] = [None] * len(rows)
-    for place, box in zip(found.tolist(), zip(*spans, strict=True), strict=True):
-        boxes[place] = box
-    return boxes
+    rows = _table(labels, labels, BOXES, int(count) + 1)[1:]
+    return _native.boxes(rows.ctypes.data, len(rows), _COLUMNS, labels.ndim)

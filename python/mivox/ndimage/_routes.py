@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .. import _cuda
+from .. import _cuda, _streams
 from .._errors import DataError, Error, UnsupportedError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -95,11 +95,8 @@ def _through_host(function: Callable[..., Any], model: Any, arguments: Any, keyw
 
 
 def on_card(array: Any) -> bool:
-    return (
-        type(array) is not np.ndarray
-        and (_cuda.is_cupy(array) or _cuda.is_torch(array))
-        and _cuda.card_of(array) is not None
-    )
+    library = type(array) is not np.ndarray and _streams.library_of(array)
+    return library.card(array) >= 0 if library else False
 
 
 def public(function: Function) -> Function:
