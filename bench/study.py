@@ -232,6 +232,8 @@ def main() -> None:
             if by in asked.without.split(","):
                 continue
             try:
+                if by == "cuCIM":
+                    work()  # which compiles its kernels
                 theirs = timed(work, 3)
             except ImportError:
                 continue
