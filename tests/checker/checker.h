@@ -90,8 +90,8 @@ void cramp(recorder *self, bool is_cramped);
 /* Until it ends, launches are noted but neither compiled nor run. */
 void begin_dry_run(recorder *self);
 /* Whether the same work is worth running: it has a kernel or a setting that has not run, or needs no
- * compiling. */
-bool end_dry_run(recorder *self);
+ * compiling. If `is_brief`, whether it has any variant that has not run. */
+bool end_dry_run(recorder *self, bool is_brief);
 /* Prints each kernel of each variant that was never launched, and gives their count. */
 int report_coverage(const recorder *self, const char *device, bool lists_gaps);
 

@@ -1,4 +1,4 @@
-/* checker [--device KIND] [--all | --coverage] [--part K/N] [WORD]
+/* checker [--device KIND] [--all | --brief | --coverage] [--part K/N] [WORD]
  *
  * Checks each instruction set and each kind of device, or one KIND, on every case, or those that have WORD.
  * An OpenCL processor, which takes seconds to compile a variant, runs only enough of them to try each kernel
@@ -38,7 +38,7 @@ static target targets[MOST_TARGETS];
 static int target_count;
 static mivox_context *plain_context;
 static mv_isa isa_in_use;
-static bool runs_all, only_covers;
+static bool runs_all, only_covers, is_brief;
 
 /* The linker sends the library's calls of mv_best_isa to the second of these. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -157,10 +157,10 @@ static void check(const test_case *test, const char *text, mivox_image *input) {
     for (target *where = targets; where < targets + target_count; where++) {
         if (!where->recorder && where->isa == MV_ISA_BASE && !strchr(text, ' '))
             continue; /* the plain path itself */
-        if ((where->samples || only_covers) && !test->steers_host) {
+        if ((where->samples || only_covers || (is_brief && where->recorder)) && !test->steers_host) {
             begin_dry_run(where->recorder);
             run_on(where, test, asked, label, &found); /* on what no kernel wrote, it may fail */
-            if (!end_dry_run(where->recorder) || only_covers)
+            if (!end_dry_run(where->recorder, is_brief) || only_covers)
                 continue;
         }
         require(run_on(where, test, asked, label, &found), label);
@@ -202,6 +202,8 @@ static void check_shapes(const test_case *test, int choice, mivox_type type, uin
         require(make_image(type, &geometry, test->content, seed + (uint32_t)(i + i / 4), &input), text);
         check(test, text, input);
         mivox_image_release(input);
+        if (is_brief && test->steers_host)
+            break;
     }
 }
 
@@ -250,6 +252,7 @@ static test_case case_of(const mv_op *op) {
 int main(int argc, char **argv) {
     static const struct option flags[] = {{"device", required_argument, NULL, 'd'},
                                           {"all", no_argument, NULL, 'a'},
+                                          {"brief", no_argument, NULL, 'b'},
                                           {"coverage", no_argument, NULL, 'c'},
                                           {"part", required_argument, NULL, 'p'},
                                           {0}};
@@ -259,6 +262,7 @@ int main(int argc, char **argv) {
         char *after;
         kind = flag == 'd' ? optarg : kind;
         runs_all |= flag == 'a';
+        is_brief |= flag == 'b';
         only_covers |= flag == 'c';
         if (flag == 'p') {
             part = (int)strtol(optarg, &after, 10);
@@ -296,7 +300,7 @@ int main(int argc, char **argv) {
                    where->trials);
         trials += where->trials;
         faults += where->failures;
-        faults += where->recorder ? report_coverage(where->recorder, where->name, !*word && parts == 1) : 0;
+        faults += where->recorder ? report_coverage(where->recorder, where->name, !*word && parts == 1 && !is_brief) : 0;
         mivox_context_destroy(where->context);
     }
     mivox_context_destroy(plain_context);

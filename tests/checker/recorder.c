@@ -164,9 +164,9 @@ void begin_dry_run(recorder *self) {
     self->met_novelty = self->met_unloaded = false;
 }
 
-bool end_dry_run(recorder *self) {
+bool end_dry_run(recorder *self, bool is_brief) {
     self->dry = false;
-    return self->met_novelty || !self->met_unloaded;
+    return is_brief ? self->met_unloaded : self->met_novelty || !self->met_unloaded;
 }
 
 /* The file's kernels, parted by spaces: those that its text names, and any that macros made and were asked

@@ -201,13 +201,13 @@ static mivox_status run_in_passes(const mv_task *task, const mv_separable *filte
 }
 
 static mivox_status run_on_device(const mv_task *task, const mv_separable *filter) {
-    if (!takes_one_pass(task->in.type, filter->radius))
-        return run_in_passes(task, filter);
     const char *variant = variant_for(task->in.type, filter->radius, filter->radius[2]);
     if (variant)
         launch_tiled(task, filter, variant);
-    else
+    else if (takes_one_pass(task->in.type, filter->radius))
         launch_strips(task, filter);
+    else
+        return run_in_passes(task, filter);
     return mv_scope_status(task->scope);
 }
 
