@@ -5,7 +5,7 @@ import json
 import nibabel
 import numpy as np
 import pytest
-from diffusion import measure_points, read_table, rod
+from diffusion import layout, measure_points, read_table, ring, rod
 from support import mivox, refused
 
 MEDIUM = "--cylinder", "15x50", "--mua", 0.03, "--musp", 1, "--voxel", 1.5
@@ -66,6 +66,63 @@ def test_a_control_gives_no_target_and_can_be_subtracted(tmp_path):
     assert_both_found(reconstruct(tmp_path, *tables, "--control", tmp_path / "control.csv")[1], 0.1)
 
 
+def spoil(folder, fault):
+    """Gives m.csv a fault of the instrument, and returns its rows."""
+    rows, random = np.loadtxt(folder / "m.csv", delimiter=",", skiprows=1), np.random.default_rng(1)
+    source, detector = rows[:, :2].T.astype(int)
+    if fault == "wild":
+        rows[100, 3] *= 30
+        rows[2000, 2] /= 1000
+        rows[detector == 150, 3] = 0
+    elif fault == "dark":
+        rows[:, 3] += 0.3 * np.median(rows[:, 3])
+    elif fault == "sources":
+        rows[:, 3] *= random.normal(1, 0.08, 24)[source]
+    elif fault == "detectors":
+        rows[:, 3] *= random.normal(1, 0.08, 336)[detector]
+    elif fault == "negative":
+        rows[:, 3] *= -1
+    elif fault == "gain":
+        rows[:, 3] *= 1000
+    header = "source,detector,excitation,emission"
+    np.savetxt(folder / "m.csv", rows, "%d,%d,%e,%e", header=header, comments="")
+    return rows
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("fault", ["wild", "dark", "sources", "detectors"])
+def test_an_instruments_faults_neither_hide_targets_nor_add_any(tmp_path, fault):
+    tables = measured(tmp_path, POINTS[:0], background=1e-4, leakage=3e-4)
+    spoil(tmp_path, fault)
+    assert reconstruct(tmp_path, *tables)[1] == []
+    measured(tmp_path, background=2e-5)
+    rows = spoil(tmp_path, fault)
+    summary, targets = reconstruct(tmp_path, *tables)
+    assert_both_found(targets, 0.1)
+    left_out = np.flatnonzero(np.isnan(read_table(tmp_path / "fit.csv")["fitted"]))
+    assert set(left_out) == ({100, 2000, *np.flatnonzero(rows[:, 1] == 150)} if fault == "wild" else set())
+    assert any("left out" in warning for warning in summary["warnings"]) == (fault == "wild")
+    if fault == "dark":
+        assert summary["dark_level"] == pytest.approx(0.3 / 1.3 * np.median(rows[:, 3]), rel=0.1)
+
+
+@pytest.mark.unsanitized
+def test_an_emission_that_is_negative_or_too_bright(tmp_path):
+    tables = measured(tmp_path)
+    spoil(tmp_path, "gain")
+    assert any("--gain" in warning for warning in reconstruct(tmp_path, *tables)[0]["warnings"])
+    spoil(tmp_path, "negative")
+    refused("fdot", "reconstruct", tmp_path / "out", *MEDIUM, *tables, saying="negative")
+
+
+@pytest.mark.unsanitized
+def test_a_faint_target_beside_a_strong_one(tmp_path):
+    amounts = np.repeat([AMOUNT, AMOUNT / 14], 8) / 8
+    tables = measure_points(tmp_path, POINTS, amounts, 0.01, np.random.default_rng(0))
+    targets = reconstruct(tmp_path, *tables)[1]
+    np.testing.assert_allclose(targets["amount_mm2"], [AMOUNT, AMOUNT / 14], rtol=0.1)
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("columns", [[2], [3], [2, 3]])
 def test_shuffled_readings_are_refused(tmp_path, columns):
@@ -76,6 +133,23 @@ def test_shuffled_readings_are_refused(tmp_path, columns):
         tmp_path / "m.csv", rows, "%d,%d,%e,%e", header="source,detector,excitation,emission", comments=""
     )
     refused("fdot", "reconstruct", tmp_path / "out", *MEDIUM, *tables, saying="in order")
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("sources", [1, 8])
+def test_few_sources_and_a_single_ring_of_detectors(tmp_path, sources):
+    """One source's drift could explain all the readings. One ring cannot tell above from below."""
+    detectors = ring(10, 16, [6, 9, 12, 15]) if sources == 1 else ring(10, 16, [10])[1::2]
+    body = "--cylinder", "10x20", "--mua", 0.02, "--musp", 1, "--device", "cpu"
+    body += (*layout(tmp_path, ring(10, sources, [10]), detectors),)
+    spheres = "--spheres", "4,1,10,1,0.01/-3,-3,11,1,0.01"
+    mivox("fdot", "simulate", tmp_path / "sim", *body, *spheres, "--voxel", 0.6, "--noise", 1)
+    done = mivox("fdot", "reconstruct", tmp_path, *body, "--measurements", tmp_path / "sim/measurements.csv")
+    targets = read_table(tmp_path / "targets.csv")
+    places = np.column_stack([targets[f"{axis}_mm"] for axis in "xyz"])
+    off = np.linalg.norm(places[:, None] - [[4, 1, 10], [-3, -3, 11]], axis=2).min(axis=0)
+    assert len(targets) == 2 if sources == 1 else "cannot place" in done.stderr
+    assert off.max() < 3 * targets["position_sd_mm"].max()
 
 
 def test_each_tissue_has_its_own_background(tmp_path, device):

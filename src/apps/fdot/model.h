@@ -77,8 +77,8 @@ typedef struct mv_target_row {
     "target,x_mm,y_mm,z_mm,amount_mm2,peak_per_mm,spread_mm,frame,amount_sd_mm2,position_sd_mm,amount_pmol"
 
 enum { MV_MOST_RESULTS = 10, MV_MOST_WARNINGS = 12, MV_MOST_BACKGROUNDS = 15 };
-/* The kinds of stray light are this, and then each tissue's background. */
-enum { MV_LEAKAGE };
+/* The kinds of stray light. Each tissue has a background. */
+enum { MV_LEAKAGE, MV_DARK, MV_BACKGROUND, MV_MOST_STRAYS = MV_BACKGROUND + MV_MOST_BACKGROUNDS };
 
 /* What the latest call found. */
 typedef struct mv_findings {
@@ -86,10 +86,10 @@ typedef struct mv_findings {
     mv_fdot_result results[MV_MOST_RESULTS];
     int result_count;
     int frames, rounds;
-    double misfits[MV_HISTORY];            /* of the first frame, in percent, after each round */
-    double misfit;                         /* of the worst frame, in percent */
-    double stray[1 + MV_MOST_BACKGROUNDS]; /* the mean of the frames */
-    double calibration;                    /* the yield of 1 uM, or 0 */
+    double misfits[MV_HISTORY];   /* of the first frame, in percent, after each round */
+    double misfit;                /* of the worst frame, in percent */
+    double stray[MV_MOST_STRAYS]; /* the mean of the frames */
+    double calibration;           /* the yield of 1 uM, or 0 */
     double fields_ms, first_frame_ms, later_frames_ms;
 } mv_findings;
 

@@ -92,6 +92,8 @@ static double sweep(const sweeper *s, const i64 *order, double relaxation) {
     for (i64 k = 0; k < s->frame->count; k++) {
         const mv_measurement *reading = &s->frame->readings[order[k]];
         const double unit = mv_predicted(s->model, reading) / s->largest, energy = s->energies[order[k]];
+        if (reading->is_wild)
+            continue;
         fields_of(s, order[k], next);
         const double miss = s->wanted[order[k]] - row_step(s->x, (f32)step, last, next, length) / unit;
         step = energy > 0 ? relaxation * miss * unit / energy : 0;
@@ -113,9 +115,9 @@ mivox_status mv_solve_art(mivox_fdot *model, mv_fdot_frame *frame, int sweeps, d
     MV_TAKE(scratch, s.x, row_length(model));
     for (i64 m = 0; m < frame->count; m++) {
         order[m] = m;
-        s.wanted[m] = frame->readings[m].ratio - frame->readings[m].control;
+        s.wanted[m] = frame->readings[m].ratio - frame->readings[m].control - frame->readings[m].drift;
         for (int kind = 0; kind < frame->stray_count; kind++)
-            s.wanted[m] -= frame->stray[kind] * mv_stray_ratio(model, kind, &frame->readings[m]);
+            s.wanted[m] -= frame->stray[kind] * mv_stray_ratio(model, frame, kind, &frame->readings[m]);
     }
     frame->rounds = 0;
     MV_TRY(mv_parallel(model->context, frame->count, measure_row, &s));

@@ -51,9 +51,11 @@ mivox_status mv_background_prepare(mivox_fdot *model, mv_arena *scratch) {
     return MIVOX_OK;
 }
 
-double mv_stray_ratio(const mivox_fdot *model, int kind, const mv_measurement *reading) {
-    return kind == MV_LEAKAGE
-               ? 1
-               : model->backgrounds[(kind - 1) * mv_weight_count(model) + mv_weight_place(model, reading)] /
-                     mv_predicted(model, reading);
+double mv_stray_ratio(const mivox_fdot *model, const mv_fdot_frame *frame, int kind,
+                      const mv_measurement *reading) {
+    if (kind < MV_BACKGROUND)
+        return kind == MV_LEAKAGE ? 1 : frame->has_dark ? fmin(frame->dimmest / reading->excitation, 2) : 0;
+    return model->backgrounds[(kind - MV_BACKGROUND) * mv_weight_count(model) +
+                              mv_weight_place(model, reading)] /
+           mv_predicted(model, reading);
 }

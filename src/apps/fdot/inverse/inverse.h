@@ -4,7 +4,7 @@
  *
  * where a cell's amount is its yield times its volume, and `predicted` the model's own excitation. That
  * sum's matrix, the Jacobian, is never stored. Stray light adds to it: the excitation's leakage through the
- * filter, and a uniform yield in each tissue. */
+ * filter, a dark level in the emission, and a uniform yield in each tissue. */
 #ifndef MV_FDOT_INVERSE_H
 #define MV_FDOT_INVERSE_H
 
@@ -19,7 +19,9 @@ typedef struct mv_measurement {
     i32 source, detector;
     double frame, ratio, excitation;
     double control; /* the ratio with no fluorophore, or 0 */
+    double drift;   /* what a change of its source's power has added */
     double fitted;
+    bool is_wild; /* so far from the fit that it is left out */
 } mv_measurement;
 
 typedef struct mv_target {
@@ -32,24 +34,30 @@ typedef struct mv_fdot_frame {
     mv_measurement *readings;
     i64 count;
     double largest; /* ratio */
-    bool has_control;
-    int stray_count; /* of the kinds that are fitted: 0, or the leakage and each background */
+    double dimmest; /* excitation, roughly. The dark level counts in units of it */
+    bool has_dark;  /* it can be told from the leakage only if the excitation varies */
+    bool has_control, trusts_optics;
+    int stray_count; /* of the kinds that are fitted: 0, or all */
 
     /* The result. */
     double *amounts; /* for each cell; starts as zeros */
-    double stray[1 + MV_MOST_BACKGROUNDS];
+    double stray[MV_MOST_STRAYS];
     mv_target targets[MV_MOST_TARGETS];
     int target_count;
     double misfits[MV_HISTORY];
+    double *drifts; /* for each source, the share of its ratios that comes from a change in its power */
     int rounds;
     bool unfinished;
+    bool has_unseen; /* some target's place is not known */
 } mv_fdot_frame;
 
 /* Above this share of the largest ratio, noise is taken as relative. */
 #define MV_NOISE_FLOOR 0.05
 
 static inline double mv_reading_weight(const mv_fdot_frame *frame, const mv_measurement *reading) {
-    return MV_NOISE_FLOOR * frame->largest / (fmax(reading->ratio, 0) + MV_NOISE_FLOOR * frame->largest);
+    return reading->is_wild ? 0
+                            : MV_NOISE_FLOOR * frame->largest /
+                                  (fmax(reading->ratio, 0) + MV_NOISE_FLOOR * frame->largest);
 }
 
 static inline double mv_predicted(const mivox_fdot *model, const mv_measurement *reading) {
@@ -106,7 +114,13 @@ mivox_status mv_jacobian_overlap(mivox_fdot *model, const mv_cell_groups *groups
 /* Sets model->backgrounds, once the fields are solved. */
 mivox_status mv_background_prepare(mivox_fdot *model, mv_arena *scratch);
 /* What a unit of one kind of stray light adds to a ratio. */
-double mv_stray_ratio(const mivox_fdot *model, int kind, const mv_measurement *reading);
+double mv_stray_ratio(const mivox_fdot *model, const mv_fdot_frame *frame, int kind,
+                      const mv_measurement *reading);
+
+/* A control may have had more of any kind, and a dark level may have been taken off too well. */
+static inline bool mv_stray_may_be_negative(const mv_fdot_frame *frame, int kind) {
+    return frame->has_control || kind == MV_DARK;
+}
 
 /* optics.c: refuses an excitation that this medium cannot give. */
 mivox_status mv_refine_optics(mivox_fdot *model, const mv_measurement *readings, i64 count, bool may_change,
@@ -116,7 +130,10 @@ mivox_status mv_refine_optics(mivox_fdot *model, const mv_measurement *readings,
  * stands out from the noise. */
 mivox_status mv_keep_significant(mivox_fdot *model, mv_fdot_frame *frame, mv_arena *scratch);
 
-/* sparse.c */
+/* wild.c: marks the readings that lie far from their fitted ratios, and counts the new ones. */
+mivox_status mv_mark_wild(mv_fdot_frame *frame, mv_arena *scratch, i64 *marked);
+
+/* sparse.c: sets the amounts and the fitted ratios. */
 mivox_status mv_solve_sparse(mivox_fdot *model, mv_fdot_frame *frame, double sparsity, mv_arena *scratch);
 
 /* art.c */

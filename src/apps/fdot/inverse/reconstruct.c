@@ -11,6 +11,7 @@
 /* Misfits in percent: the first earns a warning, and the second is no fit at all. */
 #define POOR_FIT 20.0
 #define NO_FIT 40.0
+#define NOTABLE_DRIFT 0.1
 
 enum {
     MEASUREMENTS = MV_CAMERA_PARAM_COUNT,
@@ -31,6 +32,7 @@ enum {
     PARAM_COUNT
 };
 enum { SPARSE, ART };
+enum { MOST_REFITS = 4, OCTAVES = 256 };
 
 static const char *const solvers[] = {"sparse", "art", NULL};
 
@@ -199,11 +201,18 @@ static mivox_status judge_fit(const mv_fdot_frame *frame, double *misfit) {
     double missed = 0, total = 0, sum = 0;
     for (const mv_measurement *reading = frame->readings; reading < frame->readings + frame->count;
          reading++) {
+        if (reading->is_wild)
+            continue;
         missed += pow(reading->ratio - reading->fitted, 2);
         total += pow(reading->ratio, 2);
         sum += reading->ratio;
     }
-    *misfit = total > 0 && sum > 5 * sqrt(total) ? 100 * sqrt(missed / total) : 0;
+    if (sum < -5 * sqrt(total) && missed > pow(NO_FIT / 100, 2) * total)
+        return mv_fail(MIVOX_ERROR_DATA, "the emission is mostly negative: was too much subtracted from it?");
+    *misfit = total > 0 && fabs(sum) > 5 * sqrt(total) ? 100 * sqrt(missed / total) : 0;
+    if (*misfit >= NO_FIT && frame->has_unseen)
+        return mv_fail(MIVOX_ERROR_DATA, "these readings cannot place the fluorophore: are they in order, "
+                                         "and are there sources or detectors at several heights around it?");
     return *misfit < NO_FIT
                ? MIVOX_OK
                : mv_fail(MIVOX_ERROR_DATA,
@@ -215,22 +224,62 @@ static mivox_status judge_fit(const mv_fdot_frame *frame, double *misfit) {
 typedef struct outcome {
     mv_target targets[MV_MOST_TARGETS];
     int count;
-    double frame, misfit, stray[1 + MV_MOST_BACKGROUNDS];
-    bool unfinished;
+    double frame, misfit, drift, stray[MV_MOST_STRAYS];
+    bool unfinished, has_unseen;
 } outcome;
+
+/* `dimmest` passes over a few, or a dark level would be fitted to a wild excitation alone. */
+static void find_ranges(mv_fdot_frame *frame) {
+    i64 counts[OCTAVES] = {0}, below = 0;
+    double brightest = 0;
+    frame->largest = 0;
+    for (const mv_measurement *reading = frame->readings; reading < frame->readings + frame->count; reading++)
+        if (!reading->is_wild) {
+            frame->largest = fmax(frame->largest, fabs(reading->ratio));
+            brightest = fmax(brightest, reading->excitation);
+            counts[mv_min(mv_max(ilogb(reading->excitation) + OCTAVES / 2, 0), OCTAVES - 1)]++;
+        }
+    int octave = 0;
+    for (; octave < OCTAVES - 1; octave++) {
+        below += counts[octave];
+        if (below > frame->count / 50)
+            break;
+    }
+    frame->dimmest = ldexp(1, octave - OCTAVES / 2);
+    frame->has_dark = brightest > 4 * frame->dimmest;
+}
+
+/* Solves again whenever some readings prove wild. */
+static mivox_status solve_without_wild(mivox_fdot *model, mv_fdot_frame *frame, double sparsity,
+                                       mv_arena *scratch) {
+    i64 marked = 1;
+    for (int refits = 0; marked; refits++) {
+        memset(frame->amounts, 0, (size_t)model->body.count * sizeof *frame->amounts);
+        frame->rounds = 0;
+        frame->unfinished = false;
+        find_ranges(frame);
+        if (frame->largest == 0)
+            break;
+        MV_TRY(mv_solve_sparse(model, frame, sparsity, scratch));
+        if (refits == MOST_REFITS)
+            break;
+        MV_TRY(mv_mark_wild(frame, scratch, &marked));
+    }
+    return MIVOX_OK;
+}
 
 static mivox_status solve_frame(mivox_fdot *model, const mv_value *values, mv_fdot_frame *frame,
                                 mv_arena *scratch, f32 *yield, outcome *found) {
     const mv_body *body = &model->body;
     found->frame = frame->readings->frame;
-    for (i64 m = 0; m < frame->count; m++)
-        frame->largest = fmax(frame->largest, frame->readings[m].ratio);
+    frame->trusts_optics = values[KEEP_OPTICS].integer;
+    frame->has_control = values[CONTROL].given;
+    frame->stray_count = values[NO_BACKGROUND].integer ? 0 : MV_BACKGROUND + model->background_count;
+    MV_TAKE(scratch, frame->amounts, body->count);
+    MV_TAKE(scratch, frame->drifts, model->sources.count);
+    MV_TRY(solve_without_wild(model, frame, values[SPARSITY].number, scratch));
     if (frame->largest == 0)
         return MIVOX_OK;
-    frame->has_control = values[CONTROL].given;
-    frame->stray_count = values[NO_BACKGROUND].integer ? 0 : 1 + model->background_count;
-    MV_TAKE(scratch, frame->amounts, body->count);
-    MV_TRY(mv_solve_sparse(model, frame, values[SPARSITY].number, scratch));
     MV_TRY(mv_keep_significant(model, frame, scratch));
     if (values[SOLVER].integer == ART && frame->target_count) {
         frame->unfinished = false;
@@ -241,9 +290,13 @@ static mivox_status solve_frame(mivox_fdot *model, const mv_value *values, mv_fd
         if (frame->amounts[i] > 0)
             yield[mv_voxel_of(body, i)] = (f32)(frame->amounts[i] / body->voxel_volume);
     found->unfinished = frame->unfinished;
+    found->has_unseen = frame->has_unseen;
     found->count = frame->target_count;
     memcpy(found->targets, frame->targets, sizeof found->targets);
     memcpy(found->stray, frame->stray, sizeof found->stray);
+    found->stray[MV_DARK] *= frame->dimmest * values[GAIN].number;
+    for (i32 source = 0; source < model->sources.count; source++)
+        found->drift = fmax(found->drift, fabs(frame->drifts[source]));
     return judge_fit(frame, &found->misfit);
 }
 
@@ -283,17 +336,40 @@ static mivox_status solve_frames(mivox_fdot *model, const mv_value *values, cons
 }
 
 static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome *outcomes) {
-    i64 targets = 0;
-    int unfinished = 0;
-    double worst = 0, *row;
+    i64 targets = 0, wild = 0, bright = 0;
+    int unfinished = 0, unseen = 0;
+    double worst = 0, drift = 0, *row;
     for (int k = 0; k < all->frames; k++) {
         targets += outcomes[k].count;
         unfinished += outcomes[k].unfinished;
+        unseen += outcomes[k].has_unseen;
         worst = fmax(worst, outcomes[k].misfit);
-        for (int kind = 0; kind <= model->background_count; kind++)
+        drift = fmax(drift, outcomes[k].drift);
+        for (int kind = 0; kind < MV_MOST_STRAYS; kind++)
             model->findings.stray[kind] += outcomes[k].stray[kind] / all->frames;
     }
     model->findings.misfit = worst;
+    for (i64 m = 0; m < all->count; m++) {
+        wild += all->readings[m].is_wild;
+        bright += all->readings[m].ratio > 1;
+    }
+    if (wild)
+        mv_fdot_warn(model,
+                     "left out %" PRId64 " of %" PRId64
+                     " readings, which are far from the fit: fit.csv has no fitted value for them",
+                     wild, all->count);
+    if (drift > NOTABLE_DRIFT)
+        mv_fdot_warn(model,
+                     "a source's ratios had to be corrected by %.0f%%: check the positions, and that the "
+                     "power is steady",
+                     100 * drift);
+    if (2 * bright > all->count)
+        mv_fdot_warn(
+            model,
+            "the emission is mostly brighter than the excitation: are they swapped, or is --gain missing?");
+    if (unseen)
+        mv_fdot_warn(model, "these sources and detectors cannot place all of the fluorophore, so the "
+                            "targets' count is unsure");
     if (unfinished)
         mv_fdot_warn(model,
                      "the sparse solver did not converge in %d of %d frames: for a widespread yield raise "
@@ -322,7 +398,7 @@ static mivox_status tabulate(mivox_fdot *model, const series *all, const outcome
     for (const mv_measurement *r = all->readings; r < all->readings + all->count; r++, row += 5)
         memcpy(row,
                (double[]){model->sources.ids[r->source], model->detectors.ids[r->detector], r->ratio,
-                          r->fitted, r->frame},
+                          r->is_wild ? NAN : r->fitted, r->frame},
                5 * sizeof *row);
     return MIVOX_OK;
 }

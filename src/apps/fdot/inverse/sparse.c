@@ -3,7 +3,8 @@
  *   |Bz - b|^2 / 2 + penalty * sum z + ridge |z|^2 / 2
  *
  * where b is the weighted ratios and B the weighted Jacobian with columns of unit length. Each kind of stray
- * light is one more column, which goes by a negative number among the cells.
+ * light is one more column, which goes by a negative number among the cells. So is a drift of each source's
+ * power between the two colours, up or down, which would otherwise be taken for yield beneath that source.
  *
  * Few cells end up lit. So each round finds the cells that would help most, with one pass over the fields,
  * and then solves exactly over those and the ones lit so far. */
@@ -21,12 +22,17 @@
 #define LEAST_RIDGE 3e-5
 #define MOST_RIDGE 4e-4
 #define COMPACT_CELLS 12
-#define BLIND 1e-3    /* of the longest column; weighting shorter ones up would only magnify noise */
-#define SETTLED 1e-3  /* of the penalty */
-#define NOISE_SLOPE 6 /* in deviations: pure noise has none steeper */
+#define BLIND 1e-3      /* of the longest column; weighting shorter ones up would only magnify noise */
+#define SETTLED 1e-3    /* of the penalty */
+#define NOISE_SLOPE 6   /* in deviations: pure noise has none steeper */
+#define NOISE_PENALTY 3 /* likewise: under a lower penalty the noise lights cells */
+/* Times the penalty. A dark level would else stand in for the ends of a long target, which cost more. */
+#define DARK_PRICE 1.2
+#define DRIFT_PRICE 2.0
 #define LEAST_FILLED 0.25f
 
-enum { PEAKS = 24, MOST_ROUNDS = MV_HISTORY };
+enum { PEAKS = 24, DRIFTS = 6, MOST_RISES = 3, MOST_ROUNDS = MV_HISTORY };
+_Static_assert(PEAKS + DRIFTS + 2 * MV_MOST_STRAYS <= MV_MOST_GATHERED, "a round has room for them all");
 
 typedef struct solver {
     mivox_fdot *model;
@@ -38,8 +44,10 @@ typedef struct solver {
     i64 *places;          /* and where its weight goes */
     f32 *weights, *slopes, *scales, *gathered;
     f32 *columns, *strays;
-    int stray_count; /* twice the kinds after a control, which may have had more or less */
-    double whole;    /* the squared length of b with no control */
+    f32 *drifts;             /* the sources' columns, which do not overlap, as one */
+    double *lengths, *pulls; /* of each source's column before it was scaled, and its slope */
+    int stray_count;         /* each kind, and then its negative */
+    double whole;            /* the squared length of b with no control */
     double penalty, ridge;
     mv_nnls nnls;
     i32 cells[MV_NNLS_SLOTS];
@@ -48,18 +56,53 @@ typedef struct solver {
 
 static mivox_status set_up_strays(solver *s, mv_arena *scratch) {
     const mv_fdot_frame *frame = s->frame;
-    s->stray_count = frame->stray_count * (1 + frame->has_control);
+    s->stray_count = 2 * frame->stray_count;
     MV_TAKE(scratch, s->strays, s->stray_count * s->length + 1);
     for (int k = 0; k < s->stray_count; k++) {
+        if (k >= frame->stray_count && !mv_stray_may_be_negative(frame, k - frame->stray_count))
+            continue;
         f32 *column = s->strays + k * s->length;
         for (i64 m = 0; m < frame->count; m++)
             column[m] = (f32)(mv_reading_weight(frame, &frame->readings[m]) *
-                              mv_stray_ratio(s->model, k % frame->stray_count, &frame->readings[m]));
-        const double length = sqrt(MV_SIMD_PICK(mv_dot_product)(column, column, s->length));
+                              mv_stray_ratio(s->model, frame, k % frame->stray_count, &frame->readings[m]));
+        const double length = sqrt(MV_SIMD_PICK(mv_dot_product)(column, column, s->length)) *
+                              (k % frame->stray_count == MV_DARK ? DARK_PRICE : 1);
         for (i64 m = 0; m < frame->count && length > 0; m++)
             column[m] *= (f32)((k < frame->stray_count ? 1 : -1) / length);
     }
     return MIVOX_OK;
+}
+
+/* Among the cells, after the stray light. */
+static i32 drift_cell(const solver *s, i32 source, bool is_down) {
+    return -1 - s->stray_count - 2 * source - is_down;
+}
+
+/* Negative for a cell or stray light. */
+static i32 drift_index(const solver *s, i32 cell) {
+    return -1 - s->stray_count - cell;
+}
+
+/* From the fit so far. Columns of the measured ratios would fit their noise too, and so win over the yield.
+ */
+static void set_up_drifts(solver *s) {
+    const mv_fdot_frame *frame = s->frame;
+    for (i64 m = 0; m < frame->count; m++) {
+        const mv_measurement *reading = &frame->readings[m];
+        s->drifts[m] =
+            (f32)(mv_reading_weight(frame, reading) * reading->ratio / frame->largest) - s->residual[m];
+        s->lengths[reading->source] += (double)s->drifts[m] * s->drifts[m];
+    }
+    /* The drifts together repeat the whole fit, so with few sources their price must rise above its own. */
+    double own = 0, theirs = 0;
+    for (int i = 0; i < s->nnls.free_count; i++)
+        own += s->nnls.value[s->nnls.free[i]];
+    for (i32 source = 0; source < s->model->sources.count; source++)
+        theirs += sqrt(s->lengths[source]);
+    for (i32 source = 0; source < s->model->sources.count; source++)
+        s->lengths[source] = sqrt(s->lengths[source]) * fmax(1, DRIFT_PRICE * own / theirs);
+    for (i64 m = 0; m < frame->count; m++)
+        s->drifts[m] = s->drifts[m] != 0 ? (f32)(s->drifts[m] / s->lengths[frame->readings[m].source]) : 0;
 }
 
 static mivox_status set_up(solver *s, mv_arena *scratch) {
@@ -67,6 +110,9 @@ static mivox_status set_up(solver *s, mv_arena *scratch) {
     MV_TAKE(scratch, s->data, s->length);
     MV_TAKE(scratch, s->residual, s->length);
     MV_TAKE(scratch, s->gains, s->length);
+    MV_TAKE(scratch, s->drifts, s->length);
+    MV_TAKE(scratch, s->lengths, model->sources.count);
+    MV_TAKE(scratch, s->pulls, model->sources.count);
     MV_TAKE(scratch, s->lanes, s->length);
     MV_TAKE(scratch, s->places, s->length);
     MV_TAKE(scratch, s->weights, mv_weight_count(model));
@@ -116,16 +162,38 @@ static void shortlist(const f32 *slopes, i32 cell, i32 *list, int *count, int ro
     list[at] = cell;
 }
 
+/* Adds the sources whose drift would help most. One that is lit has just the penalty's slope. */
+static int choose_drifts(const solver *s, double least, i32 *chosen, int count) {
+    memset(s->pulls, 0, (size_t)s->model->sources.count * sizeof *s->pulls);
+    for (i64 m = 0; m < s->frame->count; m++)
+        s->pulls[s->frame->readings[m].source] += s->drifts[m] * s->residual[m];
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const i32 index = drift_index(s, s->cells[s->nnls.free[i]]);
+        if (index >= 0)
+            s->pulls[index / 2] = 0;
+    }
+    for (const int end = count + DRIFTS; count < end;) {
+        i32 best = 0;
+        for (i32 source = 1; source < s->model->sources.count; source++)
+            best = fabs(s->pulls[source]) > fabs(s->pulls[best]) ? source : best;
+        if (!(fabs(s->pulls[best]) > least))
+            break;
+        chosen[count++] = drift_cell(s, best, s->pulls[best] < 0);
+        s->pulls[best] = 0;
+    }
+    return count;
+}
+
 /* The steepest cells crowd around one focus, so the steepest local peaks are taken too. */
 static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
     const mv_cell *cells = mv_cells(&s->model->body);
-    bool is_lit[2 * (1 + MV_MOST_BACKGROUNDS)] = {0};
+    bool is_lit[2 * MV_MOST_STRAYS] = {0};
     for (int i = 0; i < s->nnls.free_count; i++) {
         const i32 cell = s->cells[s->nnls.free[i]];
-        if (cell < 0)
-            is_lit[-1 - cell] = true;
-        else
+        if (cell >= 0)
             s->slopes[cell] = 0;
+        else if (drift_index(s, cell) < 0)
+            is_lit[-1 - cell] = true;
     }
     i32 others[MV_MOST_GATHERED];
     int peak_count = 0, other_count = 0;
@@ -145,6 +213,7 @@ static int choose_cells(solver *s, i32 chosen[MV_MOST_GATHERED]) {
         if (!is_lit[k] &&
             MV_SIMD_PICK(mv_dot_product)(s->strays + k * s->length, s->residual, s->length) > least)
             chosen[peak_count++] = -1 - k;
+    peak_count = choose_drifts(s, least, chosen, peak_count);
     other_count = (int)mv_min(other_count, MV_MOST_GATHERED - peak_count);
     memcpy(chosen + peak_count, others, (size_t)other_count * sizeof *others);
     return peak_count + other_count;
@@ -161,7 +230,12 @@ static mivox_status build_column(void *shared, int64_t k, int thread) {
     const i32 cell = s->cells[slot];
     const f32 *fields = s->gathered + k * MV_BLOCK, scale = s->scales[mv_max(cell, 0)];
     f32 *column = column_of(s, slot);
-    if (cell < 0)
+    const i32 drift = drift_index(s, cell);
+    for (i64 m = 0; m < s->length && drift >= 0; m++)
+        column[m] = m >= s->frame->count || s->frame->readings[m].source != drift / 2 ? 0
+                    : drift % 2                                                       ? -s->drifts[m]
+                                                                                      : s->drifts[m];
+    if (cell < 0 && drift < 0)
         memcpy(column, s->strays + (-1 - cell) * s->length, (size_t)s->length * sizeof *column);
     for (i64 m = 0; m < s->length && cell >= 0; m++)
         column[m] = s->gains[m] * fields[s->lanes[m][0]] * fields[s->lanes[m][1]] * scale;
@@ -254,6 +328,44 @@ static mivox_status solve_sharply(solver *s, double sparsity) {
     for (int i = 0; i < s->nnls.free_count; i++)
         if (s->cells[s->nnls.free[i]] >= 0)
             model->support[model->support_count++] = s->cells[s->nnls.free[i]];
+    if (!s->stray_count || s->frame->unfinished)
+        return MIVOX_OK;
+    set_up_drifts(s);
+    return iterate(s);
+}
+
+/* The slope that noise has along one detector's readings, which share the error of its gain. */
+static double noise_slope(const solver *s, double (*sums)[2]) {
+    double squares = 0, count = 0;
+    memset(sums, 0, (size_t)s->model->detectors.count * sizeof *sums);
+    for (i64 m = 0; m < s->frame->count; m++) {
+        sums[s->frame->readings[m].detector][0] += s->residual[m];
+        sums[s->frame->readings[m].detector][1]++;
+    }
+    for (i32 detector = 0; detector < s->model->detectors.count; detector++) {
+        squares += pow(sums[detector][0], 2) / fmax(sums[detector][1], 1);
+        count += sums[detector][1] > 0;
+    }
+    return sqrt(squares / count);
+}
+
+/* Cells lit by noise line the surface, and a false target in the middle makes up for them. A higher penalty
+ * leaves more of the noise in the residual, so it is raised in steps. */
+static mivox_status rise_above_noise(solver *s, mv_arena *scratch) {
+    double(*sums)[2];
+    MV_TAKE(scratch, sums, s->model->detectors.count);
+    for (int step = 0; step < MOST_RISES && s->nnls.free_count; step++) {
+        const double rise = NOISE_PENALTY * noise_slope(s, sums) - s->penalty;
+        if (rise < 0.1 * s->penalty)
+            break;
+        s->penalty += rise;
+        for (int i = 0; i < s->nnls.free_count; i++)
+            s->nnls.target[s->nnls.free[i]] -= rise;
+        mv_nnls_stiffen(&s->nnls, 0);
+        find_residual(s);
+        MV_TRY(find_slopes(s));
+        MV_TRY(iterate(s));
+    }
     return MIVOX_OK;
 }
 
@@ -285,11 +397,24 @@ static mivox_status solve(solver *s, double sparsity, mv_arena *scratch) {
     MV_TRY(set_up(s, scratch));
     MV_TRY(set_up_strays(s, scratch));
     MV_TRY(solve_sharply(s, sparsity));
+    MV_TRY(rise_above_noise(s, scratch));
     MV_TRY(smooth(s));
+    memset(s->frame->drifts, 0, (size_t)model->sources.count * sizeof *s->frame->drifts);
     for (int i = 0; i < s->nnls.free_count; i++) {
-        const i32 cell = s->cells[s->nnls.free[i]];
+        const i32 cell = s->cells[s->nnls.free[i]], drift = drift_index(s, cell);
+        if (drift >= 0)
+            s->frame->drifts[drift / 2] +=
+                (drift % 2 ? -1 : 1) * s->nnls.value[s->nnls.free[i]] / s->lengths[drift / 2];
         if (cell >= 0)
             s->frame->amounts[cell] = s->nnls.value[s->nnls.free[i]] * s->scales[cell] * s->frame->largest;
+    }
+    for (i64 m = 0; m < s->frame->count; m++) {
+        mv_measurement *reading = &s->frame->readings[m];
+        const double unit = reading->is_wild ? NAN : s->frame->largest / mv_reading_weight(s->frame, reading);
+        reading->fitted = reading->ratio - s->residual[m] * unit;
+        reading->drift = reading->is_wild ? 0
+                                          : s->frame->drifts[reading->source] * s->lengths[reading->source] *
+                                                s->drifts[m] * unit;
     }
     return MIVOX_OK;
 }

@@ -7,7 +7,7 @@
 
 #define BLUR 1.0        /* mm; joins the spikes of a sparse solution */
 #define VALLEY 0.7      /* of the lower hill */
-#define LEAST_HILL 0.1  /* of the highest */
+#define LEAST_HILL 0.05 /* of the highest */
 #define NEGLIGIBLE 1e-3 /* of the fullest cell */
 #define TOUCHING 1.5    /* of two spreads together; uniform balls touch at 1.3 */
 

@@ -21,11 +21,12 @@ static void add_fit(const mivox_fdot *model, mv_text *text) {
     mv_text_printf(text,
                    ",\n  \"misfit_percent\": %.4g,\n  \"decay_factor\": %.5g,\n  \"mean_mua\": %.5g,\n  "
                    "\"mean_musp\": %.5g,\n"
-                   "  \"leakage\": %.5g,\n  \"background_per_mm\": {",
-                   found->misfit, model->decay_factor, optics.mua, optics.musp, found->stray[MV_LEAKAGE]);
+                   "  \"leakage\": %.5g,\n  \"dark_level\": %.5g,\n  \"background_per_mm\": {",
+                   found->misfit, model->decay_factor, optics.mua, optics.musp, found->stray[MV_LEAKAGE],
+                   found->stray[MV_DARK]);
     for (int k = 0; k < model->background_count; k++)
         mv_text_printf(text, "%s\"%d\": %.5g", k ? ", " : "", (int)mv_max(model->background_labels[k], 1),
-                       found->stray[1 + k]);
+                       found->stray[MV_BACKGROUND + k]);
     mv_text_printf(text, "}");
 }
 
@@ -96,7 +97,7 @@ static void describe_plainly(const mivox_fdot *model, mv_text *text) {
         mv_text_printf(
             text, "misfit %.1f%%, with mua %.3g/mm and musp %.3g/mm%s, background %.2g/mm and leakage %.2g\n",
             found->misfit, optics.mua, optics.musp, model->decay_factor != 1 ? " (refined)" : "",
-            found->stray[1], found->stray[MV_LEAKAGE]);
+            found->stray[MV_BACKGROUND], found->stray[MV_LEAKAGE]);
 }
 
 mivox_status mivox_fdot_describe(const mivox_fdot *model, mivox_text_format format, char **text) {

@@ -40,8 +40,10 @@ static void add_facts(page *p) {
                        "%.3g, %.3g /mm", optics.mua, optics.musp);
         mv_report_fact(report,
                        model->background_count > 1 ? "Background of the largest tissue" : "Background",
-                       "%.2g /mm", found->stray[1]);
+                       "%.2g /mm", found->stray[MV_BACKGROUND]);
         mv_report_fact(report, "Leakage", "%.2g", found->stray[MV_LEAKAGE]);
+        if (found->stray[MV_DARK] != 0)
+            mv_report_fact(report, "Dark level", "%.2g", found->stray[MV_DARK]);
     }
     for (int i = 0; i < model->warning_count; i++)
         mv_report_warning(report, "Warning: %s.", model->warnings[i]);
@@ -198,7 +200,7 @@ static void add_fit(page *p) {
     const double *fit = mv_fdot_table(p->model, "fit", &rows);
     double ends[2] = {0}, rounds[MV_HISTORY];
     for (i64 i = 0; i < rows; i++)
-        ends[1] = fmax(ends[1], fit[5 * i + 2]);
+        ends[1] = isnan(fit[5 * i + 3]) ? ends[1] : fmax(ends[1], fit[5 * i + 2]);
     const i64 skip = mv_ceil_div(rows, MOST_PLOTTED);
     const mv_curve pairs[] = {
         {NULL, fit + 2, fit + 3, rows / skip, (size_t)skip * 5 * sizeof *fit, .mark = MV_MARK_POINTS},
