@@ -67,9 +67,11 @@ static mivox_status track(invocation *call, const mivox_airway *airway) {
         char *summary;
         const mivox_status status = mivox_track_with_summary(call->context, airway, call->values[POSES],
                                                              call->words[0], call->options, &summary);
+        /* An interrupt is how a run with a server ends, and there is a summary only if all was written. */
+        const bool has_ended = summary && status == MIVOX_CANCELLED;
         if (summary)
             print_and_free(summary);
-        return status;
+        return has_ended ? MIVOX_OK : status;
     }
     TRY(mivox_declare_input("/dev/stdin"));
     line_buffer line = {0};

@@ -2,9 +2,11 @@
 
 import contextlib
 import csv
+import itertools
 import socket
 import struct
 import subprocess
+import time
 
 import numpy as np
 import pyigtl
@@ -49,6 +51,61 @@ def test_a_poor_registration_is_found_and_the_spread_stays_honest(tmp_path, case
         apart(np.loadtxt(tmp_path / "out/registration.txt"), truth) < 5
     )  # the simulator has an error of its own
     assert "the registration is off by" in result.stdout
+
+
+@pytest.mark.unsanitized
+def test_a_good_registration_is_not_taken_for_a_poor_one(tmp_path):
+    """Along the trachea an offset cannot show, so whatever is made of it there must stay open to review."""
+    worst = []
+    for seed in range(6):
+        start = simulate(tmp_path / f"case{seed}", "--seconds", 12, "--seed", 310 + seed, "--generations", 3)
+        tips = [
+            track(tmp_path / "out", start / "centreline.csv", start / "poses.csv", "--seed", own).tips
+            for own in range(3)
+        ]
+        worst.append(max(errors(own, start).mean() for own in tips))
+    assert np.mean(worst) < 2.65
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(
+    ("turn", "saying"), [((180, 0, 0), "backwards"), ((0, 90, 0), "positions"), (None, "positions")]
+)
+def test_a_sensor_that_does_not_point_along_the_bronchoscope(tmp_path, case, turn, saying):
+    rows = table(case / "poses.csv")
+    seen = np.isfinite(rows["x"])
+    own = Rotation.from_quat(np.column_stack([rows[part][seen] for part in ("qx", "qy", "qz", "qw")]))
+    turned = own * Rotation.from_rotvec(turn, degrees=True) if turn else Rotation.identity(len(own))
+    for part, values in zip(("qx", "qy", "qz", "qw"), turned.as_quat().T, strict=True):
+        rows[part][seen] = values
+    poses = save_table(tmp_path / "poses.csv", rows.dtype.names, rows.tolist())
+    result = track(tmp_path / "out", case / "centreline.csv", poses)
+    error, written = errors(result.tips, case), table(tmp_path / "out/track.csv")
+    assert error.mean() < 2 and np.mean(error < 2 * result.spread) > 0.9
+    ways = np.column_stack([written[f"d{axis}"][seen] for axis in "xyz"])
+    assert np.mean(np.sum(ways * own.apply([0, 0, 1]), axis=1)) > 0.85
+    assert saying in result.stderr and saying in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("clock", [np.floor, lambda seconds: 40 * seconds, lambda seconds: 1000 * seconds])
+def test_times_that_cannot_be_a_trackers_seconds_earn_a_warning(tmp_path, case, clock):
+    rows = table(case / "poses.csv")[:480]
+    rows["time"] = clock(rows["time"])
+    poses = save_table(tmp_path / "poses.csv", rows.dtype.names, rows.tolist())
+    assert "--rate" in track(tmp_path / "out", case / "centreline.csv", poses, particles=16).stderr
+    assert "--rate" in (tmp_path / "out/report.html").read_text()
+
+
+def test_the_branch_stays_where_a_wider_airway_touches_it(tmp_path):
+    nodes = [(0, -1, 0, 0, 60, 6), (1, 0, 0, 0, 0, 6), (2, 1, 0, 0, -80, 6), (3, 1, 25, 0, -20, 2)]
+    nodes += [(4, 3, 3, 0, -45, 2), (5, 4, 3, 0, -70, 2)]
+    airway = save_table(tmp_path / "tree.csv", ["id", "parent", *"xyz", "radius"], nodes)
+    corners = np.array([(0, 0, 20), *(nodes[k][2:5] for k in (1, 3, 4, 5))]) + np.array([0, 0, 1.2])
+    way = np.concatenate([np.linspace(a, b, 100) for a, b in itertools.pairwise(corners)])
+    poses = save_table(tmp_path / "poses.csv", ["time", *"xyz"], np.c_[np.arange(len(way)) / 40, way])
+    track(tmp_path / "out", airway, poses)
+    written = table(tmp_path / "out/track.csv")
+    assert set(written["branch"][170:]) == {2}
 
 
 def test_a_survey_gives_the_registration_with_no_matrix(tmp_path, case):
@@ -181,7 +238,7 @@ def test_poses_come_in_and_go_out_through_damage_and_a_dropped_connection(tmp_pa
             answers.append(answer_of(client))
         link.close()
         process.terminate()
-        assert f"{len(rows)} poses" in process.communicate()[0]
+        assert f"{len(rows)} poses" in process.communicate()[0] and process.returncode == 0
     answers, written = np.array(answers), table(tmp_path / "live/track.csv")
     np.testing.assert_allclose(answers[:, :3, 3], positions(tmp_path / "live/track.csv"), atol=1e-3)
     np.testing.assert_allclose(
@@ -189,6 +246,18 @@ def test_poses_come_in_and_go_out_through_damage_and_a_dropped_connection(tmp_pa
     )
     np.testing.assert_allclose(answers[:5, :3, 3], expected.tips[:5], atol=0.05)
     assert (tmp_path / "live/report.html").exists()
+
+
+def test_our_clock_stands_in_for_a_servers_that_stands_still(tmp_path, case):
+    row = table(case / "poses.csv")[0]
+    with live(tmp_path, case) as (process, _, link, client):
+        for _ in range(3):
+            link.sendall(packed(row))
+            answer_of(client)
+            time.sleep(0.05)
+        process.terminate()
+        process.communicate()
+    assert np.diff(table(tmp_path / "track.csv")["time"]).min() >= 0.05
 
 
 def test_two_tools_need_a_choice_and_silence_ends_a_run(tmp_path, case):

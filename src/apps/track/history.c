@@ -5,7 +5,9 @@
 
 /* Breathing and an ordinary registration error leave most poses nearer to the wall than this. */
 #define NEAR_MM 15.0
-enum { SAMPLES = 64 };
+/* Breathing cannot be followed in longer steps. */
+#define SLOW_S 0.6
+enum { SAMPLES = 64, FEWEST_TICKS = 10 };
 
 void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_estimate *estimate) {
     const double *sensor = pose->position, *tip = estimate->position;
@@ -25,6 +27,9 @@ void mv_history_add(mv_history *history, const mivox_pose *pose, const mivox_est
     }
     if (history->poses++ % ((int64_t)1 << history->halvings) == 0)
         history->moments[history->count++] = moment;
+    const double step = history->poses > 1 ? pose->time - history->last_time : 0;
+    history->ticks += step > 0;
+    history->slow_ticks += step > SLOW_S;
     history->last_time = pose->time;
     history->last = *estimate;
     history->dropouts += isnan(sensor[0]) != 0;
@@ -79,6 +84,13 @@ const char *mv_likely_slip(const mv_history *history, const mivox_airway *airway
     if (share_near(history, airway, 1000, false) > 0.8)
         return "they would fit if their units are metres: a column may be called x_m";
     return NULL;
+}
+
+const char *mv_clock_advice(const mv_history *history) {
+    return history->ticks < FEWEST_TICKS || 2 * history->slow_ticks < history->ticks
+               ? NULL
+               : "the times advance too coarsely to follow breathing: if they are milliseconds, call the "
+                 "column time_ms; if they are rounded or count frames, give --rate";
 }
 
 const char *mv_registration_advice(const mv_history *history, const mivox_airway *airway) {

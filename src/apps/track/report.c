@@ -63,8 +63,8 @@ static void draw_timelines(mv_report *report, const mv_history *history) {
 }
 
 mivox_status mv_write_track_report(const mv_history *history, const mivox_airway *airway,
-                                   const mv_guide *guide, const char *source, const char *device,
-                                   const char *path) {
+                                   const mv_guide *guide, const char *doubt, const char *source,
+                                   const char *device, const char *path) {
     const double poses = (double)history->poses, estimates = (double)history->estimates;
     const char *advice = mv_registration_advice(history, airway);
     mv_report report;
@@ -74,6 +74,10 @@ mivox_status mv_write_track_report(const mv_history *history, const mivox_airway
     else if (history->lost)
         mv_report_warning(&report, "The filter was lost for %.1f%% of the poses. Their spread is large.",
                           100 * (double)history->lost / poses);
+    if (doubt)
+        mv_report_warning(&report, "Warning: %s.", doubt);
+    if (mv_clock_advice(history))
+        mv_report_warning(&report, "Warning: %s.", mv_clock_advice(history));
     mv_report_fact(&report, "Poses", "%.0f", poses);
     mv_report_fact(&report, "Duration", "%.0f s", history->last_time - history->moments->time);
     mv_report_fact(&report, "Dropouts", "%.1f%%", 100 * (double)history->dropouts / poses);

@@ -44,7 +44,7 @@ typedef struct run {
     mivox_tracker *tracker;
     mv_output output;
     mv_text rows;
-    bool lost, advised, live;
+    bool lost, advised, advised_on_clock, live;
     int warnings;
     mv_history history;
 } run;
@@ -117,6 +117,11 @@ static mivox_status take_pose(void *shared, const mivox_pose *pose, int64_t line
         mv_igtl_send(self->server, pose->time, &estimate, self->values[POSES + MV_POSES_SPACE].integer);
     if (self->expected_poses == 0 && self->history.poses == FIRST_ADVICE_AT)
         advise(self);
+    if (!self->advised_on_clock && self->history.poses >= FIRST_ADVICE_AT &&
+        mv_clock_advice(&self->history)) {
+        self->advised_on_clock = true;
+        mv_warn(self->context, "%s", mv_clock_advice(&self->history));
+    }
     if (estimate.lost != self->lost && self->warnings++ < MOST_WARNINGS)
         mv_warn(self->context, "%s %lld: %s at %.10g s", mv_is_igtl(self->reader.name) ? "pose" : "line",
                 (long long)line, estimate.lost ? "the filter is lost" : "the filter has found the tip again",
@@ -178,8 +183,8 @@ static mivox_status write_results(run *self) {
     if (self->summary)
         MV_TRY(mv_history_describe(&self->history, self->summary));
     return mv_write_track_report(&self->history, self->airway, mv_tracker_guide(self->tracker),
-                                 slash ? slash + 1 : name, mv_tracker_device(self->tracker),
-                                 path_of(self, "report.html", path));
+                                 mv_tracker_doubt(self->tracker), slash ? slash + 1 : name,
+                                 mv_tracker_device(self->tracker), path_of(self, "report.html", path));
 }
 
 /* What was tracked of a stream is kept even if it ends in a failure. */
@@ -191,6 +196,10 @@ static mivox_status finish(run *self, mivox_status status) {
     if (!written && self->live)
         written = mv_commit(mv_transaction_current());
     written = mivox_transaction_end(written);
+    if (written && self->summary) {
+        free(*self->summary);
+        *self->summary = NULL;
+    }
     mv_igtl_close(self->server);
     mivox_tracker_destroy(self->tracker);
     mv_text_discard(&self->rows);

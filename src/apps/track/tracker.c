@@ -19,10 +19,15 @@
 /* A pose this far from the two before it, which agree, is a glitch until the next one confirms it. */
 #define GLITCH_MM 15.0
 #define OUTSIDE_MM 40.0
+#define IMPLAUSIBLE 12.0 /* below the best place, in log likelihood */
 /* While the spread is small, the registration's leeway shrinks from the widest. */
 #define SURE_MM 2.0
 #define SETTLING_S 10.0
 #define WIDEST_MM 15.0F
+#define REVIEW_EVERY_S 0.3
+/* The mean cosine between the poses' directions and the airway is about 0.9 if they lie along it. */
+#define LEAST_AGREEMENT 0.6
+#define DIRECTIONS_JUDGED 100
 /* What the particles do not know of: an airway is not quite its centreline and radius. */
 #define UNMODELLED_MM 0.7
 
@@ -39,6 +44,8 @@ struct mivox_tracker {
     int count;
     u64 seed;
     mv_bronchoscope_frame frame;
+    double *scores; /* of each node, for the latest pose */
+    int likeliest;
 
     bool has_time, running;
     double time, seen_at; /* of the last pose, and of the last valid one */
@@ -46,7 +53,11 @@ struct mivox_tracker {
     int recent_count;
     double jitter; /* the sensor's mean absolute second difference */
     double misfit;
-    double followed; /* seconds since it began, or was lost */
+    double followed;            /* seconds since it began, or was lost */
+    const mv_airway_node *node; /* of the estimate */
+    mv_point first_given;       /* of the poses' directions */
+    double agreement, compared; /* the sum of their cosines with the airway, and its count */
+    bool turns, has_warned;
     mivox_estimate estimate;
 };
 
@@ -73,6 +84,8 @@ static mivox_status set_up(mivox_tracker *tracker, double poses) {
     mv_device_set devices;
     const mv_estimate estimate = {poses * tracker->count * 3e-4 / tracker->context->threads,
                                   poses * (0.08 + tracker->count * 2e-6)};
+    if (!(tracker->scores = calloc((size_t)tracker->airway->nodes.count, sizeof *tracker->scores)))
+        return mv_fail_memory();
     MV_TRY(mv_airway_routes_create(tracker->airway, &tracker->routes));
     MV_TRY(mv_choose_devices(tracker->context, estimate, &devices));
     tracker->scope = mv_scope_on(tracker->context, devices.items[0]);
@@ -94,6 +107,7 @@ mivox_status mv_tracker_create(mivox_context *context, const mivox_airway *airwa
                                .count = (int)values[MV_TRACKER_PARTICLES].integer,
                                .seed = (u64)values[MV_TRACKER_SEED].integer,
                                .frame.breath_sign = values[MV_TRACKER_CT_PHASE].integer ? -1 : 1,
+                               .likeliest = 1,
                                .jitter = 1,
                                .estimate = {sizeof(mivox_estimate),
                                             {NAN, NAN, NAN},
@@ -132,6 +146,7 @@ void mivox_tracker_destroy(mivox_tracker *tracker) {
     mv_particles_destroy(tracker->particles);
     mv_airway_routes_destroy(&tracker->routes);
     free(tracker->guide.ahead);
+    free(tracker->scores);
     free(tracker);
 }
 
@@ -152,16 +167,19 @@ mv_affine mv_tracker_correction(const mivox_tracker *tracker) {
     return mv_inverse(&error);
 }
 
-/* How well a node explains the pose with typical breathing, as a log likelihood. */
+/* How well a node explains the pose with typical breathing, as a log likelihood. Most are soon known to be
+ * below `least`. */
 static double plausibility(const mivox_tracker *tracker, const mv_airway_node *node, mv_point sensor,
-                           mv_point direction) {
-    const double amplitude = mv_usual_lift(&tracker->lung, node->at);
+                           mv_point direction, double least) {
     const bool follows = tracker->running && !tracker->estimate.lost;
-    const double breath = follows ? tracker->estimate.breath : 0.5;
     mv_point miss = mv_minus(sensor, node->at);
-    miss.z -= tracker->frame.breath_sign * breath * amplitude;
-    const double across = (follows ? 9 : 49) + 0.2 * node->radius * node->radius,
+    const double across = (follows ? 9 : 49) + 0.2 * node->radius * node->radius;
+    if (miss.x * miss.x + miss.y * miss.y > -2 * least * across)
+        return -INFINITY;
+    const double amplitude = mv_usual_lift(&tracker->lung, node->at);
+    const double breath = follows ? tracker->estimate.breath : 0.5,
                  along = across + 0.12 * amplitude * amplitude;
+    miss.z -= tracker->frame.breath_sign * breath * amplitude;
     const double fit = (miss.x * miss.x + miss.y * miss.y) / across + miss.z * miss.z / along;
     if (!tracker->frame.has_direction || fit > 100)
         return -0.5 * fit;
@@ -171,29 +189,55 @@ static double plausibility(const mivox_tracker *tracker, const mv_airway_node *n
 
 /* Spreads the places over the nodes by their plausibility. */
 static void suggest_places(mivox_tracker *tracker, mv_point sensor, mv_point direction) {
-    const mv_airway_node *first = tracker->airway->nodes.items + 1,
-                         *end = first + tracker->airway->nodes.count - 1;
-    double best = -INFINITY, total = 0;
-    for (const mv_airway_node *node = first; node < end; node++) {
-        const double score = plausibility(tracker, node, sensor, direction);
-        if (score > best) {
-            total *= exp(best - score);
-            best = score;
-        }
-        total += score > best - 12 ? exp(score - best) : 0;
+    const mv_airway_node *nodes = tracker->airway->nodes.items;
+    const int count = tracker->airway->nodes.count;
+    double *scores = tracker->scores, total = 0, sum = 0;
+    double best = plausibility(tracker, &nodes[tracker->likeliest], sensor, direction, -INFINITY);
+    for (int i = 1; i < count; i++) {
+        scores[i] = plausibility(tracker, &nodes[i], sensor, direction, best - IMPLAUSIBLE);
+        tracker->likeliest = scores[i] > best ? i : tracker->likeliest;
+        best = scores[i] > best ? scores[i] : best;
     }
-    double sum = 0;
-    int filled = 0;
-    for (const mv_airway_node *node = first; node < end && filled < MV_PLACES; node++) {
-        const double score = plausibility(tracker, node, sensor, direction);
-        sum += score > best - 12 ? exp(score - best) : 0;
-        const int *tickets = tracker->routes.first_tickets + node->first_leaf;
-        for (; filled < MV_PLACES && sum > total * (filled + 0.5) / MV_PLACES; filled++) {
+    for (int i = 1; i < count; i++)
+        total += scores[i] = scores[i] > best - IMPLAUSIBLE ? exp(scores[i] - best) : 0;
+    for (int i = 1, filled = 0; i < count && filled < MV_PLACES; i++) {
+        sum += scores[i];
+        const int *tickets = tracker->routes.first_tickets + nodes[i].first_leaf;
+        for (; filled < MV_PLACES && sum * MV_PLACES > total * (filled + 0.5); filled++) {
             float *place = tracker->frame.places[filled];
-            place[0] = (float)node->depth;
+            place[0] = (float)nodes[i].depth;
             place[1] = (float)tickets[0];
-            place[2] = (float)(tickets[node->leaves] - tickets[0]);
+            place[2] = (float)(tickets[nodes[i].leaves] - tickets[0]);
         }
+    }
+}
+
+/* 1 if the poses' +z lies along the bronchoscope, -1 if it points backwards, and 0 if it tells nothing. */
+static int direction_sign(const mivox_tracker *tracker) {
+    if (tracker->compared < 3)
+        return 1;
+    if (!tracker->turns || fabs(tracker->agreement) < LEAST_AGREEMENT * tracker->compared)
+        return 0;
+    return tracker->agreement > 0 ? 1 : -1;
+}
+
+const char *mv_tracker_doubt(const mivox_tracker *tracker) {
+    if (tracker->compared < DIRECTIONS_JUDGED || direction_sign(tracker) > 0)
+        return NULL;
+    return direction_sign(tracker)
+               ? "the poses' +z axis points backwards, and is taken reversed"
+               : "the poses' +z axis does not follow the airway, so only their positions are used";
+}
+
+static void judge_direction(mivox_tracker *tracker, mv_point given) {
+    if (!tracker->node || tracker->estimate.lost || !(mv_dot(given, given) > 0))
+        return;
+    tracker->first_given = tracker->compared++ > 0 ? tracker->first_given : given;
+    tracker->turns |= mv_apart(given, tracker->first_given) > 0;
+    tracker->agreement += mv_dot(given, mv_airway_tangent(tracker->airway, tracker->node));
+    if (mv_tracker_doubt(tracker) && !tracker->has_warned) {
+        tracker->has_warned = true;
+        mv_warn(tracker->context, "%s", mv_tracker_doubt(tracker));
     }
 }
 
@@ -238,7 +282,8 @@ static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *sum
         estimate->shift[axis] = features[MV_SHIFT + axis];
         estimate->rotation[axis] = features[MV_ROTATION + axis] / MV_LEVER_MM;
     }
-    const mv_airway_node *node = mv_airway_nearest(tracker->airway, tip);
+    tracker->node = mv_airway_follow(tracker->airway, estimate->lost ? NULL : tracker->node, tip);
+    const mv_airway_node *node = tracker->node;
     const mv_affine correction = mv_tracker_correction(tracker);
     const float *own = tracker->frame.direction;
     const mv_point direction = mv_unit(mv_turned(&correction, (mv_point){own[0], own[1], own[2]}),
@@ -269,6 +314,8 @@ static mivox_status step(mivox_tracker *tracker, double seconds) {
     for (int axis = 0; axis < 3; axis++)
         frame->settled[axis] += (float)(seconds / (0.5 + SETTLING_S * (1 - frame->leeway / WIDEST_MM)) *
                                         (tracker->estimate.shift[axis] - frame->settled[axis]));
+    frame->reviews = tracker->running && floor(tracker->followed / REVIEW_EVERY_S) !=
+                                             floor((tracker->followed - seconds) / REVIEW_EVERY_S);
     const mivox_status status = mv_particles_step(tracker->particles, frame, &summary);
     if (status)
         return leave_device(tracker, status);
@@ -285,8 +332,8 @@ static mivox_status step(mivox_tracker *tracker, double seconds) {
 static mivox_status take_pose(mivox_tracker *tracker, const mivox_pose *pose, double seconds) {
     mv_bronchoscope_frame *frame = &tracker->frame;
     const mv_point sensor = {pose->position[0], pose->position[1], pose->position[2]};
-    const mv_point direction =
-        mv_unit((mv_point){pose->direction[0], pose->direction[1], pose->direction[2]}, (mv_point){0});
+    const mv_point given = mv_unit(mv_point_of(pose->direction), (mv_point){0}),
+                   direction = mv_moved((mv_point){0}, direction_sign(tracker), given);
     bool valid =
         isfinite(sensor.x + sensor.y + sensor.z) && believe(tracker, sensor, pose->time - tracker->seen_at);
     if (valid && mv_apart(mv_airway_nearest(tracker->airway, sensor)->at, sensor) > OUTSIDE_MM) {
@@ -315,6 +362,8 @@ static mivox_status take_pose(mivox_tracker *tracker, const mivox_pose *pose, do
         MV_TRY(step(tracker, seconds));
     if (!tracker->running && valid)
         MV_TRY(step(tracker, 0));
+    if (valid)
+        judge_direction(tracker, given);
     if (!tracker->running && tracker->estimate.lost && !isnan(tracker->estimate.spread))
         tracker->estimate.spread = fmax(tracker->estimate.spread, OUTSIDE_MM);
     return MIVOX_OK;

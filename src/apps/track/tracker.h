@@ -29,6 +29,8 @@ enum {
 mivox_status mv_tracker_create(mivox_context *context, const mivox_airway *airway, const mv_value *values,
                                bool is_ras, double poses, mivox_tracker **tracker);
 const char *mv_tracker_device(const mivox_tracker *tracker);
+/* What is wrong with the poses' directions, or NULL. */
+const char *mv_tracker_doubt(const mivox_tracker *tracker);
 /* NULL without a target. */
 const mv_guide *mv_tracker_guide(const mivox_tracker *tracker);
 /* What takes the poses to where they belong in the CT, by the latest estimate. */

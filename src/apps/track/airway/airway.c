@@ -12,6 +12,9 @@
 #define FARTHEST_MM 1e5
 /* Searches look only at nodes, so these must be close. */
 #define LONGEST_STEP_MM 2.0
+/* How far along the airway a tip may get between two poses, and how far outside it one may seem to be. */
+#define REACH_MM 20.0
+#define WALL_MM 1.0
 
 mivox_status mv_airway_add(mivox_airway *airway, mv_point at, double radius, int parent) {
     if (airway->nodes.count == MV_MOST_AIRWAY_NODES)
@@ -163,8 +166,39 @@ const mv_airway_node *mv_airway_nearest(const mivox_airway *airway, mv_point poi
     const mv_airway_node *nearest = airway->nodes.items;
     double least = INFINITY;
     for (const mv_airway_node *node = nearest; node < airway->nodes.items + airway->nodes.count; node++) {
+        const mv_point miss = mv_minus(node->at, point);
+        if (mv_dot(miss, miss) > (least + node->radius) * (least + node->radius))
+            continue;
         const double gap = mv_apart(node->at, point) - node->radius;
         if (gap < least) {
+            least = gap;
+            nearest = node;
+        }
+    }
+    return nearest;
+}
+
+static bool is_within_reach(const mivox_airway *airway, const mv_airway_node *a, const mv_airway_node *b) {
+    const double both = a->depth + b->depth;
+    while (a != b && both - a->depth - b->depth < REACH_MM) {
+        if (a > b) /* a parent comes before its children */
+            a = &airway->nodes.items[a->parent];
+        else
+            b = &airway->nodes.items[b->parent];
+    }
+    return both - a->depth - b->depth < REACH_MM;
+}
+
+const mv_airway_node *mv_airway_follow(const mivox_airway *airway, const mv_airway_node *last,
+                                       mv_point point) {
+    const mv_airway_node *nearest = mv_airway_nearest(airway, point);
+    if (!last || is_within_reach(airway, last, nearest))
+        return nearest;
+    double least = WALL_MM;
+    for (const mv_airway_node *node = airway->nodes.items; node < airway->nodes.items + airway->nodes.count;
+         node++) {
+        const double gap = mv_apart(node->at, point) - node->radius;
+        if (gap < least && is_within_reach(airway, last, node)) {
             least = gap;
             nearest = node;
         }

@@ -37,6 +37,9 @@ mivox_status mv_airway_finish(mivox_airway *airway, mivox_status status, mivox_a
 
 /* The node whose wall is nearest to the point, or that the point is deepest inside. */
 const mv_airway_node *mv_airway_nearest(const mivox_airway *airway, mv_point point);
+/* The same, but where airways touch, the one that the tip has come along. `last` may be NULL. */
+const mv_airway_node *mv_airway_follow(const mivox_airway *airway, const mv_airway_node *last,
+                                       mv_point point);
 
 /* Away from the root. */
 static inline mv_point mv_airway_tangent(const mivox_airway *airway, const mv_airway_node *node) {

@@ -15,7 +15,8 @@ typedef struct client {
     mv_pose_reader *reader;
     int socket, warnings;
     double timeout_ms, heard_at;
-    double time_offset; /* keeps time running forwards when the server's clock is set back */
+    double time_offset;     /* keeps time running forwards when the server's clock is set back */
+    double stamp, stamp_at; /* the latest, and when it first came */
     char tool[MV_IGTL_NAME_SIZE], other[MV_IGTL_NAME_SIZE];
     u8 body[MV_IGTL_LARGEST_BODY];
 } client;
@@ -81,7 +82,12 @@ static mivox_status take_pose(client *self, const mv_igtl_pose *pose, double tim
                        self->tool, pose->name);
     memcpy(self->tool, pose->name, sizeof pose->name);
     const double now = mv_now_ms();
-    time = time > 0 ? time : now / 1000;
+    /* Our clock stands in for a server's that is unset, stands still or counts whole seconds. */
+    if (time != self->stamp || !reader->count) {
+        self->stamp = time;
+        self->stamp_at = now;
+    }
+    time = time > 0 ? time + (now - self->stamp_at) / 1000 : now / 1000;
     if (reader->count && time + self->time_offset < reader->last_time)
         self->time_offset =
             reader->last_time - time +

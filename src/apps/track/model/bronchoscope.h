@@ -43,6 +43,7 @@ typedef struct mv_bronchoscope_frame {
     float sensor[3], direction[3], pivot[3];
     float sensor_variance;
     int has_position, has_direction;
+    int reviews;         /* whether particles draw afresh if the registration is poor */
     float breath_sign;   /* 1 for a CT taken breathing in */
     float restart_share; /* of the particles, which forget all that they have learnt */
     float restart_cost;  /* in log weight. At no cost they forget the registration too */

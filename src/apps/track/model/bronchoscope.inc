@@ -11,6 +11,7 @@
 #define WORDS MV_BRONCHOSCOPE_WORDS
 #define STATES MV_KALMAN_STATES
 #define FRAME mv_bronchoscope_frame
+#define NO_NEWS 1e12F /* the variance of a measurement that changes nothing */
 #include "apps/track/model/kalman.inc"
 #include "apps/track/model/priors.h"
 
@@ -147,6 +148,55 @@ DEVICE void jump(REALS *mean, REALS *covariance, const draws *drawn, const FRAME
     forget(mean, covariance, MEAN_BREATH, all, ALL_LANES(f32, 0.5F), MEAN_BREATH_DEVIATION);
     forget(mean, covariance, TRACHEAL, all, ALL_LANES(f32, frame->breath_sign * 2.5F), 1.2F);
     forget(mean, covariance, BASAL + 2, all, ALL_LANES(f32, frame->breath_sign * 15), 6);
+}
+
+/* Of state i, which is a part of the shift or the rotation. */
+DEVICE float good_variance(int i) {
+    return i < ROTATION ? GOOD_SHIFT_MM * GOOD_SHIFT_MM : GOOD_ROTATION_MM * GOOD_ROTATION_MM;
+}
+
+DEVICE float poor_variance(int i) {
+    return good_variance(i) +
+           (i < ROTATION ? POOR_SHIFT_MM * POOR_SHIFT_MM : POOR_ROTATION_MM * POOR_ROTATION_MM);
+}
+
+/* A good registration is a poor one that has also been measured as 0, with this many times the good variance.
+ */
+DEVICE float noise_factor(int i) {
+    return poor_variance(i) / (poor_variance(i) - good_variance(i));
+}
+
+/* Draws afresh whether the registration is poor, from what the particle knows of it by now: a Gibbs step.
+ * Without it, resampling soon leaves one kind only, whichever fitted the first seconds. A particle changes
+ * its kind by taking in the measurement of 0, or by taking it out again with a negative variance. */
+DEVICE void review(REALS *state, draws *drawn, mv_particle_step step, int first) {
+    REALS *mean = state + MEANS, *covariance = state + COVARIANCES, turn = ALL_LANES(f32, 0.0F), variance;
+    const REALS one = ALL_LANES(f32, 1.0F);
+    EACH_LANE {
+        const bool was_poor = LANE(state[IS_POOR]) > 0;
+        float u[4], misfit = 0, volume = 1;
+        mv_uniforms(u, step, (u32)(first + lane), 2);
+        UNROLL
+        for (int i = REGISTRATION; i < ROTATION + 3; i++) {
+            const float good = good_variance(i), noise = noise_factor(i) * good, own = LANE(COVARIANCE(i, i));
+            const float total = was_poor ? noise + own : noise - bounded(own, 0, good);
+            misfit += LANE(mean[i]) * LANE(mean[i]) / total;
+            volume *= poor_variance(i) / good * (was_poor ? noise / total : total / noise);
+        }
+        const float odds = (1 - POOR_SHARE) / POOR_SHARE * sqrt(volume) * exp(-0.5F * misfit);
+        const float is_poor = u[0] * (1 + odds) < 1 ? 1.0F : 0.0F;
+        LANE(turn) = LANE(state[IS_POOR]) - is_poor;
+        LANE(drawn->is_poor) = LANE(state[IS_POOR]) = is_poor;
+    }
+    UNROLL
+    for (int i = REGISTRATION; i < ROTATION + 3; i++) {
+        REALS noise = one;
+        EACH_LANE LANE(noise) = LANE(turn) > 0   ? good_variance(i)
+                                : LANE(turn) < 0 ? -bounded(LANE(COVARIANCE(i, i)), good_variance(i), NO_NEWS)
+                                                 : NO_NEWS;
+        const int states[1] = {i};
+        observe(mean, covariance, 1, states, &one, ALL_LANES(f32, 0.0F), noise_factor(i) * noise, &variance);
+    }
 }
 
 /* A state that wanders about its rest with this deviation, and forgets at this rate. */
@@ -311,6 +361,8 @@ DEVICE REALS advance(REALS state[WORDS], const FRAME *frame, GLOBAL const float 
     station here;
     draw(&drawn, state, frame, tables, step, first);
     jump(mean, covariance, &drawn, frame);
+    if (frame->reviews)
+        review(state, &drawn, step, first);
     predict(mean, covariance, &drawn, state[BREATH_RATE], frame);
     look_up(&here, state, frame, tables);
     UNROLL
