@@ -250,12 +250,10 @@ static test_case case_of(const mv_op *op) {
 }
 
 int main(int argc, char **argv) {
-    static const struct option flags[] = {{"device", required_argument, NULL, 'd'},
-                                          {"all", no_argument, NULL, 'a'},
-                                          {"brief", no_argument, NULL, 'b'},
-                                          {"coverage", no_argument, NULL, 'c'},
-                                          {"part", required_argument, NULL, 'p'},
-                                          {0}};
+    static const struct option flags[] = {
+        {"device", required_argument, NULL, 'd'}, {"all", no_argument, NULL, 'a'},
+        {"brief", no_argument, NULL, 'b'},        {"coverage", no_argument, NULL, 'c'},
+        {"part", required_argument, NULL, 'p'},   {0}};
     const char *kind = NULL;
     int part = 1, parts = 1;
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
@@ -300,7 +298,9 @@ int main(int argc, char **argv) {
                    where->trials);
         trials += where->trials;
         faults += where->failures;
-        faults += where->recorder ? report_coverage(where->recorder, where->name, !*word && parts == 1 && !is_brief) : 0;
+        faults += where->recorder
+                      ? report_coverage(where->recorder, where->name, !*word && parts == 1 && !is_brief)
+                      : 0;
         mivox_context_destroy(where->context);
     }
     mivox_context_destroy(plain_context);

@@ -32,8 +32,7 @@ mivox_status mv_run_stencil(const mv_task *task, const mv_stencil *stencil) {
     const mivox_type real = mv_float_type(task->in.type);
     const mv_volume in = real == MIVOX_F64 ? task->in : mv_tiled_input(task->scope, &task->in);
     mv_frame frame = mv_frame_of(&in, &task->out, task->shift, stencil->border.rule);
-    const mv_grid grid = mv_tile_grid(task->scope, &frame,
-                                      (mv_tile_shape){64, 16, 4, stencil->kind == MV_SOBEL ? 3 : 4}, 1, 2);
+    const mv_grid grid = mv_tile_grid(task->scope, &frame, (mv_tile_shape){64, 16, 4, 4}, 1, 2);
     const bool one_axis = stencil->kind == MV_SOBEL && stencil->component != MV_SOBEL_MAGNITUDE;
     double outside, step[6];
     for (int axis = 0; axis < 3; axis++) {

@@ -10,9 +10,11 @@
 /* Runs the statement once for each input plane, from the one before the group's first to the one after
  * its last, with `near` at the thread's first voxel. From the third on, it must have set `results` for
  * the plane before. A 2D image has its one plane three times. The planes' `turn` is 0 and 1 by turns,
- * which saves a barrier and the moving of registers. */
-#define FOR_PLANES(statement)                                                                                \
-    SHARED OUT tiles[2 * TILE_SIZE];                                                                         \
+ * which saves the moving of registers. Two buffers save a barrier, and with three the last plane is still
+ * there, `behind` cells from the new one. */
+#define FOR_PLANES(buffers, statement)                                                                       \
+    SHARED OUT tiles[(buffers)*TILE_SIZE];                                                                   \
+    int start = 0, behind = 0;                                                                               \
     tile_walk walk;                                                                                          \
     tile_begin(&walk, frame);                                                                                \
     tile_fetch(&walk, in, frame, flat ? 0 : -1);                                                             \
@@ -20,18 +22,22 @@
         UNROLL                                                                                               \
         for (int turn = 0; turn < 2; turn++) {                                                               \
             const int z = pair + turn;                                                                       \
-            tile_commit(&walk, tiles + turn * TILE_SIZE, frame, outside, &maps);                             \
+            tile_commit(&walk, tiles + start, frame, outside, &maps);                                        \
             BARRIER();                                                                                       \
             if (z < walk.planes && !flat)                                                                    \
                 tile_fetch(&walk, in, frame, z + 1);                                                         \
-            LOCAL const OUT *near = tiles + turn * TILE_SIZE + (OWN_Y + 1) * PITCH + OWN_X + 1;              \
+            LOCAL const OUT *near = tiles + start + (OWN_Y + 1) * PITCH + OWN_X + 1;                         \
             OUT results[ROWS];                                                                               \
             statement;                                                                                       \
             if (z > 0 && z <= walk.planes)                                                                   \
                 tile_store(&walk, out, frame, z - 1, results, &maps);                                        \
+            behind = (buffers) == 2          ? (turn ? TILE_SIZE : -TILE_SIZE)                               \
+                     : start < 2 * TILE_SIZE ? -TILE_SIZE                                                    \
+                                             : 2 * TILE_SIZE;                                                \
+            start -= behind;                                                                                 \
         }                                                                                                    \
     }
-#define STENCIL(name, resident) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? resident : 1)
+#define STENCIL(name) KERNEL_DENSE(name, THREADS, BYTES(OUT) == 4 ? 4 : 1)
 #define STENCIL_PARAMETERS                                                                                   \
     GLOBAL const IN *RESTRICT in, GLOBAL OUT *RESTRICT out, mv_frame frame, int flat, OUT outside,           \
         const mv_voxel_maps maps
@@ -55,33 +61,27 @@ typedef struct slopes {
     OUT x[ROWS], y[ROWS]; /* of one plane, each smoothed along the other */
 } slopes;
 
-typedef struct last_plane {
-    OUT voxels[ROWS + 2][3];
-    OUT rise[ROWS]; /* from the plane before it, smoothed along x and y */
-} last_plane;
-
-/* Replaces `before` and `last` with the new plane. */
-DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own, last_plane *last,
+/* Replaces `before` with the new plane. `risen` is the rise into the last one, smoothed along x and y. */
+DEVICE void sobel_plane(LOCAL const OUT *near, int behind, slopes *before, const slopes *own, OUT *risen,
                         int component, OUT scale, OUT *results) {
-    OUT slope[ROWS + 2], rise[ROWS + 2];
+    OUT slope[ROWS + 2], rise[ROWS + 2], voxels[ROWS + 2][3];
     UNROLL
     for (int row = 0; row < ROWS + 2; row++) {
-        LOCAL const OUT *at = near + (row - 1) * PITCH;
-        OUT *kept = last->voxels[row];
-        rise[row] = SMOOTHED(at[-1] - kept[0], at[0] - kept[1], at[1] - kept[2]);
-        kept[0] = at[-1];
-        kept[1] = at[0];
-        kept[2] = at[1];
-        slope[row] = kept[2] - kept[0];
+        LOCAL const OUT *at = near + (row - 1) * PITCH, *last = at + behind;
+        rise[row] = SMOOTHED(at[-1] - last[-1], at[0] - last[0], at[1] - last[1]);
+        voxels[row][0] = at[-1];
+        voxels[row][1] = at[0];
+        voxels[row][2] = at[1];
+        slope[row] = at[1] - at[-1];
     }
     UNROLL
     for (int i = 0; i < ROWS; i++) {
-        const OUT *above = last->voxels[i], *below = last->voxels[i + 2];
+        const OUT *above = voxels[i], *below = voxels[i + 2];
         const OUT x = SMOOTHED(slope[i], slope[i + 1], slope[i + 2]);
         const OUT y = SMOOTHED(below[0] - above[0], below[1] - above[1], below[2] - above[2]);
         const OUT z = SMOOTHED(rise[i], rise[i + 1], rise[i + 2]);
         const OUT dx = SMOOTHED(before->x[i], own->x[i], x), dy = SMOOTHED(before->y[i], own->y[i], y);
-        const OUT dz = last->rise[i] + z;
+        const OUT dz = risen[i] + z;
         const OUT result = component == MV_SOBEL_MAGNITUDE ? root_of(fma(dx, dx, fma(dy, dy, dz * dz)))
                            : component == MV_SOBEL_X       ? dx
                            : component == MV_SOBEL_Y       ? dy
@@ -90,20 +90,20 @@ DEVICE void sobel_plane(LOCAL const OUT *near, slopes *before, const slopes *own
         results[i] = fma(dz, (OUT)0, result * scale);
         before->x[i] = x;
         before->y[i] = y;
-        last->rise[i] = z;
+        risen[i] = z;
     }
 }
 
 #define SOBEL(component)                                                                                     \
     slopes planes[2] = {{{0}, {0}}, {{0}, {0}}};                                                             \
-    last_plane last = {{{0}}, {0}};                                                                          \
-    FOR_PLANES(                                                                                              \
-        sobel_plane(near, planes + turn, planes + 1 - turn, &last, component, flat ? 0.25F : 1, results))
+    OUT risen[ROWS] = {0};                                                                                   \
+    FOR_PLANES(3, sobel_plane(near, behind, planes + turn, planes + 1 - turn, risen, component,              \
+                              flat ? 0.25F : 1, results))
 
-STENCIL(sobel, 3)
+STENCIL(sobel)
 (STENCIL_PARAMETERS){SOBEL(MV_SOBEL_MAGNITUDE)}
 
-STENCIL(sobel_axis, 3)(STENCIL_PARAMETERS, int axis) {
+STENCIL(sobel_axis)(STENCIL_PARAMETERS, int axis) {
     SOBEL(min(axis, (int)MV_SOBEL_Z))
 }
 
@@ -137,12 +137,12 @@ DEVICE void flow_plane(LOCAL const OUT *near, inflows *last, const diffusion *st
     }
 }
 
-STENCIL(laplacian, 4)(STENCIL_PARAMETERS) {
+STENCIL(laplacian)(STENCIL_PARAMETERS) {
     inflows last = {{0}, {0}};
-    FOR_PLANES(flow_plane(near, &last, 0, results))
+    FOR_PLANES(2, flow_plane(near, &last, 0, results))
 }
 
-STENCIL(diffuse, 4)(STENCIL_PARAMETERS, diffusion step) {
+STENCIL(diffuse)(STENCIL_PARAMETERS, diffusion step) {
     inflows last = {{0}, {0}};
-    FOR_PLANES(flow_plane(near, &last, &step, results))
+    FOR_PLANES(2, flow_plane(near, &last, &step, results))
 }
