@@ -54,6 +54,17 @@ def test_a_poor_registration_is_found_and_the_spread_stays_honest(tmp_path, case
 
 
 @pytest.mark.unsanitized
+@pytest.mark.parametrize("shift", [10, -10])
+def test_the_spread_allows_for_an_offset_along_the_trachea(tmp_path, case, shift):
+    np.savetxt(tmp_path / "off.txt", matrix_of([0, 0, 0], [0, 0, shift]))
+    result = track(
+        tmp_path / "out", case / "centreline.csv", case / "poses.csv", "--matrix", tmp_path / "off.txt"
+    )
+    covered = errors(result.tips, case) < 2 * result.spread
+    assert covered[:160].mean() > 0.8 and covered.mean() > 0.85 and result.spread[-400:].mean() < 2.5
+
+
+@pytest.mark.unsanitized
 def test_a_good_registration_is_not_taken_for_a_poor_one(tmp_path):
     """Along the trachea an offset cannot show, so whatever is made of it there must stay open to review."""
     worst = []

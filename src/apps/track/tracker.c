@@ -30,6 +30,11 @@
 #define DIRECTIONS_JUDGED 100
 /* What the particles do not know of: an airway is not quite its centreline and radius. */
 #define UNMODELLED_MM 0.7
+/* A shift along the airway, before any bend has shown it. Each stretch travelled shows the shift across it,
+ * to within the lumen and the breathing. Neighbouring stretches err alike, so one counts for a share only. */
+#define UNSEEN_SHIFT_MM 6.0
+#define STRETCH_MM 10.0
+#define STRETCH_SHARE 0.4
 
 const char *const mv_ct_phases[] = {"inspiration", "expiration", NULL};
 
@@ -53,6 +58,9 @@ struct mivox_tracker {
     int recent_count;
     double jitter; /* the sensor's mean absolute second difference */
     double misfit;
+    double own_spread;   /* by the particles alone */
+    double unseen[3][3]; /* the covariance of the shifts that the path so far has not ruled out */
+    const mv_airway_node *stretch_start;
     double followed;            /* seconds since it began, or was lost */
     const mv_airway_node *node; /* of the estimate */
     mv_point first_given;       /* of the poses' directions */
@@ -260,6 +268,38 @@ static bool believe(mivox_tracker *tracker, mv_point sensor, double gap) {
     return !glitch;
 }
 
+static mv_point unseen_along(const mivox_tracker *tracker, mv_point way) {
+    return (mv_point){mv_dot(mv_point_of(tracker->unseen[0]), way),
+                      mv_dot(mv_point_of(tracker->unseen[1]), way),
+                      mv_dot(mv_point_of(tracker->unseen[2]), way)};
+}
+
+/* The particles grow sure of their depth from slight bends, which a tip need not follow. So the spread also
+ * counts what the path's shape leaves open. Gives that variance along the airway. */
+static double unseen_variance(mivox_tracker *tracker) {
+    const mv_airway_node *node = tracker->node;
+    if (!tracker->stretch_start || tracker->estimate.lost) {
+        tracker->stretch_start = node;
+        for (int i = 0; i < 9; i++)
+            tracker->unseen[i / 3][i % 3] = i % 4 ? 0 : UNSEEN_SHIFT_MM * UNSEEN_SHIFT_MM;
+    }
+    const mv_point tangent = mv_airway_tangent(tracker->airway, node);
+    if (mv_apart(node->at, tracker->stretch_start->at) > STRETCH_MM) {
+        const mv_point way = mv_unit(mv_minus(node->at, tracker->stretch_start->at), tangent),
+                       first = mv_square_to(way, (mv_point){1, 0, 0}),
+                       across[] = {first, mv_cross(way, first)};
+        const double noise = (pow(0.35 * node->radius, 2) + SURE_MM * SURE_MM) / STRETCH_SHARE;
+        for (int k = 0; k < 2; k++) {
+            const mv_point gain = unseen_along(tracker, across[k]);
+            const double parts[] = {gain.x, gain.y, gain.z}, total = mv_dot(gain, across[k]) + noise;
+            for (int i = 0; i < 9; i++)
+                tracker->unseen[i / 3][i % 3] -= parts[i / 3] * parts[i % 3] / total;
+        }
+        tracker->stretch_start = node;
+    }
+    return mv_dot(tangent, unseen_along(tracker, tangent));
+}
+
 static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *summary) {
     const double *features = summary->features;
     const float *sensor = tracker->frame.sensor;
@@ -275,7 +315,7 @@ static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *sum
     estimate->position[2] = tip.z;
     const double variance = fmax(features[MV_TIP_SQUARED] - mv_dot(offset, offset), 0);
     /* A lost filter knows no better than the sensor. */
-    estimate->spread =
+    tracker->own_spread =
         sqrt(variance + UNMODELLED_MM * UNMODELLED_MM + (estimate->lost ? mv_dot(offset, offset) + 100 : 0));
     estimate->breath = features[MV_BREATH];
     for (int axis = 0; axis < 3; axis++) {
@@ -284,6 +324,7 @@ static void take_estimate(mivox_tracker *tracker, const mv_particle_summary *sum
     }
     tracker->node = mv_airway_follow(tracker->airway, estimate->lost ? NULL : tracker->node, tip);
     const mv_airway_node *node = tracker->node;
+    estimate->spread = fmax(tracker->own_spread, sqrt(unseen_variance(tracker) + variance / 2));
     const mv_affine correction = mv_tracker_correction(tracker);
     const float *own = tracker->frame.direction;
     const mv_point direction = mv_unit(mv_turned(&correction, (mv_point){own[0], own[1], own[2]}),
@@ -306,9 +347,9 @@ static mivox_status step(mivox_tracker *tracker, double seconds) {
     /* The longer a registration has served, the likelier a misfit is to be a wrong branch. */
     tracker->followed = frame->restart_cost > 0 ? tracker->followed + seconds : 0;
     frame->doubt_cost = (float)fmin(4 + tracker->followed / 5, 15);
-    const double settling = frame->restart_cost == 0             ? 0
-                            : tracker->estimate.spread < SURE_MM ? seconds / SETTLING_S
-                                                                 : 0;
+    const double settling = frame->restart_cost == 0        ? 0
+                            : tracker->own_spread < SURE_MM ? seconds / SETTLING_S
+                                                            : 0;
     frame->leeway =
         frame->restart_cost == 0 ? WIDEST_MM : (float)(frame->leeway - settling * (frame->leeway + 3));
     for (int axis = 0; axis < 3; axis++)
