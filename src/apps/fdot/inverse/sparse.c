@@ -29,6 +29,7 @@
 /* Times the penalty. A dark level would else stand in for the ends of a long target, which cost more. */
 #define DARK_PRICE 1.2
 #define DRIFT_PRICE 2.0
+#define SLIGHT_DARK 0.04 /* of the readings */
 #define LEAST_FILLED 0.25f
 
 enum { PEAKS = 24, DRIFTS = 6, MOST_RISES = 3, MOST_ROUNDS = MV_HISTORY };
@@ -308,6 +309,14 @@ static mivox_status iterate(solver *s) {
     }
 }
 
+/* After a change to the targets of the lit slots. */
+static mivox_status solve_again(solver *s) {
+    mv_nnls_stiffen(&s->nnls, 0);
+    find_residual(s);
+    MV_TRY(find_slopes(s));
+    return iterate(s);
+}
+
 static mivox_status solve_sharply(solver *s, double sparsity) {
     mivox_fdot *model = s->model;
     MV_TRY(find_slopes(s));
@@ -332,6 +341,22 @@ static mivox_status solve_sharply(solver *s, double sparsity) {
         return MIVOX_OK;
     set_up_drifts(s);
     return iterate(s);
+}
+
+/* A slight dark level is likelier to be a cheap stand-in for part of a deep target, and a real one so slight
+ * does no harm. So the solver does without. */
+static mivox_status drop_slight_dark(solver *s) {
+    for (int i = 0; i < s->nnls.free_count; i++) {
+        const int slot = s->nnls.free[i], kind = -1 - s->cells[slot];
+        if (kind < 0 || kind >= s->stray_count || kind % s->frame->stray_count != MV_DARK ||
+            s->nnls.value[slot] > DARK_PRICE * SLIGHT_DARK * sqrt(s->whole))
+            continue;
+        for (int k = MV_DARK; k < s->stray_count; k += s->frame->stray_count)
+            memset(s->strays + k * s->length, 0, (size_t)s->length * sizeof *s->strays);
+        s->nnls.target[slot] = -sqrt(s->whole); /* which pins it */
+        return solve_again(s);
+    }
+    return MIVOX_OK;
 }
 
 /* The slope that noise has along one detector's readings, which share the error of its gain. */
@@ -361,10 +386,7 @@ static mivox_status rise_above_noise(solver *s, mv_arena *scratch) {
         s->penalty += rise;
         for (int i = 0; i < s->nnls.free_count; i++)
             s->nnls.target[s->nnls.free[i]] -= rise;
-        mv_nnls_stiffen(&s->nnls, 0);
-        find_residual(s);
-        MV_TRY(find_slopes(s));
-        MV_TRY(iterate(s));
+        MV_TRY(solve_again(s));
     }
     return MIVOX_OK;
 }
@@ -397,6 +419,7 @@ static mivox_status solve(solver *s, double sparsity, mv_arena *scratch) {
     MV_TRY(set_up(s, scratch));
     MV_TRY(set_up_strays(s, scratch));
     MV_TRY(solve_sharply(s, sparsity));
+    MV_TRY(drop_slight_dark(s));
     MV_TRY(rise_above_noise(s, scratch));
     MV_TRY(smooth(s));
     memset(s->frame->drifts, 0, (size_t)model->sources.count * sizeof *s->frame->drifts);
