@@ -272,6 +272,32 @@ def test_ranks_near_each_end_and_between(configured, dtype):
             assert_array_equal(ndi.rank_filter(array, rank, size), wanted, f"{rank} of {size}")
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_smoothing_leaves_a_plateau_as_it_is(configured, dtype):
+    mask = np.zeros((20, 40, 50), dtype)
+    mask[:12, 5:, :30] = 1
+    for sigma in *np.arange(0.5, 4.1, 0.25), (0, 2, 0), (3, 0, 0), 11:
+        assert ndi.gaussian_filter(mask, sigma).max() <= max(
+            scipy.ndimage.gaussian_filter(mask, sigma).max(), 1
+        )
+        for level in 1, 0.7, -1024, 255:
+            flat = np.full_like(mask, level)
+            got = ndi.gaussian_filter(flat, sigma)
+            assert np.array_equal(got, flat) or np.array_equal(
+                got, scipy.ndimage.gaussian_filter(flat, sigma)
+            )
+    assert_array_equal(ndi.convolve(mask.astype("f4"), np.ones((5, 5, 5)) / 125)[:9, 9:, :27], 1)
+
+
+def test_a_rank_beside_a_constant_that_the_type_does_not_hold():
+    for dtype, cval, output in ("u1", -1, None), ("i2", 1e5, None), ("i2", 2.5, float), ("f4", 0.1, float):
+        got, wanted = (
+            m.median_filter(VOLUME.astype(dtype), 3, None, output, "constant", cval)
+            for m in (ndi, scipy.ndimage)
+        )
+        assert_array_equal(got, wanted)
+
+
 @pytest.mark.parametrize("order", [1, 3])
 def test_a_shift_that_leaves_little_in_view(configured, order):
     for distance in (0, 27.5, 30.2), (-11, 0, 0), 99:

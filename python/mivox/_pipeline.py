@@ -260,8 +260,8 @@ def _queue_pair(
     operator: str, image: Any, spacing: ArrayLike | None, settings: Settings, parameters: dict[str, Any]
 ) -> Any:
     """None unless the one parameter is an array beside the image, on a card."""
-    library, second = _streams.library_of(image), parameters.get("with_")
-    if not library or type(second) is not type(image) or image.ndim > 4:
+    library, kind, second = _streams.library_of(image), type(image), parameters.get("with_")
+    if not library or type(second) is not kind or image.ndim > 4:
         return None
     if len(parameters) > 1 and sum(value is not None for value in parameters.values()) > 1:
         return None

@@ -26,6 +26,10 @@ static mivox_status call(const trial *asked, const mivox_array *in, mivox_array 
             factors[i] = weights[(i + 1) % MV_COUNT(weights)] / 8;
         return mivox_array_filter_lines(context, in, out, lines, 3, factors);
     }
+    if (strstr(asked->text, "smoothing")) {
+        const mivox_array_line line = {1, (int)in->size[0], 3, 1, MIVOX_WEIGHTED_SUM, border, 7};
+        return mivox_array_filter_lines(context, in, out, &line, 1, (const double[]){0.3, 0.4, 0.3});
+    }
     if (strstr(asked->text, "regions")) { /* of the input's own values */
         *out = (mivox_array){.type = MIVOX_F64, .size = {MIVOX_MEASURE_COLUMNS, 200, 1, 1}};
         return mivox_array_measure(context, in, out, in, choice);

@@ -119,6 +119,7 @@ const test_case cases[] = {
     {"nearest-zero:axis=y", TYPE(U8), BLOBS, EXACT, .most_voxels = SMALL},
     {"lines {0|1|3} {1|3} 5", WORDS, NOISE, EXACT, run_arrays, .most_voxels = SMALL},
     {"lines {0|2} {0|4} {12|24|40}", TYPE(I16) | TYPE(F64), NOISE, EXACT, run_arrays, .most_voxels = SMALL},
+    {"smoothing 0 {0|3}", TYPE(F32) | TYPE(F64), BLOBS, ROUNDED, run_arrays},
     {"regions {0|1|2|3|4} 0", TYPE(U8), NOISE, ROUNDED, run_arrays, .most_voxels = SMALL},
     {"weighted 2 3", WORDS, NOISE, EXACT, run_arrays, .most_voxels = TINY},
     {"nearest 0 {0|1}", TYPE(U8), BLOBS, ROUNDED, run_arrays, .steers_host = true},

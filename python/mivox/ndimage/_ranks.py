@@ -15,7 +15,6 @@ from ._arrays import (
     F64,
     Array,
     DType,
-    as_type,
     destination,
     dtype_of,
     on_host,
@@ -36,6 +35,12 @@ def check_size(size: Any, footprint: Any) -> None:
         while frame.f_back and frame.f_globals.get("__package__") == __package__:
             frame, level = frame.f_back, level + 1
         warnings.warn("ignoring size because footprint is set", UserWarning, stacklevel=level)
+
+
+def _check_cval(array: Array, window: Window) -> None:
+    """SciPy casts it to the input's type, in a way that C leaves to the processor."""
+    if not holds(dtype_of(array), window.value):
+        raise UnsupportedError("a cval that the input's type does not hold")
 
 
 def _box_extreme(array: Array, lines: list[Line], cval: Any, dtype: DType, given: Array) -> Array:
@@ -100,8 +105,7 @@ class Element(NamedTuple):
             raise RuntimeError("the structure and the footprint differ in shape")
         places: Any = footprint if heights is None else heights
         window = placed(array, places.shape, origin, mode, cval, axes, flipped)
-        if not holds(dtype_of(array), window.value):
-            raise UnsupportedError("a cval that the input's type does not hold")
+        _check_cval(array, window)
         return filter_window(
             array, window, reduction, dtype, given, as_bytes(footprint, flipped), as_bytes(heights, flipped)
         )
@@ -173,8 +177,7 @@ def _ranked(input: Any, element: Element, output: Any, rank_among: Any) -> Array
         and originals()
     ):
         raise UnsupportedError("SciPy is quicker with so long a window")
-    if not holds(dtype_of(array), window.value) or (window.value and dtype != dtype_of(array)):
-        array = as_type(array, F64)
+    _check_cval(array, window)
     return filter_window(array, window, RANK, dtype, given, footprint.tobytes(), rank=rank)
 
 

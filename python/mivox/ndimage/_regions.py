@@ -1,6 +1,7 @@
 """Measures of labelled regions."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._arrays import (
     Wanted,
     all_true,
     call,
+    contiguous,
     described,
     dtype_of,
     on_host,
@@ -193,7 +195,7 @@ def _extremes(input: Any, labels: Any, index: Any, *, placed: bool) -> tuple[Any
         return _extremes_on_card(array, labels, index, placed)
     if _is_one(labels, index):
         region = None if labels is None else _region(array, labels, index)
-        values = array.ravel() if region is None else array[region]
+        values = contiguous(array).ravel() if region is None else array[region]
         places = [values.argmin(), values.argmax()]
         least, most = values[places]
         if placed and np.isnan(least):
@@ -253,6 +255,6 @@ def find_objects(input: Any, max_label: int = 0) -> list[tuple[slice, ...] | Non
     labels = _measured(input)
     if labels.ndim > 3 or dtype_of(labels).kind == "f":
         raise UnsupportedError("more than three axes, or labels that are floats")
-    count = max(int(labels.max()), 0) if max_label < 1 else max_label
-    rows = _table(labels, labels, BOXES, int(count) + 1)[1:]
+    count = max(int(labels.max()), 0) if max_label < 1 else operator.index(max_label)
+    rows = _table(labels, labels, BOXES, count + 1)[1:]
     return _native.boxes(rows.ctypes.data, len(rows), _COLUMNS, labels.ndim)

@@ -69,11 +69,11 @@ class Spline(NamedTuple):
         prefilter = _prefilter() if self.prefilter else 0
         return _SPLINE.pack(self.order, axes, rule, prefilter, mapping, cuts, value, centre, *numbers)
 
-    def check_worth(self, array: Array, count: int) -> None:
+    def check_worth(self, array: Array, count: int, is_turned: bool = False) -> None:
         """SciPy reads a few points where they lie, and mivox may first need a copy of the whole array."""
-        if type(array) is not np.ndarray or array.size < max(16 * count, 1 << 15):
+        if type(array) is not np.ndarray or array.size < max((16 if self.order else 4) * count, 1 << 15):
             return
-        is_copied = not array.flags.c_contiguous or (self.order > 1 and array.dtype != F64)
+        is_copied = is_turned or not array.flags.c_contiguous or (self.order > 1 and array.dtype != F64)
         if is_copied and not (self.prefilter and self.order > 1) and originals():
             raise UnsupportedError("SciPy is quicker with so few points")
 
@@ -90,8 +90,8 @@ class Spline(NamedTuple):
     ) -> Array:
         """`matrix` and `offset` are for those axes alone. For AXES the matrix is only its diagonal."""
         dtype, given = _destination(output, array, shape)
-        self.check_worth(array, math.prod(shape))
         fold = folding(tuple(array.shape), axes)
+        self.check_worth(array, math.prod(shape), fold.order is not None)
         slots, numbers = [fold.axes.index(axis) for axis in axes], [0.0] * 12
         for row, slot in enumerate(slots):
             numbers[9 + slot] = offset[row]

@@ -41,6 +41,13 @@ static inline bool mv_suits_cube(const mv_elements *array) {
     return array->size[0] >= 16 && array->size[1] >= 8;
 }
 
+static inline double mv_sum_of(const double *weights, int64_t count) {
+    double sum = 0;
+    for (int64_t i = 0; i < count; i++)
+        sum += weights[i];
+    return sum;
+}
+
 /* Uninitialised scratch memory, with room for window kernels to read beyond its end. */
 mv_elements mv_new_elements(mv_scope *scope, int type, const int size[4]);
 /* Refuses a size that kernels cannot index. */
@@ -57,6 +64,11 @@ mivox_status mv_plan_padding(const mv_elements *in, const mivox_array_window *wi
 /* `out` is f64. */
 void mv_pad_numbers(mv_scope *scope, const mv_elements *in, const mv_elements *out, mv_padding pad,
                     double value);
+
+/* For floats that were summed in their own type, with `taps` weights that reach so far along each axis and
+ * add up to `gain`. */
+void mv_keep_plateaus(mv_scope *scope, const mv_elements *in, const mv_elements *out, const int64_t radius[3],
+                      int64_t taps, double gain);
 
 /* On the host. */
 mivox_status mv_gather(const mivox_context *context, const void *first, const int64_t steps[4],

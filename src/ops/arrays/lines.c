@@ -190,15 +190,26 @@ static bool as_cube(const mv_elements *in, const mv_elements *out, const mivox_a
     return true;
 }
 
+static mivox_status smooth(mv_scope *scope, const mv_elements *in, const mv_elements *out,
+                           const mv_separable *filter) {
+    const mv_task task = {
+        .scope = scope, .context = scope->context, .in = mv_as_volume(in), .out = mv_as_volume(out)};
+    return mv_run_separable(&task, filter);
+}
+
 mivox_status mv_filter_lines(mv_scope *scope, const mv_elements *in, const mv_elements *out,
                              const mivox_array_line *lines, int count, const double *weights) {
     mv_separable smoothing;
     if ((in->type == MIVOX_F32 || !scope->device) &&
-        as_smoothing(in, out, lines, count, -1, weights, &smoothing))
-        return mv_run_separable(
-            &(mv_task){
-                .scope = scope, .context = scope->context, .in = mv_as_volume(in), .out = mv_as_volume(out)},
-            &smoothing);
+        as_smoothing(in, out, lines, count, -1, weights, &smoothing)) {
+        const int64_t *radius = smoothing.radius;
+        MV_TRY(smooth(scope, in, out, &smoothing));
+        double gain = 1;
+        for (int axis = 0; axis < 3; axis++)
+            gain *= mv_sum_of(smoothing.weights[axis], 2 * radius[axis] + 1);
+        mv_keep_plateaus(scope, in, out, radius, 2 * (radius[0] + radius[1] + radius[2]) + 3, gain);
+        return mv_scope_status(scope);
+    }
     mivox_array_window window;
     double product[27];
     if (scope->device && as_cube(in, out, lines, count, weights, &window, product))
@@ -212,11 +223,7 @@ mivox_status mv_filter_lines(mv_scope *scope, const mv_elements *in, const mv_el
         const mv_elements between = mv_new_elements(scope, out->type, out->size);
         MV_TRY(mv_scope_status(scope));
         MV_TRY(mv_filter_lines(scope, in, &between, lines + i, 1, own));
-        const mv_task task = {.scope = scope,
-                              .context = scope->context,
-                              .in = mv_as_volume(&between),
-                              .out = mv_as_volume(out)};
-        return mv_run_separable(&task, &smoothing);
+        return smooth(scope, &between, out, &smoothing);
     }
     return filter_in_passes(scope, in, out, lines, count, weights);
 }

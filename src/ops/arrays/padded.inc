@@ -7,6 +7,7 @@
 #define PACK_LANES 1
 #define TAP(corner, p) (corner)[(p)*STEP]
 #define WHERE(condition) (-(T)(condition))
+#define CHOSEN(condition, yes, no) ((condition) ? (yes) : (no))
 #define LEAST min
 #define MOST max
 #define LANE_OF(packs, l) (packs)[l]
@@ -23,6 +24,7 @@
 #define PACK_LANES MV_LANES(T)
 #define TAP(corner, p) MV_AT(const PACK(T), (corner) + (p)*PACK_LANES)
 #define WHERE(condition) ((PACK(T))(condition))
+#define CHOSEN(condition, yes, no) (((yes)&WHERE(condition)) | ((no) & ~WHERE(condition)))
 #define LEAST JOIN(mv_min_, T)
 #define MOST JOIN(mv_max_, T)
 #define LANE_OF(packs, l) ((const T *)(packs))[l]

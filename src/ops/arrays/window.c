@@ -286,7 +286,12 @@ mivox_status mv_filter_window(mv_scope *scope, const mv_elements *in, const mv_e
         MV_TRY(plan_tuned(scope, tuned, in, window, footprint, weights, &call));
         const mivox_status status = mv_call_run(call, scope, mv_as_volume(in), mv_as_volume(out));
         mv_call_destroy(call);
-        return status;
+        MV_TRY(status);
+        if (weights)
+            mv_keep_plateaus(scope, in, out,
+                             (const int64_t[]){window->before[0], window->before[1], window->before[2]},
+                             places_in(window), mv_sum_of(weights, places_in(window)));
+        return mv_scope_status(scope);
     }
     mv_padding pad;
     int size[4];

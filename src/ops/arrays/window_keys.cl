@@ -59,45 +59,45 @@ PLAIN_KERNEL(extreme, 256)
     }
 }
 
-#if defined(MV_KERNEL_CODE) && BITS > 16
+#if BITS > 16
 /* Each half shrinks to the keys that lie in it, so this takes some ten turns however long the keys are. */
 DEVICE void search(GLOBAL const T *corner, mv_runs runs, UNSIGNED first, GLOBAL const int *RESTRICT offsets,
-                   int count, int rank, T *low) {
-    (void)first;
-    T high[PACKS];
+                   int count, int rank, PACK(T) * low) {
+    (void)runs, (void)first;
+    const PACK(T) zero = {0};
+    PACK(T) high[PACKS], middle[PACKS], under[PACKS], over[PACKS], reached[PACKS];
     EACH_PACK(p) low[p] = high[p] = TAP(corner + offsets[0], p);
     for (int k = 1; k < count; k++) {
         EACH_PACK(p) {
-            low[p] = min(low[p], TAP(corner + offsets[k], p));
-            high[p] = max(high[p], TAP(corner + offsets[k], p));
+            low[p] = LEAST(low[p], TAP(corner + offsets[k], p));
+            high[p] = MOST(high[p], TAP(corner + offsets[k], p));
         }
     }
-    for (bool is_open = true; is_open;) {
-        T middle[PACKS], under[PACKS], over[PACKS];
-        int reached[PACKS];
+    for (;;) {
+        T differing = 0;
+        EACH(l) differing |= LANE_OF(low, l) ^ LANE_OF(high, l);
+        if (!differing)
+            return;
         EACH_PACK(p) {
-            middle[p] = (T)(low[p] + (T)((UNSIGNED)((UNSIGNED)high[p] - (UNSIGNED)low[p]) / 2));
-            under[p] = low[p], over[p] = high[p], reached[p] = 0;
+            middle[p] = (low[p] & high[p]) + ((low[p] ^ high[p]) >> 1);
+            under[p] = low[p], over[p] = high[p], reached[p] = zero;
         }
         for (int k = 0; k < count; k++) {
             EACH_PACK(p) {
-                const T key = TAP(corner + offsets[k], p);
-                if (key <= middle[p])
-                    under[p] = max(under[p], key), reached[p]++;
-                else
-                    over[p] = min(over[p], key);
+                const PACK(T) key = TAP(corner + offsets[k], p);
+                under[p] = CHOSEN(key > middle[p], under[p], MOST(under[p], key));
+                over[p] = CHOSEN(key > middle[p], LEAST(over[p], key), over[p]);
+                reached[p] = CHOSEN(key > middle[p], reached[p], reached[p] + 1);
             }
         }
-        is_open = false;
         EACH_PACK(p) {
-            low[p] = reached[p] <= rank ? over[p] : reached[p] == rank + 1 ? under[p] : low[p];
-            high[p] = reached[p] > rank ? under[p] : reached[p] == rank ? over[p] : high[p];
-            is_open |= low[p] < high[p];
+            low[p] = CHOSEN(reached[p] <= rank, over[p], CHOSEN(reached[p] == rank + 1, under[p], low[p]));
+            high[p] = CHOSEN(reached[p] > rank, under[p], CHOSEN(reached[p] == rank, over[p], high[p]));
         }
     }
 }
 #else
-/* A bit at a time from `first` on, which is quicker for short keys, and for a vector's lanes in step. */
+/* A bit at a time from `first` on, which is quicker for short keys. */
 DEVICE void search(GLOBAL const T *corner, mv_runs runs, UNSIGNED first, GLOBAL const int *RESTRICT offsets,
                    int count, int rank, PACK(T) * found) {
     (void)runs;
