@@ -16,15 +16,17 @@ from retinas import (
     KNOWN,
     PHANTOMS,
     SECTORS,
+    as_bytes,
     dice,
     eyes,
     phantom,
     read_fluid,
     read_lines,
+    real,
     segment,
     true_fluid,
 )
-from scipy import stats
+from scipy import ndimage, stats
 from support import mivox, python_package, refused
 from test_format_retina import vol_bytes
 
@@ -148,6 +150,27 @@ def test_a_saturated_scan_is_refused_as_such(tmp_path):
         tmp_path / "out",
         saying="too bright",
     )
+
+
+def test_a_line_that_saturation_hides_is_left_out(tmp_path, found):
+    scan = found("healthy").scan
+    scan = replace(scan, pixels=as_bytes(scan.pixels * 2.2))
+    lines = segment(tmp_path, scan)
+    bscan, column = np.indices(scan.truth[BM].shape)
+    grey = ndimage.uniform_filter(scan.pixels, (1, 4, 51))
+    choroid = grey[bscan, scan.truth[BM].astype(int) + 3, column]
+    assert (choroid > 248).any() and np.isnan(lines[BM][choroid > 248]).all()
+    assert np.isfinite(lines[BM][choroid < 215]).mean() > 0.95
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("gain", "covered", "most_um"), [(1.6, 0.85, 10), (2, 0.35, 14), (2.5, 0.15, 20)])
+def test_glare_does_not_lead_to_the_sclera(tmp_path, test_data, gain, covered, most_um):
+    scan = real(test_data, "volume")
+    lines = segment(tmp_path, replace(scan, pixels=as_bytes(scan.pixels * float(gain))))
+    gained = (lines[BM] - lines[ILM] - scan.truth[BM] + scan.truth[ILM]) * scan.um[1]
+    assert np.isfinite(gained).mean() > covered and np.nanmean(abs(gained)) < most_um
+    assert not read_fluid(tmp_path / "out").any()
 
 
 @pytest.mark.parametrize(("size", "border"), [((300, 110), 2), ((220, 70), 9), ((420, 180), 0)])

@@ -67,15 +67,15 @@ enum mv_oct_track {
 };
 
 /* The first two are grey levels, and the others count 256ths of the way from one to the other. The noise
- * is the usual difference between neighbouring nodes in the nuclei. Glare is 256 if most of the retina is
- * saturated. Dim tissue is 256 times the gain that the inner retina needs. */
+ * is the usual difference between neighbouring nodes in the nuclei. The white depth is the micrometres of a
+ * usual column that are saturated. Dim tissue is 256 times the gain that the inner retina needs. */
 enum mv_oct_level {
     MV_BACKGROUND,
     MV_BRIGHT,
     MV_NUCLEAR_LEVEL,
     MV_PLEXIFORM_LEVEL,
     MV_NOISE,
-    MV_GLARE,
+    MV_WHITE_DEPTH,
     MV_DIM_TISSUE,
     MV_OCT_LEVELS
 };

@@ -6,6 +6,7 @@
 
 #define UNUSABLE_BELOW 0.15
 #define WIDEST_SHADOW_UM 400
+#define GLARING_UM 80
 
 /* 0 at `bad` and beyond, 1 at `good` and beyond. */
 static double grade(double value, double bad, double good) {
@@ -106,6 +107,9 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
     double lopsided = 0;
     for (int n = 0; n < nodes; n++)
         lopsided += present[n] * TRACK(MV_LOPSIDED)[n] / fmax(shown, 1);
+    const int white_um = TRACK(MV_FRAME_LEVELS)[MV_WHITE_DEPTH];
+    const bool is_glaring = white_um > GLARING_UM && contrast > 24;
+    const double nuclei = median_level(TRACK(MV_ABOVE_EZ), nodes, 0);
 
     const struct {
         double grade;
@@ -117,8 +121,9 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
         {grade(roughness(plan, TRACK(MV_BM), present), 16, 4), "irregular outer boundary"},
         {grade(thickness / fmax(shown, 1), 1000, 650), "too thick for a retina"},
         {grade(shown / fmax(nodes - explained, nodes / 4.0), 0.05, 0.95), "partly missing"},
+        /* Once even the nuclei are nearly white, the bright bands have spread over their neighbours. */
+        {is_glaring ? fmin(grade(nuclei, 195, 165), grade(white_um, 280, 240)) : 1, "too bright"},
     };
-    const bool is_glaring = TRACK(MV_FRAME_LEVELS)[MV_GLARE] > 128 && contrast > 24;
 #undef TRACK
     size_t worst = 0;
     quality.likeness = 1;

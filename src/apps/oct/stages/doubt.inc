@@ -19,6 +19,8 @@ enum {
     SIGNS
 };
 
+enum { MOST_DOUBT = 128 * 16 }; /* 16ths of a micrometre: far more than any line that is kept */
+
 /* A sign's weight for a boundary, in quarters of a micrometre at the sign's full strength. Those of MARGINAL,
  * WINDING and REVISED are for each 4 um, and that of SWOLLEN for each 100 um. One byte a boundary, with the
  * ILM's first. */
@@ -60,15 +62,28 @@ DEVICE int faintness(const frame f, int boundary, int rise) {
     return within(256 - (rises ? rise : -rise) * 4096 / (contrast * clear), 0, 384);
 }
 
-/* How much brighter a node is for some rows below a depth than above it, out of FULL. */
-DEVICE int rise_across(const frame f, int node, int depth, int rows) {
+/* 16 times a node's mean grey level in some rows above a depth, and below it. */
+typedef struct sides {
+    int above, below;
+} sides;
+
+DEVICE sides sides_of(const frame f, int node, int depth, int rows) {
     const int left = node * f.plan->node_columns, columns = least(f.plan->node_columns, f.width - left);
     const int edge = within((depth + MV_OCT_SUBPIXELS / 2) >> 8, rows, f.height - rows);
-    int sum = 0;
+    int above = 0, below = 0;
     for (int y = edge; y < edge + rows; y++)
-        for (int x = left; x < left + columns; x++)
-            sum += f.pixels[y * f.width + x] - f.pixels[(y - rows) * f.width + x];
-    return 16 * sum / (rows * columns) * gain(f) >> 12;
+        for (int x = left; x < left + columns; x++) {
+            above += f.pixels[(y - rows) * f.width + x];
+            below += f.pixels[y * f.width + x];
+        }
+    const sides s = {16 * above / (rows * columns), 16 * below / (rows * columns)};
+    return s;
+}
+
+/* Whether saturation has left no trace of a boundary. `white` is the share of it nearby, out of 256, that has
+ * white on both sides. The top of the epithelium is then still held by its neighbours. */
+DEVICE int is_burnt_out(const frame f, int boundary, int white) {
+    return boundary != MV_ILM && boundary != MV_OS_RPE && glare(f) > 0 && white > 160;
 }
 
 /* 64 times the mean distance in micrometres by which the second search moved the inner boundaries. */
@@ -84,15 +99,17 @@ DEVICE int revision(const frame f, int node) {
 
 /* The item is the boundary. */
 STAGE(weigh_doubt) {
-    enum { RISE, BANDS };
+    enum { RISE, BANDS, WHITES };
     GLOBAL const i32 *line = track(f, item);
     const int side = within((depth_of_um(f, 16) + 128) >> 8, 1, f.height / 2),
               contrast = most(plexiform_level(f) - nuclear_level(f), FULL / 8);
     FOR_ALL (n, f.nodes) {
-        profile(g, RISE)[n] = rise_across(f, n, line[n], side);
+        const sides s = sides_of(f, n, line[n], side);
+        profile(g, RISE)[n] = (s.below - s.above) * gain(f) >> 12;
+        profile(g, WHITES)[n] = ramp(least(s.above, s.below), 16 * (WHITE - 10), 16 * (WHITE + 10));
         profile(g, BANDS)[n] = track(f, MV_GAP)[n] ? 256 : track(f, MV_BANDING)[n];
     }
-    accumulate(g, RISE, 2, f.nodes);
+    accumulate(g, RISE, 3, f.nodes);
     const int near = nodes_in(f, SMOOTH_BOUNDARY_UM), far = nodes_in(f, SHADOW_UM);
     FOR_ALL (n, f.nodes) {
         const int inner = um_of_depth(f, track(f, MV_EZ)[n] - track(f, MV_RNFL_GCL)[n]),
@@ -119,6 +136,8 @@ STAGE(weigh_doubt) {
         UNROLL
         for (int sign = 0; sign < SIGNS; sign++)
             doubt += signs[sign] * weight_of(sign, item);
-        track(f, MV_DOUBT + item)[n] = depth_of_um(f, least(doubt / 64, 2048)) / 16;
+        const int white = mean_of(profile(g, WHITES), n - far, n + far + 1);
+        track(f, MV_DOUBT + item)[n] =
+            depth_of_um(f, is_burnt_out(f, item, white) ? MOST_DOUBT : least(doubt / 64, MOST_DOUBT)) / 16;
     }
 }

@@ -174,6 +174,20 @@ DEVICE void sink_surface(const frame f, int node) {
     }
 }
 
+/* In glare the epithelium and the choroid make one white band, and the search may go on to the sclera. That
+ * band then lies in the retina, deeper than the inner layers reach. */
+DEVICE int has_passed_pigment(const frame f, int node) {
+    enum { INNER_UM = 160, NUCLEI_UM = 40, WHITE_BAND_UM = 36, STEP_UM = 128, STEPS = 2 };
+    int white = 0;
+    for (int i = -STEPS; i <= STEPS; i++) {
+        const int n = within(node + i * nodes_in(f, STEP_UM), 0, f.nodes - 1);
+        const int end = least(row_at(f, track(f, MV_EZ)[n] - depth_of_um(f, NUCLEI_UM)), coarse_rows(f));
+        for (int row = most(row_at(f, track(f, MV_ILM)[n] + depth_of_um(f, INNER_UM)), 0); row < end; row++)
+            white += cells_of(f, n)[row] >= 16 * WHITE;
+    }
+    return white > (2 * STEPS + 1) * rows_in(f, WHITE_BAND_UM);
+}
+
 STAGE(find_gaps) {
     enum { BRIDGED_UM = 300, BARE_FLOOR = -1 };
     LOCAL i32 *above = profile(g, 0), *banding = profile(g, 1), *weak = profile(g, 2),
@@ -238,6 +252,8 @@ STAGE(find_gaps) {
     BARRIER();
     FOR_ALL (n, f.nodes) {
         track(f, MV_GAP)[n] = !f.plan->has_fovea ? MV_NO_GAP : gaps[n] == BARE_FLOOR ? MV_HOLE : gaps[n];
+        if (glare(f) > 128 && has_passed_pigment(f, n))
+            track(f, MV_GAP)[n] = MV_UNSEEN;
         if (track(f, MV_GAP)[n] == MV_DISC)
             sink_surface(f, n);
         if (gaps[n] == BARE_FLOOR && f.plan->has_fovea) {

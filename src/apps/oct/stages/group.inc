@@ -140,8 +140,9 @@ DEVICE int gain(const frame f) {
     return 256 * FULL / most(track(f, MV_FRAME_LEVELS)[MV_BRIGHT] - background(f), 8);
 }
 
+/* 256 if most of the retina is saturated. */
 DEVICE int glare(const frame f) {
-    return track(f, MV_FRAME_LEVELS)[MV_GLARE];
+    return ramp(track(f, MV_FRAME_LEVELS)[MV_WHITE_DEPTH], 16, 144);
 }
 
 /* A triangular mean along a track. It narrows at the ends, and so keeps a tilted line as it is. */

@@ -215,8 +215,8 @@ STAGE(find_levels) {
         track(f, MV_FRAME_LEVELS)[MV_BRIGHT] = bright;
         const int tissue = level_of(f, percentile(inner, 60));
         track(f, MV_FRAME_LEVELS)[MV_DIM_TISSUE] = within(256 * 80 / most(tissue, 1), 256, 768);
-        track(f, MV_FRAME_LEVELS)[MV_GLARE] =
-            ramp(um_of_depth(f, percentile(whites, 50) * f.plan->row_pixels * MV_OCT_SUBPIXELS), 16, 144);
+        track(f, MV_FRAME_LEVELS)[MV_WHITE_DEPTH] =
+            um_of_depth(f, percentile(whites, 50) * f.plan->row_pixels * MV_OCT_SUBPIXELS);
     }
 }
 

@@ -89,7 +89,9 @@ DEVICE int is_elevation(const frame f, const run r, LOCAL const i32 *depths, LOC
         inner = most(inner, is_seen[n] * (depths[n] - (depths[n - arm] + depths[n + arm]) / 2));
     const int sharper = most(most(left, right), inner),
               blunter = most(least(left, right), least(inner, most(left, right)));
-    return highest > ELEVATION_UM * FINE && blunter > 3 * FINE && sharper + blunter > 11 * FINE;
+    /* A saturated epithelium runs into the choroid, and its underside then wanders. */
+    const int lowest_um = ELEVATION_UM + glare(f) / 4;
+    return highest > lowest_um * FINE && blunter > 3 * FINE && sharper + blunter > 11 * FINE;
 }
 
 /* Places the band for the membrane. MV_BASE is left at the underside, and MV_BM on the arc beneath it. */
@@ -100,8 +102,9 @@ STAGE(span_elevations) {
     FOR_ALL (n, f.nodes) {
         const int base = track(f, MV_BASE)[n] = track(f, MV_BM)[n];
         depths[n] = (int)((i64)base * 256 * FINE / f.plan->per_um);
-        is_seen[n] =
-            track(f, MV_GAP)[n] != MV_DISC && track(f, MV_CHOROID)[n] >= 0 && track(f, MV_BANDING)[n] > 96;
+        const int gap = track(f, MV_GAP)[n];
+        is_seen[n] = gap != MV_DISC && gap != MV_UNSEEN && track(f, MV_CHOROID)[n] >= 0 &&
+                     track(f, MV_BANDING)[n] > 96;
     }
     BARRIER();
     FOR_ALL (n, f.nodes) {
