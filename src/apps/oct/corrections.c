@@ -10,7 +10,6 @@
  * usually keep above one. */
 enum { LONGEST_SEGMENTS = 62, SEGMENTS = 36, THICKEST_PIGMENT = 56, PIGMENT = 30 };
 /* In pixels. Lines that a person drew may touch a little untidily. */
-#define ROUNDING 0.0051f
 #define MOST_CROSSING 2
 /* For a depth that is not given, where NaN is one that is taken away. */
 #define NOT_GIVEN INFINITY
@@ -157,6 +156,11 @@ static void store_column(mivox_oct *oct, column *c, i64 at) {
     oct->quality[at / oct->size[0]].usable |= oct->gaps[at] == MV_NO_GAP;
 }
 
+/* Tables keep hundredths of a pixel. */
+static bool is_same_in_table(f32 a, f32 b) {
+    return isnan(a) ? isnan(b) : rint(100.0 * a) == rint(100.0 * b);
+}
+
 /* Only a person can mend a fault in lines, so the scanner's are taken as they come. */
 static mivox_status apply(mivox_oct *oct, const char *source, f32 *given, bool is_checked) {
     const i64 count = oct->size[0] * oct->size[2];
@@ -169,8 +173,7 @@ static mivox_status apply(mivox_oct *oct, const char *source, f32 *given, bool i
             c.depths[line] = oct->depths[line * count + at];
         for (int boundary = 0; boundary < MV_BOUNDARIES; boundary++) {
             const f32 depth = given[boundary * count + at], own = c.depths[boundary];
-            c.changed[boundary] =
-                !isinf(depth) && (isnan(depth) ? !isnan(own) : !(fabsf(depth - own) < ROUNDING));
+            c.changed[boundary] = !isinf(depth) && !is_same_in_table(depth, own);
             changes += c.changed[boundary];
             c.depths[boundary] = c.changed[boundary] ? depth : own;
         }
