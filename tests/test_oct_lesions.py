@@ -167,8 +167,9 @@ def test_a_line_that_saturation_hides_is_left_out(tmp_path, found):
 @pytest.mark.parametrize(("gain", "covered", "most_um"), [(1.6, 0.85, 10), (2, 0.35, 14), (2.5, 0.15, 20)])
 def test_glare_does_not_lead_to_the_sclera(tmp_path, test_data, gain, covered, most_um):
     scan = real(test_data, "volume")
+    usual = segment(tmp_path, scan)
     lines = segment(tmp_path, replace(scan, pixels=as_bytes(scan.pixels * float(gain))))
-    gained = (lines[BM] - lines[ILM] - scan.truth[BM] + scan.truth[ILM]) * scan.um[1]
+    gained = (lines[BM] - lines[ILM] - usual[BM] + usual[ILM]) * scan.um[1]
     assert np.isfinite(gained).mean() > covered and np.nanmean(abs(gained)) < most_um
     assert not read_fluid(tmp_path / "out").any()
 
@@ -189,7 +190,7 @@ def test_a_small_screenshot_needs_no_spacing(tmp_path, found, size, border):
 def test_the_inner_layers_end_in_the_pit(tmp_path):
     scan = eyes(tmp_path, PHANTOMS["unaveraged, 30 by 2 um"], SEEDS)
     errors = abs(segment(tmp_path, scan) - scan.truth)[1:EZ, :, 90:110] * scan.um[1]
-    assert (errors.mean(axis=(1, 2)) < 18).all()  # lines that stay level are 40 um off
+    assert (errors.mean(axis=(1, 2)) < 10).all()  # lines that stay level are 40 um off
 
 
 def test_a_hole_is_left_out_of_the_means(tmp_path):

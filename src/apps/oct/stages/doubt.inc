@@ -129,7 +129,7 @@ STAGE(weigh_doubt) {
         signs[LOST] = ramp(mean_of(profile(g, BANDS), n - far, n + far + 1), 112, 32);
         signs[NOISY] = least(512 * track(f, MV_FRAME_LEVELS)[MV_NOISE] / contrast, 512);
         signs[DETACHED] = ramp(um_of_depth(f, track(f, MV_OS_RPE)[n] - track(f, MV_ROOF)[n]), 0, 48);
-        signs[GLARING] = glare(f);
+        signs[GLARING] = glare(f) * glare(f) >> 8;
         signs[REVISED] = revision(f, n);
         signs[BUNDLED] = track(f, MV_BUNDLE)[n];
         int doubt = 0;

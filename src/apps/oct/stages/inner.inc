@@ -24,14 +24,18 @@ enum {
     NORMAL_INNER_UM = 250, /* from the nerve fibres' edge to the ellipsoid zone; any more is swelling */
     ELM_ABOVE_EZ_UM = 24,
     MACULAR_FIBRES_UM = 30,
-    RIPPLE_UM = 12,     /* a dip in the surface that is no pit */
-    PIT_FLOOR_UM = 150, /* what is left of the band in a full pit */
+    SURFACE_BLUR_UM = 6,
+    RIPPLE_UM = 12, /* a dip in the surface that is no pit */
+    /* What is left of the band in a full pit. */
+    THINNEST_FLOOR_UM = 110,
+    THICKEST_FLOOR_UM = 175,
     SHALLOWEST_PIT_UM = 80,
     DEEPEST_PIT_UM = 200,
     /* Of the two upper layers, for a filled pit. */
     UPPER_RIM_UM = 125,
     UPPER_RIPPLE_UM = 8,
-    UPPER_PIT_UM = 48
+    UPPER_PIT_UM = 48,
+    UPPER_OPEN_PIT_UM = 96
 };
 
 /* Out of 256. A node is fully lit at 256 / LIT_GAIN of the usual level. */
@@ -40,6 +44,11 @@ enum { LIT_GAIN = 280, LEAST_TRUST = 8 };
 DEVICE int band_um(const frame f, int node) {
     return within(um_of_depth(f, track(f, MV_BAND_BOTTOM)[node] - track(f, MV_BAND_TOP)[node]),
                   THINNEST_INNER_UM, THICKEST_INNER_UM);
+}
+
+/* Out of 256: whether a band is too thin to be a pit that oedema has filled. */
+DEVICE int openness(int um) {
+    return ramp(um, 230, 180);
 }
 
 /* Out of 256: whether the nerve fibres are as thick as near the disc. Then the retina is as bright well under
@@ -124,13 +133,17 @@ STAGE(weigh_nodes) {
         track(f, MV_TRUST)[n] =
             track(f, MV_GAP)[n] || is_cut_off(f, n) ? 1 : most(lit * lit * lit >> 16, LEAST_TRUST);
 
-        int left = 0, right = 0;
+        const int own = band_um(f, n);
+        int left = 0, right = 0, thinnest = own;
         for (int i = stride; i <= rim; i += stride) {
-            left = most(left, band_um(f, most(n - i, 0)));
-            right = most(right, band_um(f, least(n + i, f.nodes - 1)));
+            const int before = band_um(f, most(n - i, 0)), after = band_um(f, least(n + i, f.nodes - 1));
+            left = most(left, before);
+            right = most(right, after);
+            thinnest = 2 * i <= rim ? least(thinnest, least(before, after)) : thinnest;
         }
-        const int own = band_um(f, n), drop = least(left, right) - own - RIPPLE_UM;
-        const int depth = within(least(left, right) - PIT_FLOOR_UM, SHALLOWEST_PIT_UM, DEEPEST_PIT_UM);
+        const int drop = least(left, right) - own - RIPPLE_UM;
+        const int floor = within(thinnest + RIPPLE_UM, THINNEST_FLOOR_UM, THICKEST_FLOOR_UM);
+        const int depth = within(least(left, right) - floor, SHALLOWEST_PIT_UM, DEEPEST_PIT_UM);
         track(f, MV_PIT)[n] = by_place(f, n, within(256 * drop / depth, 0, 256), 0);
     }
 }
@@ -182,19 +195,22 @@ DEVICE int measure_level(const frame f, LOCAL const i32 *level, int layer, int n
     return mean_of(level, from, within(to, from + 1, CELLS));
 }
 
-/* Oedema may fill the pit in. The fovea is then where the first search found the upper layers thinnest. */
+/* Oedema may fill the pit in. The fovea is then where the first search found the upper layers thinnest.
+ * The walls of an open pit thin them too, but still hold the layers below. */
 DEVICE int filled_pit(const frame f, int node) {
     GLOBAL const i32 *bottom = track(f, MV_FOUND + GCIPL);
     const int stride = most(nodes_in(f, FILLED_STEP_UM), 1);
-    int left = 0, right = 0;
+    int left = 0, right = 0, thinnest = band_um(f, node);
     for (int i = 1; i <= 7; i++) {
         const int before = most(node - i * stride, 0), after = least(node + i * stride, f.nodes - 1);
         left = most(left, bottom[before] * band_um(f, before));
         right = most(right, bottom[after] * band_um(f, after));
+        thinnest = least(thinnest, least(band_um(f, before), band_um(f, after)));
     }
     const int rim = least(least(left, right) / (256 * CELLS), UPPER_RIM_UM),
               own = bottom[node] * band_um(f, node) / (256 * CELLS);
-    return within(256 * (rim - own - UPPER_RIPPLE_UM) / UPPER_PIT_UM, 0, 256);
+    const int depth = UPPER_PIT_UM + ((UPPER_OPEN_PIT_UM - UPPER_PIT_UM) * openness(thinnest) >> 8);
+    return within(256 * (rim - own - UPPER_RIPPLE_UM) / depth, 0, 256);
 }
 
 /* Each layer's level at a node. The argument is 1 if there has been a first search. */
@@ -255,21 +271,29 @@ DEVICE prior layer_prior(const frame f, int layer, int node) {
     /* Where the photoreceptors' outer segments are lost, so may their nuclei be. */
     const int alive = within(um_of_depth(f, track(f, MV_BM)[node] - track(f, MV_EZ)[node]) - 46, 3, 12);
     const int firm = most(kept - 128, 0) * 2;
+    /* The floor of an open pit leaves the layers no slack. The plexiform one is the last to end.
+     * A raised epithelium thins the band too, without a pit. */
+    const int raised = um_of_depth(f, track(f, MV_BM)[node] - track(f, MV_BASE)[node]);
+    const int floor = pit * pit * openness(um + raised) >> 16, slack = 256 - floor,
+              strict = 256 + 5 * floor / 2;
+    const int lasting = kept + (kept * pit >> 8);
     switch (layer) {
     case RNFL:
-        return inner_prior(um, 0, 16 * kept >> 8, by_place(f, node, 8 + (28 * kept >> 8), 320), um, 32,
-                           4 + pit / 8 + glare(f) / 4);
+        return inner_prior(um, 0, 16 * kept >> 8, by_place(f, node, (8 * slack + 28 * kept) >> 8, 320), um,
+                           32, 4 + (pit * strict >> 11) + glare(f) / 4);
     case GCIPL:
         return inner_prior(um, 20 * firm >> 8, (normal * 25 / 100) * kept >> 8,
-                           8 + ((normal * 34 / 100 + swelling / 8) * kept >> 8), 220, swelling > 20 ? 14 : 24,
-                           20);
+                           (8 * slack + (normal * 34 / 100 + swelling / 8) * kept) >> 8, 220,
+                           swelling > 20 ? 14 : 24, 20 * strict >> 8);
     case INL:
         return inner_prior(um, 12 * firm >> 8, (normal * 12 / 100 + swelling / 16) * kept >> 8,
-                           6 + (normal * 15 / 100 * kept >> 8) + swelling / 3, 70 + swelling, 48, 36);
+                           ((6 * slack + normal * 15 / 100 * kept) >> 8) + swelling / 3, 70 + swelling, 48,
+                           36 * strict >> 8);
     case OPL:
         return inner_prior(um, least(10, normal / 20) * firm >> 8,
-                           (least(20, normal * 9 / 100) + swelling / 24) * kept >> 8,
-                           6 + ((24 + swelling / 8) * kept >> 8), 90 + swelling / 4, 48, 28);
+                           (least(20, normal * 9 / 100) + swelling / 24) * lasting >> 8,
+                           (6 * slack + (24 + swelling / 8) * lasting) >> 8, 90 + swelling / 4, 48,
+                           28 * strict >> 8);
     default:
         return inner_prior(um, 0, normal * 31 / 100 * alive / 12 + swelling / 4,
                            normal * 44 / 100 + swelling + pit, um, 20, 12);
@@ -292,10 +316,15 @@ STAGE(cost_inner) {
     FOR_ALL (layer, INNER_LAYERS)
         usual[layer] = pooled_level(f, layer, item);
     BARRIER();
+    /* The surface is blurred into the band, and its rise would draw INL_OPL up the walls of the pit. */
+    const int um = band_um(f, item), blurred = (SURFACE_BLUR_UM * CELLS + um / 2) / um;
+    FOR_ALL (l, blurred)
+        level[l] = level[blurred];
+    BARRIER();
     const int middle = most(usual[GCIPL], FULL / 8),
               contrast = within(middle - usual[ONL], middle / 4, middle * 3 / 4);
     const int dark = middle - contrast, scale = PLEXIFORM * 256 / contrast;
-    const int um = band_um(f, item), trust = track(f, MV_TRUST)[item];
+    const int trust = track(f, MV_TRUST)[item];
     FOR_ALL (l, CELLS)
         level[l] = within((level[l] - dark) * scale >> 8, CYST, EXUDATE);
     for (int layer = 0; layer < INNER_LAYERS; layer++) {
