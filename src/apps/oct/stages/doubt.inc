@@ -137,7 +137,8 @@ STAGE(weigh_doubt) {
         for (int sign = 0; sign < SIGNS; sign++)
             doubt += signs[sign] * weight_of(sign, item);
         const int white = mean_of(profile(g, WHITES), n - far, n + far + 1);
+        const int is_unseen = track(f, MV_DOUBT + item)[n] == NEVER || is_burnt_out(f, item, white);
         track(f, MV_DOUBT + item)[n] =
-            depth_of_um(f, is_burnt_out(f, item, white) ? MOST_DOUBT : least(doubt / 64, MOST_DOUBT)) / 16;
+            depth_of_um(f, is_unseen ? MOST_DOUBT : least(doubt / 64, MOST_DOUBT)) / 16;
     }
 }

@@ -49,11 +49,16 @@ DEVICE int has_lips(const frame f, const run r) {
            um_of_depth(f, least(left, right)) > THINNEST_LIP_UM;
 }
 
+/* Over how many nodes the slope of Bruch's membrane is taken. */
+DEVICE int flank_nodes(const frame f) {
+    return most(nodes_in(f, 640), 1);
+}
+
 /* The depth of the plane through the ends of Bruch's membrane on both sides of a run. */
 DEVICE int plane_at(const frame f, const run r, int node) {
     GLOBAL const i32 *bm = track(f, MV_BM);
     /* With one side only, it carries on at that side's slope. */
-    const int last = f.nodes - 1, flank = most(nodes_in(f, 640), 1);
+    const int last = f.nodes - 1, flank = flank_nodes(f);
     const int before = r.first == 0     ? least(r.last + 1, last)
                        : r.last == last ? most(r.first - 1 - flank, 0)
                                         : r.first - 1;
@@ -160,6 +165,43 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
            (has_cup || is_heap || is_rim);
 }
 
+/* The outer lines may follow a cup's wall down, as the vitreous passes for nuclei. Gives the disc's last node
+ * on one side of a run of hollow columns, or -1 if they do not lie far below the retina there. */
+DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
+    enum { SHALLOWEST_UM = 130, LEVEL_UM = 32 };
+    GLOBAL const i32 *bm = track(f, MV_BM);
+    const int edge = side < 0 ? r.first : r.last, flank = flank_nodes(f);
+    const int near = edge + side * nodes_in(f, wall_um), far = near + side * flank;
+    int rim = edge;
+    if (far < 0 || far >= f.nodes) {
+        while (rim + side >= 0 && rim + side < f.nodes &&
+               um_of_depth(f, bm[edge] - bm[rim + side]) < SHALLOWEST_UM)
+            rim += side;
+        return rim;
+    }
+    if (track(f, MV_FILLING)[near] < nuclear_level(f) || track(f, MV_BANDING)[near] < 128)
+        return -1;
+#define SUNK_UM(n) um_of_depth(f, bm[n] - bm[near] - (bm[near] - bm[far]) * distance_of(n, near) / flank)
+    while (rim != near && SUNK_UM(rim + side) > LEVEL_UM)
+        rim += side;
+    return SUNK_UM(edge) > SHALLOWEST_UM ? rim : -1;
+#undef SUNK_UM
+}
+
+/* The disc whose cup these hollow columns are, or no nodes. */
+DEVICE run cup_around(const frame f, const run r) {
+    enum { NARROWEST_UM = 64, WIDEST_UM = 2400, WALL_UM = 560 };
+    for (int wall_um = WALL_UM; wall_um <= 2 * WALL_UM && width_um(f, r) >= NARROWEST_UM;
+         wall_um += WALL_UM) {
+        const run cup = {rim_of_cup(f, r, -1, wall_um), rim_of_cup(f, r, 1, wall_um)};
+        const int has_flank = most(r.first, f.nodes - 1 - r.last) >= nodes_in(f, wall_um) + flank_nodes(f);
+        if (has_flank && least(cup.first, cup.last) >= 0 && width_um(f, cup) < WIDEST_UM)
+            return cup;
+    }
+    const run none = {0, -1};
+    return none;
+}
+
 /* A cup's walls are too steep for the search, which leaves the surface hanging in the vitreous. */
 DEVICE void sink_surface(const frame f, int node) {
     const int tissue = (nuclear_level(f) + plexiform_level(f)) * 5 / 16, thick = depth_of_um(f, 32),
@@ -170,7 +212,7 @@ DEVICE void sink_surface(const frame f, int node) {
         depth += row;
     if (depth > found + thick) {
         track(f, MV_ILM)[node] = depth + thick / 2;
-        track(f, MV_DOUBT + MV_ILM)[node] = depth_of_um(f, depth < end ? 10 : 64);
+        track(f, MV_DOUBT + MV_ILM)[node] = depth < end ? depth_of_um(f, 10) : NEVER;
     }
 }
 
@@ -248,6 +290,17 @@ STAGE(find_gaps) {
         else if (is_disc(f, r, above, is_plain, usual))
             for (int n = r.first; n <= r.last; n++)
                 gaps[n] = glare(f) > 128 ? MV_UNSEEN : MV_DISC; /* saturation hides the layers too */
+    }
+    BARRIER();
+    LOCAL i32 *hollow = empty;
+    FOR_ALL (n, f.nodes)
+        hollow[n] = track(f, MV_FILLING)[n] < clear && (gaps[n] == MV_NO_GAP || gaps[n] == MV_DISC);
+    BARRIER();
+    /* Runs that overlap write the same. */
+    FOR_RUNS (r, hollow) {
+        const run cup = cup_around(f, r);
+        for (int n = cup.first; n <= cup.last; n++)
+            gaps[n] = MV_DISC;
     }
     BARRIER();
     FOR_ALL (n, f.nodes) {
