@@ -143,6 +143,19 @@ def test_an_opening_has_no_lines_and_is_measured(found, name, key, crossing):
     )
 
 
+def test_the_cuff_of_a_hole_is_under_the_retina(tmp_path, found):
+    true = true_fluid(tmp_path, FLAGS["hole"], SEEDS) == 2
+    assert dice(found("hole").fluid == 2, true) > 0.75 and np.mean(found("hole").fluid[true] == 1) < 0.02
+
+
+def test_fluid_that_runs_off_the_scan_lies_below_ez(tmp_path, found):
+    scan = found("detachment").scan
+    true = true_fluid(tmp_path, FLAGS["detachment"], SEEDS)[..., :200] == 2
+    lines = segment(tmp_path, replace(scan, pixels=scan.pixels[..., :200]))
+    bscan, row, column = np.nonzero(true)
+    assert np.mean(lines[EZ, bscan, column] < row + 0.5) > 0.95
+
+
 def test_a_saturated_scan_is_refused_as_such(tmp_path):
     refused(
         "oct",

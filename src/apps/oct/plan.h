@@ -54,6 +54,7 @@ enum mv_oct_track {
     MV_BUNDLE,
     MV_FIBRES,
     MV_LIFTED_EZ,
+    MV_CUFF,
     MV_FILLING,
     MV_BANDING,
     MV_BRIGHT_TOP,

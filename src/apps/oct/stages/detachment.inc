@@ -2,7 +2,7 @@
  * more surface, which lies on that floor wherever there is no fluid, and so must leave it and come back. */
 
 /* Label FLOOR is the top of the pigment epithelium, and the labels above it are coarse rows. */
-enum { SHALLOWEST_SPACE_UM = 20, SEGMENTS_UM = 36, CUFF_UM = 320 };
+enum { SHALLOWEST_SPACE_UM = 20, SEGMENTS_UM = 36 };
 
 /* What a space from one edge to another gains. It pays for all in it that is brighter than nuclei, such as an
  * ellipsoid band. It gains by being darker than they are right down to its floor, which a cyst is not. */
@@ -19,7 +19,7 @@ DEVICE int space_gain(const frame f, LOCAL const i32 *level, LOCAL const i32 *ex
     const int low = ramp((end - roof) * row_um, 190, 130);
     const int ridge = within(crest - most(least(nearer, farther), space), 0, 64) * 6 +
                       within(crest - most(most(nearer, farther), most(space, 0)), 0, 64) * (30 * low >> 8);
-    const int tissue = least((excess[end] - excess[roof]) * row_um >> 3, 400);
+    const int tissue = least((excess[end] - excess[roof]) * row_um * 5 >> 6, 400);
     return within(-space, -32, 32) * 24 / 16 + within(cover, 0, 96) * 12 / 16 + ridge / 16 -
            (tissue * (9 * 256 - 3 * low) >> 12) - 64;
 }
@@ -34,22 +34,13 @@ DEVICE int lit_at(const frame f, int node) {
     return within(level_of(f, track(f, MV_PIGMENT)[node]) * 19 / 16, FULL / 4, FULL);
 }
 
-/* 256 beside a hole, whose lips lie on a cuff of fluid, and 0 far from one. */
-DEVICE int near_hole(const frame f, int node) {
-    const int reach = nodes_in(f, CUFF_UM);
-    int nearness = 0;
-    for (int i = -reach; i <= reach; i++)
-        if (track(f, MV_GAP)[within(node + i, 0, f.nodes - 1)] == MV_HOLE)
-            nearness = most(nearness, 256 - 256 * distance_of(i, 0) / (reach + 1));
-    return nearness;
-}
-
 STAGE(cost_roof) {
     enum { LEVEL, EXCESS };
     LOCAL i32 *level = profile(g, LEVEL), *excess = profile(g, EXCESS);
     load_cells(f, level, CELLS, FLOOR, track(f, MV_OS_RPE), item, nodes_in(f, SURFACE_PROFILE_UM));
     /* Nuclei are 0 here, and the inner retina 64. A shadow is dark too, and so is lifted. */
-    const int rpe = track(f, MV_OS_RPE)[item], ez = track(f, MV_EZ)[item], gap = track(f, MV_GAP)[item];
+    const int rpe = track(f, MV_OS_RPE)[item], ez = track(f, MV_EZ)[item];
+    const int is_settled = track(f, MV_GAP)[item] || track(f, MV_CUFF)[item];
     const int lit = lit_at(f, item);
     const int nuclei = nuclear_level(f), contrast = most(plexiform_level(f) - nuclei, FULL / 6);
     const int turbid = 10 + (ramp(um_of_depth(f, rpe - track(f, MV_ILM)[item]), 320, 440) * 14 >> 8);
@@ -62,15 +53,15 @@ STAGE(cost_roof) {
     const int floor = FLOOR - rows_in(f, 8), shallowest = rows_in(f, SHALLOWEST_SPACE_UM);
     const int bare_floor = may_be_bare(f, item) ? floor - row_at(f, rpe) + row_at(f, ez) : floor;
     const int doubt = 16 + (ramp(um_of_depth(f, track(f, MV_BM)[item] - ez), 48, 72) * 24 >> 8);
-    const int cuff = near_hole(f, item), thickness = rpe - track(f, MV_ILM)[item];
-    const int highest = FLOOR - row_at(f, thickness) + rows_in(f, THINNEST_RETINA_UM * (256 - cuff) >> 8);
+    const int thickness = rpe - track(f, MV_ILM)[item];
+    const int highest = FLOOR - row_at(f, thickness) + rows_in(f, THINNEST_RETINA_UM);
     /* Fluid adds to a whole retina. In a thin one, a dark layer on the epithelium is nuclei. */
     const int found = FLOOR - row_at(f, rpe - ez), thin = ramp(um_of_depth(f, thickness), 310, 220) * 64 >> 8;
     /* An exudate makes a bright roof too, but it dims the floor. */
-    const int shadow = (256 - cuff) * ramp(lit, FULL * 3 / 4, FULL * 3 / 8) * 48 >> 16;
+    const int shadow = ramp(lit, FULL * 3 / 4, FULL * 3 / 8) * 48 >> 8;
     GLOBAL i32 *cost = f.cost + plane_offset(f, CELLS, 0, item);
     FOR_ALL (l, CELLS) {
-        if (l < highest - 8 && !gap) {
+        if (l < highest - 8 && !is_settled) {
             cost[l] = 320;
             continue;
         }
@@ -79,18 +70,15 @@ STAGE(cost_roof) {
             gain = most(gain, space_gain(f, level, excess, l, bare_floor) - doubt);
         else if (bare_floor < floor)
             gain = most(gain, -12);
-        gain += (cuff * (5 * most(gain + 64, 0)) >> 8) - (l < found ? thin + shadow : 0) -
-                (item == 0 || item == f.nodes - 1 ? 400 : 0);
-        cost[l] = l == FLOOR || gap == MV_HOLE ? 0
-                  : gap == MV_DISC             ? 128
-                                               : within(highest - l, 0, 8) * 16 - gain;
+        gain -= (l < found ? thin + shadow : 0) + (item == 0 || item == f.nodes - 1 ? 400 : 0);
+        cost[l] = l == FLOOR ? 0 : is_settled ? 128 : within(highest - l, 0, 8) * 16 - gain;
     }
 }
 
-/* The depth of the roof that the search found, or of the floor. */
+/* The depth of the roof that the search found, or of a hole's cuff, or of the floor. */
 DEVICE int found_roof(const frame f, int node) {
     const int height = (256 * FLOOR - track(f, MV_FOUND)[node]) * f.plan->row_pixels;
-    return track(f, MV_OS_RPE)[node] - height;
+    return track(f, MV_OS_RPE)[node] - most(height, track(f, MV_CUFF)[node]);
 }
 
 /* EZ above fluid is the top of the bright band that forms the roof. */
@@ -98,7 +86,7 @@ STAGE(lift_ez) {
     enum { COUNT = 48, ROOF = 40 };
     LOCAL i32 *level = profile(g, 0);
     const int node = item;
-    if (track(f, MV_FOUND)[item] > 256 * FLOOR - 64) {
+    if (track(f, MV_FOUND)[item] > 256 * FLOOR - 64 && !track(f, MV_CUFF)[item]) {
         if (THREAD_X == 0)
             track(f, MV_LIFTED_EZ)[item] = depth_of_um(f, SEGMENTS_UM);
         return;
@@ -132,100 +120,105 @@ DEVICE int outer_bands_um(const frame f, int node) {
     return um_of_depth(f, track(f, MV_BM)[n] - track(f, MV_EZ)[n]);
 }
 
+/* The signs of fluid at a node whose roof is lifted. Levels count 256ths of the way from nuclei to the inner
+ * retina. */
+enum {
+    CLEAR,     /* how much darker than nuclei the space is, in 256ths of their level */
+    STEP,      /* how much brighter than the space its roof is */
+    DARKER,    /* and the darkest tissue above that, which should be the nuclei */
+    ALONE,     /* how far the roof outshines all that is near it */
+    LINED,     /* how bright the space is just above its floor, where a cyst has the myoids */
+    ROUGHNESS, /* of the roof, in micrometres */
+    POCKET_SIGNS
+};
+
+DEVICE void read_signs(const frame f, LOCAL group *g, int n) {
+    const int ez = track(f, MV_EZ)[n], roof = found_roof(f, n), height = track(f, MV_OS_RPE)[n] - roof,
+              band = depth_of_um(f, 24);
+    const int space = level_between(f, n, roof + height / 8, roof + height * 5 / 8);
+    const int inner = within(track(f, MV_BRIGHT_TOP)[n], plexiform_level(f) / 2, plexiform_level(f));
+    const int nuclei = nuclear_level(f) * inner / plexiform_level(f),
+              contrast = most(inner - nuclei, FULL / 8);
+    const int ridge =
+        most(level_between(f, n, roof - band, roof), level_between(f, n, roof - 2 * band, roof - band));
+    const int nearer = level_between(f, n, roof - 3 * band, roof - 2 * band),
+              farther = level_between(f, n, roof - 5 * band, roof - 3 * band);
+    const int lining = level_between(f, n, ez - band * 4 / 3, ez - band / 3);
+    profile(g, CLEAR)[n] =
+        within(256 * (nuclei - space * FULL / lit_at(f, n)) / most(nuclei, FULL / 8), -128, 256);
+    profile(g, STEP)[n] = within(256 * (ridge - space) / contrast, -128, 512);
+    profile(g, DARKER)[n] = within(256 * (least(nearer, farther) - space) / contrast, -256, 384);
+    profile(g, ALONE)[n] =
+        within(256 * (ridge - most(most(nearer, farther), most(space, nuclei))) / contrast, -128, 384);
+    profile(g, LINED)[n] = within(256 * (lining - space) / contrast, -256, 256);
+    profile(g, ROUGHNESS)[n] = um_of_depth(
+        f, distance_of(2 * roof, found_roof(f, most(n - 1, 0)) + found_roof(f, least(n + 1, f.nodes - 1))));
+}
+
 /* What a run of lifted nodes looks like. The last four are means, in which its thin margins count less. */
 typedef struct pocket {
-    int um, thickest_um; /* its height, and the retina's with it */
-    int is_lobed, is_cuff;
-    int clear, covered, alone, floor_um;
+    int um;
+    int signs[POCKET_SIGNS], floor_um, light, banding;
 } pocket;
 
-DEVICE pocket survey_pocket(const frame f, const run r, LOCAL const i32 *height, LOCAL const i32 *clearness,
-                            LOCAL const i32 *cover, LOCAL const i32 *solitude) {
-    pocket s = {0, 0, 0, 0, 0, 0, 0, 0};
-    int highest = 0, thickest = 0, travel = 0, walls = 0, weights = 1;
+DEVICE pocket survey_pocket(const frame f, LOCAL group *g, const run r) {
+    pocket s = {0, {0}, 0, 0, 0};
+    int weights = 1;
     for (int n = r.first; n <= r.last; n++) {
-        const int weight = least(um_of_depth(f, height[n]), 64);
-        s.is_cuff |= track(f, MV_GAP)[n] == MV_HOLE;
+        const int rpe = track(f, MV_OS_RPE)[n], um = um_of_depth(f, rpe - found_roof(f, n)),
+                  weight = least(um, 64);
         /* Healthy outer segments are dark too, and longest at the fovea. */
-        const int segments = track(f, MV_OS_RPE)[n] - track(f, MV_EZ)[n];
-        highest = most(highest, height[n] > segments || um_of_depth(f, segments) > 62 ? height[n] : 0);
-        const int step = n > r.first ? distance_of(height[n], height[n - 1]) : 0;
-        travel += step;
-        thickest = most(thickest, track(f, MV_OS_RPE)[n] - track(f, MV_ILM)[n]);
-        walls += um_of_depth(f, step) > f.plan->node_um * 18 / 16 ? step : 0;
-        s.clear += weight * clearness[n];
-        s.covered += weight * cover[n];
-        s.alone += weight * solitude[n];
+        const int segments = um_of_depth(f, rpe - track(f, MV_EZ)[n]);
+        s.um = most(s.um, um > segments || segments > 62 ? um : 0);
+        for (int sign = 0; sign < POCKET_SIGNS; sign++)
+            s.signs[sign] += weight * profile(g, sign)[n];
         s.floor_um += weight * outer_bands_um(f, n);
+        s.light += weight * lit_at(f, n);
+        s.banding += weight * track(f, MV_BANDING)[n];
         weights += weight;
     }
-    s.clear /= weights;
-    s.covered /= weights;
-    s.alone /= weights;
+    for (int sign = 0; sign < POCKET_SIGNS; sign++)
+        s.signs[sign] /= weights;
     s.floor_um /= weights;
-    s.um = um_of_depth(f, highest);
-    s.thickest_um = um_of_depth(f, thickest);
-    s.is_lobed = s.um > 120 && (4 * travel > 11 * highest || 5 * walls > 3 * highest);
+    s.light /= weights;
+    s.banding /= weights;
     return s;
 }
 
-/* Either the space is clear and has a band above it, or that band stands alone among nuclei, or the floor has
- * lost the band that it has on both sides. A row of cysts needs more, as does a space that has not shown both
- * its ends, or whose floor may still have its photoreceptors. */
+/* No one sign tells fluid from dark nuclei, a row of cysts or the shadow of exudates, so their log odds are
+ * summed, in 1024ths. The floor should be lit, and have lost the photoreceptors that it has on both sides. */
 DEVICE int is_fluid(const frame f, const run r, const pocket s) {
     enum { SHALLOWEST_UM = 28, NARROWEST_UM = 192 };
     const int margin = most(nodes_in(f, NARROWEST_UM), 1), before = r.first - margin, after = r.last + margin;
-    const int is_open = before < 0 || after >= f.nodes ||
-                        least(track(f, MV_BANDING)[before], track(f, MV_BANDING)[after]) < 64;
     const int lost_um = (outer_bands_um(f, before) + outer_bands_um(f, after)) / 2 - s.floor_um;
-    const int is_intact = is_open ? s.floor_um > 44 : lost_um <= 3, thin = ramp(s.thickest_um, 350, 280);
-    const int least_clear = (is_open ? 72 : 52) + (is_intact ? 36 : 0) + thin / 5;
-    const int least_cover = s.is_lobed  ? 288
-                            : !is_open  ? most(s.um / 2 - 40, 16)
-                            : is_intact ? 160
-                                        : most(s.um * 3 / 4, 64);
-    const int is_clear =
-        s.clear >= least_clear && s.covered >= least_cover && (!is_intact || s.floor_um < 52 || s.um < 120);
-    const int least_alone = is_open || s.is_lobed ? 184 : is_intact || s.floor_um > 52 ? 224 : 96 + thin / 8;
-    const int is_alone = s.um < 170 && width_um(f, r) >= 5 * s.um && s.alone + s.clear / 4 >= least_alone;
-    const int is_bared =
-        is_open ? s.floor_um < 32 && s.clear >= 112 && s.covered >= 72
-                : lost_um > 15 && s.clear >= 48 && s.clear + s.covered >= (s.is_lobed ? 320 : 160 + s.um / 3);
-    return s.is_cuff || (s.um >= SHALLOWEST_UM && width_um(f, r) >= most(3 * s.um, NARROWEST_UM) &&
-                         (is_clear || is_alone || is_bared));
+    const int space = 9 * within(s.signs[CLEAR], -64, 160) + 9 * within(s.signs[DARKER], -64, 256) -
+                      30 * within(s.signs[LINED], -32, 96) - 11 * within(s.um, 100, 300);
+    const int roof = 11 * within(s.signs[STEP], 128, 448) + 6 * within(s.signs[ALONE], -64, 320) -
+                     340 * least(s.signs[ROUGHNESS], 12);
+    const int floor = 183 * within(lost_um, -4, 20) - 108 * within(s.floor_um, 28, 60) +
+                      35 * most(s.light, 160) + 28 * within(s.banding, 128, 240);
+    return s.um >= SHALLOWEST_UM && width_um(f, r) >= most(3 * s.um, NARROWEST_UM) &&
+           space + roof + floor > 13684;
 }
 
 /* EZ leaves the floor gradually at a space's margins. */
 STAGE(settle_roof) {
-    LOCAL i32 *height = profile(g, 0), *is_lifted = profile(g, 1), *clearness = profile(g, 2),
-              *cover = profile(g, 3), *is_wet = profile(g, 4), *solitude = profile(g, 5);
+    LOCAL i32 *height = profile(g, POCKET_SIGNS), *is_wet = profile(g, POCKET_SIGNS + 1);
+    LOCAL i32 *is_lifted = height;
     FOR_ALL (n, f.nodes) {
-        const int rpe = track(f, MV_OS_RPE)[n], roof = found_roof(f, n), band = depth_of_um(f, 24);
-        height[n] = rpe - roof;
-        is_lifted[n] = height[n] > depth_of_um(f, 6);
-        is_wet[n] = 0;
-        if (!is_lifted[n])
-            continue;
-        /* Both are out of 256: of the inner retina's level there, and of the way from nuclei to it. */
-        const int space = level_between(f, n, roof + height[n] / 8, roof + height[n] * 5 / 8);
-        const int inner = within(track(f, MV_BRIGHT_TOP)[n], plexiform_level(f) / 2, plexiform_level(f));
-        const int nuclei = nuclear_level(f) * inner / plexiform_level(f),
-                  contrast = most(inner - nuclei, FULL / 8);
-        clearness[n] =
-            within(256 * (nuclei - space * FULL / lit_at(f, n)) / most(nuclei, FULL / 8), -128, 256);
-        const int ridge =
-            most(level_between(f, n, roof - band, roof), level_between(f, n, roof - 2 * band, roof - band));
-        const int nearer = level_between(f, n, roof - 3 * band, roof - 2 * band),
-                  farther = level_between(f, n, roof - 5 * band, roof - 3 * band);
-        cover[n] = within(256 * (ridge - least(nearer, farther)) / contrast, -128, 384);
-        solitude[n] =
-            within(256 * (ridge - most(most(nearer, farther), most(space, nuclei))) / contrast, -128, 384);
+        const int cuff = track(f, MV_CUFF)[n];
+        is_lifted[n] = !cuff && track(f, MV_OS_RPE)[n] - found_roof(f, n) > depth_of_um(f, 6);
+        is_wet[n] = cuff && !track(f, MV_GAP)[n];
+        if (is_lifted[n])
+            read_signs(f, g, n);
     }
     BARRIER();
     FOR_RUNS (r, is_lifted)
-        for (int n = r.first, found = is_fluid(f, r, survey_pocket(f, r, height, clearness, cover, solitude));
-             found && n <= r.last; n++)
+        for (int n = r.first, found = is_fluid(f, r, survey_pocket(f, g, r)); found && n <= r.last; n++)
             is_wet[n] = !track(f, MV_GAP)[n];
+    BARRIER();
+    FOR_ALL (n, f.nodes)
+        height[n] = track(f, MV_OS_RPE)[n] - found_roof(f, n);
     BARRIER();
     FOR_ALL (n, f.nodes) {
         const int rpe = track(f, MV_ROOF)[n] = track(f, MV_OS_RPE)[n], ez = track(f, MV_EZ)[n];

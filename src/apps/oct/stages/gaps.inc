@@ -216,6 +216,33 @@ DEVICE void sink_surface(const frame f, int node) {
     }
 }
 
+/* A hole's lips lie on a cuff of fluid, whose roof is too steep for a search. It is the clear space that goes
+ * on from the hole along the floor. */
+DEVICE void follow_cuff(const frame f, LOCAL const i32 *gaps, int edge, int side, int empty) {
+    enum { WINDOW_UM = 24, LOWEST_UM = 16, DEBRIS_UM = 56, WIDEST_UM = 800 };
+    const int clear =
+        least(empty + track(f, MV_FRAME_LEVELS)[MV_NOISE], (nuclear_level(f) + plexiform_level(f)) / 2);
+    const int window = depth_of_um(f, WINDOW_UM), row = f.plan->row_pixels * MV_OCT_SUBPIXELS;
+    const int end = within(edge + side * nodes_in(f, WIDEST_UM), 0, f.nodes - 1);
+    for (int n = edge + side, last = NEVER; side * (end - n) >= 0 && gaps[n] == MV_NO_GAP; n += side) {
+        const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n];
+        /* Debris may lie on the floor of a tall space. */
+        int floor = ez - row;
+        while (ez - floor < least(last / 4, depth_of_um(f, DEBRIS_UM)) &&
+               level_between(f, n, floor - window, floor) >= clear)
+            floor -= row;
+        int roof = floor;
+        while (roof > ilm && level_between(f, n, roof - window, roof) < clear)
+            roof -= row;
+        if (floor - roof < depth_of_um(f, LOWEST_UM))
+            return;
+        last = least(track(f, MV_OS_RPE)[n] - roof + window / 2, last);
+        track(f, MV_CUFF)[n] = last;
+        if (n == edge + side)
+            track(f, MV_CUFF)[edge] = last;
+    }
+}
+
 /* In glare the epithelium and the choroid make one white band, and the search may go on to the sclera. That
  * band then lies in the retina, deeper than the inner layers reach. */
 DEVICE int has_passed_pigment(const frame f, int node) {
@@ -266,8 +293,10 @@ STAGE(find_gaps) {
     }
     BARRIER();
     LOCAL i32 *gaps = weak;
-    FOR_ALL (n, f.nodes)
+    FOR_ALL (n, f.nodes) {
         gaps[n] = MV_NO_GAP;
+        track(f, MV_CUFF)[n] = 0;
+    }
     BARRIER();
     FOR_RUNS (r, empty)
         for (int n = r.first, found = is_hole(f, r); found && n <= r.last; n++)
@@ -313,5 +342,11 @@ STAGE(find_gaps) {
             const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = floors[n];
             track(f, MV_BM)[n] = floor + depth_of_um(f, PIGMENT_UM);
         }
+        empty[n] = track(f, MV_GAP)[n] == MV_HOLE;
     }
+    BARRIER();
+    /* One thread takes all, as the cuffs of two holes may meet. */
+    for (int n = 1; THREAD_X == 0 && n < f.nodes; n++)
+        if (empty[n] != empty[n - 1])
+            follow_cuff(f, gaps, empty[n] ? n : n - 1, empty[n] ? -1 : 1, clear);
 }
