@@ -116,14 +116,15 @@ def tilted(scan, degrees, fill):
     return replace(scan, pixels=pixels, truth=scan.truth + drop)
 
 
-def speckled_power(scan):
+def speckled_power(scan, signal=1):
     """Linear power over the noise floor, with the speckle of a single frame."""
-    power = (scan.pixels / 255) ** 4 / 0.004 + 1
+    power = signal * (scan.pixels / 255) ** 4 / 0.004 + 1
     return power * np.random.default_rng(1).exponential(size=power.shape)
 
 
-def speckled(scan):
-    return replace(scan, pixels=as_bytes(255 * (0.004 * np.maximum(speckled_power(scan) - 1, 0)) ** 0.25))
+def speckled(scan, signal=1):
+    power = np.maximum(speckled_power(scan, signal) - 1, 0)
+    return replace(scan, pixels=as_bytes(255 * (0.004 * power / signal**0.5) ** 0.25))
 
 
 def with_noise(scan):
@@ -147,6 +148,12 @@ SPOILERS = {
     "more speckle": speckled,
     "speckled, 30 by 2 um, log": like_cirrus,
     "washed out": lambda scan: replace(scan, pixels=as_bytes(60 + 190 * (scan.pixels / 255) ** 0.6)),
+}
+# These cost accuracy, which the uncertainty should show.
+HARSH = {
+    "weak": lambda scan: speckled(scan, 0.25),
+    "too bright": lambda scan: replace(scan, pixels=as_bytes(1.6 * scan.pixels)),
+    "blurred": lambda scan: replace(scan, pixels=ndimage.gaussian_filter(scan.pixels, (0, 2.5, 3))),
 }
 
 
@@ -172,6 +179,24 @@ def print_row(name, scan, out):
     return [np.nanmean(each, axis=(0, 2)) for each in (errors, doubts)]
 
 
+def real_pairs(folder, data):
+    """The true and expected error of every real B-scan, spoiled in every way."""
+    pairs = []
+    for name in ["circle", "line", "volume"]:
+        for how, spoil in (SPOILERS | HARSH).items():
+            scan = spoil(real(data, name))
+            segment(folder, scan)
+            pairs.append(print_row(f"real {name}, {how}", scan, folder / "out"))
+    return pairs
+
+
+def ranking(pairs):
+    """Spearman's coefficient, and the share of B-scans whose expected error is within a factor of two."""
+    both = np.hstack(pairs)
+    true, expected = both[:, np.isfinite(both[0])]
+    return stats.spearmanr(true, expected)[0], np.mean(abs(np.log2(expected / true)) < 1)
+
+
 def print_tables(folder):
     seeds, pairs, overlaps = range(101, 121), [], []
     for name, flags in (PHANTOMS | CONDITIONS).items():
@@ -180,14 +205,11 @@ def print_tables(folder):
         pairs.append(print_row(name, scan, folder / "out"))
         fluid, true = read_fluid(folder / "out"), true_fluid(folder, flags, seeds)
         overlaps += [f"{name}, fluid {k}: {dice(fluid == k, true == k):.2f}" for k in np.unique(fluid)[1:]]
-    for name in ["circle", "line", "volume"] if "MIVOX_TEST_DATA" in os.environ else []:
-        for how, spoil in SPOILERS.items():
-            scan = spoil(real(Path(os.environ["MIVOX_TEST_DATA"]), name))
-            segment(folder, scan)
-            print_row(f"real {name}, {how}", scan, folder / "out")
-    true, expected = np.hstack(pairs)
-    print(f"Spearman: {stats.spearmanr(true, expected)[0]:.2f}")
-    print(f"Within a factor of two: {np.mean(abs(np.log2(expected / true)) < 1):.0%}")
+    groups = {"Phantoms": pairs}
+    if "MIVOX_TEST_DATA" in os.environ:
+        groups["Real scans"] = real_pairs(folder, Path(os.environ["MIVOX_TEST_DATA"]))
+    for name, group in groups.items():
+        print("{}: Spearman {:.2f}, and {:.0%} within a factor of two".format(name, *ranking(group)))
     print("Dice:", *overlaps, sep="\n  ")
 
 

@@ -20,9 +20,11 @@ from retinas import (
     dice,
     eyes,
     phantom,
+    ranking,
     read_fluid,
     read_lines,
     real,
+    real_pairs,
     segment,
     true_fluid,
 )
@@ -105,6 +107,12 @@ def test_uncertainty_ranks_lines_by_their_error(found):
     errors = [np.nanmean(found(name).errors, axis=2) for name in FLAGS]
     doubts = [np.nanmean(found(name).doubts, axis=2) * found(name).scan.um[1] for name in FLAGS]
     assert stats.spearmanr(np.ravel(errors), np.ravel(doubts))[0] > 0.6
+
+
+@pytest.mark.unsanitized
+def test_uncertainty_ranks_spoiled_real_scans(tmp_path, test_data):
+    spearman, within_two = ranking(real_pairs(tmp_path, test_data))
+    assert spearman > 0.6 and within_two > 0.75
 
 
 @pytest.mark.parametrize(

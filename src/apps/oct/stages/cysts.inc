@@ -5,7 +5,7 @@
 enum { MYOID_UM = 28, WALL_REACH_UM = 352, LEAK_UM = 640, SMALLEST_LEAK = 800 /* um2 */ };
 
 /* Log odds count 256ths. */
-enum { SURE = 768, LIKELY_ENOUGH = -180, IMPOSSIBLE = -2048 };
+enum { SURE = 768, LIKELY_ENOUGH = -260, IMPOSSIBLE = -2048 };
 
 /* The level that the outer nuclear layer would have at a node, under the light that reaches it. */
 DEVICE int local_nuclei(const frame f, int node) {
@@ -24,6 +24,20 @@ DEVICE int column_odds(const frame f, int node) {
             25 * ramp(um_of_depth(f, ez - track(f, MV_ILM)[node]), 220, 330) +
             26 * track(f, MV_BANDING)[node] - 60 * 256 * nuclear_level(f) / plexiform_level(f) - 131 * 256) >>
            4;
+}
+
+/* What a leak's odds lose where healthy nuclei look like one: they are tall and dark in the pit, and darker
+ * still where the beam meets them at a slant. At the scan's ends the lines themselves are least sure. */
+DEVICE int excuse_at(const frame f, int node) {
+    enum { END_UM = 200, ARM_UM = 320, PIT_SWELLING_UM = 100 };
+    if (least(node, f.nodes - 1 - node) < nodes_in(f, END_UM))
+        return -IMPOSSIBLE;
+    const int arm = most(nodes_in(f, ARM_UM), 1), before = most(node - arm, 0),
+              after = least(node + arm, f.nodes - 1);
+    const int slope = 256 * um_of_depth(f, distance_of(track(f, MV_BASE)[after], track(f, MV_BASE)[before])) /
+                      ((after - before) * f.plan->node_um);
+    return (6 * track(f, MV_PIT)[node] * openness(band_um(f, node) - PIT_SWELLING_UM) >> 8) +
+           14 * within(slope - 24, 0, 64);
 }
 
 /* The brightest tissue within reach on one side of a node, as a sum of three cells. */
@@ -51,6 +65,7 @@ STAGE(weigh_cysts) {
     if (THREAD_X == 0) {
         own[-1] = local_nuclei(f, item);
         own[-2] = column_odds(f, item);
+        own[-3] = excuse_at(f, item);
     }
     accumulate(g, NARROW, 2, CELLS);
     const int um = band_um(f, item), near = within(10 * CELLS / um, 1, 8),
@@ -66,7 +81,7 @@ STAGE(weigh_cysts) {
             profile(g, ROOF + upward)[l] = brightest;
         }
     BARRIER();
-    const int nuclei = own[-1], usual = own[-2], cell = 256 * um / CELLS;
+    const int nuclei = own[-1], usual = own[-2], excuse = own[-3], cell = 256 * um / CELLS;
     const int myoid = mean_of(narrow, most(CELLS - 56 * CELLS / um, 0), CELLS - 24 * CELLS / um);
     const int by_contrast = 65536 / most(plexiform_level(f) - nuclear_level(f), FULL / 8),
               by_nuclei = 65536 / most(nuclear_level(f), 24);
@@ -91,7 +106,7 @@ STAGE(weigh_cysts) {
         const int high = 47 * within((((CELLS - l) * cell >> 8) - 80) * 2, 0, 256);
         const int is_inside = (l >= first) & (l < end) & is_lit & (profile(g, ROOF)[l] > dimmest_roof);
         odds[l] = is_inside ? most(usual + ((dark + enclosed + high) >> 4), IMPOSSIBLE) : IMPOSSIBLE;
-        sure += within(odds[l], 0, SURE);
+        sure += within(odds[l] - excuse, 0, SURE);
     }
     sure = group_sum(g, sure);
     if (THREAD_X == 0)
@@ -111,7 +126,9 @@ STAGE(mark_cysts) {
     const int contrast = most(plexiform_level(f) - nuclear_level(f), FULL / 8);
     const int grain = ramp(256 * track(f, MV_FRAME_LEVELS)[MV_NOISE] / contrast, 56, 128);
     const int smallest = SMALLEST_LEAK + 64 * grain;
-    const int is_wet = area > smallest && !track(f, MV_GAP)[item];
+    /* Nothing can be darker than a retina that is itself lost in the noise. */
+    const int is_seen = plexiform_level(f) > 4 * track(f, MV_FRAME_LEVELS)[MV_NOISE];
+    const int is_wet = area > smallest && is_seen && !track(f, MV_GAP)[item];
     const int threshold = LIKELY_ENOUGH + ramp(area, 2 * smallest + 4 * SMALLEST_LEAK, smallest);
     FOR_ALL (i, columns * f.plan->cyst_words) {
         const int column = i % columns, word = i / columns;

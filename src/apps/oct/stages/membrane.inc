@@ -89,8 +89,9 @@ DEVICE int is_elevation(const frame f, const run r, LOCAL const i32 *depths, LOC
         inner = most(inner, is_seen[n] * (depths[n] - (depths[n - arm] + depths[n + arm]) / 2));
     const int sharper = most(most(left, right), inner),
               blunter = most(least(left, right), least(inner, most(left, right)));
-    /* A saturated epithelium runs into the choroid, and its underside then wanders. */
-    const int lowest_um = ELEVATION_UM + glare(f) / 4;
+    /* A long, low sliver is the hull's own misfit. A saturated epithelium runs into the choroid, and its
+     * underside then wanders. */
+    const int lowest_um = most(ELEVATION_UM, width_um(f, r) / 40) + glare(f) / 4;
     return highest > lowest_um * FINE && blunter > 3 * FINE && sharper + blunter > 11 * FINE;
 }
 
