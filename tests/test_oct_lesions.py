@@ -151,6 +151,28 @@ def test_an_opening_has_no_lines_and_is_measured(found, name, key, crossing):
     )
 
 
+def test_a_cup_at_the_end_of_a_scan_is_no_retina(tmp_path, found):
+    """Its bright floor, under clear vitreous, looks like the epithelium under nuclei."""
+    scan = found("healthy").scan
+    z, y, x = np.indices(scan.pixels.shape)
+    sunk = np.clip((x - 310) / 40, 0, 1) * 400 / scan.um[1]
+    below = y - scan.truth[EZ][:, None] - sunk
+    cup = np.where(below < 0, scan.pixels[z, y % 60, x], as_bytes(210 * np.exp(-abs(below) / 25)))
+    pixels = np.where(x >= 325, cup, scan.pixels[z, np.maximum(y - sunk.astype(int), 0), x])
+    lines = segment(tmp_path, replace(scan, pixels=pixels))
+    assert np.isnan(lines[1:, :, 330:]).all() and np.isfinite(lines[..., :305]).all()
+    assert read_results(tmp_path / "out").summary["hole"] is None and not read_fluid(tmp_path / "out").any()
+
+
+def test_a_retina_that_is_lost_in_the_noise_has_no_cysts(tmp_path):
+    scan = eyes(tmp_path, "--size 384x496 --averages 2 --tilt 12", SEEDS)
+    y, random = np.arange(496)[:, None], np.random.default_rng(1)
+    inner = (y > scan.truth[ILM][:, None]) & (y < scan.truth[EZ][:, None])
+    lost = inner & (random.random(inner.shape) > 0.18)
+    segment(tmp_path, replace(scan, pixels=np.where(lost, scan.pixels[:, y[:, 0] % 50], scan.pixels)))
+    assert not (read_fluid(tmp_path / "out") == 1).any()
+
+
 def test_the_cuff_of_a_hole_is_under_the_retina(tmp_path, found):
     true = true_fluid(tmp_path, FLAGS["hole"], SEEDS) == 2
     assert dice(found("hole").fluid == 2, true) > 0.75 and np.mean(found("hole").fluid[true] == 1) < 0.02

@@ -120,105 +120,136 @@ DEVICE int outer_bands_um(const frame f, int node) {
     return um_of_depth(f, track(f, MV_BM)[n] - track(f, MV_EZ)[n]);
 }
 
-/* The signs of fluid at a node whose roof is lifted. Levels count 256ths of the way from nuclei to the inner
+/* Profiles of the nodes whose roof is lifted. The last two are 256ths of the way from nuclei to the inner
  * retina. */
 enum {
-    CLEAR,     /* how much darker than nuclei the space is, in 256ths of their level */
-    STEP,      /* how much brighter than the space its roof is */
-    DARKER,    /* and the darkest tissue above that, which should be the nuclei */
-    ALONE,     /* how far the roof outshines all that is near it */
-    LINED,     /* how bright the space is just above its floor, where a cyst has the myoids */
-    ROUGHNESS, /* of the roof, in micrometres */
-    POCKET_SIGNS
+    HEIGHT, /* in micrometres */
+    SPACE,  /* its level */
+    STEP,   /* how much brighter than the space its roof is */
+    LINING, /* and its lowest part, where a cyst has the myoids */
+    POCKET_PROFILES
 };
+
+enum { ROOF_BAND_UM = 24 };
 
 DEVICE void read_signs(const frame f, LOCAL group *g, int n) {
     const int ez = track(f, MV_EZ)[n], roof = found_roof(f, n), height = track(f, MV_OS_RPE)[n] - roof,
-              band = depth_of_um(f, 24);
-    const int space = level_between(f, n, roof + height / 8, roof + height * 5 / 8);
+              band = depth_of_um(f, ROOF_BAND_UM);
+    const int space = profile(g, SPACE)[n] = level_between(f, n, roof + height / 8, roof + height * 5 / 8);
     const int inner = within(track(f, MV_BRIGHT_TOP)[n], plexiform_level(f) / 2, plexiform_level(f));
-    const int nuclei = nuclear_level(f) * inner / plexiform_level(f),
-              contrast = most(inner - nuclei, FULL / 8);
+    const int contrast = most(inner - nuclear_level(f) * inner / plexiform_level(f), FULL / 8);
     const int ridge =
         most(level_between(f, n, roof - band, roof), level_between(f, n, roof - 2 * band, roof - band));
-    const int nearer = level_between(f, n, roof - 3 * band, roof - 2 * band),
-              farther = level_between(f, n, roof - 5 * band, roof - 3 * band);
     const int lining = level_between(f, n, ez - band * 4 / 3, ez - band / 3);
-    profile(g, CLEAR)[n] =
-        within(256 * (nuclei - space * FULL / lit_at(f, n)) / most(nuclei, FULL / 8), -128, 256);
     profile(g, STEP)[n] = within(256 * (ridge - space) / contrast, -128, 512);
-    profile(g, DARKER)[n] = within(256 * (least(nearer, farther) - space) / contrast, -256, 384);
-    profile(g, ALONE)[n] =
-        within(256 * (ridge - most(most(nearer, farther), most(space, nuclei))) / contrast, -128, 384);
-    profile(g, LINED)[n] = within(256 * (lining - space) / contrast, -256, 256);
-    profile(g, ROUGHNESS)[n] = um_of_depth(
-        f, distance_of(2 * roof, found_roof(f, most(n - 1, 0)) + found_roof(f, least(n + 1, f.nodes - 1))));
+    profile(g, LINING)[n] = within(256 * (lining - space) / contrast, -256, 256);
 }
 
-/* What a run of lifted nodes looks like. The last four are means, in which its thin margins count less. */
+/* How clearly a roof carries on beyond one end of its run, as the outer plexiform layer does. */
+DEVICE int sequel_of(const frame f, LOCAL const i32 *heights, const run r, int side) {
+    enum { REACH_UM = 320, LEEWAY_UM = 16 };
+    const int end = side < 0 ? r.first : r.last, reach = most(nodes_in(f, REACH_UM), 1),
+              band = depth_of_um(f, ROOF_BAND_UM);
+    int height = 0, clearest = -NEVER;
+    for (int i = 0; i <= reach; i++)
+        height = most(height, heights[within(end - side * i, r.first, r.last)]);
+    for (int um = height - LEEWAY_UM; um <= height + LEEWAY_UM; um += LEEWAY_UM) {
+        int fall = 0;
+        for (int i = 1; i <= reach; i++) {
+            const int n = within(end + side * i, 0, f.nodes - 1),
+                      roof = track(f, MV_OS_RPE)[n] - depth_of_um(f, um);
+            fall += level_between(f, n, roof - band, roof) - level_between(f, n, roof, roof + band);
+        }
+        clearest = most(clearest, fall / reach);
+    }
+    return 256 * clearest / most(plexiform_level(f) - nuclear_level(f), FULL / 8);
+}
+
+/* What a run of lifted nodes looks like. */
 typedef struct pocket {
     int um;
-    int signs[POCKET_SIGNS], floor_um, light, banding;
+    int space, step, lining, rough_um, floor_um, light; /* means, in which its thin margins count less */
+    int slope_step;                                     /* the step where the roof rises and falls */
+    int cliffs;                                         /* 256ths of its height that are steep */
 } pocket;
 
 DEVICE pocket survey_pocket(const frame f, LOCAL group *g, const run r) {
-    pocket s = {0, {0}, 0, 0, 0};
-    int weights = 1;
+    LOCAL const i32 *heights = profile(g, HEIGHT);
+    pocket s = {0, 0, 0, 0, 0, 0, 0, 0, 0};
+    int weights = 1, highest = 1, travel = 1;
     for (int n = r.first; n <= r.last; n++) {
-        const int rpe = track(f, MV_OS_RPE)[n], um = um_of_depth(f, rpe - found_roof(f, n)),
-                  weight = least(um, 64);
+        const int weight = least(heights[n], 64), before = most(n - 1, 0), after = least(n + 1, f.nodes - 1);
         /* Healthy outer segments are dark too, and longest at the fovea. */
-        const int segments = um_of_depth(f, rpe - track(f, MV_EZ)[n]);
-        s.um = most(s.um, um > segments || segments > 62 ? um : 0);
-        for (int sign = 0; sign < POCKET_SIGNS; sign++)
-            s.signs[sign] += weight * profile(g, sign)[n];
+        const int segments = um_of_depth(f, track(f, MV_OS_RPE)[n] - track(f, MV_EZ)[n]);
+        s.um = most(s.um, heights[n] > segments || segments > 62 ? heights[n] : 0);
+        highest = most(highest, heights[n]);
+        s.space += weight * profile(g, SPACE)[n];
+        s.step += weight * profile(g, STEP)[n];
+        s.lining += weight * profile(g, LINING)[n];
+        s.rough_um += weight * um_of_depth(f, distance_of(2 * found_roof(f, n),
+                                                          found_roof(f, before) + found_roof(f, after)));
         s.floor_um += weight * outer_bands_um(f, n);
         s.light += weight * lit_at(f, n);
-        s.banding += weight * track(f, MV_BANDING)[n];
         weights += weight;
+        const int left = most(heights[n] - heights[before], 0), right = most(heights[n] - heights[after], 0),
+                  gentle = f.plan->node_um * 3 / 8;
+        s.slope_step += (left + right) * profile(g, STEP)[n];
+        s.cliffs += most(left - gentle, 0) + most(right - gentle, 0);
+        travel += left + right;
     }
-    for (int sign = 0; sign < POCKET_SIGNS; sign++)
-        s.signs[sign] /= weights;
+    s.space /= weights;
+    s.step /= weights;
+    s.lining /= weights;
+    s.rough_um /= weights;
     s.floor_um /= weights;
     s.light /= weights;
-    s.banding /= weights;
+    s.slope_step /= travel;
+    s.cliffs = 256 * s.cliffs / highest;
     return s;
 }
 
 /* No one sign tells fluid from dark nuclei, a row of cysts or the shadow of exudates, so their log odds are
- * summed, in 1024ths. The floor should be lit, and have lost the photoreceptors that it has on both sides. */
-DEVICE int is_fluid(const frame f, const run r, const pocket s) {
-    enum { SHALLOWEST_UM = 28, NARROWEST_UM = 192 };
-    const int margin = most(nodes_in(f, NARROWEST_UM), 1), before = r.first - margin, after = r.last + margin;
-    const int lost_um = (outer_bands_um(f, before) + outer_bands_um(f, after)) / 2 - s.floor_um;
-    const int space = 9 * within(s.signs[CLEAR], -64, 160) + 9 * within(s.signs[DARKER], -64, 256) -
-                      30 * within(s.signs[LINED], -32, 96) - 11 * within(s.um, 100, 300);
-    const int roof = 11 * within(s.signs[STEP], 128, 448) + 6 * within(s.signs[ALONE], -64, 320) -
-                     340 * least(s.signs[ROUGHNESS], 12);
-    const int floor = 183 * within(lost_um, -4, 20) - 108 * within(s.floor_um, 28, 60) +
-                      35 * most(s.light, 160) + 28 * within(s.banding, 128, 240);
-    return s.um >= SHALLOWEST_UM && width_um(f, r) >= most(3 * s.um, NARROWEST_UM) &&
-           space + roof + floor > 13684;
+ * summed, in 1024ths. The roof should come down to the floor smoothly, and be seen to. The floor should be
+ * lit, and have lost the photoreceptors that it has on both sides. A detachment may be too wide to show
+ * either side. */
+DEVICE int is_fluid(const frame f, LOCAL group *g, const run r) {
+    enum { SHALLOWEST_UM = 28, NARROWEST_UM = 192, WIDE_UM = 2000, BARE_UM = 32 };
+    const pocket s = survey_pocket(f, g, r);
+    if (s.um < SHALLOWEST_UM || width_um(f, r) < most(3 * s.um, NARROWEST_UM))
+        return 0;
+    if (width_um(f, r) > WIDE_UM && s.floor_um < BARE_UM && 2 * s.space < nuclear_level(f) && s.step > 256 &&
+        s.light > 192)
+        return 1;
+    const int margin = most(nodes_in(f, NARROWEST_UM), 1);
+    const int lost_um =
+        (outer_bands_um(f, r.first - margin) + outer_bands_um(f, r.last + margin)) / 2 - s.floor_um;
+    const int sequel = (sequel_of(f, profile(g, HEIGHT), r, -1) + sequel_of(f, profile(g, HEIGHT), r, 1)) / 2;
+    const int space = 39 * least(s.um, 80) - 7 * within(s.um, 100, 300) - 59 * within(s.space, 0, 64) -
+                      40 * within(s.lining, -32, 96);
+    const int roof = 10 * within(s.step, 128, 448) + 7 * within(s.slope_step, 0, 384) -
+                     234 * least(s.rough_um, 12) - 6 * least(s.cliffs, 384) - 7 * within(sequel, -64, 192);
+    const int floor =
+        182 * within(lost_um, -4, 20) - 116 * within(s.floor_um, 28, 60) + 36 * most(s.light, 160);
+    return space + roof + floor > 6700;
 }
 
 /* EZ leaves the floor gradually at a space's margins. */
 STAGE(settle_roof) {
-    LOCAL i32 *height = profile(g, POCKET_SIGNS), *is_wet = profile(g, POCKET_SIGNS + 1);
-    LOCAL i32 *is_lifted = height;
+    LOCAL i32 *height = profile(g, POCKET_PROFILES), *is_lifted = profile(g, POCKET_PROFILES + 1),
+              *is_wet = profile(g, POCKET_PROFILES + 2);
     FOR_ALL (n, f.nodes) {
         const int cuff = track(f, MV_CUFF)[n];
-        is_lifted[n] = !cuff && track(f, MV_OS_RPE)[n] - found_roof(f, n) > depth_of_um(f, 6);
+        height[n] = track(f, MV_OS_RPE)[n] - found_roof(f, n);
+        profile(g, HEIGHT)[n] = um_of_depth(f, height[n]);
+        is_lifted[n] = !cuff && height[n] > depth_of_um(f, 6);
         is_wet[n] = cuff && !track(f, MV_GAP)[n];
         if (is_lifted[n])
             read_signs(f, g, n);
     }
     BARRIER();
     FOR_RUNS (r, is_lifted)
-        for (int n = r.first, found = is_fluid(f, r, survey_pocket(f, g, r)); found && n <= r.last; n++)
+        for (int n = r.first, found = is_fluid(f, g, r); found && n <= r.last; n++)
             is_wet[n] = !track(f, MV_GAP)[n];
-    BARRIER();
-    FOR_ALL (n, f.nodes)
-        height[n] = track(f, MV_OS_RPE)[n] - found_roof(f, n);
     BARRIER();
     FOR_ALL (n, f.nodes) {
         const int rpe = track(f, MV_ROOF)[n] = track(f, MV_OS_RPE)[n], ez = track(f, MV_EZ)[n];

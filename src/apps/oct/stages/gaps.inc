@@ -168,7 +168,7 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
 /* The outer lines may follow a cup's wall down, as the vitreous passes for nuclei. Gives the disc's last node
  * on one side of a run of hollow columns, or -1 if they do not lie far below the retina there. */
 DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
-    enum { SHALLOWEST_UM = 130, LEVEL_UM = 32 };
+    enum { SHALLOWEST_UM = 130, LEVEL_UM = 32, FLOOR_UM = 256 };
     GLOBAL const i32 *bm = track(f, MV_BM);
     const int edge = side < 0 ? r.first : r.last, flank = flank_nodes(f);
     const int near = edge + side * nodes_in(f, wall_um), far = near + side * flank;
@@ -184,7 +184,8 @@ DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
 #define SUNK_UM(n) um_of_depth(f, bm[n] - bm[near] - (bm[near] - bm[far]) * distance_of(n, near) / flank)
     while (rim != near && SUNK_UM(rim + side) > LEVEL_UM)
         rim += side;
-    return SUNK_UM(edge) > SHALLOWEST_UM ? rim : -1;
+    const int inside = within(edge - side * nodes_in(f, FLOOR_UM), r.first, r.last);
+    return most(SUNK_UM(edge), SUNK_UM(inside)) > SHALLOWEST_UM ? rim : -1;
 #undef SUNK_UM
 }
 
@@ -219,13 +220,15 @@ DEVICE void sink_surface(const frame f, int node) {
 /* A hole's lips lie on a cuff of fluid, whose roof is too steep for a search. It is the clear space that goes
  * on from the hole along the floor. */
 DEVICE void follow_cuff(const frame f, LOCAL const i32 *gaps, int edge, int side, int empty) {
-    enum { WINDOW_UM = 24, LOWEST_UM = 16, DEBRIS_UM = 56, WIDEST_UM = 800 };
+    enum { WINDOW_UM = 24, LOWEST_UM = 16, DEBRIS_UM = 56, INTACT_UM = 60, WIDEST_UM = 800 };
     const int clear =
         least(empty + track(f, MV_FRAME_LEVELS)[MV_NOISE], (nuclear_level(f) + plexiform_level(f)) / 2);
     const int window = depth_of_um(f, WINDOW_UM), row = f.plan->row_pixels * MV_OCT_SUBPIXELS;
     const int end = within(edge + side * nodes_in(f, WIDEST_UM), 0, f.nodes - 1);
     for (int n = edge + side, last = NEVER; side * (end - n) >= 0 && gaps[n] == MV_NO_GAP; n += side) {
         const int ilm = track(f, MV_ILM)[n], ez = track(f, MV_EZ)[n];
+        if (um_of_depth(f, track(f, MV_BM)[n] - ez) > INTACT_UM && n != edge + side)
+            return;
         /* Debris may lie on the floor of a tall space. */
         int floor = ez - row;
         while (ez - floor < least(last / 4, depth_of_um(f, DEBRIS_UM)) &&
@@ -323,7 +326,7 @@ STAGE(find_gaps) {
     BARRIER();
     LOCAL i32 *hollow = empty;
     FOR_ALL (n, f.nodes)
-        hollow[n] = track(f, MV_FILLING)[n] < clear && (gaps[n] == MV_NO_GAP || gaps[n] == MV_DISC);
+        hollow[n] = track(f, MV_FILLING)[n] < clear && gaps[n] != BARE_FLOOR && gaps[n] != MV_UNSEEN;
     BARRIER();
     /* Runs that overlap write the same. */
     FOR_RUNS (r, hollow) {
