@@ -167,7 +167,7 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
 
 /* The outer lines may follow a cup's wall down, as the vitreous passes for nuclei. Gives the disc's last node
  * on one side of a run of hollow columns, or -1 if they do not lie far below the retina there. */
-DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
+DEVICE int rim_of_cup(const frame f, const run r, LOCAL const i32 *is_banded, int side, int wall_um) {
     enum { SHALLOWEST_UM = 130, LEVEL_UM = 32, FLOOR_UM = 256 };
     GLOBAL const i32 *bm = track(f, MV_BM);
     const int edge = side < 0 ? r.first : r.last, flank = flank_nodes(f);
@@ -179,7 +179,7 @@ DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
             rim += side;
         return rim;
     }
-    if (track(f, MV_FILLING)[near] < nuclear_level(f) || track(f, MV_BANDING)[near] < 128)
+    if (track(f, MV_FILLING)[near] < nuclear_level(f) || !is_banded[near])
         return -1;
 #define SUNK_UM(n) um_of_depth(f, bm[n] - bm[near] - (bm[near] - bm[far]) * distance_of(n, near) / flank)
     while (rim != near && SUNK_UM(rim + side) > LEVEL_UM)
@@ -190,11 +190,11 @@ DEVICE int rim_of_cup(const frame f, const run r, int side, int wall_um) {
 }
 
 /* The disc whose cup these hollow columns are, or no nodes. */
-DEVICE run cup_around(const frame f, const run r) {
+DEVICE run cup_around(const frame f, const run r, LOCAL const i32 *is_banded) {
     enum { NARROWEST_UM = 64, WIDEST_UM = 2400, WALL_UM = 560 };
     for (int wall_um = WALL_UM; wall_um <= 2 * WALL_UM && width_um(f, r) >= NARROWEST_UM;
          wall_um += WALL_UM) {
-        const run cup = {rim_of_cup(f, r, -1, wall_um), rim_of_cup(f, r, 1, wall_um)};
+        const run cup = {rim_of_cup(f, r, is_banded, -1, wall_um), rim_of_cup(f, r, is_banded, 1, wall_um)};
         const int has_flank = most(r.first, f.nodes - 1 - r.last) >= nodes_in(f, wall_um) + flank_nodes(f);
         if (has_flank && least(cup.first, cup.last) >= 0 && width_um(f, cup) < WIDEST_UM)
             return cup;
@@ -219,7 +219,8 @@ DEVICE void sink_surface(const frame f, int node) {
 
 /* A hole's lips lie on a cuff of fluid, whose roof is too steep for a search. It is the clear space that goes
  * on from the hole along the floor. */
-DEVICE void follow_cuff(const frame f, LOCAL const i32 *gaps, int edge, int side, int empty) {
+DEVICE void follow_cuff(const frame f, LOCAL const i32 *gaps, LOCAL i32 *cuff, int edge, int side,
+                        int empty) {
     enum { WINDOW_UM = 24, LOWEST_UM = 16, DEBRIS_UM = 56, INTACT_UM = 60, WIDEST_UM = 800 };
     const int clear =
         least(empty + track(f, MV_FRAME_LEVELS)[MV_NOISE], (nuclear_level(f) + plexiform_level(f)) / 2);
@@ -240,9 +241,9 @@ DEVICE void follow_cuff(const frame f, LOCAL const i32 *gaps, int edge, int side
         if (floor - roof < depth_of_um(f, LOWEST_UM))
             return;
         last = least(track(f, MV_OS_RPE)[n] - roof + window / 2, last);
-        track(f, MV_CUFF)[n] = last;
+        cuff[n] = last;
         if (n == edge + side)
-            track(f, MV_CUFF)[edge] = last;
+            cuff[edge] = last;
     }
 }
 
@@ -296,10 +297,8 @@ STAGE(find_gaps) {
     }
     BARRIER();
     LOCAL i32 *gaps = weak;
-    FOR_ALL (n, f.nodes) {
+    FOR_ALL (n, f.nodes)
         gaps[n] = MV_NO_GAP;
-        track(f, MV_CUFF)[n] = 0;
-    }
     BARRIER();
     FOR_RUNS (r, empty)
         for (int n = r.first, found = is_hole(f, r); found && n <= r.last; n++)
@@ -324,20 +323,28 @@ STAGE(find_gaps) {
                 gaps[n] = glare(f) > 128 ? MV_UNSEEN : MV_DISC; /* saturation hides the layers too */
     }
     BARRIER();
-    LOCAL i32 *hollow = empty;
-    FOR_ALL (n, f.nodes)
+    LOCAL i32 *hollow = empty, *is_banded = is_plain, *cuff = above;
+    FOR_ALL (n, f.nodes) {
         hollow[n] = track(f, MV_FILLING)[n] < clear && gaps[n] != BARE_FLOOR && gaps[n] != MV_UNSEEN;
+        is_banded[n] = 2 * banding[n] >= usual;
+        cuff[n] = 0;
+    }
     BARRIER();
     /* Runs that overlap write the same. */
     FOR_RUNS (r, hollow) {
-        const run cup = cup_around(f, r);
+        const run cup = cup_around(f, r, is_banded);
         for (int n = cup.first; n <= cup.last; n++)
             gaps[n] = MV_DISC;
     }
     BARRIER();
+    /* This reads the neighbours' lines, which are about to change. */
+    LOCAL i32 *is_lost = bridged, *is_open = hollow;
+    FOR_ALL (n, f.nodes)
+        is_lost[n] = glare(f) > 128 && has_passed_pigment(f, n);
+    BARRIER();
     FOR_ALL (n, f.nodes) {
         track(f, MV_GAP)[n] = !f.plan->has_fovea ? MV_NO_GAP : gaps[n] == BARE_FLOOR ? MV_HOLE : gaps[n];
-        if (glare(f) > 128 && has_passed_pigment(f, n))
+        if (is_lost[n])
             track(f, MV_GAP)[n] = MV_UNSEEN;
         if (track(f, MV_GAP)[n] == MV_DISC)
             sink_surface(f, n);
@@ -345,11 +352,14 @@ STAGE(find_gaps) {
             const int floor = track(f, MV_EZ)[n] = track(f, MV_OS_RPE)[n] = floors[n];
             track(f, MV_BM)[n] = floor + depth_of_um(f, PIGMENT_UM);
         }
-        empty[n] = track(f, MV_GAP)[n] == MV_HOLE;
+        is_open[n] = track(f, MV_GAP)[n] == MV_HOLE;
     }
     BARRIER();
     /* One thread takes all, as the cuffs of two holes may meet. */
     for (int n = 1; THREAD_X == 0 && n < f.nodes; n++)
-        if (empty[n] != empty[n - 1])
-            follow_cuff(f, gaps, empty[n] ? n : n - 1, empty[n] ? -1 : 1, clear);
+        if (is_open[n] != is_open[n - 1])
+            follow_cuff(f, gaps, cuff, is_open[n] ? n : n - 1, is_open[n] ? -1 : 1, clear);
+    BARRIER();
+    FOR_ALL (n, f.nodes)
+        track(f, MV_CUFF)[n] = cuff[n];
 }
