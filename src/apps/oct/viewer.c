@@ -14,7 +14,7 @@ static const mv_colour line_colours[MV_BOUNDARIES] = {0xFF4040, 0xFFA020, 0xF5F0
                                                       0x30D8F0, 0x2860FF, 0xA020F0, 0xFF2090};
 static const mv_colour fluid_colours[MV_FLUIDS] = {0xFF5030, 0x2890FF, 0x30D060};
 static const mv_colour shade_colour = 0xFFC000, gap_colour = 0xF0E6FF;
-const char *const mv_oct_fluid_titles[MV_FLUIDS] = {"Within the retina", "Under the retina",
+const char *const mv_oct_fluid_titles[MV_FLUIDS] = {"Fluid within the retina", "Fluid under the retina",
                                                     "Under the epithelium"};
 
 static const char style[] =
