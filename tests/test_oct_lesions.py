@@ -186,6 +186,15 @@ def test_fluid_that_runs_off_the_scan_lies_below_ez(tmp_path, found):
     assert np.mean(lines[EZ, bscan, column] < row + 0.5) > 0.95
 
 
+def test_ez_is_less_sure_where_fluid_is_a_close_call(tmp_path, found):
+    clear = found("detachment")
+    true = true_fluid(tmp_path, FLAGS["detachment"], SEEDS) == 2
+    segment(tmp_path, replace(clear.scan, pixels=as_bytes(clear.scan.pixels + 40 * true)))
+    cloudy = read_results(tmp_path / "out")
+    before, after = (np.nanmean(each.doubts[EZ], axis=1, where=true.any(axis=1)) for each in (clear, cloudy))
+    assert (after > before).all() and (after > 1.2 * before).any()
+
+
 def test_a_saturated_scan_is_refused_as_such(tmp_path):
     refused(
         "oct",

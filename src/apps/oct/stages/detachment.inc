@@ -130,7 +130,7 @@ enum {
     POCKET_PROFILES
 };
 
-enum { ROOF_BAND_UM = 24 };
+enum { ROOF_BAND_UM = 24, BEYOND_DOUBT = 4096 /* log odds */ };
 
 DEVICE void read_signs(const frame f, LOCAL group *g, int n) {
     const int ez = track(f, MV_EZ)[n], roof = found_roof(f, n), height = track(f, MV_OS_RPE)[n] - roof,
@@ -212,14 +212,14 @@ DEVICE pocket survey_pocket(const frame f, LOCAL group *g, const run r) {
  * summed, in 1024ths. The roof should come down to the floor smoothly, and be seen to. The floor should be
  * lit, and have lost the photoreceptors that it has on both sides. A detachment may be too wide to show
  * either side. */
-DEVICE int is_fluid(const frame f, LOCAL group *g, const run r) {
+DEVICE int fluid_odds(const frame f, LOCAL group *g, const run r) {
     enum { SHALLOWEST_UM = 28, NARROWEST_UM = 192, WIDE_UM = 2000, BARE_UM = 32 };
     const pocket s = survey_pocket(f, g, r);
     if (s.um < SHALLOWEST_UM || width_um(f, r) < most(3 * s.um, NARROWEST_UM))
-        return 0;
+        return -BEYOND_DOUBT;
     if (width_um(f, r) > WIDE_UM && s.floor_um < BARE_UM && 2 * s.space < nuclear_level(f) && s.step > 256 &&
         s.light > 192)
-        return 1;
+        return BEYOND_DOUBT;
     const int margin = most(nodes_in(f, NARROWEST_UM), 1);
     const int lost_um =
         (outer_bands_um(f, r.first - margin) + outer_bands_um(f, r.last + margin)) / 2 - s.floor_um;
@@ -230,31 +230,43 @@ DEVICE int is_fluid(const frame f, LOCAL group *g, const run r) {
                      234 * least(s.rough_um, 12) - 6 * least(s.cliffs, 384) - 7 * within(sequel, -64, 192);
     const int floor =
         182 * within(lost_um, -4, 20) - 116 * within(s.floor_um, 28, 60) + 36 * most(s.light, 160);
-    return space + roof + floor > 6700;
+    return space + roof + floor - 6700;
+}
+
+/* A close call leaves EZ unsure by the pocket's height times the chance of the other answer. It is tripled
+ * here, as a search's margin counts about a third. */
+DEVICE int margin_of_call(int odds, int height) {
+    const int closeness = ramp(distance_of(odds, 0), BEYOND_DOUBT, 0);
+    return (3 * height * (closeness * closeness >> 9)) >> 8;
 }
 
 /* EZ leaves the floor gradually at a space's margins. */
 STAGE(settle_roof) {
     LOCAL i32 *height = profile(g, POCKET_PROFILES), *is_lifted = profile(g, POCKET_PROFILES + 1),
-              *is_wet = profile(g, POCKET_PROFILES + 2);
+              *is_wet = profile(g, POCKET_PROFILES + 2), *margin = profile(g, POCKET_PROFILES + 3);
     FOR_ALL (n, f.nodes) {
         const int cuff = track(f, MV_CUFF)[n];
         height[n] = track(f, MV_OS_RPE)[n] - found_roof(f, n);
         profile(g, HEIGHT)[n] = um_of_depth(f, height[n]);
         is_lifted[n] = !cuff && height[n] > depth_of_um(f, 6);
         is_wet[n] = cuff && !track(f, MV_GAP)[n];
+        margin[n] = 0;
         if (is_lifted[n])
             read_signs(f, g, n);
     }
     BARRIER();
     FOR_RUNS (r, is_lifted)
-        for (int n = r.first, found = is_fluid(f, g, r); found && n <= r.last; n++)
-            is_wet[n] = !track(f, MV_GAP)[n];
+        for (int n = r.first, odds = fluid_odds(f, g, r); n <= r.last; n++) {
+            is_wet[n] = odds > 0 && !track(f, MV_GAP)[n];
+            margin[n] = margin_of_call(odds, height[n]);
+        }
     BARRIER();
     FOR_ALL (n, f.nodes) {
         const int rpe = track(f, MV_ROOF)[n] = track(f, MV_OS_RPE)[n], ez = track(f, MV_EZ)[n];
-        if (!is_wet[n])
+        if (!is_wet[n]) {
+            track(f, MV_DOUBT + MV_EZ)[n] = most(track(f, MV_DOUBT + MV_EZ)[n], margin[n]);
             continue;
+        }
         const int roof =
             rpe - (height[most(n - 1, 0)] + 2 * height[n] + height[least(n + 1, f.nodes - 1)]) / 4;
         const int is_bare =
@@ -267,6 +279,7 @@ STAGE(settle_roof) {
         track(f, MV_ROOF)[n] = level_between(f, n, roof, floor) < plexiform_level(f)
                                    ? within(roof, track(f, MV_EZ)[n], floor)
                                    : floor;
-        track(f, MV_DOUBT + MV_EZ)[n] = track(f, MV_SPREAD)[n] * f.plan->row_pixels + depth_of_um(f, 6);
+        track(f, MV_DOUBT + MV_EZ)[n] =
+            most(track(f, MV_SPREAD)[n] * f.plan->row_pixels + depth_of_um(f, 6), margin[n]);
     }
 }
