@@ -164,6 +164,18 @@ def test_a_cup_at_the_end_of_a_scan_is_no_retina(tmp_path, found):
     assert read_results(tmp_path / "out").summary["hole"] is None and not read_fluid(tmp_path / "out").any()
 
 
+@pytest.mark.parametrize(
+    ("flags", "top", "bottom"),
+    [("--tilt 14 --padding white", 0, 496), ("--tilt 10", 170, 496), ("--tilt 10", 0, 330)],
+)
+def test_nothing_is_found_where_the_retina_has_left_the_picture(tmp_path, flags, top, bottom):
+    scan = eyes(tmp_path, f"--size 512x496 --averages 3 {flags}", range(111, 121))
+    lines = segment(tmp_path, replace(scan, pixels=scan.pixels[:, top:bottom]))
+    assert read_results(tmp_path / "out").summary["disc"] is None
+    errors = abs(lines + top - scan.truth)[[ILM, BM]] * scan.um[1]
+    assert np.nanmax(errors) < 40 and np.isfinite(errors).mean() > 0.4
+
+
 def test_a_retina_that_is_lost_in_the_noise_has_no_cysts(tmp_path):
     scan = eyes(tmp_path, "--size 384x496 --averages 2 --tilt 12", SEEDS)
     y, random = np.arange(496)[:, None], np.random.default_rng(1)

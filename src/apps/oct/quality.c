@@ -6,6 +6,7 @@
 
 #define UNUSABLE_BELOW 0.15
 #define WIDEST_SHADOW_UM 400
+#define NARROWEST_RETURN_UM 1000
 #define GLARING_UM 80
 
 /* 0 at `bad` and beyond, 1 at `good` and beyond. */
@@ -48,6 +49,19 @@ static void close_stretches(const mv_oct_plan *plan, bool *present, bool around)
     }
 }
 
+/* Where the retina has left the picture, the search goes on in the choroid or the vitreous, and may find a
+ * disc there. So a stretch that is in view counts only if it holds much retina. */
+static void drop_strays(const mv_oct_plan *plan, const i32 *gaps, bool *in_view) {
+    for (int start = 0, end; start < plan->nodes; start = end + 1) {
+        int retina = 0;
+        for (end = start; end < plan->nodes && in_view[end]; end++)
+            retina += gaps[end] == MV_NO_GAP;
+        const bool is_stray = retina * plan->node_um < NARROWEST_RETURN_UM && 3 * (end - start) < plan->nodes;
+        for (int n = start; n < end && is_stray; n++)
+            in_view[n] = false;
+    }
+}
+
 /* The mean distance in micrometres of a line from its own chord, over a third of a millimetre. */
 static double roughness(const mv_oct_plan *plan, const i32 *line, const bool *present) {
     const int reach = (int)mv_max(160 / plan->node_um, 1);
@@ -81,20 +95,24 @@ mv_oct_quality mv_oct_judge(const mv_oct_plan *plan, const i32 *tracks, int bsca
     }
     /* Lines carry on under a vessel's shadow, but not across a wide gap. */
     close_stretches(plan, present, true);
+    bool in_view[MV_OCT_MOST_NODES];
     for (int n = 0; n < nodes; n++) {
-        /* The retina may leave the picture. A black vitreous cannot be told from padding, though. */
-        present[n] &=
+        /* A black vitreous cannot be told from padding. */
+        in_view[n] =
             TRACK(MV_CHOROID)[n] >= 0 && (TRACK(MV_VITREOUS)[n] >= 0 || TRACK(MV_FRAME_LEVELS)[0] < 8) &&
             TRACK(MV_ILM)[n] > MV_OCT_SUBPIXELS && TRACK(MV_BM)[n] < (plan->height - 1) * MV_OCT_SUBPIXELS;
-        present[n] |= TRACK(MV_GAP)[n] != MV_NO_GAP;
+        in_view[n] |= TRACK(MV_GAP)[n] != MV_NO_GAP;
     }
+    drop_strays(plan, TRACK(MV_GAP), in_view);
+    for (int n = 0; n < nodes; n++)
+        present[n] = in_view[n] && (present[n] || TRACK(MV_GAP)[n] != MV_NO_GAP);
     /* A scrap amid what is unseen is other tissue. */
     close_stretches(plan, present, false);
     for (int n = 0; n < nodes; n++) {
-        gaps[n] = TRACK(MV_GAP)[n] ? (u8)TRACK(MV_GAP)[n] : present[n] ? MV_NO_GAP : MV_UNSEEN;
+        gaps[n] = !in_view[n] || (!present[n] && !TRACK(MV_GAP)[n]) ? MV_UNSEEN : (u8)TRACK(MV_GAP)[n];
         present[n] = gaps[n] == MV_NO_GAP;
         shown += present[n];
-        explained += TRACK(MV_GAP)[n] != MV_NO_GAP;
+        explained += in_view[n] && TRACK(MV_GAP)[n] != MV_NO_GAP;
         layered += present[n] && is_layered[n];
         thickness += present[n] * (TRACK(MV_BM)[n] - TRACK(MV_ILM)[n]) * 256.0 / plan->per_um;
     }

@@ -118,6 +118,18 @@ DEVICE int rebound_at(const frame f, int node) {
     return rebound / 3;
 }
 
+/* Whether the retina only runs out of the picture, or under its padding, in a run toward the scan's end. */
+DEVICE int leaves_picture(const frame f, const run r) {
+    const int before = r.first > f.nodes - 1 - r.last ? r.first - 1 : r.last + 1;
+    const int edge = depth_of_um(f, 64), bottom = f.end_row[before * f.plan->node_columns] * MV_OCT_SUBPIXELS;
+    if (track(f, MV_ILM)[before] < edge || track(f, MV_BM)[before] > bottom - 2 * edge)
+        return 1;
+    int hidden = 0;
+    for (int n = r.first; n <= r.last; n++)
+        hidden += is_cut_off(f, n);
+    return 2 * hidden > r.last - r.first && is_cut_off(f, before);
+}
+
 /* The outer bands also fail under blood and exudates, and in atrophy. The disc has a cup, or a heap of bright
  * nerve fibres. */
 DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL const i32 *is_plain, int usual) {
@@ -126,17 +138,9 @@ DEVICE int is_disc(const frame f, const run r, LOCAL const i32 *above, LOCAL con
     if (width_um(f, r) < NARROWEST_UM >> at_end || width_um(f, r) > WIDEST_UM ||
         r.last - r.first > f.nodes - 8)
         return 0;
-    GLOBAL const i32 *ilm = track(f, MV_ILM), *bm = track(f, MV_BM);
-    const int before = r.first > 0 ? r.first - 1 : r.last + 1;
-    /* The retina may only be leaving the picture. */
-    const int edge = depth_of_um(f, 64), bottom = f.end_row[before * f.plan->node_columns] * MV_OCT_SUBPIXELS;
-    if (at_end && (ilm[before] < edge || bm[before] > bottom - 2 * edge))
+    if (at_end && leaves_picture(f, r))
         return 0;
-    int hidden = 0;
-    for (int n = r.first; n <= r.last; n++)
-        hidden += is_cut_off(f, n);
-    if (at_end && 2 * hidden > r.last - r.first && is_cut_off(f, before))
-        return 0;
+    GLOBAL const i32 *ilm = track(f, MV_ILM);
     const int wall = most(nodes_in(f, WALL_UM), 1);
     int blank = 0, tissue = 0, plain = 0, fibres = 0, cup = -NEVER, steepest = 0, thinnest = NEVER;
     for (int n = most(r.first - around, 0); n <= least(r.last + around, f.nodes - 1); n++) {
@@ -196,7 +200,8 @@ DEVICE run cup_around(const frame f, const run r, LOCAL const i32 *is_banded) {
          wall_um += WALL_UM) {
         const run cup = {rim_of_cup(f, r, is_banded, -1, wall_um), rim_of_cup(f, r, is_banded, 1, wall_um)};
         const int has_flank = most(r.first, f.nodes - 1 - r.last) >= nodes_in(f, wall_um) + flank_nodes(f);
-        if (has_flank && least(cup.first, cup.last) >= 0 && width_um(f, cup) < WIDEST_UM)
+        if (has_flank && least(cup.first, cup.last) >= 0 && width_um(f, cup) < WIDEST_UM &&
+            cup.last - cup.first < f.nodes - 1 && !leaves_picture(f, cup))
             return cup;
     }
     const run none = {0, -1};
