@@ -144,6 +144,7 @@ const unused_kernels unused[] = {
     {"label", "HOOKS=1",
      "count_runs start_sets flatten count_roots number_roots add_sizes find_largest paint_numbers keep_runs "
      "paint_mask"},
+    {"plateaus", "REAL=f64", "keep_plateaus"},
     {"resample", "ORDER=0", "resample_along_z"},
     {"stencil", "MAPPED=1", "diffuse"},
     {0},
