@@ -267,7 +267,7 @@ int main(int argc, char **argv) {
             parts = *after == '/' ? (int)strtol(after + 1, NULL, 10) : 0;
         }
         if (flag == '?' || part < 1 || part > parts) {
-            puts("usage: checker [--device KIND] [--all | --coverage] [--part K/N] [WORD]");
+            puts("usage: checker [--device KIND] [--all | --brief | --coverage] [--part K/N] [WORD]");
             return 2;
         }
     }
