@@ -24,11 +24,11 @@ MV_INLINE void OF_REAL(sobel_row)(const REAL *in, int64_t plane, VREAL last[3][3
 
 /* Writes a column's slopes along one axis, or the squares of their size. */
 MV_INLINE void OF_REAL(sobel_column)(const mv_block *block, const REAL *in, int64_t plane, int component,
-                                     VREAL *results, int64_t rows) {
+                                     VREAL *results) {
     VREAL last[3][3] = {0}, above[3], own[3], below[3];
     OF_REAL(sobel_row)(in - block->in_row, plane, last, above);
     OF_REAL(sobel_row)(in, plane, last, own);
-    for (int64_t y = 0; y < rows; y++) {
+    for (int64_t y = 0; y < block->ny; y++) {
         OF_REAL(sobel_row)(in + (y + 1) * block->in_row, plane, last, below);
         const VREAL dx = OF_REAL(smoothed)(above[0], own[0], below[0]), dy = own[1] + below[1],
                     dz = OF_REAL(smoothed)(above[2], own[2], below[2]);
@@ -47,27 +47,22 @@ MV_INLINE void OF_REAL(sobel_column)(const mv_block *block, const REAL *in, int6
 
 /* The roots get a loop of their own, since behind the sums they keep the processor from overlapping rows. */
 static void OF_REAL(sobel)(const mv_block *shape, const void *settings) {
-    enum { MOST_ROWS = 32 };
     const mv_stencil *self = settings;
     const mv_block block = *shape;
     const int64_t plane = self->flat ? 0 : block.in_plane;
     const REAL scale = self->flat ? 0.25F : 1;
     const int component = self->component;
     MV_FOR_COLUMNS(block, x, z) {
-        for (int64_t first = 0; first < block.ny; first += MOST_ROWS) {
-            const REAL *in = (const REAL *)block.in + z * block.in_plane + first * block.in_row + x;
-            REAL *out = (REAL *)block.out + z * block.out_plane + first * block.out_row + x;
-            const int64_t rows = mv_min(block.ny - first, MOST_ROWS);
-            VREAL results[MOST_ROWS];
-            if (component == MV_SOBEL_MAGNITUDE)
-                OF_REAL(sobel_column)(&block, in, plane, MV_SOBEL_MAGNITUDE, results, rows);
-            else
-                OF_REAL(sobel_column)(&block, in, plane, component, results, rows);
-            for (int64_t y = 0; y < rows; y++) {
-                const VREAL result =
-                    component == MV_SOBEL_MAGNITUDE ? OF_REAL(mv_sqrt)(results[y]) : results[y];
-                VREAL_AT(out + y * block.out_row) = OF_REAL(mv_one_nan)(result * scale);
-            }
+        const REAL *in = (const REAL *)block.in + z * block.in_plane + x;
+        REAL *out = (REAL *)block.out + z * block.out_plane + x;
+        VREAL results[MV_MOST_ROWS_BY_PLANES];
+        if (component == MV_SOBEL_MAGNITUDE)
+            OF_REAL(sobel_column)(&block, in, plane, MV_SOBEL_MAGNITUDE, results);
+        else
+            OF_REAL(sobel_column)(&block, in, plane, component, results);
+        for (int64_t y = 0; y < block.ny; y++) {
+            const VREAL result = component == MV_SOBEL_MAGNITUDE ? OF_REAL(mv_sqrt)(results[y]) : results[y];
+            VREAL_AT(out + y * block.out_row) = OF_REAL(mv_one_nan)(result * scale);
         }
     }
 }

@@ -8,7 +8,7 @@
 #include "core/text.h"
 
 /* A block's outputs, which with its inputs should fit the second-level cache. */
-enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = MV_LINE_BYTES, MOST_ROWS_BY_PLANES = 32 };
+enum { BLOCK_BYTES = 160 * 1024, LINE_BYTES = MV_LINE_BYTES };
 /* Blocks of a costly filter are made smaller, so that it can be cancelled soon. */
 #define LONGEST_BLOCK_NS 5e7
 #define MOST_WORKER_BYTES (1024 * MV_MIB)
@@ -220,7 +220,7 @@ static void choose_size(blocks *all) {
         even_share(task->out.nx, mv_min(MV_LONGEST_BLOCK_ROW_BYTES / element, voxels / MV_BLOCK_ROWS), unit);
     size[2] = even_share(task->out.nz, mv_min(all->filter->most_planes, voxels / size[0] / 8), 1);
     const int64_t rows =
-        mv_min(voxels / size[0] / size[2], all->filter->by_planes ? MOST_ROWS_BY_PLANES : voxels);
+        mv_min(voxels / size[0] / size[2], all->filter->by_planes ? MV_MOST_ROWS_BY_PLANES : voxels);
     size[1] = even_share(task->out.ny, mv_max(rows, row_unit), row_unit);
     size[1] = mv_min(size[1], mv_round_up(task->out.ny, MV_BLOCK_ROWS));
     all->count[0] = mv_ceil_div(task->out.nx, size[0]);

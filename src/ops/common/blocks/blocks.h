@@ -10,6 +10,8 @@
 
 /* A block's rows are a multiple of this long and aligned to it, and it has a multiple of so many. */
 enum { MV_BLOCK_ROW_BYTES = 128, MV_BLOCK_ROWS = 4, MV_LONGEST_BLOCK_ROW_BYTES = 2048 };
+/* In a block of a filter that works by planes and has no `row_multiple`. */
+enum { MV_MOST_ROWS_BY_PLANES = 32 };
 
 typedef struct mv_block {
     const void *in; /* the first voxel of the first output's window */
